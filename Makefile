@@ -1,0 +1,48 @@
+# Needs Python 3.11 or later. Everything is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test test-clients lint schemas golden pins bench
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/tools: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[test,lint]'
+	touch $@
+
+demo: install
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+
+test: .venv/tools
+	$(BIN)/pytest --numprocesses auto --quiet
+
+tests/clients/node_modules: tests/clients/package.json tests/clients/package-lock.json
+	cd tests/clients && npm ci --no-audit --no-fund
+	touch $@
+
+test-clients: .venv/tools tests/clients/node_modules
+	$(BIN)/pytest --numprocesses auto --quiet -m clients
+
+lint: .venv/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict reconciler
+
+schemas: install
+	$(BIN)/python -m reconciler.manifest.schema .
+
+golden: .venv/tools
+	UPDATE_GOLDEN=1 $(BIN)/pytest --quiet tests/test_golden.py
+
+pins:
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+bench:
+	PYTHON=$(PYTHON) sh benchmarks/run.sh $(ARGS)

@@ -1,0 +1,73 @@
+"""A plan as people see it. Values here are not masked yet: only `render` may print them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from reconciler.errors import Problem
+
+Action = Literal["create", "update", "delete", "adopt", "forget", "conflict"]
+
+
+class Label(NamedTuple):
+    """What a slot is for, in the user's terms."""
+
+    agent: str
+    layer: str
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, self))
+
+
+class Change(NamedTuple):
+    action: Action
+    label: Label
+    path: str
+    detail: str = ""
+    before: Mapping[str, Any] | None = None
+    """A server's fields as found, or a source's."""
+    after: Mapping[str, Any] | None = None
+    items: Sequence[tuple[Action, str]] = ()
+    """The files of a copy, or the skills of a source, that change."""
+    problem: Problem | None = None
+    """For a conflict: what is in the way, and the ways out."""
+
+
+class Edit(NamedTuple):
+    """One file's bytes before and after; None where it does not exist."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+    secret: bool = False
+    """The file is an agent's, and may hold credentials anywhere."""
+
+
+class Report(NamedTuple):
+    changes: Sequence[Change]
+    warnings: Sequence[Problem] = ()
+    notes: Sequence[Problem] = ()
+
+
+def flattened(fields: Mapping[str, Any] | None, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested maps as `env.PORT`, lists whole."""
+    for key, value in (fields or {}).items():
+        if isinstance(value, Mapping) and value:
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def differing(before: Mapping[str, Any] | None, after: Mapping[str, Any] | None) -> list[str]:
+    old, new = dict(flattened(before)), dict(flattened(after))
+    return [field for field in {**old, **new} if old.get(field, ...) != new.get(field, ...)]
+
+
+def compared(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[tuple[Action, str]]:
+    """What happens to each key."""
+    return [
+        ("create" if name not in before else "delete" if name not in after else "update", name)
+        for name in sorted({*before, *after})
+        if before.get(name) != after.get(name)
+    ]

@@ -1,0 +1,53 @@
+"""The process's surroundings as a value, so that nothing below the command line reads them."""
+
+import importlib
+import os
+from collections.abc import Mapping
+from functools import cache
+from types import ModuleType
+from typing import NamedTuple
+
+
+class Machine(NamedTuple):
+    env: Mapping[str, str]
+    home: str
+    cwd: str
+    os: str
+    host: str
+
+    def path(self, text: str, base: str | None = None) -> str:
+        """An absolute path from one that may be relative or start with `~`."""
+        if text == "~" or text.startswith(("~/", "~" + os.sep)):
+            text = self.home + text[1:]
+        return os.path.normpath(os.path.join(base or self.cwd, text))
+
+    def folder(self, variable: str, default: str) -> str:
+        return self.path(self.env.get(variable) or default)
+
+    def short(self, path: str) -> str:
+        """The inverse of `path`, for people to read."""
+        inside = path.startswith(self.home + os.sep)
+        return "~" + path[len(self.home) :].replace(os.sep, "/") if inside else path
+
+    @property
+    def config(self) -> str:
+        return os.path.join(self.folder("XDG_CONFIG_HOME", "~/.config"), "skillmcp")
+
+    @property
+    def state(self) -> str:
+        return os.path.join(self.folder("XDG_STATE_HOME", "~/.local/state"), "skillmcp")
+
+    @property
+    def cache(self) -> str:
+        return os.path.join(self.folder("XDG_CACHE_HOME", "~/.cache"), "skillmcp")
+
+
+@cache
+def modules_in(package: str) -> tuple[str, ...]:
+    """The modules of one of our packages: adding a file there is all that registers it."""
+    names = os.listdir(os.path.join(os.path.dirname(__file__), *package.split(".")))
+    return tuple(sorted(name.removesuffix(".py") for name in names if name[0].isalpha()))
+
+
+def load_module(package: str, name: str) -> ModuleType:
+    return importlib.import_module(f"reconciler.{package}.{name}")

@@ -1,0 +1,1 @@
+"""Reading and splicing file formats: text in, text out."""

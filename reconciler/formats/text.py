@@ -1,0 +1,74 @@
+"""Text as it was saved, and splices into it."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+
+from reconciler.errors import Failure
+
+MAX_DEPTH = 100
+Splice = tuple[int, int, str]
+"""Replace `body[start:end]`. The new text ends its lines with a bare line feed."""
+
+
+def decode(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Failure("the file is not UTF-8 text", line=line, hint="Save it as UTF-8.") from None
+
+
+def too_deep(line: int | None = None) -> Failure:
+    return Failure(f"nested more than {MAX_DEPTH} levels deep", line=line, hint="Flatten it.")
+
+
+def unsafe_edit(shape: str, line: int | None = None) -> Failure:
+    hint = "Rewrite that part in a plainer form, then run the command again."
+    return Failure(f"cannot be edited safely because of {shape}", line=line, hint=hint)
+
+
+class Text:
+    """Parsers see `body`, which has no BOM and ends its last line; `saved` undoes both."""
+
+    def __init__(self, raw: str) -> None:
+        self.bom = "\ufeff" if raw.startswith("\ufeff") else ""
+        body = raw.removeprefix(self.bom)
+        self.newline = "\r\n" if body.endswith("\r", 0, max(body.find("\n"), 0)) else "\n"
+        self._unterminated = bool(body) and not body.endswith("\n")
+        self.body = body + self.newline if self._unterminated else body
+
+    def saved(self, body: str) -> str:
+        if self._unterminated and body.endswith("\n"):
+            body = body[:-1].removesuffix("\r")
+        return self.bom + body
+
+    def spliced(self, splices: Iterable[Splice]) -> str:
+        """The new body. Insertions at one offset keep their order."""
+        pieces, position = [], 0
+        for start, end, text in sorted(splices, key=lambda splice: splice[:2]):
+            pieces += [self.body[position:start], text.replace("\r\n", "\n").replace("\n", self.newline)]
+            position = max(position, end)
+        return "".join([*pieces, self.body[position:]])
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.body))]
+
+    def line(self, offset: int) -> int:
+        return bisect_right(self._line_starts, min(offset, max(len(self.body) - 1, 0)))
+
+    def line_start(self, offset: int) -> int:
+        return self.body.rfind("\n", 0, offset) + 1
+
+    def line_end(self, offset: int) -> int:
+        """The offset after the line break that follows `offset`."""
+        return self.body.find("\n", offset) + 1 or len(self.body)
+
+    def before(self, offset: int) -> str:
+        return self.body[self.line_start(offset) : offset]
+
+    def indent(self, offset: int) -> str:
+        before = self.before(offset)
+        return before[: len(before) - len(before.lstrip(" \t"))]

@@ -1,0 +1,1 @@
+"""The manifest and its lock: schema, loading, layers and edits."""

@@ -1,0 +1,69 @@
+"""How two manifests differ, entry by entry. It needs no machine."""
+
+from typing import Any
+
+from reconciler.changes import Change, Label, compared
+from reconciler.manifest.layers import Manifest, Rule, is_glob
+from reconciler.manifest.lock import Pins, pin_changes
+from reconciler.model import GLOBAL
+
+_WORDS = {True: "on", False: "off"}
+
+
+def _fields(rule: Rule, agents: tuple[str, ...]) -> dict[str, Any]:
+    fields = rule.server._replace(enabled=bool(rule.on)).fields() if rule.server else {}
+    switches = {"state": None if rule.server else rule.on, "model": rule.model, "user": rule.user}
+    fields |= {key: _WORDS[value] for key, value in switches.items() if value is not None}
+    fields["when"] = (
+        {key: list(values) for key, values in rule.when._asdict().items() if values} if rule.when else {}
+    )
+    # Adding an agent to the manifest sends it every entry, which a reviewer should see.
+    fields["agents"] = sorted(agent for agent in agents if rule.agents is None or agent in rule.agents)
+    return {key: value for key, value in fields.items() if value not in ({}, ["dsh"]) or key == "args"}
+
+
+def _entries(manifest: Manifest) -> dict[Any, dict[str, Any]]:
+    entries: dict[Any, dict[str, Any]] = {}
+    for name, source in manifest.sources.items():
+        entries[Label("", GLOBAL, "source", name)] = {"from": source.address} | (
+            {"optional": "on"} if source.optional else {}
+        )
+    for layer in manifest.layers:
+        for kind, rules in (("skill", layer.skills), ("mcp", layer.mcp)):
+            entries |= {
+                Label("", layer.name, kind, rule.key): _fields(rule, manifest.agents) for rule in rules.all
+            }
+    return entries
+
+
+def _glob_order(manifest: Manifest, among: dict[Any, Any]) -> dict[Label, list[str]]:
+    """For each glob, the earlier globs that it beats."""
+    order: dict[Label, list[str]] = {}
+    for layer in manifest.layers:
+        for kind, rules in (("skill", layer.skills), ("mcp", layer.mcp)):
+            globs = [
+                rule.key
+                for rule in rules.all
+                if is_glob(rule.name) and ("", layer.name, kind, rule.key) in among
+            ]
+            order |= {Label("", layer.name, kind, key): globs[:index] for index, key in enumerate(globs)}
+    return order
+
+
+def compare(old: Manifest, old_pins: Pins, new: Manifest, new_pins: Pins) -> list[Change]:
+    before, after = _entries(old), _entries(new)
+    was, now = _glob_order(old, after), _glob_order(new, before)
+    for label in (label for label in was if was[label] != now[label]):
+        before[label]["overrides"], after[label]["overrides"] = was[label], now[label]
+    changes: dict[Any, Change] = {}
+    for action, key in compared(before, after):
+        changes[key] = Change(action, Label(*key), new.path, "", before.get(key), after.get(key))
+    for pin in pin_changes(old_pins, new_pins, new.path):
+        declared = before.get(pin.label, {}), after.get(pin.label, {})
+        fields = [
+            {**source, **(pinned or {})} or None
+            for source, pinned in zip(declared, (pin.before, pin.after), strict=True)
+        ]
+        action = changes[pin.label].action if pin.label in changes else "update"
+        changes[pin.label] = pin._replace(action=action, before=fields[0], after=fields[1])
+    return list(changes.values())

@@ -1,0 +1,239 @@
+"""Manifest text to a `Manifest`, with every error at once, each on its line."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from reconciler import __version__, credentials
+from reconciler.cache import store
+from reconciler.disk import read
+from reconciler.errors import Failure, Problem, located, nearest, raise_all
+from reconciler.formats.frontmatter import boolean
+from reconciler.formats.yaml_read import Node, Plain, Yaml, typed
+from reconciler.machine import modules_in
+from reconciler.manifest.layers import DEFAULT_AGENTS, Layer, Manifest, Rule, Rules, Source, When, is_glob
+from reconciler.manifest.validate import validate
+from reconciler.model import GLOBAL, SERVER_NAME, SKILL_NAME, Server, sha256
+
+BUILTIN = "builtin"
+HTTP_TYPES = ("http", "streamable-http", "streamable_http", "streamablehttp")
+PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
+_SYSTEMS = {
+    "linux": "linux",
+    "macos": "macos",
+    "darwin": "macos",
+    "mac": "macos",
+    "windows": "windows",
+    "win32": "windows",
+}
+Path = tuple[Any, ...]
+
+
+def load(text: str, path: str, cache: str | None = None, parsed: Yaml | None = None) -> Manifest:
+    """With a `cache` folder, text that has passed this version's checks is not checked again."""
+    with located(path):
+        document = parsed or Yaml(text, as_typed=True)
+    if not document.data:
+        raise Failure("the manifest is empty", path, 1, "Write `version: 1` to manage nothing.")
+    digest = sha256(text.encode())
+    stamp = cache and os.path.join(cache, "valid", sha256(os.fsencode(path))[:16])
+    passed = f"{__version__} {digest}".encode()
+    if stamp and read(stamp) == passed:
+        return _Loader(document, path, check=False).manifest(digest)
+    manifest = _Loader(document, path, check=True).manifest(digest)
+    if stamp and not manifest.warnings:
+        with suppress(OSError):  # a cache that cannot be written only costs time
+            store(stamp, passed)
+    return manifest
+
+
+def _listed(value: Any) -> tuple[str, ...]:
+    return () if value is None else tuple(map(str, value if isinstance(value, list) else [value]))
+
+
+def _text(value: Any) -> Any:
+    return str(value) if isinstance(value, str) else "" if value is None else value
+
+
+def _typed(value: Any) -> Any:
+    """`extra` reaches an agent with YAML's own types."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    return typed(value) if isinstance(value, Plain) else value
+
+
+class _Loader:
+    def __init__(self, document: Yaml, path: str, *, check: bool) -> None:
+        self.document, self.path, self.check = document, path, check
+        self.problems = [failure.problems[0]._replace(path=path) for failure in document.problems]
+        self.warnings: list[Problem] = []
+        self.sources: dict[str, Source] = {}
+        self.invalid: set[Path] = set()
+        """Each path that the schema refused, and every path above it."""
+        for path_in_file, message, hint in validate("manifest", document.data) if check else ():
+            self.fail(path_in_file, message, hint)
+            self.invalid.update(path_in_file[:depth] for depth in range(len(path_in_file) + 1))
+
+    def fail(self, path: Path, message: str, hint: str | None = None) -> None:
+        self.problems.append(Problem(message, self.path, self.document.line(path), hint))
+
+    def entries(self, path: Path) -> Iterator[tuple[str, Any, int]]:
+        """The key, value and line of each entry of the map at `path`."""
+        node: Node | None = self.document.root
+        data = self.document.data
+        for step in path:
+            member = node.child(step) if node else None
+            node = member.value if member else node
+            data = data.get(step) if isinstance(data, dict) else None
+        if node and isinstance(data, dict):
+            # Entries that an alias brings in have no place of their own.
+            starts = {member.key: member.start for member in node.members or ()}
+            for key, value in data.items():
+                yield key, value, self.document.text.line(starts.get(key, node.start))
+
+    def manifest(self, digest: str) -> Manifest:
+        self.sources = {
+            name: self.source(name, value, line) for name, value, line in self.entries(("sources",))
+        }
+        usable = isinstance(self.document.data, dict) and ("agents",) not in self.invalid
+        agents = self.agents((), self.document.data) if usable else None
+        base = self.layer((), GLOBAL, 1)
+        profiles, projects, sessions = (
+            {
+                key: self.layer((f"{kind}s", key), f"{kind}:{key}", line)
+                for key, _, line in self.entries((f"{kind}s",))
+            }
+            for kind in ("profile", "project", "session")
+        )
+        for name in profiles:
+            if not PLAIN_NAME.fullmatch(name):
+                self.fail(("profiles", name), f"{name!r} is not a profile's name", "Use a name such as web.")
+        raise_all(sorted(self.problems, key=lambda problem: problem.line or 0))
+        agents = DEFAULT_AGENTS if agents is None else agents
+        return Manifest(
+            self.path, digest, agents, self.sources, base, profiles, projects, sessions, self.warnings
+        )
+
+    def source(self, name: str, value: Any, line: int) -> Source:
+        if ("sources", name) in self.invalid:
+            return Source(name, "")
+        if not PLAIN_NAME.fullmatch(name):
+            self.fail(
+                ("sources", name), f"{name!r} cannot name a source", "Use letters, digits, `.`, `_` and `-`."
+            )
+        options = value if isinstance(value, dict) else {"from": value}
+        if re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/@]*@", options["from"]):
+            hint = "Remove them, and set GITHUB_TOKEN or GITLAB_TOKEN, or add the host to ~/.netrc."
+            self.fail(("sources", name), f"the address of source {name} holds credentials", hint)
+        return Source(name, str(options["from"]), bool(boolean(options.get("optional"))), line)
+
+    def layer(self, path: Path, name: str, line: int) -> Layer:
+        skills, servers = (
+            Rules(
+                build((*path, section, key), value, Rule(key, key, name, at, None))
+                for key, value, at in self.entries((*path, section))
+                if (*path, section, key) not in self.invalid
+            )
+            for section, build in (("skills", self.skill), ("mcp", self.server))
+        )
+        return Layer(name, skills, servers, line)
+
+    def agents(self, path: Path, options: dict[str, Any], key: str = "agents") -> tuple[str, ...] | None:
+        if key not in options:
+            return None
+        value = list(options[key]) if isinstance(options[key], dict) else options[key]
+        names, known = tuple(dict.fromkeys(name.lower() for name in _listed(value))), modules_in("agents")
+        for name in names:
+            if name not in known:
+                self.fail(
+                    (*path, key),
+                    f"unknown agent {name!r}",
+                    nearest(name, known) or f"Use {', '.join(known)}.",
+                )
+        return names
+
+    def when(self, path: Path, options: dict[str, Any]) -> When | None:
+        if "when" not in options:
+            return None
+        systems, hosts, variables = (_listed(options["when"].get(key)) for key in When._fields)
+        for system in systems:
+            if system.lower() not in _SYSTEMS:
+                self.fail((*path, "when", "os"), f"unknown system {system!r}", "Use linux, macos or windows.")
+        return When(tuple(_SYSTEMS.get(system.lower(), "") for system in systems), hosts, variables)
+
+    def skill(self, path: Path, value: Any, rule: Rule) -> Rule:
+        source, slash, name = rule.key.rpartition("/")
+        rule = rule._replace(source=source if slash else None, name=name.lower())
+        if slash and source == BUILTIN:
+            self.sources.setdefault(BUILTIN, Source(BUILTIN, BUILTIN, line=rule.line))
+        elif slash and source not in self.sources:
+            hint = nearest(source, self.sources) or "Declare it under `sources`, then write SOURCE/NAME here."
+            self.fail(path, f"unknown source {source!r}", hint)
+        if not is_glob(name) and not SKILL_NAME.fullmatch(rule.name):
+            self.fail(
+                path, f"{name!r} is not a skill's name", "Use lower-case letters, digits and single hyphens."
+            )
+        if not isinstance(value, dict):
+            return rule._replace(on=boolean(value))
+        model, user = boolean(value.get("model")), boolean(value.get("user"))
+        on = True if model is None and user is None else None
+        return rule._replace(
+            on=on, model=model, user=user, when=self.when(path, value), agents=self.agents(path, value)
+        )
+
+    def server(self, path: Path, value: Any, rule: Rule) -> Rule:
+        if not isinstance(value, dict):
+            return rule._replace(on=boolean(value))
+        on = boolean(value.get("enabled", "on"))
+        server = None
+        if "enabled" not in value or not value.keys() <= {"enabled", "when", "agents"}:
+            self.agents(path, value, "extra")
+            seconds = float(value.get("timeout", 0))
+            server = Server(
+                _text(value.get("command")) or None,
+                tuple(map(_text, value.get("args") or ())),
+                {key: _text(item) for key, item in (value.get("env") or {}).items()},
+                _text(value.get("cwd")) or None,
+                _text(value.get("url")) or None,
+                {key: _text(item) for key, item in (value.get("headers") or {}).items()},
+                (int(seconds) if seconds.is_integer() else seconds) or None,
+                extra={agent.lower(): _typed(keys) for agent, keys in value.get("extra", {}).items()},
+            )
+            if self.check:
+                self.check_server(path, value, server, rule)
+        when, agents = self.when(path, value), self.agents(path, value)
+        return Rule(rule.key, rule.name, rule.layer, rule.line, on, None, None, None, server, when, agents)
+
+    def check_server(self, path: Path, value: dict[str, Any], server: Server, rule: Rule) -> None:
+        name = rule.name
+        if not SERVER_NAME.fullmatch(name):
+            self.fail(path, f"{name!r} cannot name a server", "Use at most 32 letters, digits, `_` and `-`.")
+        if (server.command is None) == (server.url is None):
+            self.fail(path, f"server {name} needs either `command` or `url`", "Give exactly one of them.")
+            return
+        has, lacks, types = ("url", "command", HTTP_TYPES) if server.url else ("command", "url", ("stdio",))
+        for key in ("args", "env", "cwd") if server.url else ("headers",):
+            if value.get(key):
+                self.fail(
+                    (*path, key), f"`{key}` goes with `{lacks}`, but server {name} has `{has}`", "Remove it."
+                )
+        for key in ("type", "transport"):
+            if key in value and value[key].lower() not in types:
+                message = f"{key} {str(value[key])!r} does not agree with the `{has}` of server {name}"
+                self.fail((*path, key), message, "Only stdio and streamable HTTP are supported; SSE is not.")
+        if isinstance(server.url, str) and not server.url.lower().startswith(("http://", "https://", "${")):
+            self.fail(
+                (*path, "url"), f"the url of server {name} is not an HTTP address", "Start it with https://."
+            )
+        if "timeout" in value and not server.timeout:
+            self.fail((*path, "timeout"), f"the timeout of server {name} is zero", "Give it some seconds.")
+        for field in credentials.literal_secrets(server):
+            message = f"{field} of server {name} looks like a credential"
+            line = self.document.line((*path, *field.split(".", 1)))
+            self.warnings.append(
+                Problem(message, self.path, line, "Write a reference instead, as in ${TOKEN}.")
+            )

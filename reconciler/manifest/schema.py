@@ -1,0 +1,204 @@
+"""The shape of the manifest, the lock and a saved plan.
+
+Importing pydantic takes longer than a whole plan, so commands never import this module. They run
+the validators that `make schemas` compiles from it into `compiled.json` (see `validate`).
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import ConfigDict, Field, TypeAdapter, WithJsonSchema, with_config
+from typing_extensions import TypedDict
+
+from reconciler.machine import modules_in
+
+strict = with_config(ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True))
+
+# A manifest's scalars reach the validator as text, and a !!js expression as bytes.
+# Editors see YAML's own types, so the JSON Schema admits those.
+_SCALAR = {"type": ["string", "number", "boolean"]}
+Text = Annotated[str, Field(min_length=1), WithJsonSchema(_SCALAR)]
+Value = Annotated[str | bytes, WithJsonSchema(_SCALAR)]
+Switch = Annotated[
+    str,
+    Field(pattern="^(?i:on|off|true|false|yes|no)$"),
+    WithJsonSchema({"enum": ["on", "off", "yes", "no", True, False]}),
+]
+AgentName = Annotated[str, WithJsonSchema({"enum": list(modules_in("agents"))})]
+Agents = AgentName | list[AgentName]
+
+
+@strict
+class When(TypedDict, total=False):
+    """Conditions on the machine. All must hold; a list of `os` or `host` needs one match."""
+
+    os: Text | list[Text]
+    """linux, macos or windows."""
+    host: Text | list[Text]
+    """A glob on the host name, such as work-*."""
+    env: Text | list[Text]
+    """Variables that must be set and not empty."""
+
+
+@strict
+class SkillOptions(TypedDict, total=False):
+    model: Switch
+    """Whether the model may invoke the skill by itself."""
+    user: Switch
+    """Whether you may invoke it as /name."""
+    when: When
+    agents: Agents
+    """Only for these agents."""
+
+
+@strict
+class ServerDefinition(TypedDict, total=False):
+    """A server that runs a `command`, or answers at a `url`. Values may hold ${VAR} and ${VAR:-default}."""
+
+    command: Value
+    """The program to start. One that begins with ./ or ../ is relative to the manifest."""
+    args: list[Value] | None
+    """Its arguments, one per item."""
+    env: dict[str, Value | None] | None
+    """Its variables. Write secrets as references: TOKEN: ${TOKEN}."""
+    cwd: Value
+    """The folder in which it starts."""
+    url: Value
+    """The address of a streamable HTTP server."""
+    headers: dict[str, Value | None] | None
+    """HTTP headers, such as Authorization: Bearer ${TOKEN}."""
+    timeout: Annotated[
+        str,
+        Field(pattern=r"^[0-9]{1,9}(\.[0-9]{1,3})?$"),
+        WithJsonSchema({"type": "number", "exclusiveMinimum": 0}),
+    ]
+    """Seconds allowed for each tool call."""
+    enabled: Switch
+    """off keeps the definition, for a narrower layer to switch on."""
+    when: When
+    agents: Agents
+    """Only for these agents."""
+    extra: dict[str, dict[str, Any]]
+    """By agent, keys to pass through to that agent's entry."""
+    type: Text
+    """Accepted in a pasted definition if it agrees: stdio or http."""
+    transport: Text
+    """The same as type."""
+
+
+SourceOptions = strict(
+    TypedDict(  # type: ignore[operator]
+        "SourceOptions",
+        {
+            "from": Annotated[Text, Field(description="A folder, git repository or npm:PACKAGE.")],
+            "optional": NotRequired[Annotated[Switch, Field(description="Skip it where it does not exist.")]],
+        },
+    )
+)
+
+
+@strict
+class Profile(TypedDict, total=False):
+    mcp: dict[str, Switch | ServerDefinition] | None
+    """Servers by name: a definition, or on or off for a name or glob."""
+
+
+@strict
+class Layer(Profile, total=False):
+    skills: dict[str, Switch | SkillOptions] | None
+    """SOURCE/NAME installs from a source. A bare NAME switches a skill that is there. Both take globs."""
+
+
+@strict
+class Manifest(Layer, total=False):
+    """The skills and MCP servers that skillmcp keeps in place."""
+
+    version: Annotated[Literal["1"], WithJsonSchema({"const": 1})]
+    """The manifest's format."""
+    agents: Agents
+    """The agents to keep in sync. The default is dsh."""
+    sources: dict[str, Text | SourceOptions] | None  # type: ignore[valid-type]
+    """Where skills come from, by name: ./folder, owner/repo#ref, a git URL or npm:PACKAGE."""
+    profiles: dict[str, Profile | None] | None
+    """Servers for one dsh profile, such as web or headless."""
+    projects: dict[str, Layer | None] | None
+    """Skills and servers for one folder. "." is the folder of this manifest."""
+    sessions: dict[str, Layer | None] | None
+    """Skills and servers for one launch: skillmcp run NAME -- dsh web."""
+
+
+@strict
+class LockedSkill(TypedDict):
+    path: str
+    """Its folder in the repository."""
+    hash: str
+    """SHA-256 over the names, executable bits and contents of its files."""
+
+
+@strict
+class Pin(TypedDict):
+    address: str
+    ref: str | None
+    """The branch, tag or commit that was asked for; null for the default branch."""
+    commit: Annotated[str, Field(pattern="^[0-9a-f]{40}$")]
+    skills: dict[str, LockedSkill]
+
+
+@strict
+class Lock(TypedDict):
+    """The commit of each git source. skillmcp writes this file; commit it beside the manifest."""
+
+    version: Literal[1]
+    sources: dict[str, Pin]
+
+
+@strict
+class SavedPlan(TypedDict):
+    """What `plan --out` writes and `apply FILE` checks."""
+
+    version: Literal[1]
+    manifest: str
+    overwrite: list[str]
+    digest: str
+    """Covers the manifest, the pins, and the wanted and found state of every managed entry."""
+    changes: list[dict[str, Any]]
+    warnings: list[str]
+    notes: list[str]
+
+
+def _without_metadata(schema: Any) -> Any:
+    """Drop what only JSON Schema needs, and the memory addresses in pydantic's reference names."""
+    if isinstance(schema, list):
+        return [_without_metadata(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: value.partition(":")[0]
+        if key in ("ref", "schema_ref") and isinstance(value, str)
+        else _without_metadata(value)
+        for key, value in schema.items()
+        if key not in ("metadata", "cls", "cls_name")
+    }
+
+
+def generated() -> dict[str, str]:
+    """The text of each file that comes from this module, by its path in the repository."""
+    adapters: dict[str, TypeAdapter[Any]] = {
+        "manifest": TypeAdapter(Manifest),
+        "lock": TypeAdapter(Lock),
+        "plan": TypeAdapter(SavedPlan),
+    }
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    files = {f"schemas/{name}.schema.json": dialect | a.json_schema() for name, a in adapters.items()}
+    compiled = {name: _without_metadata(adapter.core_schema) for name, adapter in adapters.items()}
+    return {
+        **{path: json.dumps(schema, indent=2) + "\n" for path, schema in files.items()},
+        "reconciler/manifest/compiled.json": json.dumps(compiled, sort_keys=True) + "\n",
+    }
+
+
+if __name__ == "__main__":
+    for relative, text in generated().items():
+        Path(sys.argv[1], relative).write_text(text, encoding="utf-8")

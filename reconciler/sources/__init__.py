@@ -1,0 +1,39 @@
+"""Sources of skills. Each module of `kinds` has `accepts(address)` and `offer(request)`."""
+
+from collections.abc import Callable, Container, Mapping
+from typing import NamedTuple
+
+from reconciler.disk import Disk
+from reconciler.machine import Machine
+from reconciler.manifest.layers import Source
+from reconciler.manifest.lock import Pin, Pins
+from reconciler.model import Skill
+
+
+class NotCached(Exception):
+    """The source needs the network, and the request does not allow it."""
+
+
+class Absent(Exception):
+    """The source is not on this machine. That is an error unless it is optional."""
+
+
+class Request(NamedTuple):
+    source: Source
+    base: str
+    """The folder that relative addresses start from."""
+    machine: Machine
+    disk: Disk
+    chooses: Callable[[str, bool], bool]
+    """Whether a skill is wanted, given its name and whether globs see it."""
+    pins: Pins = {}
+    placed: Container[str] = ()
+    """Entries that skillmcp itself wrote, which no source offers."""
+    online: bool = False
+
+
+class Offer(NamedTuple):
+    skills: Mapping[str, Skill]
+    unlisted: Container[str] = ()
+    """Skills that only an exact name selects."""
+    pin: Pin | None = None

@@ -1,0 +1,92 @@
+"""Finding the skills in a folder or repository, whatever its layout."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+
+from reconciler.disk import entries, folder_files, is_folder
+from reconciler.formats.frontmatter import NO_FRONTMATTER
+from reconciler.model import Skill
+from reconciler.sources import Offer, Request
+
+MAX_DEPTH = 6
+_SKIPPED = frozenset((".git", "node_modules", "__pycache__", ".venv"))
+_SAMPLES = frozenset(("test", "tests", "fixtures", "testdata", "examples"))
+
+
+def skill_folders(
+    is_skill: Callable[[str], bool],
+    subfolders: Callable[[str], Iterable[str]],
+    folder: str = "",
+    depth: int = 0,
+) -> Iterator[str]:
+    """Paths from the top, with `/`. The search never goes inside a skill."""
+    if is_skill(folder):
+        yield folder
+    elif depth < MAX_DEPTH:
+        for name in subfolders(folder):
+            # At the top of ~/.codex/skills, `.system` is Codex's own.
+            if name not in _SKIPPED and (depth or name != ".system"):
+                yield from skill_folders(
+                    is_skill, subfolders, f"{folder}/{name}" if folder else name, depth + 1
+                )
+
+
+def _rank(path: str) -> tuple[int, int, str]:
+    """Of two skills with one name, the one in the more usual place wins."""
+    if "/" not in path:
+        return 0, 0, path
+    parents = path.split("/")[:-1]
+    return 2 if _SAMPLES.intersection(parents) else int(parents[0].startswith(".")), len(parents), path
+
+
+def by_name(found: dict[str, Skill]) -> Offer:
+    """Index skills, given by path, under the names in their frontmatter."""
+    skills: dict[str, Skill] = {}
+    unlisted = set()
+    ranks = sorted(map(_rank, found))
+    for place, _, path in ranks:
+        skill = found[path]
+        rival = skills.get(skill.head.name)
+        if not rival or (rival.head.problem and not skill.head.problem):
+            skills[skill.head.name] = skill
+            if skill.head.internal or (place == 2 and ranks[0][0] < 2):
+                unlisted.add(skill.head.name)
+    return Offer(skills, unlisted)
+
+
+def folder_offer(request: Request, top: str, *, copied: bool = False) -> Offer:
+    """The skills under a real folder. Other people's are `copied`, never linked."""
+    found: dict[str, Skill] = {}
+    visited = set()
+
+    def add(path: str, skill: Skill) -> None:
+        if copied:
+            target = str(skill.target)
+            skill = skill._replace(target=None, listed=lambda: folder_files(target, confined=True))
+        found[path] = Skill(
+            skill.head, skill.entry, skill.file, skill.target, request.source.name, skill.listed
+        )
+
+    def is_skill(path: str) -> bool:
+        entry = request.disk.entry(top + os.sep + path.replace("/", os.sep)) if path else top
+        if entry in request.placed:
+            return True
+        if skill := request.disk.skill(entry):
+            add(path, skill)
+        return skill is not None
+
+    def subfolders(path: str) -> Iterator[str]:
+        if (folder := request.disk.real(os.path.join(top, path))) in visited:
+            return
+        visited.add(folder)
+        for entry in entries(folder):
+            if is_folder(entry):
+                yield entry.name
+            elif not (path or copied or entry.path in request.placed) and entry.name.endswith(".md"):
+                flat = request.disk.skill(entry.path, flat=True)
+                if flat and not (flat.head.problem and flat.head.problem.message == NO_FRONTMATTER):
+                    add(entry.name, flat)
+
+    for _ in skill_folders(is_skill, subfolders):
+        pass
+    return by_name(found)

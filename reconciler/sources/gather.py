@@ -1,0 +1,143 @@
+"""Opens every source of a manifest: first from disk and cache, then the rest side by side."""
+
+from collections.abc import Callable, Container, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from types import ModuleType
+from typing import NamedTuple
+
+from reconciler.disk import Disk
+from reconciler.errors import Failure, Problem, located, nearest, raise_all
+from reconciler.machine import Machine, load_module, modules_in
+from reconciler.manifest.layers import Manifest, Source, is_glob
+from reconciler.manifest.lock import Pins
+from reconciler.model import Skill
+from reconciler.sources import Absent, NotCached, Offer, Request
+
+FETCHES_AT_ONCE = 8
+Progress = Callable[[list[str]], AbstractContextManager[Callable[[str], None]]]
+"""Takes the sources about to be fetched, and gives a function to call as each is done."""
+
+
+class Network(NamedTuple):
+    allowed: bool = True
+    progress: Progress = lambda _names: nullcontext(lambda _name: None)
+
+
+class Stock(NamedTuple):
+    """What a manifest can install."""
+
+    offers: Mapping[str, Offer]
+    chosen: list[Skill]
+    pins: Pins
+    notes: list[Problem]
+
+
+def kind_of(address: str) -> ModuleType:
+    for name in modules_in("sources.kinds"):
+        if (kind := load_module("sources.kinds", name)).accepts(address):
+            return kind
+    hint = "Write ./folder, owner/repo, a git URL or npm:PACKAGE. `#` names a branch, tag or commit."
+    raise Failure(f"{address!r} is not the address of a source", hint=hint)
+
+
+def open_all(
+    requests: Iterable[Request], network: Network, where: str
+) -> tuple[dict[str, Offer], list[Problem]]:
+    """The offers, and a note for each optional source that is absent."""
+    offers: dict[str, Offer] = {}
+    notes: list[Problem] = []
+    problems: list[Problem] = []
+    uncached: list[Request] = []
+
+    def attempt(request: Request) -> str:
+        source = request.source
+        try:
+            with located(where, source.line):
+                offers[source.name] = kind_of(source.address).offer(request)
+        except Absent as absent:
+            problem = Problem(f"source {source.name}: {absent}", where, source.line)
+            if source.optional:
+                notes.append(problem._replace(message=f"skipped the optional {problem.message}"))
+            else:
+                problems.append(problem._replace(hint="Correct it, or write {from: ..., optional: true}."))
+        except NotCached:
+            if network.allowed:
+                uncached.append(request._replace(online=True))
+            else:
+                hint = "Run once without --offline."
+                problems.append(
+                    Problem(f"source {source.name} is not in the cache", where, source.line, hint)
+                )
+        except Failure as failure:
+            problems.extend(
+                p._replace(message=f"source {source.name}: {p.message}") for p in failure.problems
+            )
+        return source.name
+
+    for request in requests:
+        attempt(request)
+    if uncached and not problems:
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+
+        with (
+            network.progress([r.source.name for r in uncached]) as done,
+            ThreadPoolExecutor(FETCHES_AT_ONCE) as pool,
+        ):
+            for future in as_completed([pool.submit(attempt, request) for request in uncached]):
+                done(future.result())
+    raise_all(sorted(problems, key=lambda problem: problem.line or 0))
+    return offers, notes
+
+
+def peek(source: Source, base: str, machine: Machine, network: Network, wanted: str | None) -> Offer:
+    """A source that no manifest names, at its newest. Only the `wanted` skill has its files."""
+    request = Request(source, base, machine, Disk(), lambda name, _listed: name == wanted)
+    return open_all([request], network, source.address)[0][source.name]
+
+
+def gather(
+    manifest: Manifest, pins: Pins, machine: Machine, disk: Disk, placed: Container[str], network: Network
+) -> Stock:
+    def chooses(source: str, name: str, listed: bool) -> bool:
+        return manifest.chooses(source, name, by_glob=listed)
+
+    requests = (
+        Request(source, manifest.folder, machine, disk, partial(chooses, name), pins, placed)
+        for name, source in manifest.sources.items()
+    )
+    offers, notes = open_all(requests, network, manifest.path)
+    problems = []
+    for rule in (rule for layer in manifest.layers for rule in layer.skills.all if rule.source in offers):
+        skills = offers[str(rule.source)].skills
+        if rule.name in skills or (is_glob(rule.name) and any(map(rule.matches, skills))):
+            continue
+        if is_glob(rule.name) or rule.on is False or manifest.sources[str(rule.source)].optional:
+            notes.append(Problem(f"{rule.key} matches no skill", manifest.path, rule.line))
+        else:
+            problems.append(
+                Problem(
+                    f"source {rule.source} has no skill {rule.name}",
+                    manifest.path,
+                    rule.line,
+                    near(rule.name, skills),
+                )
+            )
+    raise_all(problems)
+    chosen = [
+        skill
+        for source in manifest.sources
+        if (offer := offers.get(source))
+        for name, skill in offer.skills.items()
+        if chooses(source, name, name not in offer.unlisted)
+    ]
+    return Stock(offers, chosen, {name: offer.pin for name, offer in offers.items() if offer.pin}, notes)
+
+
+def near(name: str, skills: Mapping[str, Skill]) -> str:
+    """The hint for a name that a source lacks."""
+    names = sorted(skills)
+    return (
+        nearest(name, names)
+        or f"It has: {', '.join(names[:12]) or 'no skills'}{', ...' * (len(names) > 12)}."
+    )

@@ -1,0 +1,1 @@
+"""Git sources, on dulwich: addresses, transport, and the cache."""

@@ -1,0 +1,16 @@
+"""`builtin`: the skills that skillmcp ships."""
+
+import os
+
+from reconciler.manifest.load import BUILTIN
+from reconciler.sources import Offer, Request
+from reconciler.sources.finder import folder_offer
+
+
+def accepts(address: str) -> bool:
+    return address == BUILTIN
+
+
+def offer(request: Request) -> Offer:
+    sources = os.path.dirname(os.path.dirname(__file__))
+    return folder_offer(request, request.disk.real(os.path.join(sources, "builtin_skills")), copied=True)

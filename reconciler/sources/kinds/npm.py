@@ -1,0 +1,20 @@
+"""`npm:PACKAGE`: the skills that a package in the nearest `node_modules` ships."""
+
+import os
+import re
+
+from reconciler.sources import Absent, Offer, Request
+from reconciler.sources.finder import folder_offer
+
+
+def accepts(address: str) -> bool:
+    return bool(re.fullmatch(r"npm:(?:@\w[\w.-]*/)?\w[\w.-]*", address))
+
+
+def offer(request: Request) -> Offer:
+    package, folder = request.source.address.removeprefix("npm:"), request.base
+    while not os.path.isdir(path := os.path.join(folder, "node_modules", *package.split("/"))):
+        if folder == os.path.dirname(folder):
+            raise Absent(f"no node_modules at or above {request.base} holds {package}")
+        folder = os.path.dirname(folder)
+    return folder_offer(request, request.disk.real(path), copied=True)

@@ -1,0 +1,124 @@
+"""Claude Code."""
+
+import os
+from functools import cached_property
+from typing import Any
+
+from reconciler.claims.agent import AgentLock, Toggle
+from reconciler.claims.config_agent import ConfigAgent, ServerMap
+from reconciler.claims.entries import read_entry, reader, spelled
+from reconciler.claims.slots import Slot
+from reconciler.errors import Failure
+from reconciler.formats.documents import JsonConfig
+from reconciler.formats.tree import ITEM, dig
+from reconciler.model import OFF, ON, USER_ONLY, Server
+from reconciler.references import NAME, Ref
+
+_RESERVED = ("workspace", "computer-use", "claude-in-chrome")
+_BLANKED = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "HTTPS_PROXY",
+    "NPM_TOKEN",
+)
+_OVERRIDES = {ON: "on", OFF: "off", USER_ONLY: "user-invocable-only"}
+_read = reader(rf"\$\{{({NAME})(?::-([^}}]*))?\}}")
+
+
+class Servers(ServerMap, JsonConfig):
+    @staticmethod
+    def read(entry: Any) -> Server:
+        return read_entry(entry, "claude", _read, "timeout")
+
+    def meaning(self, selector: tuple[str, ...], value: Any) -> Any:
+        untyped = (
+            isinstance(value, dict) and "url" in value and "type" not in value
+        )  # Claude Code skips these
+        return super().meaning(selector, {**value, "type": "missing"} if untyped else value)
+
+
+def _reference(field: str, ref: Ref) -> str:
+    if ref.name in _BLANKED and field.startswith(("url", "headers")):
+        raise Failure(f"it blanks {ref.name} in {field}", hint="Use a variable with another name")
+    return str(ref)
+
+
+class Claude(ConfigAgent):
+    title = "Claude Code"
+    global_skill_wins = True
+    strict = False
+
+    @cached_property
+    def _folder(self) -> str:
+        return self.machine.folder("CLAUDE_CONFIG_DIR", "~/.claude")
+
+    @cached_property
+    def _state(self) -> str:
+        legacy = os.path.join(self._folder, ".config.json")
+        usual = os.path.join(self.machine.folder("CLAUDE_CONFIG_DIR", "~"), ".claude.json")
+        return legacy if os.path.exists(legacy) else usual
+
+    def _in_state(self, project: str, *selector: str) -> Slot:
+        key = (self.context.disk.repository(project) or project).replace(os.sep, "/")
+        return self.context.slot("claude.servers", self._state, "projects", key, *selector)
+
+    def skill_home(self, project: str | None) -> str:
+        return os.path.join(project, ".claude", "skills") if project else os.path.join(self._folder, "skills")
+
+    def skill_toggles(self, name: str, file: str, project: str | None) -> list[Toggle]:
+        path = (
+            f"{project}{os.sep}.claude{os.sep}settings.local.json"
+            if project
+            else f"{self._folder}{os.sep}settings.json"
+        )
+        return [
+            Toggle(self.context.slot("claude.settings", path, "skillOverrides", name), _OVERRIDES, lifts=True)
+        ]
+
+    def server_maps(self, project: str | None, *, shared: bool = False) -> list[Slot]:
+        if not project:
+            return [self.context.slot("claude.servers", self._state, "mcpServers")]
+        team = self.context.slot("claude.servers", os.path.join(project, ".mcp.json"), "mcpServers")
+        return [team] if shared else [self._in_state(project, "mcpServers"), team]
+
+    def server_toggles(self, name: str, project: str | None) -> list[Toggle]:
+        states = {ON: False, OFF: True}
+        return [Toggle(self._in_state(project, "disabledMcpServers", ITEM, name), states)] if project else []
+
+    def check_place(self, slot: Slot, project: str) -> None:
+        repository = self.context.disk.repository(project)
+        if slot.selector[0] == "projects" and repository not in (None, project):
+            raise Failure(
+                "it keeps project servers per git repository", hint=f"Name {repository} as the project"
+            )
+
+    def write(self, name: str, server: Server) -> dict[str, Any]:
+        if name in _RESERVED:
+            raise Failure("it reserves that name", hint="Rename the server")
+        if server.cwd:
+            raise Failure("it ignores `cwd`", hint="Start the server through a script that changes folder")
+        if server.timeout and server.timeout < 1:
+            raise Failure("it ignores a timeout under one second", hint="Raise it")
+        entry = {
+            "type": "http" if server.url else "stdio",
+            **spelled(server, _reference, rf"\$\{{{NAME}(?::-|\}})"),
+        }
+        return entry | ({"timeout": round(server.timeout * 1000)} if server.timeout else {})
+
+    def known_projects(self) -> list[str]:
+        document = self.context.document(self.server_maps(None)[0])
+        assert isinstance(document, Servers)
+        return [key for key, value in document.children(("projects",)).items() if dig(value, ("mcpServers",))]
+
+    def lock(self, path: str) -> AgentLock | None:
+        # Beside the link, if the file is one.
+        return (
+            AgentLock(self._state + ".lock", "directory")
+            if path == self.context.disk.real(self._state)
+            else None
+        )
+
+
+AGENT = Claude
+FORMATS = {"servers": Servers, "settings": JsonConfig}

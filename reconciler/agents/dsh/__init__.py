@@ -1,0 +1,148 @@
+"""DeepSeek Harness."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from reconciler.agents.dsh.home import Home
+from reconciler.agents.dsh.patch import Patch
+from reconciler.agents.dsh.rows import read_row
+from reconciler.agents.dsh.scope import hidden_servers, mounted_root
+from reconciler.agents.dsh.servers import ServerClaims
+from reconciler.claims.agent import Agent, AgentLock, Entry
+from reconciler.disk import read_text
+from reconciler.formats import dotenv
+from reconciler.manifest.layers import Layer
+from reconciler.model import SERVER_NAME, Server, Skill
+from reconciler.sources.gather import Stock
+
+if TYPE_CHECKING:
+    from reconciler.agents.dsh.session import Session
+
+
+class Dsh(Agent):
+    title = "dsh"
+    reload_advice = {
+        "skill": "skills are live now",
+        "mcp": "a running `dsh web` picks up servers in a few seconds; restart any other profile, "
+        "and any dsh that started before you set a variable",
+    }
+    masks = flat_skills = True
+
+    @cached_property
+    def home(self) -> Home:
+        return Home(self.context)
+
+    @property
+    def unset_hint(self) -> str:  # type: ignore[override]
+        return f"Export it, or add it to {self.env_file}."
+
+    @property
+    def env_file(self) -> str:
+        return os.path.join(self.home.folder, ".env")
+
+    def project_root(self, folder: str) -> str:
+        mounted = mounted_root(self.home, folder)
+        return os.path.dirname(os.path.dirname(mounted)) if mounted else super().project_root(folder)
+
+    def skill_home(self, project: str | None) -> str:
+        return (
+            os.path.join(project, ".dsh", "skills") if project else os.path.join(self.home.folder, "skills")
+        )
+
+    def skill_roots(self, project: str | None) -> list[str]:
+        if project:
+            return [self.skill_home(project), os.path.join(project, ".agents", "skills")]
+        shared = os.path.join(self.machine.folder("DSH_AGENTS_HOME", "~/.agents"), "skills")
+        bundled = self.machine.env.get("DSH_BUNDLED_SKILL_DIR")
+        return [self.skill_home(None), shared, *([self.machine.path(bundled)] if bundled else [])]
+
+    def skills_in(self, root: str, skip: Mapping[str, Any] = {}) -> Iterator[Skill]:
+        system = os.path.join(self.context.disk.real(self.skill_home(None)), ".system")
+        return (skill for skill in super().skills_in(root, skip) if skill.entry != system)
+
+    def claim_servers(self) -> None:
+        ServerClaims(self, self.home).claim()
+
+    def servers(self, profile: str | None, project: str | None) -> list[Entry]:
+        rows = [r for r in self.home.rows if not profile or r.profile in (None, profile)]
+        hidden = hidden_servers(self.home, profile, project)
+        last_with_id = {(located.profile, located.row.id): located for located in rows}
+        entries, running = [], set()
+        for located in rows:
+            if not (name := located.row.server_name):
+                continue
+            data = self.home.effective(located)
+            usable = isinstance(data["config"], dict) and "serverName" in data["config"]
+            server = read_row(data if usable else {**data, "config": {"serverName": name}})
+            last = last_with_id.get((None, located.row.id)) or last_with_id[located.profile, located.row.id]
+            runs = not self.home.is_off(located, located.profile or profile)
+            shadowed = (bool(located.row.id) and last is not located) or (
+                runs and (located.profile or profile, name) in running
+            )
+            running |= {(located.profile, name)} if runs and not shadowed else set()
+            problem = "another row has its name or id" if shadowed else _problem(name, server)
+            entries.append(
+                Entry(
+                    name,
+                    server,
+                    located.slot,
+                    located.profile,
+                    None,
+                    runs and name not in hidden,
+                    shadowed,
+                    problem,
+                    located.bundled,
+                )
+            )
+        return entries
+
+    def launch(self, layers: Sequence[Layer], folder: str, profile: str | None, stock: Stock) -> "Session":
+        from reconciler.agents.dsh.session import Session
+
+        return Session(self, self.home, layers, folder, profile, stock)
+
+    @cached_property
+    def _variables(self) -> Mapping[str, str]:
+        variables: dict[str, str] = {}
+        for path in (self.env_file, os.path.join(self.machine.cwd, ".env")):
+            if os.path.isfile(path):  # `.env` is also a common name for a virtual environment
+                variables |= dotenv.read(read_text(path) or "")
+        return variables | dict(self.machine.env)
+
+    def variables(self) -> Mapping[str, str]:
+        return self._variables
+
+    def inherited_variables(self) -> dict[str, str]:
+        return {
+            k: v
+            for k, v in self.variables().items()
+            if not re.search("KEY|PASSWORD|SECRET|TOKEN|^DSH_", k, re.I)
+        }
+
+    def lock(self, path: str) -> AgentLock | None:
+        profile = next((name for name in self.home.profiles if self.home.slot(name).path == path), None)
+        return (
+            AgentLock(os.path.join(self.home.profile_folder(profile), "package.json.lock"), "pid file")
+            if profile
+            else None
+        )
+
+
+def _problem(name: str, server: Server) -> str | None:
+    extra = server.extra.get("dsh", {})
+    if not SERVER_NAME.fullmatch(name):
+        return "dsh refuses this name"
+    if "transport" in extra:
+        return "its transport must be stdio (with a command) or streamable-http (with a url)"
+    if wrong := next(
+        (key for key in ("command", "args", "env", "cwd", "url", "headers") if key in extra), None
+    ):
+        return f"its {wrong} holds something other than text"
+    return None if server.command or server.url else "it has no command or url"
+
+
+AGENT = Dsh
+FORMATS = {"patch": Patch}

@@ -1,0 +1,1 @@
+"""From a manifest to claims on slots: what every agent shares. Never writes."""

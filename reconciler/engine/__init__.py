@@ -1,0 +1,1 @@
+"""Observe, decide, plan and apply. Nothing here knows an agent or a format."""

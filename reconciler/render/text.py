@@ -1,0 +1,150 @@
+"""A plan for a terminal."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from reconciler.changes import Change, differing, flattened
+from reconciler.errors import Problem
+from reconciler.model import GLOBAL
+from reconciler.render.masking import mask_fields, printable
+
+SIGNS = {"create": "+", "update": "~", "delete": "-", "adopt": "=", "forget": ".", "conflict": "!"}
+_COLOURS = {"create": 32, "update": 33, "delete": 31, "adopt": 36, "forget": 36, "conflict": 35}
+_BOLD, _DIM = 1, 2
+_ITEMS_SHOWN = 12
+
+
+def paint(text: str, code: int) -> str:
+    """Colour is always added here, and stripped on the way out where it is not wanted."""
+    return f"\x1b[{code}m{text}\x1b[0m" if text else ""
+
+
+def shown(value: Any) -> str:
+    """Text bare where that is unambiguous, and anything else as JSON."""
+    if isinstance(value, str) and value and value == value.strip():
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def command_line(fields: Mapping[str, Any]) -> str:
+    """What a server runs or contacts, from masked fields."""
+    words = [fields[key] for key in ("command", "url") if key in fields] + fields.get("args", [])
+    return " ".join(
+        word if word and not any(c in word for c in " \"'") else json.dumps(word, ensure_ascii=False)
+        for word in words
+    )
+
+
+def describe(change: Change) -> tuple[str, list[str]]:
+    """A change's headline, and a line for each field that matters, masked."""
+    before, after = mask_fields(change.before, found=True), mask_fields(change.after, found=False)
+    if before and after and change.action != "adopt":
+        old, new = dict(flattened(before)), dict(flattened(after))
+        lines = [
+            f"{field}: {shown(old[field]) if field in old else '(none)'} -> {shown(new[field]) if field in new else '(none)'}"
+            for field in differing(change.before, change.after)
+        ]
+        return change.detail, lines
+    fields = dict(after or before or {})
+    headline = command_line(fields) or str(fields.pop("state", ""))
+    lines = [
+        f"{field}: {shown(value)}"
+        for field, value in flattened(fields)
+        if field not in ("command", "args", "url")
+    ]
+    headline = f"{headline}  ({change.detail})" if headline and change.detail else headline or change.detail
+    return headline, lines if change.action == "create" else []
+
+
+def by_layer(changes: Iterable[Change]) -> dict[str, list[tuple[Change, list[str]]]]:
+    """Changes in reading order. One that is the same for several agents is given once, with their names."""
+    layers: dict[str, dict[Any, tuple[Change, list[str]]]] = {}
+    for change in sorted(changes, key=order):
+        key = (
+            change.action,
+            change.label[2:],
+            change.detail,
+            repr(change.before),
+            repr(change.after),
+            tuple(change.items),
+        )
+        heading = "sources" if change.label.kind == "source" else change.label.layer.replace(":", " ", 1)
+        layers.setdefault(heading, {}).setdefault(key, (change, []))[1].append(change.label.agent)
+    return {heading: list(groups.values()) for heading, groups in layers.items()}
+
+
+def order(change: Change) -> tuple[Any, ...]:
+    agent, layer, kind, name = change.label
+    return (
+        kind != "source",
+        layer != GLOBAL,
+        layer,
+        kind != "skill",
+        name,
+        agent != "dsh",
+        agent,
+        change.action,
+    )
+
+
+def summary(changes: Sequence[Change], *, done: bool = False) -> str:
+    if not changes:
+        return "No changes."
+    counts = Counter[str](change.action for change in changes)
+    words = {
+        "create": "created",
+        "update": "updated",
+        "delete": "deleted",
+        "adopt": "adopted",
+        "forget": "forgotten",
+    }
+    parts = [
+        f"{counts[action]} {past if done else 'to ' + action}"
+        for action, past in words.items()
+        if counts[action]
+    ]
+    parts += [f"{counts['conflict']} in conflict"] if counts["conflict"] else []
+    return f"{'Applied' if done else 'Plan'}: {', '.join(parts)}."
+
+
+def plan_lines(changes: Sequence[Change]) -> Iterator[str]:
+    several = any(change.label.agent not in ("", "dsh") for change in changes)
+    for heading, groups in by_layer(changes).items():
+        yield paint(printable(heading), _BOLD)
+        width = min(max(len(change.label.name) for change, _ in groups), 32)
+        agents_width = max(len(", ".join(agents)) for _, agents in groups)
+        for change, agents in groups:
+            headline, lines = describe(change)
+            colour, label = _COLOURS[change.action], change.label
+            kind = "" if label.kind == "source" else f"{label.kind:<6}"
+            who = f"{', '.join(agents):<{agents_width}}  " if several and agents_width else ""
+            name = printable(label.name)
+            rest = (" " * (width - len(name)) + "  " + who + paint(printable(headline), _DIM)).rstrip()
+            yield f"  {paint(SIGNS[change.action], colour)} {kind}{paint(name, colour)}{rest}"
+            yield from (f"      {printable(line)}" for line in lines)
+            items = change.items if label.kind == "source" else change.items[:_ITEMS_SHOWN]
+            yield from (
+                f"      {paint(SIGNS[action], _COLOURS[action])} {printable(item)}" for action, item in items
+            )
+            if len(change.items) > len(items):
+                yield f"      and {len(change.items) - len(items)} more files"
+        yield ""
+
+
+def diagnostic(level: str, problem: Problem) -> str:
+    colour = {"error": 31, "conflict": 35, "warning": 33}.get(level, _DIM)
+    text = f"{paint(level + ':', colour)} {printable(str(problem._replace(hint=None)))}"
+    return text + (f"\n  {printable(problem.hint)}" if problem.hint else "")
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], width: int | None) -> Iterator[str]:
+    """Aligned columns. On a terminal of this `width`, the last one is cut to fit."""
+    cells = [list(header), *([printable(" ".join(cell.split())) for cell in row] for row in rows)]
+    widths = [min(max(len(row[column]) for row in cells), 40) for column in range(len(header) - 1)]
+    for number, row in enumerate(cells):
+        start = "".join(f"{cell:<{size}}  " for cell, size in zip(row, widths, strict=False))
+        room = max(width - len(start), 20) if width else len(row[-1])
+        line = (start + (row[-1] if len(row[-1]) <= room else row[-1][: room - 3] + "...")).rstrip()
+        yield line if number else paint(line, _BOLD)

@@ -1,0 +1,179 @@
+"""Sources and switches for the skills that are on the machine, from other tools' own records."""
+
+import json
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from reconciler.claims.context import Context
+from reconciler.disk import entries, read_text
+from reconciler.errors import Failure, Problem
+from reconciler.manifest.edit import Draft, left_out, project_layer, spelled_path, switch
+from reconciler.manifest.layers import inherit
+from reconciler.model import GLOBAL, OFF, SKILL_FILE, SKILL_NAME, Skill
+from reconciler.sources.git.address import parse_address, split_skill
+
+_BORROWED = ("claude", "codex")
+"""Agents whose own skill folders become optional sources."""
+
+
+class Recorded(NamedTuple):
+    """A skill, or with `*` all skills, that another tool has installed from an address."""
+
+    address: str
+    name: str
+    where: str
+    layer: str = GLOBAL
+
+
+class SkillImport:
+    def __init__(self, context: Context, agents: list[str], *, other_tools: bool) -> None:
+        self.context, self.machine = context, context.machine
+        self.dsh_home = self.machine.folder("DSH_HOME", "~/.dsh")
+        self.agents = agents
+        self.notes: list[Problem] = []
+        self.recorded = [*self._skills_cli()] if other_tools else []
+        self.recorded += [*self._capabilities(), *self._find_skill()] if "dsh" in agents else []
+
+    def _json(self, path: str) -> dict[str, Any]:
+        try:
+            data = json.loads((read_text(path) or "{}").removeprefix("\ufeff"))
+        except (ValueError, Failure):
+            data = None
+        if not isinstance(data, dict):
+            self.notes.append(Problem("left out: it is not the JSON that its tool writes", path))
+        return data if isinstance(data, dict) else {}
+
+    def _skills_cli(self) -> Iterator[Recorded]:
+        state = self.machine.env.get("XDG_STATE_HOME")
+        lock = (
+            os.path.join(state, "skills", ".skill-lock.json")
+            if state
+            else self.machine.path("~/.agents/.skill-lock.json")
+        )
+        project = project_layer(self.context.manifest, self.machine, self.machine.cwd)
+        for path, layer in ((lock, GLOBAL), (os.path.join(self.machine.cwd, "skills-lock.json"), project)):
+            for name, skill in _maps(self._json(path).get("skills")):
+                kind, source = skill.get("sourceType"), str(skill.get("source"))
+                if kind == "local":
+                    address = self._folder(self.machine.path(source, os.path.dirname(path)))
+                elif kind in ("github", "gitlab", "git"):
+                    address = (source if kind == "github" else str(skill.get("sourceUrl"))) + _ref(skill)
+                else:
+                    address = ""
+                yield Recorded(address, name, path, layer)
+
+    def _capabilities(self) -> Iterator[Recorded]:
+        path = os.path.join(self.dsh_home, "dsh-plugin-capabilities", "state.json")
+        for _, root in _maps(self._json(path).get("skillRoots")):
+            local = root.get("kind") == "local"
+            yield Recorded(
+                self._folder(str(root.get("path"))) if local else f"{root.get('url')}{_ref(root)}", "*", path
+            )
+
+    def _find_skill(self) -> Iterator[Recorded]:
+        root = self.context.disk.repository(self.context.disk.real(self.machine.cwd))
+        bridges = {os.path.join(self.dsh_home, "skills-bridge", "global"): GLOBAL}
+        if root:
+            bridges[os.path.join(root, ".dsh", "skills-bridge")] = project_layer(
+                self.context.manifest, self.machine, root
+            )
+        for bridge, layer in bridges.items():
+            for entry in sorted(entries(bridge), key=lambda entry: entry.name):
+                path = os.path.join(entry.path, ".dsh-find-skill.json")
+                if source := self._json(path).get("source"):
+                    skill = self.context.disk.skill(entry.path)
+                    address = split_skill(str(source))[0] if source != "node_modules-sync" else ""
+                    yield Recorded(address, skill.head.name if skill else entry.name, path, layer)
+
+    def _folder(self, path: str) -> str:
+        return spelled_path(os.path.realpath(path), self.context.manifest, self.machine)
+
+    def _in(self, agent: str, root: str) -> list[Skill]:
+        skills = self.context.agent(agent).skills_in(self.context.disk.real(root), self.context.placed)
+        return [skill for skill in skills if not skill.head.problem]
+
+    def write(self, draft: Draft) -> None:
+        for address, name, where, layer in self.recorded:
+            parsed = parse_address(address)
+            usable = address.startswith((".", "~", "/")) or (
+                parsed and not ("@" in parsed.url and "://" in address and "ssh" not in address)
+            )
+            if not usable or not (name == "*" or SKILL_NAME.fullmatch(name)):
+                self.notes.append(
+                    Problem(f"left out skill {name}: a manifest cannot hold its name or its source", where)
+                )
+                continue
+            source = draft.source(
+                address, parsed.name if parsed else os.path.basename(address), optional=not parsed
+            )
+            _add(draft, layer, "skills", f"{source}/{name}", switch(True))
+        dsh = self.context.agent("dsh")
+        own = [skill for root in dsh.skill_roots(None) for skill in self._in("dsh", root)]
+        taken = {skill.head.name for skill in own} | {r.name for r in self.recorded if r.layer == GLOBAL}
+        taken |= {record.label.name for record in self.context.placed.values()}
+        for agent in (agent for agent in _BORROWED if agent in self.agents):
+            self._borrow(draft, agent, taken)
+        if "dsh" in self.agents:
+            self._switches(draft, own)
+
+    def _borrow(self, draft: Draft, agent: str, taken: set[str]) -> None:
+        root = self.context.agent(agent).skill_home(None)
+        address, skills = self.machine.short(root), self._in(agent, root)
+        known = any(source.address == address for source in self.context.manifest.sources.values())
+        if os.path.isdir(root) and not known:
+            source = draft.source(address, agent, optional=True)
+            _add(draft, GLOBAL, "skills", f"{source}/*", switch(True))
+            for skill in skills:
+                if skill.head.name in taken or skill.head.flags == OFF:
+                    _add(draft, GLOBAL, "skills", f"{source}/{skill.head.name}", left_out())
+                    self.notes.append(
+                        Problem(
+                            f"left out skill {skill.head.name}: it is off, or another has its name",
+                            skill.entry,
+                        )
+                    )
+        taken.update(skill.head.name for skill in skills)
+
+    def _switches(self, draft: Draft, own: list[Skill]) -> None:
+        base = [self.context.manifest.base.skills]
+        for name, skill in {skill.head.name: skill for skill in reversed(own)}.items():
+            if skill.head.flags == OFF and not inherit(base, "dsh", self.machine, name).switch:
+                _add(draft, GLOBAL, "skills", name, switch(False))
+        roots = dict(zip(("dsh", "agent"), self.context.agent("dsh").skill_roots(None), strict=False))
+        for section, file in (("skills", "global.json"), ("mcp", "mcp-global.json")):
+            hub = self._json(os.path.join(self.dsh_home, "skillhub", file))
+            if all_off := hub.get("default") == "off":
+                _add(draft, GLOBAL, section, "*", switch(False))
+            for key, gate in hub["gates"].items() if isinstance(hub.get("gates"), dict) else ():
+                root, _, path = key.partition(":")
+                if section == "skills":
+                    entry = os.path.join(roots.get(root, root), path.removesuffix("/" + SKILL_FILE))
+                    found = self.context.disk.skill(entry, flat=entry.endswith(".md"))
+                    key = found.head.name if found and not found.head.problem else ""
+                if (
+                    key
+                    and gate == "off"
+                    and key not in (rule.key for rule in getattr(self.context.manifest.base, section).all)
+                ):
+                    draft.switch(GLOBAL, section, key, False)
+                elif key and gate == "on" and all_off:
+                    _add(draft, GLOBAL, section, key, switch(True))
+
+
+def _add(draft: Draft, layer: str, section: str, key: str, value: Any) -> None:
+    if key not in draft.section(layer, section):
+        draft.set(layer, section, key, value)
+
+
+def _ref(record: dict[str, Any]) -> str:
+    return f"#{record['ref']}" if record.get("ref") else ""
+
+
+def _maps(collection: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
+    items = (
+        collection.items()
+        if isinstance(collection, dict)
+        else enumerate(collection if isinstance(collection, list) else ())
+    )
+    return ((key, value) for key, value in items if isinstance(value, dict))

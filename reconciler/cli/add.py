@@ -1,0 +1,184 @@
+"""add."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from reconciler.catalog import registry
+from reconciler.cli import options
+from reconciler.cli.execute import change
+from reconciler.cli.output import diagnose
+from reconciler.cli.workspace import Workspace
+from reconciler.errors import Failure, Problem
+from reconciler.importer.variables import Variables
+from reconciler.manifest.edit import Draft, definition, spelled_path
+from reconciler.manifest.load import BUILTIN
+from reconciler.model import Server
+from reconciler.sources.gather import kind_of
+from reconciler.sources.git.address import parse_address, split_skill
+
+
+@click.command(
+    epilog=options.example(
+        "add obra/superpowers@brainstorming",
+        "add ./skills",
+        "add github --env GITHUB_TOKEN -- npx -y @modelcontextprotocol/server-github",
+        "add docs --url https://example.com/mcp --header 'Authorization: Bearer ${DOCS_TOKEN}'",
+        "add io.github.upstash/context7",
+    )
+)
+@click.argument("target", metavar="SOURCE[@SKILL]|NAME")
+@click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
+@click.option("--url", help="The address of a streamable HTTP server.")
+@click.option(
+    "--env", "-e", multiple=True, metavar="NAME[=VALUE]", help="A variable; NAME alone passes on yours."
+)
+@click.option("--header", "-H", multiple=True, metavar="'NAME: VALUE'", help="An HTTP header.")
+@click.option(
+    "--as", "alias", metavar="NAME", help="The name for a new source, or for a server from the registry."
+)
+@options.editing
+def add(
+    target: str,
+    command: tuple[str, ...],
+    url: str | None,
+    env: tuple[str, ...],
+    header: tuple[str, ...],
+    alias: str | None,
+    **rest: Any,
+) -> int:
+    """Add skills from a repository or folder, or add a server."""
+    editing = options.Editing(**rest)
+    workspace = Workspace(editing.file)
+    layer = (
+        workspace.chosen_layer(editing.profile, editing.project, editing.session) or workspace.default_layer
+    )
+    if command and url:
+        raise click.UsageError("Give either a command or --url.")
+    if command or url:
+        name, server = (
+            target,
+            Server(_command(workspace, command[0]) if command else None, command[1:], url=url),
+        )
+    elif registry.is_registry_name(target):
+        name, server = _from_registry(target, alias, workspace)
+    else:
+        if env or header or editing.profile:
+            raise click.UsageError(
+                "--env, --header and --profile go with a server: add a command after -- or a --url."
+            )
+        address, name, skill = skill_source(workspace, target)
+        edit, names = skill_edit(address, alias or name, skill, layer)
+        return change(workspace, editing, edit, names)
+
+    variables = Variables({}, cautious=False)
+    server = server._replace(
+        env={**server.env, **_pairs(env, "=")}, headers={**server.headers, **_pairs(header, ":")}
+    )
+    server = variables.protect(name, server)
+    hint = workspace.context.agent("dsh").unset_hint
+    diagnose(
+        "note",
+        (
+            Problem(f"a credential stays out of the manifest, which refers to ${{{v}}}", hint=hint)
+            for v in variables.values
+        ),
+    )
+
+    def define(draft: Draft) -> None:
+        old = draft.section(layer, "mcp").get(name)
+        if (
+            isinstance(old, dict)
+            and old.keys() & {"command", "url"}
+            and old != definition(server)
+            and name not in editing.overwrite
+        ):
+            raise Failure(
+                f"the manifest has a server {name} already",
+                workspace.path,
+                hint=f"Replace it with --overwrite {name}.",
+            )
+        draft.set(layer, "mcp", name, definition(server))
+
+    return change(workspace, editing, define, [name])
+
+
+def _command(workspace: Workspace, command: str) -> str:
+    """A relative command starts from the working directory here, and from the manifest there."""
+    relative = command.startswith(("./", "../"))
+    folder, name = os.path.split(workspace.machine.path(command))
+    return (
+        spelled_path(os.path.join(os.path.realpath(folder), name), workspace.manifest, workspace.machine)
+        if relative
+        else command
+    )
+
+
+def _pairs(texts: tuple[str, ...], separator: str) -> dict[str, str]:
+    pairs = {}
+    for text in texts:
+        at = min((index for index in (text.find("="), text.find(separator)) if index > 0), default=0)
+        if not at and not (separator == "=" and text.isidentifier()):
+            raise click.UsageError("Write --env NAME=VALUE or --env NAME, and --header 'NAME: VALUE'.")
+        pairs[text[:at].strip() or text] = (
+            (text[at + 1 :].strip() if separator == ":" else text[at + 1 :]) if at else f"${{{text}}}"
+        )
+    return pairs
+
+
+def _from_registry(target: str, alias: str | None, workspace: Workspace) -> tuple[str, Server]:
+    from reconciler.catalog.definition import propose
+
+    proposal = propose(registry.fetch(target, workspace.machine.env))
+    needs = (f"it needs {name}" + f": {about}" * bool(about) for name, about in proposal.variables.items())
+    diagnose("note", map(Problem, [*proposal.notes, *needs]))
+    return alias or proposal.name, proposal.server
+
+
+def skill_source(workspace: Workspace, target: str) -> tuple[str, str, str | None]:
+    """The address, a name for it, and the skill, from `SOURCE[@SKILL]` or a known source's `SOURCE/SKILL`."""
+    sources = {BUILTIN: BUILTIN} | {
+        name: source.address for name, source in workspace.manifest.sources.items()
+    }
+    location, skill = (target, None) if os.path.isdir(target) else split_skill(target)
+    known, _, rest = location.partition("/")
+    is_repository = any(address.partition("#")[0] == location for address in sources.values())
+    # `owner/repo@skill` is a repository even where a source is named after the owner.
+    if known in sources and "/" not in rest and not (rest and (skill or is_repository or "#" in rest)):
+        return sources[known], known, skill or rest or None
+    if kind_of(location).__name__.endswith(".folder"):
+        path = os.path.realpath(workspace.machine.path(location))
+        if not os.path.isdir(path):
+            raise Failure(
+                f"{location} is not a folder",
+                hint="For a repository write owner/repo; for a server add -- COMMAND or --url.",
+            )
+        same = (
+            a
+            for a in sources.values()
+            if os.path.realpath(workspace.machine.path(a, workspace.manifest.folder)) == path
+        )
+        return (
+            next(same, spelled_path(path, workspace.manifest, workspace.machine)),
+            os.path.basename(path),
+            skill,
+        )
+    address = parse_address(location)
+    return location, address.name if address else location.rpartition("/")[2].removeprefix("npm:"), skill
+
+
+def skill_edit(
+    address: str, name: str, skill: str | None, layer: str
+) -> tuple[Callable[[Draft], None], list[str]]:
+    def edit(draft: Draft) -> None:
+        source = BUILTIN if address == BUILTIN else draft.source(address, name)
+        key = f"{source}/{skill or '*'}"
+        entry = draft.section(layer, "skills").get(key)
+        if isinstance(entry, dict) and entry.get("agents") == []:
+            draft.remove(layer, "skills", key)
+        if not isinstance(draft.section(layer, "skills").get(key), dict):
+            draft.switch(layer, "skills", key, True)
+
+    return edit, [f"{name}/{skill or '*'}"]

@@ -1,0 +1,157 @@
+"""new and edit."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from reconciler.cli import options
+from reconciler.cli.execute import change
+from reconciler.cli.names import Names
+from reconciler.cli.output import say
+from reconciler.cli.workspace import Workspace
+from reconciler.disk import Disk, files_of, read_text
+from reconciler.engine import files
+from reconciler.errors import Failure, located, raise_all
+from reconciler.importer.adoption import OwnFolder, new_skill
+from reconciler.manifest.load import load
+from reconciler.model import SKILL_FILE, File
+
+MAX_UPLOAD_BYTES = 2**20
+
+
+@contextmanager
+def _on_trial(path: str, content: Mapping[str, File]) -> Iterator[list[bool]]:
+    """A skill must exist to be planned. It goes again unless the caller appends to the list."""
+    if os.path.lexists(path):
+        raise Failure(
+            "this skill exists already",
+            path,
+            hint=f"Change it with `skillmcp edit {os.path.basename(path)}`.",
+        )
+    top = path
+    while not os.path.exists(os.path.dirname(top)):
+        top = os.path.dirname(top)
+    kept: list[bool] = []
+    try:
+        files.write_files(path, content)
+        yield kept
+    finally:
+        if not any(kept):
+            files.remove(path)
+            files.prune(os.path.dirname(path), top)
+
+
+@click.command(
+    epilog=options.example(
+        "new release-notes -d 'Draft release notes. Use before a release.'", "new --from notes.md"
+    )
+)
+@click.argument("name", required=False)
+@click.option("--description", "-d", help="What it does, and when to use it.")
+@click.option("--when-to-use", help="More on when the model should choose it.")
+@click.option("--body", help="Its instructions, as Markdown.")
+@click.option("--from", "origin", metavar="FILE.md", help="Take the text from this file.")
+@options.editing
+def new(
+    name: str | None,
+    description: str | None,
+    when_to_use: str | None,
+    body: str | None,
+    origin: str | None,
+    **rest: Any,
+) -> int:
+    """Write a skill into the folder beside the manifest."""
+    editing = options.Editing(**rest)
+    if editing.profile or (origin and body) or not (name or origin):
+        raise click.UsageError(
+            "Give a NAME or --from. --body does not go with --from, nor --profile with a skill."
+        )
+    workspace = Workspace(editing.file)
+    layer = workspace.chosen_layer(None, editing.project, editing.session) or workspace.default_layer
+    if origin and os.path.isfile(origin) and os.path.getsize(origin) > MAX_UPLOAD_BYTES:
+        raise Failure(
+            "larger than 1 MB", origin, hint="Move reference text into files of its own beside the skill."
+        )
+    text = read_text(origin) if origin else (body or f"# {name}").rstrip("\n") + "\n"
+    if text is None:
+        raise Failure("no such file", origin)
+    given = {"name": name, "description": description, "whenToUse": when_to_use}
+    with located(origin or "the new skill"):
+        name, file = new_skill(text, origin or "", {key: value for key, value in given.items() if value})
+    own = OwnFolder(workspace.context)
+    with _on_trial(os.path.join(own.path, name), {SKILL_FILE: file}) as kept:
+        status = change(workspace, editing, lambda draft: own.select(draft, layer, name), [name])
+        kept.append(status == 0)
+    if status == 0:
+        say(f"The skill is in {os.path.join(own.path, name, SKILL_FILE)}", err=True)
+    return status
+
+
+@click.command(epilog=options.example("edit code-review"))
+@click.argument("name", shell_complete=options.completing("names"))
+@options.kind
+@options.editing
+def edit(name: str, kind: str | None, **rest: Any) -> int:
+    """Open a skill's own file in $VISUAL or $EDITOR, and check it afterwards.
+
+    A pinned skill is first forked into the folder beside the manifest. For a server, the manifest opens.
+    """
+    editing = options.Editing(**rest)
+    workspace = Workspace(editing.file)
+    names = Names(workspace, workspace.chosen_layer(editing.profile, editing.project, editing.session))
+    if names.kinds(name, kind) == ["mcp"]:
+        if not names.entries(name, "mcp"):
+            raise Failure(
+                f"server {name} is not in the manifest", hint=f"Run `skillmcp import {name}` first."
+            )
+        _open_editor(workspace, workspace.path)
+        load(read_text(workspace.path) or "", workspace.path)
+        return change(workspace, editing, lambda _: None, [name])
+
+    source, _, name = name.rpartition("/")
+    sources = [source] if source else names.sources_of(name)
+    offered = [s for s in names.offered if s.head.name == name and s.source in sources]
+    present = [
+        item.skill for item in names.present if item.skill and item.name == name and item.origin != "stub"
+    ]
+    candidates = [
+        *sorted(offered, key=lambda s: not s.target),
+        *present,
+        *(s for s in names.offered if s.head.name == name),
+    ]
+    if not candidates:
+        raise Failure(f"this machine has no skill {name}", hint="See `skillmcp list`.")
+    skill = candidates[0]
+    path = skill.file
+    if not skill.target:
+        own = OwnFolder(workspace.context)
+        path = os.path.join(own.path, name, SKILL_FILE)
+        with _on_trial(os.path.dirname(path), files_of(skill)) as kept:
+            status = change(
+                workspace,
+                editing,
+                lambda draft: own.select(draft, workspace.default_layer, name, [str(skill.source)]),
+                [name],
+            )
+            kept.append(status == 0)
+        if status:
+            return status
+    _open_editor(workspace, path)
+    edited = Disk().skill(path, flat=True)
+    problem = edited and edited.head.problem
+    raise_all([problem._replace(message=f"dsh would drop this skill: {problem.message}")] if problem else [])
+    say(f"Skill {edited.head.name if edited else name} loads.", err=True)
+    # Copies of it must follow.
+    return change(workspace, editing, lambda _: None, [name]) if skill.source else 0
+
+
+def _open_editor(workspace: Workspace, path: str) -> None:
+    env = workspace.machine.env
+    editor = env.get("VISUAL") or env.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    if status := subprocess.call([*shlex.split(editor, posix=os.name != "nt"), path]):
+        raise Failure(f"the editor exited with status {status}", path)

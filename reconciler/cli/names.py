@@ -1,0 +1,105 @@
+"""What a name on the command line stands for."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from reconciler.cli.workspace import Workspace
+from reconciler.engine.inventory import Inventory, Item
+from reconciler.errors import Failure, nearest
+from reconciler.manifest.layers import Layer, Rule, Rules, is_glob
+from reconciler.model import Skill
+
+SECTIONS = {"skill": "skills", "mcp": "mcp"}
+
+
+class Entry(NamedTuple):
+    """An entry of the manifest."""
+
+    kind: str
+    rule: Rule
+
+
+def rules_of(layer: Layer, kind: str) -> Rules:
+    return layer.skills if kind == "skill" else layer.mcp
+
+
+class Names:
+    """Looks in the cheapest places first: the manifest and the ledger, then the machine, then the sources."""
+
+    def __init__(self, workspace: Workspace, layer: str | None = None, agents: Sequence[str] = ()) -> None:
+        self.workspace, self.manifest = workspace, workspace.manifest
+        self.agents = agents or self.manifest.agents
+        kind, _, key = (layer or "").partition(":")
+        self.profile = key if kind == "profile" else None
+        self.folder = (
+            workspace.machine.path(key, self.manifest.folder) if kind == "project" else workspace.machine.cwd
+        )
+
+    def entries(self, name: str, kind: str | None = None) -> list[Entry]:
+        """The entries with exactly this key or name, in every layer."""
+        return [
+            Entry(one, rule)
+            for layer in self.manifest.layers
+            for one in ([kind] if kind else SECTIONS)
+            for rule in rules_of(layer, one).all
+            if name == rule.key or (name == rule.name and not is_glob(name))
+        ]
+
+    @cached_property
+    def present(self) -> list[Item]:
+        inventories = [
+            Inventory(self.workspace.context.agent(name), self.folder, self.profile) for name in self.agents
+        ]
+        return [item for inventory in inventories for item in (*inventory.skills(), *inventory.servers())]
+
+    @cached_property
+    def offered(self) -> list[Skill]:
+        with suppress(Failure):  # the plan that follows reports a source that is at fault
+            return [
+                skill for offer in self.workspace.stock().offers.values() for skill in offer.skills.values()
+            ]
+        return []
+
+    def _known(self) -> Iterator[set[tuple[str, str]]]:
+        labels = {record.label[2:] for record in self.workspace.ledger.records.values()}
+        rules = {
+            (kind, rule.name)
+            for layer in self.manifest.layers
+            for kind in SECTIONS
+            for rule in rules_of(layer, kind).all
+        }
+        yield {(kind, name) for kind, name in labels | rules if not is_glob(name)}
+        yield {(item.kind, item.name) for item in self.present}
+        yield {("skill", skill.head.name) for skill in self.offered}
+
+    def all(self) -> set[tuple[str, str]]:
+        return set().union(*self._known())
+
+    def kinds(self, name: str, kind: str | None) -> list[str]:
+        """Whether the name is a skill's or a server's. A glob may cover both."""
+        if "/" in name:
+            return ["skill"]
+        pattern, seen = Rule(name, name, "", 0, None), set[tuple[str, str]]()
+        for known in self._known():
+            seen |= known
+            kinds = sorted(
+                {one for one, other in seen if kind in (None, one) and pattern.matches(other)}, reverse=True
+            )
+            if len(kinds) > 1 and not is_glob(name):
+                raise Failure(f"{name} is both a skill and a server", hint="Add --skill or --server.")
+            if kinds and (len(kinds) > 1 or not is_glob(name)):
+                return kinds
+        if not kinds:
+            what = {"skill": "skill", "mcp": "server", None: "skill or server"}[kind]
+            raise Failure(
+                f"there is no {what} {name}",
+                hint=nearest(name, (n for _, n in seen)) or "See `skillmcp list`.",
+            )
+        return kinds
+
+    def sources_of(self, name: str) -> list[str]:
+        """The sources from which the manifest takes a skill of this name."""
+        sources = (str(skill.source) for skill in self.offered if skill.head.name == name)
+        return [source for source in sources if self.manifest.chooses(source, name)]

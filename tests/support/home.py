@@ -1,0 +1,171 @@
+"""A scratch home directory, and skillmcp run inside it."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+import pytest
+
+from reconciler.cli import invoke
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(sys.executable).parent
+ECHO = str(Path(__file__).with_name("echo_mcp.py"))
+CORPUS = ROOT.parent / "shared" / "corpus"
+_OURS = (".cache", ".local", "tmp")
+
+
+def corpus(pattern):
+    """Other people's real files, as test parameters. They are optional, and lie beside the checkout."""
+    paths = sorted(CORPUS.glob(pattern))
+    missing = pytest.param(None, marks=pytest.mark.skip(reason="no corpus beside the checkout"))
+    return [pytest.param(path, id=path.name) for path in paths] or [missing]
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Home:
+    """Paths are relative to the home. The manifest is dotfiles/skillmcp.yaml, named by $SKILLMCP_MANIFEST."""
+
+    def __init__(self, path):
+        self.path = self.cwd = Path(path).resolve()
+        (self.path / "tmp").mkdir(parents=True)
+        self.env = {
+            "HOME": str(self.path),
+            "DSH_HOME": str(self.path / ".dsh"),
+            "TMPDIR": str(self.path / "tmp"),
+            "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+            "LANG": "C.UTF-8",
+            "SKILLMCP_MANIFEST": str(self.path / "dotfiles" / "skillmcp.yaml"),
+            # A closed port, so that nothing can reach a real service by accident.
+            **dict.fromkeys(
+                ("SKILLMCP_GITHUB_URL", "SKILLMCP_SKILLS_URL", "SKILLMCP_REGISTRY_URL"), "http://127.0.0.1:9"
+            ),
+        }
+
+    def __truediv__(self, relative):
+        return self.path / relative
+
+    def write(self, relative, content):
+        """Bytes are written as they are. Text that starts with a line break is dedented."""
+        if isinstance(content, str):
+            content = (textwrap.dedent(content[1:]) if content.startswith("\n") else content).encode()
+        path = self / relative
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        return path
+
+    def read(self, relative):
+        return (self / relative).read_bytes().decode()
+
+    def manifest(self, text):
+        return self.write("dotfiles/skillmcp.yaml", text)
+
+    def skill(self, folder, keys="", name=None, body="Body.\n"):
+        name = name or Path(folder).name
+        return self.write(
+            f"{folder}/SKILL.md", f"---\nname: {name}\ndescription: About {name}.\n{keys}---\n{body}"
+        )
+
+    def git(self, folder, *arguments):
+        (self / folder).mkdir(parents=True, exist_ok=True)
+        identity = [
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "init.defaultBranch=main",
+        ]
+        command = ["git", *identity, *arguments]
+        env = self.env | {"PATH": os.environ["PATH"]}
+        return subprocess.run(
+            command, cwd=self / folder, env=env, check=True, capture_output=True, text=True
+        ).stdout
+
+    def run(self, *arguments, stdin=""):
+        """In this process, which is fast. An unexpected exception fails the test."""
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            mock.patch.dict(os.environ, self.env, clear=True),
+            mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()))),
+            chdir(self.cwd),
+            redirect_stdout(out),
+            redirect_stderr(err),
+        ):
+            status = invoke([str(argument) for argument in arguments])
+        return Result(status, out.getvalue(), err.getvalue())
+
+    def spawn(self, *arguments, **options):
+        """The installed command, as a process of its own."""
+        pipes = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "text": True,
+        }
+        return subprocess.Popen(
+            [BIN / "skillmcp", *map(str, arguments)], cwd=self.cwd, env=self.env, **pipes | options
+        )
+
+    def ok(self, *arguments, stdin=""):
+        result = self.run(*arguments, stdin=stdin)
+        assert result.status == 0, result.text
+        return result
+
+    def fails(self, *arguments, stdin=""):
+        """Returns stderr, having checked that no file changed."""
+        before = self.snapshot()
+        result = self.run(*arguments, stdin=stdin)
+        assert result.status == 1, result.text
+        assert self.snapshot() == before
+        return result.err
+
+    def changes(self):
+        """The pending changes, as (action, agent, layer, kind, name)."""
+        result = self.run("plan", "--format", "json")
+        assert result.out, result.err
+        return [
+            tuple(c[key] for key in ("action", "agent", "layer", "kind", "name"))
+            for c in result.json["changes"]
+        ]
+
+    def apply(self, *arguments):
+        """Apply, and check that nothing is pending afterwards."""
+        result = self.ok("apply", "--yes", *arguments)
+        assert self.changes() == []
+        return result
+
+    def snapshot(self, *, times=False, skip=_OURS):
+        """Every file, link and folder, except by default skillmcp's own state and cache."""
+        found = {}
+        for folder, folders, files in os.walk(self.path):
+            if folder == str(self.path):
+                folders[:] = [name for name in folders if name not in skip]
+            for path in (Path(folder, name) for name in (*folders, *files)):
+                status = path.lstat()
+                content = (
+                    os.readlink(path) if path.is_symlink() else None if path.is_dir() else path.read_bytes()
+                )
+                stamp = (status.st_mtime_ns, status.st_ino) if times and content is not None else ()
+                found[path.relative_to(self.path).as_posix()] = (content, status.st_mode, *stamp)
+        return found

@@ -15,9 +15,7 @@ _WORDS = (
     r"|(?<![a-z])(?:key|pat|pwd?|pin|pass|auth|sig|dsn|jwt|bearer)(?![a-z])"
 )
 _SECRET_NAME = re.compile(_WORDS, re.I)
-_NAMES_A_PLACE = re.compile(
-    r"[-_.](?:file|path|dir|url|uri|mode|type|method|limit|env|env_var)$|tokens$", re.I
-)
+_NAMES_A_PLACE = re.compile(r"[-_.](?:file|path|dir|url|uri|mode|type|method|limit|env|env_var)$|tokens$", re.I)
 _SCHEME = re.compile(r"(?:bearer|basic|token|bot|apikey)(?:\s+|$)", re.I)
 _WORTH_A_LOOK = re.compile(r"[=:\s]|[\w+/-]{16}")
 _PLAIN = re.compile(r"|true|false|yes|no|on|off|none|null|\d{1,5}(?:\.\d{1,3}){0,2}", re.I)
@@ -59,11 +57,7 @@ def spans_in(text: str) -> list[Span]:
     spans += [match.span(match.lastindex or 0) for match in placed.finditer(text)]
     for match in assigned.finditer(text):
         prose = text[match.end(1)] == " " and not match[1].startswith("--")
-        if (
-            not prose
-            and secret_name(match[1])
-            and not (_SCHEME.match(match[2]) or _PLAIN.fullmatch(match[2]))
-        ):
+        if not prose and secret_name(match[1]) and not (_SCHEME.match(match[2]) or _PLAIN.fullmatch(match[2])):
             spans.append(match.span(2))
     for match in long_word.finditer(text):
         if _random(match[0]) and not text.endswith(("sha256:", "#", "@"), 0, match.start()):
@@ -95,9 +89,7 @@ def harmless(name: str, text: str) -> bool:
         name,
         re.I,
     )
-    is_place = re.fullmatch(
-        r"(?:~?/|\.\.?/|[A-Za-z]:\\)[\w ./\\:@-]*|https?://[\w.:-]+(?:/[a-z\d/._-]{0,24})?", text
-    )
+    is_place = re.fullmatch(r"(?:~?/|\.\.?/|[A-Za-z]:\\)[\w ./\\:@-]*|https?://[\w.:-]+(?:/[a-z\d/._-]{0,24})?", text)
     is_word = re.fullmatch(r"[A-Za-z][a-z]{0,10}|DEBUG|INFO|WARN|WARNING|ERROR", text)
     return bool(is_setting or is_place or is_word or _PLAIN.fullmatch(text))
 
@@ -112,9 +104,7 @@ def _is_named_secret(server: Server, field: str) -> bool:
     return is_flag and secret_name(str(flag)) and not str(value).startswith("-")
 
 
-def spans_of(
-    server: Server, field: str, text: str, every: Callable[[str, str], bool] | None = None
-) -> list[Span]:
+def spans_of(server: Server, field: str, text: str, every: Callable[[str, str], bool] | None = None) -> list[Span]:
     """The credentials in one value of a server. `every(name, text)` condemns more `env` and `headers`."""
     group, _, key = field.partition(".")
     named = _is_named_secret(server, field) and text.lower() not in ("true", "false", "0", "1")

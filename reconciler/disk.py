@@ -26,9 +26,7 @@ def read_with_mode(path: str) -> tuple[bytes, int] | None:
             if not stat.S_ISREG(status.st_mode):
                 raise Failure("not a regular file", path, hint="Move it out of the way.")
             if status.st_size > MAX_FILE_BYTES:
-                raise Failure(
-                    f"larger than {MAX_FILE_BYTES >> 20} MB", path, hint="Shorten it or move it away."
-                )
+                raise Failure(f"larger than {MAX_FILE_BYTES >> 20} MB", path, hint="Shorten it or move it away.")
             data = os.read(descriptor, status.st_size + 1)
             while len(data) != status.st_size and (more := os.read(descriptor, 2**20)):
                 data += more
@@ -38,9 +36,7 @@ def read_with_mode(path: str) -> tuple[bytes, int] | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise Failure(
-            f"cannot be read: {error.strerror}", path, hint="Check its permissions and links."
-        ) from None
+        raise Failure(f"cannot be read: {error.strerror}", path, hint="Check its permissions and links.") from None
 
 
 def read(path: str) -> bytes | None:
@@ -105,9 +101,7 @@ def walk(folder: str, skip: Collection[str] = (), above: tuple[str, ...] = ()) -
         if entry.name in skip:
             continue
         if is_folder(entry):
-            yield from (
-                (f"{entry.name}/{name}", path) for name, path in walk(entry.path, skip, (*above, real))
-            )
+            yield from ((f"{entry.name}/{name}", path) for name, path in walk(entry.path, skip, (*above, real)))
         elif os.path.isfile(entry.path):
             yield entry.name, entry.path
 
@@ -123,9 +117,7 @@ def folder_files(folder: str, *, confined: bool = False) -> dict[str, File]:
     files, size = dict[str, File](), 0
     for name, path in walk(folder, {".git", "__pycache__", *(["node_modules"] if confined else [])}):
         if confined and not within(os.path.realpath(path), folder):
-            raise Failure(
-                "this link leads out of the skill", path, hint="Switch the skill off in the manifest."
-            )
+            raise Failure("this link leads out of the skill", path, hint="Switch the skill off in the manifest.")
         size += os.path.getsize(path)
         check_skill_size(folder, len(files) + 1, size)
         if file := read_file(path):
@@ -196,9 +188,7 @@ class Disk:
         if folder not in self._repositories:
             parent = os.path.dirname(folder)
             here = os.path.lexists(os.path.join(folder, ".git"))
-            self._repositories[folder] = (
-                folder if here else self.repository(parent) if parent != folder else None
-            )
+            self._repositories[folder] = folder if here else self.repository(parent) if parent != folder else None
         return self._repositories[folder]
 
     def git_folder(self, repository: str, *, common: bool = False) -> str:
@@ -226,9 +216,7 @@ def _indexed(index: str) -> set[str]:
     try:
         names = [os.fsdecode(name).rstrip("/") for name in Index(index)]
     except Exception as error:  # dulwich has no common base for its errors
-        raise Failure(
-            f"git's index cannot be read ({error})", index, hint="Run `git status` there."
-        ) from None
+        raise Failure(f"git's index cannot be read ({error})", index, hint="Run `git status` there.") from None
     paths = set()
     for name in names:
         while name and name not in paths:

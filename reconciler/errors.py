@@ -22,9 +22,7 @@ class Problem(NamedTuple):
 class Failure(Exception):
     """An expected failure: the command prints its problems and exits with 1."""
 
-    def __init__(
-        self, message: str, path: str | None = None, line: int | None = None, hint: str | None = None
-    ) -> None:
+    def __init__(self, message: str, path: str | None = None, line: int | None = None, hint: str | None = None) -> None:
         super().__init__(message)
         self.problems = [Problem(message, path, line, hint)]
 
@@ -46,9 +44,7 @@ def located(path: str, line: int | None = None) -> Iterator[None]:
     try:
         yield
     except Failure as failure:
-        failure.problems = [
-            p if p.path else p._replace(path=path, line=p.line or line) for p in failure.problems
-        ]
+        failure.problems = [p if p.path else p._replace(path=path, line=p.line or line) for p in failure.problems]
         raise
 
 

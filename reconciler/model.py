@@ -142,9 +142,7 @@ def file_digest(data: bytes, executable: bool = False) -> str:
     return sha256(data)[:32] + ("x" if executable else "")
 
 
-canonical = json.JSONEncoder(
-    sort_keys=True, default=lambda odd: {"!": repr(odd)}, check_circular=False
-).encode
+canonical = json.JSONEncoder(sort_keys=True, default=lambda odd: {"!": repr(odd)}, check_circular=False).encode
 
 
 def digest(value: Any) -> str:

@@ -35,9 +35,7 @@ def test_imports_point_one_way():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("reconciler"):
                 imported = set(node.module.split(".")[1:2]) or {alias.name for alias in node.names}
-                wrong += [
-                    (path.name, name) for name in imported - BASE - MAY_IMPORT[_part(path)] - {_part(path)}
-                ]
+                wrong += [(path.name, name) for name in imported - BASE - MAY_IMPORT[_part(path)] - {_part(path)}]
     assert wrong == []
 
 
@@ -47,15 +45,8 @@ def test_only_the_command_line_reads_the_environment():
 
 def test_nothing_that_only_posix_has_is_imported_at_the_top():
     for path in (ROOT / "reconciler").rglob("*.py"):
-        top = [
-            node for node in ast.parse(path.read_text(encoding="utf-8")).body if isinstance(node, ast.Import)
-        ]
-        assert not {alias.name for node in top for alias in node.names} & {
-            "fcntl",
-            "pwd",
-            "resource",
-            "termios",
-        }
+        top = [node for node in ast.parse(path.read_text(encoding="utf-8")).body if isinstance(node, ast.Import)]
+        assert not {alias.name for node in top for alias in node.names} & {"fcntl", "pwd", "resource", "termios"}
 
 
 @pytest.mark.parametrize(("path", "text"), generated().items(), ids=generated())
@@ -67,9 +58,7 @@ def test_a_plan_loads_no_slow_library(home):
     home.skill("dotfiles/skills/one")
     home.manifest("sources: {mine: ./skills}\nskills: {mine/*: on}\nmcp: {x: {command: x}}\n")
     env = home.env | {"PYTHONPROFILEIMPORTTIME": "1"}
-    imports = subprocess.run(
-        [BIN / "skillmcp", "plan"], env=env, capture_output=True, text=True, check=True
-    ).stderr
+    imports = subprocess.run([BIN / "skillmcp", "plan"], env=env, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "click" in loaded
     assert not loaded & {"pydantic", "rich", "dulwich", "httpx2", "mcp"}

@@ -15,13 +15,7 @@ from reconciler.model import OFF, ON, USER_ONLY, Server
 from reconciler.references import NAME, Ref
 
 _RESERVED = ("workspace", "computer-use", "claude-in-chrome")
-_BLANKED = (
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "AWS_BEARER_TOKEN_BEDROCK",
-    "HTTPS_PROXY",
-    "NPM_TOKEN",
-)
+_BLANKED = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "HTTPS_PROXY", "NPM_TOKEN")
 _OVERRIDES = {ON: "on", OFF: "off", USER_ONLY: "user-invocable-only"}
 _read = reader(rf"\$\{{({NAME})(?::-([^}}]*))?\}}")
 
@@ -32,9 +26,7 @@ class Servers(ServerMap, JsonConfig):
         return read_entry(entry, "claude", _read, "timeout")
 
     def meaning(self, selector: tuple[str, ...], value: Any) -> Any:
-        untyped = (
-            isinstance(value, dict) and "url" in value and "type" not in value
-        )  # Claude Code skips these
+        untyped = isinstance(value, dict) and "url" in value and "type" not in value  # Claude Code skips these
         return super().meaning(selector, {**value, "type": "missing"} if untyped else value)
 
 
@@ -72,9 +64,7 @@ class Claude(ConfigAgent):
             if project
             else f"{self._folder}{os.sep}settings.json"
         )
-        return [
-            Toggle(self.context.slot("claude.settings", path, "skillOverrides", name), _OVERRIDES, lifts=True)
-        ]
+        return [Toggle(self.context.slot("claude.settings", path, "skillOverrides", name), _OVERRIDES, lifts=True)]
 
     def server_maps(self, project: str | None, *, shared: bool = False) -> list[Slot]:
         if not project:
@@ -89,9 +79,7 @@ class Claude(ConfigAgent):
     def check_place(self, slot: Slot, project: str) -> None:
         repository = self.context.disk.repository(project)
         if slot.selector[0] == "projects" and repository not in (None, project):
-            raise Failure(
-                "it keeps project servers per git repository", hint=f"Name {repository} as the project"
-            )
+            raise Failure("it keeps project servers per git repository", hint=f"Name {repository} as the project")
 
     def write(self, name: str, server: Server) -> dict[str, Any]:
         if name in _RESERVED:
@@ -100,10 +88,7 @@ class Claude(ConfigAgent):
             raise Failure("it ignores `cwd`", hint="Start the server through a script that changes folder")
         if server.timeout and server.timeout < 1:
             raise Failure("it ignores a timeout under one second", hint="Raise it")
-        entry = {
-            "type": "http" if server.url else "stdio",
-            **spelled(server, _reference, rf"\$\{{{NAME}(?::-|\}})"),
-        }
+        entry = {"type": "http" if server.url else "stdio", **spelled(server, _reference, rf"\$\{{{NAME}(?::-|\}})")}
         return entry | ({"timeout": round(server.timeout * 1000)} if server.timeout else {})
 
     def known_projects(self) -> list[str]:
@@ -113,11 +98,7 @@ class Claude(ConfigAgent):
 
     def lock(self, path: str) -> AgentLock | None:
         # Beside the link, if the file is one.
-        return (
-            AgentLock(self._state + ".lock", "directory")
-            if path == self.context.disk.real(self._state)
-            else None
-        )
+        return AgentLock(self._state + ".lock", "directory") if path == self.context.disk.real(self._state) else None
 
 
 AGENT = Claude

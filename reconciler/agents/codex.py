@@ -76,13 +76,10 @@ def _refuse(field: str, ref: Ref) -> str:
     if field.startswith("env.") and ref.default is None:
         name = field.removeprefix("env.")
         raise Failure(
-            f"it forwards variables only whole and under their own name ({field})",
-            hint=f"Write {name}: ${{{name}}}",
+            f"it forwards variables only whole and under their own name ({field})", hint=f"Write {name}: ${{{name}}}"
         )
     if field.startswith("headers.") and ref.default is None:
-        raise Failure(
-            f"it cannot mix text and a variable in {field}", hint="Put the whole value in one variable"
-        )
+        raise Failure(f"it cannot mix text and a variable in {field}", hint="Put the whole value in one variable")
     what = "a default" if ref.default is not None else "a variable"
     raise Failure(f"it cannot expand {what} in {field}", hint="Pass the value as NAME: ${NAME} under `env`")
 
@@ -101,9 +98,7 @@ class Codex(ConfigAgent):
         return os.path.join(project, ".codex") if project else self._home
 
     def _setting(self, project: str | None, *selector: str) -> Slot:
-        return self.context.slot(
-            "codex.config", os.path.join(self._folder(project), "config.toml"), *selector
-        )
+        return self.context.slot("codex.config", os.path.join(self._folder(project), "config.toml"), *selector)
 
     def skill_home(self, project: str | None) -> str:
         # Its other root, .agents/skills, would hand every skill to dsh, Gemini and Cursor as well.
@@ -132,9 +127,7 @@ class Codex(ConfigAgent):
 
     def can_link(self, skill: Skill, flags: Flags) -> bool:
         # It skips a SKILL.md that is a link or starts with a BOM.
-        return (
-            flags.model and not skill.head.bom and skill.file == os.path.join(str(skill.target), SKILL_FILE)
-        )
+        return flags.model and not skill.head.bom and skill.file == os.path.join(str(skill.target), SKILL_FILE)
 
     def adapt(self, files: dict[str, File], flags: Flags) -> dict[str, File]:
         if (data := content_of(files[SKILL_FILE])).startswith(b"\xef\xbb\xbf"):
@@ -159,10 +152,7 @@ class Codex(ConfigAgent):
             variable = str(value).rpartition("${")[2].removesuffix("}")
             if variable.isidentifier() and value == f"${{{variable}}}":
                 by_variable[header] = variable
-            elif variable.isidentifier() and (header.lower(), value) == (
-                "authorization",
-                f"Bearer ${{{variable}}}",
-            ):
+            elif variable.isidentifier() and (header.lower(), value) == ("authorization", f"Bearer ${{{variable}}}"):
                 token = variable
             else:
                 continue
@@ -171,9 +161,7 @@ class Codex(ConfigAgent):
         entry = spelled(server._replace(env=literal_env, headers=headers), _refuse, None)
         for key in ("bearer_token", *(_STDIO_ONLY if server.url else _HTTP_ONLY)):
             if key in server.extra.get(self.name, {}):
-                raise Failure(
-                    f"`{key}` in `extra` would stop its configuration from loading", hint="Remove it"
-                )
+                raise Failure(f"`{key}` in `extra` would stop its configuration from loading", hint="Remove it")
         optional = {
             "env_vars": forwarded,
             "http_headers": entry.pop("headers", None),
@@ -199,17 +187,13 @@ class Codex(ConfigAgent):
             if on and spans_in(str(wider.get(key))):
                 raise Failure(f"its {key} holds a credential", hint="Define the server in this project")
             value = wider.get(key) if on else {"url": "http://localhost/off", "command": "off"}[key]
-            self.claim(
-                slot, Claim(label, {key: value, "enabled": on}, detail=str(ON if on else OFF)), project
-            )
+            self.claim(slot, Claim(label, {key: value, "enabled": on}, detail=str(ON if on else OFF)), project)
 
     def _enabled_for_user(self, name: str, entry: dict[str, Any]) -> bool:
         switch = self._setting(None, "mcp_servers", name, "enabled")
         if claim := self.context.claims.get(switch):
             return bool(claim.value)
-        return (
-            self.context.original(switch) if switch in self.context.records else entry.get("enabled")
-        ) is not False
+        return (self.context.original(switch) if switch in self.context.records else entry.get("enabled")) is not False
 
     def over(self, entry: dict[str, Any], wider: Any) -> dict[str, Any]:
         resets = {"args": [], "env_vars": [], "enabled": True}
@@ -220,19 +204,14 @@ class Codex(ConfigAgent):
             return
         rename = "Give the project's server another name"
         if ("url" in wider and "command" in entry) or ("command" in wider and "url" in entry):
-            raise Failure(
-                "one name for a stdio and an HTTP server stops its configuration from loading", hint=rename
-            )
+            raise Failure("one name for a stdio and an HTTP server stops its configuration from loading", hint=rename)
         if not entry.get("enabled", True) or (
-            entry.keys() <= {"command", "url", "enabled"}
-            and entry.items() <= (wider | {"enabled": True}).items()
+            entry.keys() <= {"command", "url", "enabled"} and entry.items() <= (wider | {"enabled": True}).items()
         ):
             return
         for key in ("cwd", "env", "http_headers", "env_http_headers", "bearer_token_env_var"):
             inherited = (
-                wider[key].keys() - entry.get(key, {}).keys()
-                if isinstance(wider.get(key), dict)
-                else key not in entry
+                wider[key].keys() - entry.get(key, {}).keys() if isinstance(wider.get(key), dict) else key not in entry
             )
             if key in wider and inherited:
                 raise Failure(f"it would merge the user's `{key}` into the project's entry", hint=rename)

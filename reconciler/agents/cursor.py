@@ -53,9 +53,7 @@ class Cursor(ConfigAgent):
         if server.cwd:
             raise Failure("it has no `cwd`", hint="Start the server through a script that changes folder")
         if server.timeout:
-            self.context.warnings.append(
-                self.context.at(None, f"Cursor has no timeout, so server {name} runs without")
-            )
+            self.context.warnings.append(self.context.at(None, f"Cursor has no timeout, so server {name} runs without"))
         return ({} if server.url else {"type": "stdio"}) | spelled(server, _reference, r"\$\{")
 
 

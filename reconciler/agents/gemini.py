@@ -66,9 +66,7 @@ class Gemini(ConfigAgent):
 
     def entries(self, place: Slot) -> dict[str, Any]:
         if (self.context.document(place).raw or "").startswith("\ufeff"):
-            problem = Problem(
-                "Gemini CLI refuses a file that starts with a BOM", place.path, 1, "Save it without one."
-            )
+            problem = Problem("Gemini CLI refuses a file that starts with a BOM", place.path, 1, "Save it without one.")
             self.context.warnings.append(problem)
         return super().entries(place)
 
@@ -86,29 +84,20 @@ class Gemini(ConfigAgent):
         for field, value in server.values():
             for ref in refs_in(value) if field.startswith(("env.", "headers.")) else ():
                 if re.search(r"\$[\w{]", self.variables().get(ref.name, "")):
-                    message = (
-                        f"Gemini CLI will damage the value of {ref.name} for server {name}: it holds a `$`"
-                    )
+                    message = f"Gemini CLI will damage the value of {ref.name} for server {name}: it holds a `$`"
                     self.context.warnings.append(Problem(message, hint="Use a value without one."))
-        entry = ({"type": "http"} if server.url else {}) | spelled(
-            server, lambda _, ref: str(ref), r"\$[\w{]"
-        )
+        entry = ({"type": "http"} if server.url else {}) | spelled(server, lambda _, ref: str(ref), r"\$[\w{]")
         return entry | ({"timeout": round(server.timeout * 1000)} if server.timeout else {})
 
     @cached_property
     def _variables(self) -> Mapping[str, str]:
-        return {
-            **dotenv.read(read_text(os.path.join(self._home, ".gemini", ".env")) or ""),
-            **self.machine.env,
-        }
+        return {**dotenv.read(read_text(os.path.join(self._home, ".gemini", ".env")) or ""), **self.machine.env}
 
     def variables(self) -> Mapping[str, str]:
         return self._variables
 
     def inherited_variables(self) -> dict[str, str]:
-        return {
-            k: v for k, v in self.variables().items() if not re.search("TOKEN|SECRET|PASSWORD|KEY", k, re.I)
-        }
+        return {k: v for k, v in self.variables().items() if not re.search("TOKEN|SECRET|PASSWORD|KEY", k, re.I)}
 
 
 AGENT = Gemini

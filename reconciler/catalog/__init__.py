@@ -48,15 +48,9 @@ def get_json(service: str, url: str, params: dict[str, Any] | None = None) -> di
         except httpx2.TimeoutException:
             raise Failure(f"{service} did not answer in {TIMEOUT} s", hint="Try again later.") from None
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise Failure(
-                f"cannot reach {service} ({error})", hint="Check the network and any proxy."
-            ) from None
+            raise Failure(f"cannot reach {service} ({error})", hint="Check the network and any proxy.") from None
         wait = response.headers.get("Retry-After", "")
-        if (
-            last
-            or response.status_code not in (429, 503)
-            or not (wait.isdigit() and int(wait) <= LONGEST_WAIT)
-        ):
+        if last or response.status_code not in (429, 503) or not (wait.isdigit() and int(wait) <= LONGEST_WAIT):
             break
         time.sleep(int(wait))
     try:

@@ -53,16 +53,12 @@ def propose(record: dict[str, Any]) -> Proposal:
         raise Failure(f"{name} has been deleted from the registry")
     try:
         record = _camel(record)
-        packages = sorted(
-            record.get("packages") or (), key=lambda package: package.get("registryType") == "oci"
-        )
+        packages = sorted(record.get("packages") or (), key=lambda package: package.get("registryType") == "oci")
         # A container needs Docker, so a remote is the lighter choice.
         ways = [*(p for p in packages if p.get("registryType") != "oci"), *(record.get("remotes") or ())]
         for way in [*ways, *(p for p in packages if p.get("registryType") == "oci")]:
             builder = _Builder(server_name(name))
-            builder.notes += (
-                ["the registry marks it as deprecated"] if record.get("status") == "deprecated" else []
-            )
+            builder.notes += ["the registry marks it as deprecated"] if record.get("status") == "deprecated" else []
             try:
                 server = builder.remote(way) if "url" in way else builder.package(way, record.get("version"))
                 return Proposal(builder.name, server, builder.variables, builder.notes)
@@ -99,15 +95,11 @@ class _Builder:
         for index in range(1, len(pieces), 2):
             variable = (spec.get("variables") or {}).get(pieces[index]) or spec
             fixed = (
-                variable is not spec
-                and not variable.get("isSecret")
-                and variable.get("value", variable.get("default"))
+                variable is not spec and not variable.get("isSecret") and variable.get("value", variable.get("default"))
             )
             alone = whole if pieces[::2] == ["", ""] else None
             pieces[index] = (
-                escape(str(fixed))
-                if fixed
-                else self._ask(alone or pieces[index], variable, exact=bool(alone))
+                escape(str(fixed)) if fixed else self._ask(alone or pieces[index], variable, exact=bool(alone))
             )
         return "".join(
             piece if index % 2 else escape(piece).rstrip("$") if index < len(pieces) - 1 else escape(piece)
@@ -135,9 +127,7 @@ class _Builder:
         url = self._filled(remote["url"], remote)
         if not url.startswith(("http://", "https://", "${")):
             raise Failure("its remote has no HTTP address")
-        headers = {
-            str(spec["name"]): self._input(str(spec["name"]), spec) for spec in remote.get("headers") or ()
-        }
+        headers = {str(spec["name"]): self._input(str(spec["name"]), spec) for spec in remote.get("headers") or ()}
         return Server(url=url, headers={key: value for key, value in headers.items() if value is not None})
 
     def package(self, package: dict[str, Any], server_version: Any) -> Server:
@@ -149,9 +139,7 @@ class _Builder:
             raise Failure(f"its package speaks {transport} on a port of its own, not stdio")
         version = str(package.get("version") or server_version)
         tag = identifier.rpartition("/")[2].partition(":")[2] if kind == "oci" else ""
-        if not _IDENTIFIER.fullmatch(identifier) or (
-            tag in ("", "latest") and not _VERSION.fullmatch(version)
-        ):
+        if not _IDENTIFIER.fullmatch(identifier) or (tag in ("", "latest") and not _VERSION.fullmatch(version)):
             raise Failure("its package has no exact version to pin")
         pinned = (
             identifier
@@ -160,9 +148,7 @@ class _Builder:
         )
         env = {}
         for spec in package.get("environmentVariables") or ():
-            if (
-                value := self._input(key := str(spec["name"]), spec, exact=bool(re.fullmatch(NAME, key)))
-            ) is not None:
+            if (value := self._input(key := str(spec["name"]), spec, exact=bool(re.fullmatch(NAME, key)))) is not None:
                 env[key] = value
         command, *args = _RUNNERS[kind]
         for words in self._arguments(package.get("runtimeArguments") or ()):
@@ -170,15 +156,10 @@ class _Builder:
             if kind == "oci" and words[0] in ("-e", "--env") and len(words) == 2:
                 if equals:  # through the environment, where a process listing does not show it
                     env[key] = value
-            elif not (
-                len(words) == 1 and words[0] in (*_RUNNERS[kind], "--yes", "-e", identifier, pinned, *env)
-            ):
+            elif not (len(words) == 1 and words[0] in (*_RUNNERS[kind], "--yes", "-e", identifier, pinned, *env)):
                 args += words
         args += [word for key in env for word in ("-e", key)] if kind == "oci" else []
-        args += [
-            pinned,
-            *(word for words in self._arguments(package.get("packageArguments") or ()) for word in words),
-        ]
+        args += [pinned, *(word for words in self._arguments(package.get("packageArguments") or ()) for word in words)]
         return Server(command, tuple(args), env)
 
     def _arguments(self, specs: Any) -> Iterator[list[str]]:
@@ -186,8 +167,7 @@ class _Builder:
             flag = str(spec.get("name") or "") if spec.get("type") != "positional" else ""
             flag = flag if not flag or flag.startswith("-") else f"--{flag}"
             takes_value = any(
-                spec.get(key)
-                for key in ("value", "default", "valueHint", "choices", "isSecret", "placeholder")
+                spec.get(key) for key in ("value", "default", "valueHint", "choices", "isSecret", "placeholder")
             )
             if (
                 flag

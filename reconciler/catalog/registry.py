@@ -10,9 +10,7 @@ from reconciler.errors import Failure
 
 SERVICE = "the MCP Registry"
 MAX_PAGES = 20
-_NAME = re.compile(
-    r"(?!git(?:hub|lab)\.com/)([A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+/[A-Za-z0-9._-]+)(?:@([\w.+-]+))?", re.A
-)
+_NAME = re.compile(r"(?!git(?:hub|lab)\.com/)([A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+/[A-Za-z0-9._-]+)(?:@([\w.+-]+))?", re.A)
 
 
 def is_registry_name(text: str) -> bool:
@@ -30,11 +28,7 @@ def _server(record: Any) -> dict[str, Any]:
     """A record's server, with the registry's `status` for it."""
     try:
         official = (record.get("_meta") or {}).get("io.modelcontextprotocol.registry/official") or {}
-        return {
-            **record["server"],
-            "name": str(record["server"]["name"]),
-            "status": official.get("status", "active"),
-        }
+        return {**record["server"], "name": str(record["server"]["name"]), "status": official.get("status", "active")}
     except (AttributeError, KeyError, TypeError):
         raise malformed(SERVICE) from None
 
@@ -48,9 +42,7 @@ def search(query: str, limit: int, env: Mapping[str, str]) -> list[Result]:
             raise malformed(SERVICE)
         for server in map(_server, page["servers"] or ()):
             name, repository = server["name"], server.get("repository")
-            link = (repository.get("url") if isinstance(repository, dict) else None) or server.get(
-                "websiteUrl"
-            )
+            link = (repository.get("url") if isinstance(repository, dict) else None) or server.get("websiteUrl")
             link = str(link or f"{_servers_url({})}/{quote(name, safe='')}/versions/latest")
             if server["status"] != "deleted":
                 target = name if is_registry_name(name) else ""

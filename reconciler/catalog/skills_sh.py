@@ -19,14 +19,10 @@ def search(query: str, limit: int, env: Mapping[str, str]) -> list[Result]:
         raise malformed(SERVICE)
     results = []
     for skill in skills:
-        slug = re.sub(
-            r"[^a-z0-9-]", "", re.sub(r"[ _]", "-", str(skill.get("skillId") or skill["name"]).lower())
-        )
+        slug = re.sub(r"[^a-z0-9-]", "", re.sub(r"[ _]", "-", str(skill.get("skillId") or skill["name"]).lower()))
         source = str(skill.get("source") or "")
         # Some skills come from web sites, which a manifest cannot pin.
-        target = (
-            f"{source}@{slug}" if slug and re.fullmatch(r"[A-Za-z0-9][\w-]*/[\w.-]+", source, re.A) else ""
-        )
+        target = f"{source}@{slug}" if slug and re.fullmatch(r"[A-Za-z0-9][\w-]*/[\w.-]+", source, re.A) else ""
         link = f"{_SITE}/{quote(str(skill.get('id') or f'{source}/{slug}'))}"
         installs = skill["installs"] if isinstance(skill.get("installs"), int) else None
         results.append(Result("skill", str(skill.get("name") or slug), source, target, link, "", installs))

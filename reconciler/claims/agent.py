@@ -123,9 +123,7 @@ class Agent(ABC):
     def servers(self, profile: str | None, project: str | None) -> list[Entry]:
         """The servers in its files that bear on this profile and folder."""
 
-    def launch(
-        self, layers: Sequence[Layer], folder: str, profile: str | None, stock: Stock
-    ) -> Launch | None:
+    def launch(self, layers: Sequence[Layer], folder: str, profile: str | None, stock: Stock) -> Launch | None:
         """What session layers change for one launch, if the agent has a way to do that."""
         return None
 

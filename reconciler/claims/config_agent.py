@@ -76,9 +76,7 @@ class ConfigAgent(Agent):
                     server = document.read(entry)
                     on = server.enabled and not any(self.is_off(name, where) for where in {None, project})
                     problem = None if server.command or server.url else "it has no usable command or url"
-                    found.append(
-                        Entry(name, server, child(place, name), None, layer, on, name in names, problem)
-                    )
+                    found.append(Entry(name, server, child(place, name), None, layer, on, name in names, problem))
                     names.add(name)
         return found
 
@@ -92,9 +90,7 @@ class ConfigAgent(Agent):
         context, base = self.context, self.context.manifest.base
         layer = project.layer if project else base
         if not (
-            layer.mcp.all
-            or (project and wider)
-            or (not project and any(p.layer.mcp.all for p in context.projects))
+            layer.mcp.all or (project and wider) or (not project and any(p.layer.mcp.all for p in context.projects))
         ):
             return {}
         places = self.server_maps(project and project.path, shared=bool(project and project.shared))
@@ -141,14 +137,8 @@ class ConfigAgent(Agent):
         defined_here = rule and rule.layer == label.layer
         base = inherit([self.context.manifest.base.mcp], self.name, self.machine, name)
         switched_on_here = rule and on and not base.on
-        if (
-            rule
-            and (defined_here or switched_on_here)
-            and (on or (self.keeps_disabled and name not in wider))
-        ):
-            entries[name] = (
-                self.over(self._entry(rule, on), wider[name]) if name in wider else self._entry(rule, on)
-            )
+        if rule and (defined_here or switched_on_here) and (on or (self.keeps_disabled and name not in wider)):
+            entries[name] = self.over(self._entry(rule, on), wider[name]) if name in wider else self._entry(rule, on)
             self.claim(child(place, name), Claim(label, entries[name]), project)
             if on:
                 self._claim_toggles(label, True, project, lift_only=True)
@@ -175,16 +165,10 @@ class ConfigAgent(Agent):
         """Switch an entry that stands `here`, in the `wider` layer, or both."""
         if not self._claim_toggles(label, on, project, lift_only=on):
             where = "for one project" if project else "without removing it"
-            hint = (
-                "Define it only where it should be on"
-                if project
-                else f"Run `skillmcp import {label.name}` first"
-            )
+            hint = "Define it only where it should be on" if project else f"Run `skillmcp import {label.name}` first"
             raise Failure(f"it cannot switch a server off {where}", hint=hint)
         if on and project and self._is_off_globally(label.name):
-            raise Failure(
-                "a project cannot undo the user's own switch", hint="Define the server in this project only"
-            )
+            raise Failure("a project cannot undo the user's own switch", hint="Define the server in this project only")
 
     def _is_off_globally(self, name: str) -> bool:
         claims = self.context.claims

@@ -86,9 +86,7 @@ class Contents:
             return self.switched[skill.file]
         if skill.file not in self._recorded or skill.head.problem:
             return skill.head.flags
-        return flags_of(
-            {key: self.context.original(Slot(FLAGS, skill.file, (key,))) for key in (MODEL_KEY, USER_KEY)}
-        )
+        return flags_of({key: self.context.original(Slot(FLAGS, skill.file, (key,))) for key in (MODEL_KEY, USER_KEY)})
 
     def choose(self, agent: Agent, stack: Sequence[Rules], name: str) -> Choice | None:
         """The source's skill that these layers install under this name."""
@@ -98,34 +96,23 @@ class Contents:
             if not setting.definition or (flags := setting.flags(self.original_flags(skill))) == OFF:
                 continue
             if (problem := skill.head.problem) and not (agent.loads(skill) and flags == skill.head.flags):
-                context.warnings.append(
-                    problem._replace(message=f"skill {name} is skipped: {problem.message}")
-                )
+                context.warnings.append(problem._replace(message=f"skill {name} is skipped: {problem.message}"))
                 continue
             if choice and choice.skill.file != skill.file:
                 message = f"sources {choice.skill.source} and {skill.source} both offer the skill {name}"
-                context.problems.append(
-                    context.at(setting.definition, message, f"Add `{skill.source}/{name}: off`.")
-                )
+                context.problems.append(context.at(setting.definition, message, f"Add `{skill.source}/{name}: off`."))
             choice = choice or Choice(skill, setting, flags)
         return choice
 
     def of(self, agent: Agent, skill: Skill, flags: Flags) -> Content:
-        if (
-            skill.target
-            and self._links
-            and self.coming_flags(skill) == flags
-            and agent.can_link(skill, flags)
-        ):
+        if skill.target and self._links and self.coming_flags(skill) == flags and agent.can_link(skill, flags):
             return skill.target
         return self.copy(agent, skill, flags)
 
     def copy(self, agent: Agent, skill: Skill, flags: Flags) -> dict[str, File]:
         files = files_of(skill)
         if SKILL_FILE not in files:
-            raise Failure(
-                "the skill vanished while skillmcp was running", skill.file, hint="Run the command again."
-            )
+            raise Failure("the skill vanished while skillmcp was running", skill.file, hint="Run the command again.")
         earlier = self._earlier_keys(skill) if skill.file in self._recorded else {}
         keys = keys_for(flags, self.original_flags(skill))
         if earlier or keys:

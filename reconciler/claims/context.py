@@ -31,9 +31,7 @@ class Project(NamedTuple):
 
 
 class Context:
-    def __init__(
-        self, manifest: Manifest, machine: Machine, records: Mapping[Slot, Record], disk: Disk
-    ) -> None:
+    def __init__(self, manifest: Manifest, machine: Machine, records: Mapping[Slot, Record], disk: Disk) -> None:
         self.manifest, self.machine, self.records, self.disk = manifest, machine, records, disk
         self.overwrite: Callable[[Label], bool] = lambda _: False
         """Whether the user has agreed to take over what is in the way."""
@@ -72,9 +70,7 @@ class Context:
             if os.path.isdir(path):
                 home, repository = self.disk.real(self.machine.home), self.disk.repository(path)
                 top = repository if repository and not within(home, repository) else path
-                projects.append(
-                    Project(layer, path, within(self.manifest.folder, top) and not within(home, top))
-                )
+                projects.append(Project(layer, path, within(self.manifest.folder, top) and not within(home, top)))
         return projects
 
     def project_at(self, folder: str) -> Project | None:
@@ -88,11 +84,7 @@ class Context:
     def document(self, slot: Slot) -> Document:
         if slot.path not in self._documents:
             agent, _, name = slot.format.partition(".")
-            kind = (
-                load_module("agents", agent).FORMATS[name]
-                if name
-                else {FLAGS: SkillFlags, LINES: Lines}[agent]
-            )
+            kind = load_module("agents", agent).FORMATS[name] if name else {FLAGS: SkillFlags, LINES: Lines}[agent]
             with located(slot.path):
                 self._documents[slot.path] = kind(slot.path, read_text(slot.path))
         return self._documents[slot.path]
@@ -105,9 +97,7 @@ class Context:
     def skills_in(self, root: str, depth: int = 1, skip: Container[str] = ()) -> Iterator[Skill]:
         """The skills in a real folder, in the order in which dsh would meet them."""
         found = [entry for entry in self.listing(root).values() if entry.path not in skip]
-        for entry in sorted(
-            found, key=lambda e: (e.name.lower().translate(_PUNCTUATION_FIRST), e.name.swapcase())
-        ):
+        for entry in sorted(found, key=lambda e: (e.name.lower().translate(_PUNCTUATION_FIRST), e.name.swapcase())):
             if not is_folder(entry):
                 skill = self.disk.skill(entry.path, flat=True) if entry.name.endswith(".md") else None
                 if skill and not (skill.head.problem and skill.head.problem.message == NO_FRONTMATTER):
@@ -142,18 +132,12 @@ class Context:
     def original(self, slot: Slot) -> Any:
         """The slot's value without the switch that this manifest has set in it."""
         record, document = self.records.get(slot), self.document(slot)
-        ours = (
-            record
-            and record.role != "entry"
-            and (record.owner == self.manifest.path or self.orphaned(record))
-        )
+        ours = record and record.role != "entry" and (record.owner == self.manifest.path or self.orphaned(record))
         if record and ours and self.holds(slot, record):
             return settled(document.revive(record.kept))
         return document.find(slot.selector)
 
-    def claim(
-        self, slot: Slot, claim: Claim, project: Project | None = None, *, shared: bool = False
-    ) -> None:
+    def claim(self, slot: Slot, claim: Claim, project: Project | None = None, *, shared: bool = False) -> None:
         """What we add to a `project` is hidden from git, unless it is `shared` with the team."""
         first = self.claims.setdefault(slot, claim)
         if first is not claim and first.value != claim.value and claim.value is not None:

@@ -31,9 +31,7 @@ def reader(reference: str) -> Reader:
     return read
 
 
-def read_entry(
-    entry: Any, agent: str, read: Reader, milliseconds: str | None = None, types: str = "type"
-) -> Server:
+def read_entry(entry: Any, agent: str, read: Reader, milliseconds: str | None = None, types: str = "type") -> Server:
     """Never fails and never drops: whatever our model has no place for lands in `extra`."""
     if not isinstance(entry, dict):
         return Server(extra={agent: {"entry": entry}})
@@ -72,9 +70,7 @@ def spelled(server: Server, reference: Callable[[str, Ref], str], expands: str |
         for part, following in zip(parts, [*parts[1:], ""], strict=True):
             text = part + "$" * isinstance(following, Ref) if isinstance(part, str) else part.default or ""
             if expands and re.search(expands, text):
-                raise Failure(
-                    f"it would expand the literal `$` text in {field}", hint="Pass that text in a variable"
-                )
+                raise Failure(f"it would expand the literal `$` text in {field}", hint="Pass that text in a variable")
         return "".join([part if isinstance(part, str) else reference(field, part) for part in parts])
 
     return server.map(spell)._replace(timeout=None, enabled=True, extra={}).fields()

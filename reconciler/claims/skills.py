@@ -44,9 +44,7 @@ View = dict[str, list[Seen]]
 
 def claim_skills(context: Context, stock: Stock) -> None:
     # Agents that read others' roots come last, and can then rely on what is placed there.
-    agents = sorted(
-        map(context.agent, context.manifest.agents), key=lambda agent: len(agent.skill_roots(None))
-    )
+    agents = sorted(map(context.agent, context.manifest.agents), key=lambda agent: len(agent.skill_roots(None)))
     contents = Contents(context, stock.chosen)
     sources = {skill.file: skill for offer in stock.offers.values() for skill in offer.skills.values()}
     owned = {path: True for path, record in context.placed.items() if record.owner == context.manifest.path}
@@ -139,9 +137,7 @@ class _Layer:
     def _nearest(self, name: str, setting: Setting, flags: Flags) -> Flags:
         nearest = self.agent.nearest(flags)
         if nearest != flags and (nearest == OFF or setting.user):
-            self._warn(
-                setting, f"{self.agent.title} cannot make skill {name} {flags}, so there it is {nearest}"
-            )
+            self._warn(setting, f"{self.agent.title} cannot make skill {name} {flags}, so there it is {nearest}")
         return nearest
 
     def _warn(self, setting: Setting, message: str, hint: str | None = None) -> None:
@@ -157,9 +153,7 @@ class _Layer:
         agent, (skill, setting, flags) = self.agent, choice
         twins = [one for one in seen if one.skill.file == skill.file]
         twin = next((one for one in twins if one.root == self.home), None) if self._lies_here(skill) else None
-        twin = twin or next(
-            (t for t in twins if t.placed_for or not (agent.masks or t.root == self.home)), None
-        )
+        twin = twin or next((t for t in twins if t.placed_for or not (agent.masks or t.root == self.home)), None)
         if twin and (twin is seen[0] or agent.lists_every_copy or self._lies_here(skill)):
             if len({one.root for one in twins}) > 1 and not (agent.masks or agent.lists_every_copy):
                 message = f"{agent.title} reads other agents' folders too, and may list skills twice"
@@ -175,8 +169,7 @@ class _Layer:
                 continue
             elif not (agent.lists_every_copy and self._gate(label, rival, OFF) == OFF):
                 self._warn(
-                    setting,
-                    f"{agent.title} also finds a skill {label.name} in {rival.root}, and may use that one",
+                    setting, f"{agent.title} also finds a skill {label.name} in {rival.root}, and may use that one"
                 )
         gate = self._gate(
             label, placed._replace(gate=seen[0].gate) if seen and not agent.lists_every_copy else placed, ON
@@ -192,19 +185,12 @@ class _Layer:
         if isinstance(content, str) and (copied or name in self.context.listing(self.home)):
             content = self._copy_if_needed(path, skill, flags, copied) or content
         linked = isinstance(content, str)
-        origin = (
-            self.context.machine.short(str(skill.target)) if skill.target else f"{skill.source}/{label.name}"
-        )
+        origin = self.context.machine.short(str(skill.target)) if skill.target else f"{skill.source}/{label.name}"
         detail = "off (a stub hides it)" if flags == OFF else f"{'link to' if linked else 'copy of'} {origin}"
         detail += "" if flags in (ON, OFF) else f", {flags}"
-        self.context.claim(
-            Slot(FOLDER, path), Claim(label, content, "entry", detail, skill.source), self.project
-        )
+        self.context.claim(Slot(FOLDER, path), Claim(label, content, "entry", detail, skill.source), self.project)
         seen = Seen(
-            Skill(skill.head, path, skill.file, skill.target, skill.source, skill.listed),
-            self.home,
-            flags,
-            label.agent,
+            Skill(skill.head, path, skill.file, skill.target, skill.source, skill.listed), self.home, flags, label.agent
         )
         self.placements.setdefault(self.home, []).append(seen)
         return seen
@@ -223,8 +209,7 @@ class _Layer:
         )
         strays = there.keys() - ours if record else SKILL_FILE not in there and there
         equal = all(
-            name in there and (f := read_file(there[name])) and f.digest == file.digest
-            for name, file in files.items()
+            name in there and (f := read_file(there[name])) and f.digest == file.digest for name, file in files.items()
         )
         return files if copied or strays or equal else None
 
@@ -239,14 +224,14 @@ class _Layer:
             setting.on is False and agent.skill_toggles(label.name, skill.file, self.folder)
         ):
             if seen.root in map(self.context.disk.real, agent.skill_roots(self.folder)):
-                message = f"{agent.title} reads {seen.root}, so it will see skill {label.name}, which is not meant for it"
+                message = (
+                    f"{agent.title} reads {seen.root}, so it will see skill {label.name}, which is not meant for it"
+                )
                 self.context.warnings.append(Problem(message))
             return seen
         if not setting.decided_in(self.layer):
             if not self.project and agent.reads_flags and skill.file in self.contents.switched:
-                message = (
-                    f"{agent.title} shares the file of skill {label.name}, so it is {seen.flags} there too"
-                )
+                message = f"{agent.title} shares the file of skill {label.name}, so it is {seen.flags} there too"
                 self.context.warnings.append(Problem(message, skill.file))
             return seen
         original = self.contents.original_flags(skill) if agent.reads_flags or seen.placed_for else ON
@@ -312,12 +297,8 @@ class _Layer:
             return seen.gate
         if wanted == ON:
             lifting = toggles[0].lifts and seen.gate != ON
-            toggles = (
-                toggles[:1] if lifting else [t for t in toggles if context.original(t.slot) == t.states[OFF]]
-            )
+            toggles = toggles[:1] if lifting else [t for t in toggles if context.original(t.slot) == t.states[OFF]]
         for toggle in toggles if wanted == ON else toggles[:1]:
             context.claims.pop(toggle.slot, None)
-            context.claim(
-                toggle.slot, Claim(label, toggle.states[wanted], "switch", str(wanted)), self.project
-            )
+            context.claim(toggle.slot, Claim(label, toggle.states[wanted], "switch", str(wanted)), self.project)
         return seen.gate if wanted == ON and not lifting else wanted

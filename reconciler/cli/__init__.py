@@ -26,9 +26,7 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Find and review": {"find": ("search",), "serve": ("serve",), "review": ("validate", "diff")},
     "Set up": {"completion": ("completion",)},
 }
-_MODULES = {
-    name: module for section in _SECTIONS.values() for module, names in section.items() for name in names
-}
+_MODULES = {name: module for section in _SECTIONS.values() for module, names in section.items() for name in names}
 
 
 class _Commands(click.Group):
@@ -48,9 +46,7 @@ class _Commands(click.Group):
                 formatter.write_dl([(f"{c.name:<10}", c.get_short_help_str(80)) for c in commands if c])
 
 
-@click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.option("-f", "--file", metavar="FILE", help="The manifest to use.")
 @click.version_option(__version__, prog_name="skillmcp", message="%(prog)s %(version)s")
 def skillmcp(file: str | None) -> None:
@@ -72,9 +68,7 @@ def invoke(arguments: list[str] | None = None) -> int:
     except OSError as error:
         hint = "Every file is wholly old or wholly new. Fix the cause, and run the command again."
         path = error.filename2 or error.filename
-        diagnose(
-            "error", [Problem(error.strerror or str(error), os.fsdecode(path) if path else None, None, hint)]
-        )
+        diagnose("error", [Problem(error.strerror or str(error), os.fsdecode(path) if path else None, None, hint)])
     return 1
 
 

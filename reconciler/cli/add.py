@@ -32,13 +32,9 @@ from reconciler.sources.git.address import parse_address, split_skill
 @click.argument("target", metavar="SOURCE[@SKILL]|NAME")
 @click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
 @click.option("--url", help="The address of a streamable HTTP server.")
-@click.option(
-    "--env", "-e", multiple=True, metavar="NAME[=VALUE]", help="A variable; NAME alone passes on yours."
-)
+@click.option("--env", "-e", multiple=True, metavar="NAME[=VALUE]", help="A variable; NAME alone passes on yours.")
 @click.option("--header", "-H", multiple=True, metavar="'NAME: VALUE'", help="An HTTP header.")
-@click.option(
-    "--as", "alias", metavar="NAME", help="The name for a new source, or for a server from the registry."
-)
+@click.option("--as", "alias", metavar="NAME", help="The name for a new source, or for a server from the registry.")
 @options.editing
 def add(
     target: str,
@@ -52,31 +48,22 @@ def add(
     """Add skills from a repository or folder, or add a server."""
     editing = options.Editing(**rest)
     workspace = Workspace(editing.file)
-    layer = (
-        workspace.chosen_layer(editing.profile, editing.project, editing.session) or workspace.default_layer
-    )
+    layer = workspace.chosen_layer(editing.profile, editing.project, editing.session) or workspace.default_layer
     if command and url:
         raise click.UsageError("Give either a command or --url.")
     if command or url:
-        name, server = (
-            target,
-            Server(_command(workspace, command[0]) if command else None, command[1:], url=url),
-        )
+        name, server = (target, Server(_command(workspace, command[0]) if command else None, command[1:], url=url))
     elif registry.is_registry_name(target):
         name, server = _from_registry(target, alias, workspace)
     else:
         if env or header or editing.profile:
-            raise click.UsageError(
-                "--env, --header and --profile go with a server: add a command after -- or a --url."
-            )
+            raise click.UsageError("--env, --header and --profile go with a server: add a command after -- or a --url.")
         address, name, skill = skill_source(workspace, target)
         edit, names = skill_edit(address, alias or name, skill, layer)
         return change(workspace, editing, edit, names)
 
     variables = Variables({}, cautious=False)
-    server = server._replace(
-        env={**server.env, **_pairs(env, "=")}, headers={**server.headers, **_pairs(header, ":")}
-    )
+    server = server._replace(env={**server.env, **_pairs(env, "=")}, headers={**server.headers, **_pairs(header, ":")})
     server = variables.protect(name, server)
     hint = workspace.context.agent("dsh").unset_hint
     diagnose(
@@ -96,9 +83,7 @@ def add(
             and name not in editing.overwrite
         ):
             raise Failure(
-                f"the manifest has a server {name} already",
-                workspace.path,
-                hint=f"Replace it with --overwrite {name}.",
+                f"the manifest has a server {name} already", workspace.path, hint=f"Replace it with --overwrite {name}."
             )
         draft.set(layer, "mcp", name, definition(server))
 
@@ -139,9 +124,7 @@ def _from_registry(target: str, alias: str | None, workspace: Workspace) -> tupl
 
 def skill_source(workspace: Workspace, target: str) -> tuple[str, str, str | None]:
     """The address, a name for it, and the skill, from `SOURCE[@SKILL]` or a known source's `SOURCE/SKILL`."""
-    sources = {BUILTIN: BUILTIN} | {
-        name: source.address for name, source in workspace.manifest.sources.items()
-    }
+    sources = {BUILTIN: BUILTIN} | {name: source.address for name, source in workspace.manifest.sources.items()}
     location, skill = (target, None) if os.path.isdir(target) else split_skill(target)
     known, _, rest = location.partition("/")
     is_repository = any(address.partition("#")[0] == location for address in sources.values())
@@ -160,18 +143,12 @@ def skill_source(workspace: Workspace, target: str) -> tuple[str, str, str | Non
             for a in sources.values()
             if os.path.realpath(workspace.machine.path(a, workspace.manifest.folder)) == path
         )
-        return (
-            next(same, spelled_path(path, workspace.manifest, workspace.machine)),
-            os.path.basename(path),
-            skill,
-        )
+        return (next(same, spelled_path(path, workspace.manifest, workspace.machine)), os.path.basename(path), skill)
     address = parse_address(location)
     return location, address.name if address else location.rpartition("/")[2].removeprefix("npm:"), skill
 
 
-def skill_edit(
-    address: str, name: str, skill: str | None, layer: str
-) -> tuple[Callable[[Draft], None], list[str]]:
+def skill_edit(address: str, name: str, skill: str | None, layer: str) -> tuple[Callable[[Draft], None], list[str]]:
     def edit(draft: Draft) -> None:
         source = BUILTIN if address == BUILTIN else draft.source(address, name)
         key = f"{source}/{skill or '*'}"

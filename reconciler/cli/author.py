@@ -29,9 +29,7 @@ def _on_trial(path: str, content: Mapping[str, File]) -> Iterator[list[bool]]:
     """A skill must exist to be planned. It goes again unless the caller appends to the list."""
     if os.path.lexists(path):
         raise Failure(
-            "this skill exists already",
-            path,
-            hint=f"Change it with `skillmcp edit {os.path.basename(path)}`.",
+            "this skill exists already", path, hint=f"Change it with `skillmcp edit {os.path.basename(path)}`."
         )
     top = path
     while not os.path.exists(os.path.dirname(top)):
@@ -47,9 +45,7 @@ def _on_trial(path: str, content: Mapping[str, File]) -> Iterator[list[bool]]:
 
 
 @click.command(
-    epilog=options.example(
-        "new release-notes -d 'Draft release notes. Use before a release.'", "new --from notes.md"
-    )
+    epilog=options.example("new release-notes -d 'Draft release notes. Use before a release.'", "new --from notes.md")
 )
 @click.argument("name", required=False)
 @click.option("--description", "-d", help="What it does, and when to use it.")
@@ -68,15 +64,11 @@ def new(
     """Write a skill into the folder beside the manifest."""
     editing = options.Editing(**rest)
     if editing.profile or (origin and body) or not (name or origin):
-        raise click.UsageError(
-            "Give a NAME or --from. --body does not go with --from, nor --profile with a skill."
-        )
+        raise click.UsageError("Give a NAME or --from. --body does not go with --from, nor --profile with a skill.")
     workspace = Workspace(editing.file)
     layer = workspace.chosen_layer(None, editing.project, editing.session) or workspace.default_layer
     if origin and os.path.isfile(origin) and os.path.getsize(origin) > MAX_UPLOAD_BYTES:
-        raise Failure(
-            "larger than 1 MB", origin, hint="Move reference text into files of its own beside the skill."
-        )
+        raise Failure("larger than 1 MB", origin, hint="Move reference text into files of its own beside the skill.")
     text = read_text(origin) if origin else (body or f"# {name}").rstrip("\n") + "\n"
     if text is None:
         raise Failure("no such file", origin)
@@ -106,9 +98,7 @@ def edit(name: str, kind: str | None, **rest: Any) -> int:
     names = Names(workspace, workspace.chosen_layer(editing.profile, editing.project, editing.session))
     if names.kinds(name, kind) == ["mcp"]:
         if not names.entries(name, "mcp"):
-            raise Failure(
-                f"server {name} is not in the manifest", hint=f"Run `skillmcp import {name}` first."
-            )
+            raise Failure(f"server {name} is not in the manifest", hint=f"Run `skillmcp import {name}` first.")
         _open_editor(workspace, workspace.path)
         load(read_text(workspace.path) or "", workspace.path)
         return change(workspace, editing, lambda _: None, [name])
@@ -116,9 +106,7 @@ def edit(name: str, kind: str | None, **rest: Any) -> int:
     source, _, name = name.rpartition("/")
     sources = [source] if source else names.sources_of(name)
     offered = [s for s in names.offered if s.head.name == name and s.source in sources]
-    present = [
-        item.skill for item in names.present if item.skill and item.name == name and item.origin != "stub"
-    ]
+    present = [item.skill for item in names.present if item.skill and item.name == name and item.origin != "stub"]
     candidates = [
         *sorted(offered, key=lambda s: not s.target),
         *present,

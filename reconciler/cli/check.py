@@ -38,11 +38,7 @@ class Outcome(NamedTuple):
 @click.argument("name", required=False, shell_complete=options.completing("names"))
 @click.option("--live", is_flag=True, help="Start or contact each server, and list its tools.")
 @click.option(
-    "--timeout",
-    type=click.FloatRange(0, min_open=True),
-    default=20,
-    show_default=True,
-    help="Seconds for each server.",
+    "--timeout", type=click.FloatRange(0, min_open=True), default=20, show_default=True, help="Seconds for each server."
 )
 @options.agents
 @options.layer
@@ -73,9 +69,7 @@ def check(
         else [item for item in items if item.state != "off" or item.problem]
     )
     if name and not chosen:
-        raise Failure(
-            f"there is no skill or server {name}", hint=nearest(name, {item.name for item in items})
-        )
+        raise Failure(f"there is no skill or server {name}", hint=nearest(name, {item.name for item in items}))
     outcomes = _outcomes(
         workspace, [i for i in chosen if i.status != "shadowed" or i.problem], bool(name), live, timeout
     )
@@ -91,14 +85,10 @@ def _unapplied(
 ) -> Iterator[Item]:
     """The manifest's servers that an agent does not have yet, so that they can be tried first."""
     manifest = workspace.manifest
-    for agent in map(
-        workspace.context.agent, (name for name in manifest.agents if not agents or name in agents)
-    ):
+    for agent in map(workspace.context.agent, (name for name in manifest.agents if not agents or name in agents)):
         stack = [layer.mcp for layer in Inventory(agent, workspace.folder(project), profile).stack]
         there = {
-            i.setting.definition.name
-            for i in items
-            if i.agent == agent.name and i.server and i.setting.definition
+            i.setting.definition.name for i in items if i.agent == agent.name and i.server and i.setting.definition
         }
         for name in dict.fromkeys(
             rule.name for rules in stack for rule in rules.all if rule.server and rule.name not in there
@@ -144,12 +134,7 @@ def _target(agent: Agent, server: Server, folder: str) -> Target:
     env = agent.inherited_variables() | resolved.get("env", {})
     cwd = os.path.join(folder, resolved.get("cwd", ""))
     return Target(
-        resolved.get("command"),
-        resolved.get("args", []),
-        env,
-        cwd,
-        resolved.get("url"),
-        resolved.get("headers", {}),
+        resolved.get("command"), resolved.get("args", []), env, cwd, resolved.get("url"), resolved.get("headers", {})
     )
 
 
@@ -161,14 +146,11 @@ def _secrets(agent: Agent, server: Server) -> Iterator[str]:
         text = str(value)
         yield from (variables.get(ref.name, "") for ref in refs_in(value))
         yield from (
-            text[start:end]
-            for start, end in spans_of(server, field, text, lambda name, t: not harmless(name, t))
+            text[start:end] for start, end in spans_of(server, field, text, lambda name, t: not harmless(name, t))
         )
 
 
-def _outcomes(
-    workspace: Workspace, items: list[Item], named: bool, live: bool, seconds: float
-) -> list[Outcome]:
+def _outcomes(workspace: Workspace, items: list[Item], named: bool, live: bool, seconds: float) -> list[Outcome]:
     context = workspace.context
     obstacles = [_obstacle(workspace, item, named) for item in items]
     targets = {
@@ -202,11 +184,7 @@ def _outcomes(
             if item.server.url
             else "command found"
         )
-        message = (
-            mask_text(verdict.error, _secrets(context.agent(item.agent), item.server))
-            if verdict.error
-            else fine
-        )
+        message = mask_text(verdict.error, _secrets(context.agent(item.agent), item.server)) if verdict.error else fine
         outcomes.append(
             Outcome(
                 item,
@@ -221,18 +199,9 @@ def _outcomes(
 def _data(outcome: Outcome) -> dict[str, Any]:
     item, status, message, verdict = outcome
     lists = {
-        key: value
-        for key, value in (("tools", verdict.tools), ("children", verdict.children))
-        if value is not None
+        key: value for key, value in (("tools", verdict.tools), ("children", verdict.children)) if value is not None
     }
-    return {
-        "agent": item.agent,
-        "kind": item.kind,
-        "name": item.name,
-        "status": status,
-        "message": message,
-        **lists,
-    }
+    return {"agent": item.agent, "kind": item.kind, "name": item.name, "status": status, "message": message, **lists}
 
 
 def _lines(outcomes: list[Outcome], named: bool) -> Iterator[str]:

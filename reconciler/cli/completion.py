@@ -26,16 +26,12 @@ def candidates(what: str, context: click.Context) -> list[str]:
 
 
 @click.command(
-    epilog=options.example(
-        "completion bash >> ~/.bashrc", "completion fish > ~/.config/fish/completions/skillmcp.fish"
-    )
+    epilog=options.example("completion bash >> ~/.bashrc", "completion fish > ~/.config/fish/completions/skillmcp.fish")
 )
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(shell: str) -> int:
     """Print the script that completes commands and names."""
     script = get_completion_class(shell)
     assert script
-    click.echo(
-        script(click.get_current_context().find_root().command, {}, "skillmcp", "_SKILLMCP_COMPLETE").source()
-    )
+    click.echo(script(click.get_current_context().find_root().command, {}, "skillmcp", "_SKILLMCP_COMPLETE").source())
     return 0

@@ -49,9 +49,7 @@ def execute(
         return 1
     if (changes or plan.files or plan.folders) and not yes:
         if not sys.stdin.isatty():
-            raise Failure(
-                "nothing was written: there is no terminal to ask on", hint="Add --yes to go ahead."
-            )
+            raise Failure("nothing was written: there is no terminal to ask on", hint="Add --yes to go ahead.")
         if not click.confirm("Go ahead?", err=True):
             raise click.Abort
     backup = carry_out(plan, job)
@@ -81,13 +79,7 @@ def edit_job(
     workspace: Workspace, options: Editing, edit: "Callable[[Draft], None]", names: Iterable[str], **more: Any
 ) -> Job:
     return Job(
-        workspace.path,
-        options.overwrite,
-        network(),
-        edit=edit,
-        names=tuple(names),
-        hold=options.no_apply,
-        **more,
+        workspace.path, options.overwrite, network(), edit=edit, names=tuple(names), hold=options.no_apply, **more
     )
 
 

@@ -49,9 +49,7 @@ def result_data(workspace: Workspace, results: list[Result]) -> list[dict[str, A
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="Results from each.")
 @options.formats()
 @options.file
-def search(
-    query: tuple[str, ...], skills: bool, servers: bool, limit: int, format: str, file: str | None
-) -> int:
+def search(query: tuple[str, ...], skills: bool, servers: bool, limit: int, format: str, file: str | None) -> int:
     """Search skills.sh and the official MCP Registry.
 
     If one fails, the other's results are shown, and the exit status is 1.
@@ -79,11 +77,7 @@ def search(
             f"{one['installs']:,} installs" if one["installs"] is not None else "",
             "installed" * one["installed"],
         ]
-        lines = [
-            " ".join(one["description"].split()),
-            one["link"],
-            one["add"] or "(its source cannot be added)",
-        ]
+        lines = [" ".join(one["description"].split()), one["link"], one["add"] or "(its source cannot be added)"]
         say(
             [
                 f"{one['kind']:<6}{paint(printable(one['name']), 1)}  {printable(', '.join(filter(None, marks)))}",
@@ -116,9 +110,7 @@ def preview(workspace: Workspace, target: str) -> dict[str, Any]:
     add = {"add": f"skillmcp add {target}"}
     if not registry.is_registry_name(target):
         address, source, name = skill_source(workspace, target)
-        declared = (
-            source in workspace.manifest.sources and workspace.manifest.sources[source].address == address
-        )
+        declared = source in workspace.manifest.sources and workspace.manifest.sources[source].address == address
         pinned = (
             next((s for s in workspace.stock().chosen if (s.source, s.head.name) == (source, name)), None)
             if declared

@@ -38,10 +38,7 @@ class _Run(click.Command):
     ),
 )
 @click.argument(
-    "session",
-    metavar="[SESSION] -- COMMAND...",
-    required=False,
-    shell_complete=options.completing("sessions"),
+    "session", metavar="[SESSION] -- COMMAND...", required=False, shell_complete=options.completing("sessions")
 )
 @click.option(
     "--on",
@@ -110,8 +107,7 @@ def _command_line_layer(
             sources.setdefault(source, Source(source, source))
         if source and source not in sources:
             raise Failure(
-                f"there is no source {source}",
-                hint=nearest(source, sources) or "To bring in a skill, use --with.",
+                f"there is no source {source}", hint=nearest(source, sources) or "To bring in a skill, use --with."
             )
         skills.append(Rule(key, name, _LAYER, 0, state, source or None))
         servers += [] if source else [Rule(key, name, _LAYER, 0, state)]

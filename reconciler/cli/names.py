@@ -33,9 +33,7 @@ class Names:
         self.agents = agents or self.manifest.agents
         kind, _, key = (layer or "").partition(":")
         self.profile = key if kind == "profile" else None
-        self.folder = (
-            workspace.machine.path(key, self.manifest.folder) if kind == "project" else workspace.machine.cwd
-        )
+        self.folder = workspace.machine.path(key, self.manifest.folder) if kind == "project" else workspace.machine.cwd
 
     def entries(self, name: str, kind: str | None = None) -> list[Entry]:
         """The entries with exactly this key or name, in every layer."""
@@ -49,17 +47,13 @@ class Names:
 
     @cached_property
     def present(self) -> list[Item]:
-        inventories = [
-            Inventory(self.workspace.context.agent(name), self.folder, self.profile) for name in self.agents
-        ]
+        inventories = [Inventory(self.workspace.context.agent(name), self.folder, self.profile) for name in self.agents]
         return [item for inventory in inventories for item in (*inventory.skills(), *inventory.servers())]
 
     @cached_property
     def offered(self) -> list[Skill]:
         with suppress(Failure):  # the plan that follows reports a source that is at fault
-            return [
-                skill for offer in self.workspace.stock().offers.values() for skill in offer.skills.values()
-            ]
+            return [skill for offer in self.workspace.stock().offers.values() for skill in offer.skills.values()]
         return []
 
     def _known(self) -> Iterator[set[tuple[str, str]]]:
@@ -84,9 +78,7 @@ class Names:
         pattern, seen = Rule(name, name, "", 0, None), set[tuple[str, str]]()
         for known in self._known():
             seen |= known
-            kinds = sorted(
-                {one for one, other in seen if kind in (None, one) and pattern.matches(other)}, reverse=True
-            )
+            kinds = sorted({one for one, other in seen if kind in (None, one) and pattern.matches(other)}, reverse=True)
             if len(kinds) > 1 and not is_glob(name):
                 raise Failure(f"{name} is both a skill and a server", hint="Add --skill or --server.")
             if kinds and (len(kinds) > 1 or not is_glob(name)):
@@ -94,8 +86,7 @@ class Names:
         if not kinds:
             what = {"skill": "skill", "mcp": "server", None: "skill or server"}[kind]
             raise Failure(
-                f"there is no {what} {name}",
-                hint=nearest(name, (n for _, n in seen)) or "See `skillmcp list`.",
+                f"there is no {what} {name}", hint=nearest(name, (n for _, n in seen)) or "See `skillmcp list`."
             )
         return kinds
 

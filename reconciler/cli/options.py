@@ -30,10 +30,7 @@ def completing(what: str) -> Callable[[click.Context, click.Parameter, str], lis
 
 def formats(*others: str) -> Callable[[Command], Command]:
     return click.option(
-        "--format",
-        type=click.Choice(["text", "json", *others]),
-        default="text",
-        help="How to print the result.",
+        "--format", type=click.Choice(["text", "json", *others]), default="text", help="How to print the result."
     )
 
 
@@ -54,9 +51,7 @@ pins = _together(
     click.option("--offline", is_flag=True, help="Never use the network."),
 )
 layer = _together(
-    click.option(
-        "--profile", metavar="NAME", shell_complete=completing("profiles"), help="This dsh profile."
-    ),
+    click.option("--profile", metavar="NAME", shell_complete=completing("profiles"), help="This dsh profile."),
     click.option("--project", type=click.Path(file_okay=False), help="This project folder."),
     click.option("--session", metavar="NAME", shell_complete=completing("sessions"), help="This session."),
 )
@@ -72,12 +67,7 @@ kind = _together(
     click.option("--server", "kind", flag_value="mcp", help="The name is a server's."),
 )
 editing = _together(
-    yes,
-    click.option("--no-apply", is_flag=True, help="Change only the manifest."),
-    overwrite,
-    layer,
-    formats(),
-    file,
+    yes, click.option("--no-apply", is_flag=True, help="Change only the manifest."), overwrite, layer, formats(), file
 )
 
 

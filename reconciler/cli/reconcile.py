@@ -73,17 +73,13 @@ def _read_saved(path: str) -> tuple[str, list[str], str]:
 
     if (text := read_text(path)) is None:
         raise Failure(
-            "there is no saved plan",
-            path,
-            hint="Make one with `skillmcp plan --out FILE`. A manifest goes after -f.",
+            "there is no saved plan", path, hint="Make one with `skillmcp plan --out FILE`. A manifest goes after -f."
         )
     with located(path):
         saved = Json(text).data if text.lstrip("\ufeff \r\n").startswith("{") else None
     if validate("plan", saved):
         raise Failure(
-            "this is not a saved plan",
-            path,
-            hint="Make one with `skillmcp plan --out FILE`. A manifest goes after -f.",
+            "this is not a saved plan", path, hint="Make one with `skillmcp plan --out FILE`. A manifest goes after -f."
         )
     return saved["manifest"], saved["overwrite"], saved["digest"]  # type: ignore[index]
 

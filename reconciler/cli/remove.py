@@ -27,8 +27,7 @@ def _globbed(names: Names, name: str, layer: str | None) -> list[tuple[str, str]
         for one in names.manifest.layers
         if layer in (None, one.name)
         and any(
-            rule.source and rule.on is not False and is_glob(rule.name)
-            for rule in one.skills.matching(bare, offering)
+            rule.source and rule.on is not False and is_glob(rule.name) for rule in one.skills.matching(bare, offering)
         )
     ]
 
@@ -42,13 +41,9 @@ def removal(names: Names, name: str, kind: str, layer: str | None) -> Callable[[
         for where, key in globbed:
             draft.set(where, "skills", key, left_out())
         for rule in entries:
-            if (rule.layer, rule.key) not in globbed and rule.key in draft.section(
-                rule.layer, SECTIONS[kind]
-            ):
+            if (rule.layer, rule.key) not in globbed and rule.key in draft.section(rule.layer, SECTIONS[kind]):
                 draft.remove(rule.layer, SECTIONS[kind], rule.key)
-        for source in {rule.source for rule in entries if rule.source} & draft.section(
-            GLOBAL, "sources"
-        ).keys():
+        for source in {rule.source for rule in entries if rule.source} & draft.section(GLOBAL, "sources").keys():
             used = any(
                 key.startswith(f"{source}/")
                 for one in names.manifest.layers
@@ -62,9 +57,7 @@ def removal(names: Names, name: str, kind: str, layer: str | None) -> Callable[[
 
 def _source_removal(names: Names, source: str) -> Callable[[Draft], None]:
     def edit(draft: Draft) -> None:
-        for rule in (
-            rule for layer in names.manifest.layers for rule in layer.skills.all if rule.source == source
-        ):
+        for rule in (rule for layer in names.manifest.layers for rule in layer.skills.all if rule.source == source):
             draft.remove(rule.layer, "skills", rule.key)
         if source in draft.section(GLOBAL, "sources"):
             draft.remove(GLOBAL, "sources", source)
@@ -73,11 +66,7 @@ def _source_removal(names: Names, source: str) -> Callable[[Draft], None]:
 
 
 def _unmanaged(names: Names, name: str, kind: str, layer: str | None) -> dict[Slot, Label]:
-    items = [
-        item
-        for item in names.present
-        if (item.kind, item.name) == (kind, name) and layer in (None, item.layer)
-    ]
+    items = [item for item in names.present if (item.kind, item.name) == (kind, name) and layer in (None, item.layer)]
     records = names.workspace.ledger.records
     slots = {i.slot: Label(i.agent, i.layer, kind, name) for i in items if i.slot and i.slot not in records}
     if not slots:
@@ -153,10 +142,7 @@ def forget(name: str, kind: str | None, yes: bool, format: str, file: str | None
 )
 @click.argument("name", shell_complete=options.completing("names"))
 @click.option(
-    "--from",
-    "origin",
-    metavar="LAYER",
-    help="Where it is, if that is unclear: global, profile:web, project:~/api.",
+    "--from", "origin", metavar="LAYER", help="Where it is, if that is unclear: global, profile:web, project:~/api."
 )
 @click.option("--copy", is_flag=True, help="Keep it where it is, too.")
 @options.kind
@@ -172,9 +158,7 @@ def move(name: str, origin: str | None, copy: bool, kind: str | None, **rest: An
     entries: list[Entry] = [
         e for e in names.entries(name, kind) if e.rule.layer != layer and origin in (None, e.rule.layer)
     ]
-    globbed = (
-        [place for place in _globbed(names, name, origin) if place[0] != layer] if kind == "skill" else []
-    )
+    globbed = [place for place in _globbed(names, name, origin) if place[0] != layer] if kind == "skill" else []
     defining = [(e.rule.layer, e.rule.key) for e in entries if e.rule.server or e.rule.source]
     places = defining or globbed or [(e.rule.layer, e.rule.key) for e in entries]
     if not places:
@@ -183,9 +167,7 @@ def move(name: str, origin: str | None, copy: bool, kind: str | None, **rest: An
             hint=f"If it is not managed yet, run `skillmcp import {name}`.",
         )
     if len(places) > 1:
-        raise Failure(
-            f"{name} is in {' and '.join(where for where, _ in places)}", hint="Choose one with --from."
-        )
+        raise Failure(f"{name} is in {' and '.join(where for where, _ in places)}", hint="Choose one with --from.")
     if kind == "skill" and editing.profile:
         raise Failure("a profile holds only servers", hint="Use --project or --session for a skill.")
     [(where, key)] = places

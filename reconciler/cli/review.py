@@ -39,8 +39,7 @@ def validate(paths: tuple[str, ...], format: str, file: str | None) -> int:
     workspace = Workspace(file)
     # A pre-commit hook passes whichever of the two files changed.
     manifests = [
-        os.path.realpath(path.removesuffix(".lock") + ".yaml" if path.endswith(".lock") else path)
-        for path in paths
+        os.path.realpath(path.removesuffix(".lock") + ".yaml" if path.endswith(".lock") else path) for path in paths
     ]
     errors: list[Problem] = []
     warnings: list[Problem] = []
@@ -53,12 +52,7 @@ def validate(paths: tuple[str, ...], format: str, file: str | None) -> int:
             errors += failure.problems
     if format == "json":
         say_json(
-            {
-                "version": 1,
-                "valid": not errors,
-                "errors": list(map(str, errors)),
-                "warnings": list(map(str, warnings)),
-            }
+            {"version": 1, "valid": not errors, "errors": list(map(str, errors)), "warnings": list(map(str, warnings))}
         )
     else:
         diagnose("warning", warnings)
@@ -73,9 +67,7 @@ def _version(workspace: Workspace, name: str, beside: str) -> tuple[Manifest, Pi
     from reconciler.sources.git.history import reader_at
 
     revision, _, inside = name.partition(":")
-    repository = workspace.disk.repository(os.path.dirname(beside)) or workspace.disk.repository(
-        workspace.machine.cwd
-    )
+    repository = workspace.disk.repository(os.path.dirname(beside)) or workspace.disk.repository(workspace.machine.cwd)
     if not repository:
         raise Failure(f"{name} is not a file, and there is no git repository here")
     path = inside or os.path.relpath(beside, repository).replace(os.sep, "/")
@@ -101,9 +93,6 @@ def diff(old: str, new: str | None, format: str, file: str | None) -> int:
     """
     workspace = Workspace(file)
     beside = Workspace(new).path if new and os.path.exists(new) else workspace.path
-    before, after = (
-        _version(workspace, old, beside),
-        _version(workspace, new, beside) if new else _existing(beside),
-    )
+    before, after = (_version(workspace, old, beside), _version(workspace, new, beside) if new else _existing(beside))
     show_report(Report(compare(*before, *after), after[0].warnings), format)
     return 0

@@ -30,9 +30,7 @@ def gather_items(
         inventory = Inventory(agent, folder, profile, sessions)
         found = [*inventory.skills(), *inventory.servers()]
         items += (
-            inventory.launched(found, agent.launch(sessions, folder, profile, workspace.stock()))
-            if sessions
-            else found
+            inventory.launched(found, agent.launch(sessions, folder, profile, workspace.stock())) if sessions else found
         )
     return sorted(items, key=lambda item: (item.kind != "skill", item.name))
 
@@ -40,24 +38,19 @@ def gather_items(
 def _description(item: Item) -> str:
     if item.problem:
         return item.problem.message
-    return (
-        command_line(mask_fields(item.server.fields(), found=True) or {}) if item.server else item.description
-    )
+    return command_line(mask_fields(item.server.fields(), found=True) or {}) if item.server else item.description
 
 
 def _item_data(item: Item) -> dict[str, Any]:
     data: dict[str, Any] = {
-        key: getattr(item, key)
-        for key in ("agent", "kind", "name", "state", "status", "layer", "origin", "path")
+        key: getattr(item, key) for key in ("agent", "kind", "name", "state", "status", "layer", "origin", "path")
     }
     data["description"] = item.description if item.skill else _description(item)
     data |= item.flags._asdict() if item.flags is not None else {}
     return data | ({"problem": str(item.problem)} if item.problem else {})
 
 
-@click.command(
-    "list", epilog=options.example("list", "list review --project ~/code/api", "list --agent claude")
-)
+@click.command("list", epilog=options.example("list", "list review --project ~/code/api", "list --agent claude"))
 @click.argument("query", required=False)
 @options.agents
 @options.layer
@@ -81,8 +74,7 @@ def list_(
         items = [
             i
             for i in items
-            if query.casefold()
-            in f"{i.name}\n{_description(i)}\n{i.path}\n{i.slot and i.slot.path}".casefold()
+            if query.casefold() in f"{i.name}\n{_description(i)}\n{i.path}\n{i.slot and i.slot.path}".casefold()
         ]
     if format == "json":
         say_json({"version": 1, "items": list(map(_item_data, items))})
@@ -91,18 +83,13 @@ def list_(
     else:
         start = 0 if any(item.agent != "dsh" for item in items) else 1
         header = ("AGENT", "KIND", "NAME", "STATE", "STATUS", "LAYER", "ORIGIN", "DESCRIPTION")
-        rows = [
-            (i.agent, i.kind, i.name, i.state, i.status, i.layer, i.origin, _description(i))[start:]
-            for i in items
-        ]
+        rows = [(i.agent, i.kind, i.name, i.state, i.status, i.layer, i.origin, _description(i))[start:] for i in items]
         say(table(header[start:], rows, terminal_width()))
     return 0
 
 
 @click.command(
-    epilog=options.example(
-        "show code-review", "show github --project .", "show obra/superpowers@brainstorming"
-    )
+    epilog=options.example("show code-review", "show github --project .", "show obra/superpowers@brainstorming")
 )
 @click.argument("name", shell_complete=options.completing("names"))
 @click.option("--raw", is_flag=True, help="Print a skill's source, and nothing else.")
@@ -133,9 +120,7 @@ def show(
         details = [preview(workspace, name)]
     else:
         items = [
-            item
-            for item in gather_items(workspace, agents, profile, project, session)
-            if kind in (None, item.kind)
+            item for item in gather_items(workspace, agents, profile, project, session) if kind in (None, item.kind)
         ]
         named = [item for item in items if item.name == name] or _declared(
             workspace, name, kind, profile, project, session
@@ -152,9 +137,7 @@ def show(
     if raw:
         if "text" not in details[0]:
             raise Failure(f"{name} is a server, and --raw is for skills")
-        sys.stdout.write(
-            printable(details[0]["text"], keep="\t\n") if sys.stdout.isatty() else details[0]["text"]
-        )
+        sys.stdout.write(printable(details[0]["text"], keep="\t\n") if sys.stdout.isatty() else details[0]["text"])
     elif format == "json":
         say_json({"version": 1, **details[0], **({"also": details[1:]} if details[1:] else {})})
     else:
@@ -164,23 +147,14 @@ def show(
 
 
 def _declared(
-    workspace: Workspace,
-    name: str,
-    kind: str | None,
-    profile: str | None,
-    project: str | None,
-    session: str | None,
+    workspace: Workspace, name: str, kind: str | None, profile: str | None, project: str | None, session: str | None
 ) -> list[Item]:
     """What the manifest has under this name, though the agent does not get it here."""
     manifest = workspace.manifest
     agent = workspace.context.agent(next(iter(manifest.agents), "dsh"))
-    stack = Inventory(
-        agent, workspace.folder(project), profile, [workspace.session(session)] if session else []
-    ).stack
+    stack = Inventory(agent, workspace.folder(project), profile, [workspace.session(session)] if session else []).stack
 
-    def absent(
-        kind: str, layer: str, path: str, origin: str, rules: list[Any], source: str | None = None
-    ) -> Item:
+    def absent(kind: str, layer: str, path: str, origin: str, rules: list[Any], source: str | None = None) -> Item:
         setting = inherit(rules, agent.name, agent.machine, name, source)
         return Item(
             agent.name,
@@ -226,11 +200,7 @@ def skill_details(skill: Skill) -> dict[str, Any]:
     else:
         files = files_of(skill)
         names, data = list(files), content_of(files[SKILL_FILE])
-    return {
-        "description": skill.head.description,
-        "files": sorted(names),
-        "text": data.decode(errors="replace"),
-    }
+    return {"description": skill.head.description, "files": sorted(names), "text": data.decode(errors="replace")}
 
 
 def _details(workspace: Workspace, items: list[Item]) -> dict[str, Any]:
@@ -239,13 +209,7 @@ def _details(workspace: Workspace, items: list[Item]) -> dict[str, Any]:
 
     def decided(what: str, rule: Rule | None) -> Iterator[dict[str, Any]]:
         if rule:
-            yield {
-                "value": what,
-                "entry": rule.key,
-                "layer": rule.layer,
-                "path": workspace.path,
-                "line": rule.line,
-            }
+            yield {"value": what, "entry": rule.key, "layer": rule.layer, "path": workspace.path, "line": rule.line}
 
     setting = winner.setting
     details["decided_by"] = [
@@ -256,10 +220,7 @@ def _details(workspace: Workspace, items: list[Item]) -> dict[str, Any]:
             if (rule := getattr(setting, flag))
             for row in decided(f"{flag} {ON if getattr(rule, flag) else OFF}", rule)
         ),
-        *decided(
-            "defined",
-            setting.definition if winner.server and setting.definition is not setting.switch else None,
-        ),
+        *decided("defined", setting.definition if winner.server and setting.definition is not setting.switch else None),
     ]
     details["others"] = [_item_data(item) for item in items[1:]]
     if winner.server:
@@ -293,9 +254,7 @@ def _print(details: Mapping[str, Any]) -> None:
         for d in details.get("decided_by", ())
     ]
     facts += [("decided", "by no entry of the manifest")] if details.get("decided_by") == [] else []
-    facts += [
-        ("also", f"{o['agent']}: {o['state']}, {o['status']}, {o['path']}") for o in details.get("others", ())
-    ]
+    facts += [("also", f"{o['agent']}: {o['state']}, {o['status']}, {o['path']}") for o in details.get("others", ())]
     facts += [(key, shown(value)) for key, value in flattened(details.get("settings"))]
     facts += [("needs", f"{name}  {about}".strip()) for name, about in details.get("variables", {}).items()]
     facts += [("note", note) for note in details.get("notes", ())]
@@ -313,9 +272,7 @@ def _print(details: Mapping[str, Any]) -> None:
 
 def _print_markdown(text: str) -> None:
     fences = text.split("\n---", 1)
-    body = printable(
-        (fences[1].partition("\n")[2] if len(fences) > 1 else text).replace("\r\n", "\n"), keep="\t\n"
-    )
+    body = printable((fences[1].partition("\n")[2] if len(fences) > 1 else text).replace("\r\n", "\n"), keep="\t\n")
     if not sys.stdout.isatty():
         say("\n" + body.strip("\n"))
         return
@@ -324,7 +281,5 @@ def _print_markdown(text: str) -> None:
 
     markdown = Markdown("", hyperlinks=False)
     # By default HTML and comments are dropped. The model reads them, so a reviewer must see them.
-    markdown.parsed = (
-        MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference").parse(body)
-    )
+    markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference").parse(body)
     Console().print("", markdown)

@@ -34,9 +34,7 @@ Scope = Literal["temporary", "project", "global"]
 
 
 @click.command(epilog=options.example("add skillmcp -- skillmcp serve", "serve --allow-apply"))
-@click.option(
-    "--allow-apply", is_flag=True, help="Apply the model's own change, instead of leaving that to you."
-)
+@click.option("--allow-apply", is_flag=True, help="Apply the model's own change, instead of leaving that to you.")
 @options.file
 def serve(allow_apply: bool, file: str | None) -> int:
     """Run an MCP server through which the model can find and install skills."""
@@ -82,9 +80,7 @@ class SkillTools:
     def skill_find(self, query: str, limit: int = 10) -> dict[str, Any]:
         """Search skills.sh. Pass a result's `source` and `skill` to skill_install."""
         workspace = Workspace(self.manifest)
-        results = [
-            r for r in skills_sh.search(query, max(1, min(limit, 50)), workspace.machine.env) if r.target
-        ]
+        results = [r for r in skills_sh.search(query, max(1, min(limit, 50)), workspace.machine.env) if r.target]
         return {
             "results": [
                 {
@@ -108,9 +104,7 @@ class SkillTools:
         location, picked = split_skill(source)
         address = parse_address(location) if not location.startswith((".", "/", "~")) else None
         if not address or address.url.lower().startswith("file:"):
-            raise Failure(
-                "only a remote git repository can be installed from", hint="Give owner/repo or its URL."
-            )
+            raise Failure("only a remote git repository can be installed from", hint="Give owner/repo or its URL.")
         if (name := skill or picked) and not SKILL_NAME.fullmatch(name):
             raise Failure("name exactly one skill")
         if scope != "temporary":
@@ -141,9 +135,7 @@ class SkillTools:
         ]
         key = f"{sources[0]}/{name}" if sources else name
         if not sources or not (edit := removal(names, key, "skill", layer)):
-            raise Failure(
-                f"{name} was not installed from a repository in that scope, so only the user can remove it"
-            )
+            raise Failure(f"{name} was not installed from a repository in that scope, so only the user can remove it")
         return self._change(workspace, edit, [key])
 
     def skill_list(self, project: str | None = None) -> dict[str, Any]:
@@ -151,14 +143,10 @@ class SkillTools:
         workspace = Workspace(self.manifest)
         folder = self._project(workspace, project) if project else None
         items = [
-            item
-            for item in gather_items(workspace, (), None, folder, None)
-            if item.skill and item.status != "shadowed"
+            item for item in gather_items(workspace, (), None, folder, None) if item.skill and item.status != "shadowed"
         ]
         listed = {
-            item.name: {
-                key: getattr(item, key) for key in ("name", "description", "state", "layer", "origin")
-            }
+            item.name: {key: getattr(item, key) for key in ("name", "description", "state", "layer", "origin")}
             for item in items
         }
         temporary = sorted(os.listdir(self.temporary)) if os.path.isdir(self.temporary) else []
@@ -170,9 +158,7 @@ class SkillTools:
         if known := workspace.context.project_at(asked):
             return known.path
         root = workspace.disk.repository(here) or here
-        if (workspace.disk.repository(asked) or asked) != root or root == workspace.disk.real(
-            workspace.machine.home
-        ):
+        if (workspace.disk.repository(asked) or asked) != root or root == workspace.disk.real(workspace.machine.home):
             raise Failure(f"{asked} is not one of the manifest's projects", hint="Ask the user to add it.")
         return root
 

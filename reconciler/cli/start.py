@@ -50,13 +50,9 @@ def init(yes: bool, file: str | None) -> int:
 
 @click.command(
     "import",
-    epilog=options.example(
-        "import", "import claude --save-secrets", "import - --yes < snippet.json", "import github"
-    ),
+    epilog=options.example("import", "import claude --save-secrets", "import - --yes < snippet.json", "import github"),
 )
-@click.argument(
-    "what", metavar="[AGENT|FILE|-|NAME]", required=False, shell_complete=options.completing("names")
-)
+@click.argument("what", metavar="[AGENT|FILE|-|NAME]", required=False, shell_complete=options.completing("names"))
 @click.option("--save-secrets", is_flag=True, help="Store the values that became references in dsh's .env.")
 @options.kind
 @options.editing
@@ -106,9 +102,7 @@ def import_(what: str | None, save_secrets: bool, kind: str | None, **rest: obje
     )
     copied = [f"+ {os.path.join(write.path, name)}" for write in skill_folders for name in write.files]
     saved = [f"+ values for {write.edit.path}" for write in secrets]
-    return execute(
-        job, workspace.machine, yes=editing.yes, format=editing.format, plan=plan, diff=copied + saved
-    )
+    return execute(job, workspace.machine, yes=editing.yes, format=editing.format, plan=plan, diff=copied + saved)
 
 
 def _readable(workspace: Workspace, agent: str, servers: ServerImport, only: str | None) -> list[Found]:
@@ -117,9 +111,7 @@ def _readable(workspace: Workspace, agent: str, servers: ServerImport, only: str
     except Failure as failure:
         if only:
             raise
-        servers.left_out += [
-            p._replace(message=f"left out all of {agent}: {p.message}") for p in failure.problems
-        ]
+        servers.left_out += [p._replace(message=f"left out all of {agent}: {p.message}") for p in failure.problems]
         return []
 
 
@@ -155,9 +147,7 @@ def _named_server(workspace: Workspace, name: str, layer: str | None, kind: str 
 
     if kind and not named:
         raise Failure(f"no agent has a server {name}", hint="See `skillmcp list`.")
-    return next(
-        filter(differs, sorted(named, key=lambda found: not found.managed)), named[0] if named else None
-    )
+    return next(filter(differs, sorted(named, key=lambda found: not found.managed)), named[0] if named else None)
 
 
 def _named_skill(
@@ -177,8 +167,7 @@ def _named_skill(
         record = context.records.get(item.slot)
         return (
             not record
-            or folders.found_state(context.disk, item.slot.path, folders.file_names(record.state))
-            != record.state
+            or folders.found_state(context.disk, item.slot.path, folders.file_names(record.state)) != record.state
         )
 
     if not items:
@@ -188,12 +177,7 @@ def _named_skill(
     if problem := item.skill.head.problem:
         raise_all([problem])
     mine = next(
-        (
-            s
-            for s in names.offered
-            if s.head.name == name and s.source == own.source.name and s.target != s.file
-        ),
-        None,
+        (s for s in names.offered if s.head.name == name and s.source == own.source.name and s.target != s.file), None
     )
     path, content = str(mine.target) if mine else os.path.join(own.path, name), files_of(item.skill)
     if item.slot in context.records and (
@@ -214,11 +198,7 @@ def _named_skill(
 def _secrets_write(workspace: Workspace, servers: ServerImport) -> list[FileWrite]:
     path = os.path.realpath(os.path.join(workspace.machine.folder("DSH_HOME", "~/.dsh"), ".env"))
     text = read_text(path)
-    values = {
-        name: value
-        for name, value in servers.variables.to_save.items()
-        if not dotenv.read(text or "").get(name)
-    }
+    values = {name: value for name, value in servers.variables.to_save.items() if not dotenv.read(text or "").get(name)}
     if not values:
         return []
     if workspace.disk.tracked(path):
@@ -229,11 +209,7 @@ def _secrets_write(workspace: Workspace, servers: ServerImport) -> list[FileWrit
         )
     with located(path):
         return [
-            FileWrite(
-                Edit(path, read(path), dotenv.with_values(text or "", values).encode(), True),
-                True,
-                mode=0o600,
-            )
+            FileWrite(Edit(path, read(path), dotenv.with_values(text or "", values).encode(), True), True, mode=0o600)
         ]
 
 
@@ -246,9 +222,7 @@ def _advice(workspace: Workspace, servers: ServerImport, saved: bool) -> list[Pr
         advice.append(
             Problem(
                 f"variables to set: {', '.join(unset)}",
-                hint="`skillmcp import --save-secrets` stores their values for dsh."
-                if can_save
-                else dsh.unset_hint,
+                hint="`skillmcp import --save-secrets` stores their values for dsh." if can_save else dsh.unset_hint,
             )
         )
     if servers.with_literals:

@@ -38,9 +38,7 @@ def _keys(names: Names, name: str, kind: str, layer: str, on: bool) -> list[str]
         offers = [str(skill.source) for skill in names.offered if skill.head.name == name]
         if offers and not any(item.kind == kind and item.name == name for item in names.present):
             if len(offers) > 1:
-                raise Failure(
-                    f"sources {' and '.join(offers)} both offer {name}", hint=f"Write {offers[0]}/{name}."
-                )
+                raise Failure(f"sources {' and '.join(offers)} both offer {name}", hint=f"Write {offers[0]}/{name}.")
             return [f"{offers[0]}/{name}"]
     return [name]
 
@@ -49,9 +47,7 @@ def _switch(
     on: bool, patterns: tuple[str, ...], model: bool, user: bool, kind: str | None, editing: options.Editing
 ) -> int:
     workspace = Workspace(editing.file)
-    layer = (
-        workspace.chosen_layer(editing.profile, editing.project, editing.session) or workspace.default_layer
-    )
+    layer = workspace.chosen_layer(editing.profile, editing.project, editing.session) or workspace.default_layer
     names, flags = Names(workspace, layer), ("model",) * model + ("user",) * user
     kind = "skill" if flags else kind
     if editing.profile and (kind == "skill" or any(names.kinds(p, kind) == ["skill"] for p in patterns)):
@@ -76,9 +72,7 @@ def _command(name: str, on: bool, *examples: str) -> click.Command:
         help=f"Switch skills or servers {'on' if on else 'off'}, by name or glob.",
         epilog=options.example(*examples),
     )
-    @click.argument(
-        "names", metavar="NAME...", nargs=-1, required=True, shell_complete=options.completing("names")
-    )
+    @click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=options.completing("names"))
     @click.option("--model", is_flag=True, help="Only whether the model may invoke the skill.")
     @click.option("--user", is_flag=True, help="Only whether you may invoke it as /name.")
     @options.kind

@@ -37,11 +37,7 @@ class Workspace:
     def __init__(self, file: str | None) -> None:
         self.machine = machine = this_machine()
         context = click.get_current_context(silent=True)
-        named = (
-            file
-            or (context and context.find_root().params.get("file"))
-            or machine.env.get("SKILLMCP_MANIFEST")
-        )
+        named = file or (context and context.find_root().params.get("file")) or machine.env.get("SKILLMCP_MANIFEST")
         local, personal = os.path.join(machine.cwd, MANIFEST), os.path.join(machine.config, MANIFEST)
         path = machine.path(named) if named else local if os.path.lexists(local) else personal
         self.path = os.path.realpath(os.path.join(path, MANIFEST) if os.path.isdir(path) else path)
@@ -56,9 +52,7 @@ class Workspace:
     @cached_property
     def manifest(self) -> Manifest:
         """An empty one if there is none yet."""
-        return (
-            empty_manifest(self.path) if self.text is None else load(self.text, self.path, self.machine.cache)
-        )
+        return empty_manifest(self.path) if self.text is None else load(self.text, self.path, self.machine.cache)
 
     def require_named_manifest(self) -> None:
         if self.named and self.text is None:
@@ -75,12 +69,7 @@ class Workspace:
     def stock(self, manifest: Manifest | None = None, *, offline: bool = False) -> Stock:
         pins = load_pins(read_text(lock_path(self.path)), lock_path(self.path))
         return gather(
-            manifest or self.manifest,
-            pins,
-            self.machine,
-            self.disk,
-            self.context.placed,
-            network(offline=offline),
+            manifest or self.manifest, pins, self.machine, self.disk, self.context.placed, network(offline=offline)
         )
 
     def require_trust(self) -> None:
@@ -89,9 +78,7 @@ class Workspace:
         if self._merely_found and self.ledger.applied.get(self.path) != self.manifest.digest:
             hint = "Review `skillmcp plan` and apply it, or name it with -f."
             raise Failure(
-                "this manifest has not been applied here as it now stands, so nothing is started",
-                self.path,
-                hint=hint,
+                "this manifest has not been applied here as it now stands, so nothing is started", self.path, hint=hint
             )
 
     def session(self, name: str) -> Layer:
@@ -114,11 +101,7 @@ class Workspace:
         from reconciler.manifest.edit import project_layer
 
         known = project in self.manifest.projects and not project.startswith(".")
-        return (
-            f"project:{project}"
-            if known
-            else project_layer(self.manifest, self.machine, self.folder(project))
-        )
+        return f"project:{project}" if known else project_layer(self.manifest, self.machine, self.folder(project))
 
     @property
     def default_layer(self) -> str:

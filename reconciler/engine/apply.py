@@ -44,9 +44,7 @@ def apply(shown: Plan, replan: Callable[[], Plan]) -> str | None:
     backup, held = Backup(state), set[AgentLock]()
     with own_lock(os.path.join(state, "lock")), ExitStack() as locks:
         for _ in range(ATTEMPTS):
-            for lock in sorted(
-                {*(write.lock for write in plan.files if write.lock), *plan.ledgers[0].locks} - held
-            ):
+            for lock in sorted({*(write.lock for write in plan.files if write.lock), *plan.ledgers[0].locks} - held):
                 locks.enter_context(agent_lock(lock))
                 held.add(lock)
             try:
@@ -73,9 +71,7 @@ class _Applier:
         self._check_unchanged()
         self._sweep(before.drafts)
         if plan.files or plan.folders:
-            files.replace(
-                self.ledger, dump_ledger(during._replace(drafts=self.drafts, locks=self.locks)), private=True
-            )
+            files.replace(self.ledger, dump_ledger(during._replace(drafts=self.drafts, locks=self.locks)), private=True)
         try:
             files.write_draft(self.ledger, dump_ledger(after), private=True, draft=self.final)
             self._stage()

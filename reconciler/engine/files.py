@@ -37,9 +37,7 @@ def create(path: str, data: bytes, mode: int, *, durable: bool = False) -> None:
         raise
 
 
-def write_draft(
-    path: str, data: bytes, *, private: bool, mode: int | None = None, draft: str | None = None
-) -> str:
+def write_draft(path: str, data: bytes, *, private: bool, mode: int | None = None, draft: str | None = None) -> str:
     """Write the next version of a file beside it, with its mode and owner."""
     draft = draft or draft_of(path)
     os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -16,9 +16,7 @@ def _link_state(target: str) -> str:
 def wanted_state(content: Content) -> Any:
     if isinstance(content, str):
         return _link_state(content)
-    return {
-        name: file.digest if HAS_MODES else file.digest.removesuffix("x") for name, file in content.items()
-    }
+    return {name: file.digest if HAS_MODES else file.digest.removesuffix("x") for name, file in content.items()}
 
 
 def file_names(*states: Any) -> set[str]:

@@ -33,9 +33,7 @@ class Item(NamedTuple):
 
 
 class Inventory:
-    def __init__(
-        self, agent: Agent, folder: str, profile: str | None, sessions: Sequence[Layer] = ()
-    ) -> None:
+    def __init__(self, agent: Agent, folder: str, profile: str | None, sessions: Sequence[Layer] = ()) -> None:
         self.agent, self.context, self.profile = agent, agent.context, profile
         self.folder = self.context.disk.real(folder)
         self.root = agent.project_root(self.folder)
@@ -93,18 +91,8 @@ class Inventory:
 
     def _server(self, entry: Entry) -> Item:
         agent, record = self.agent, self.context.records.get(entry.slot)
-        layer = (
-            f"profile:{entry.profile}" if entry.profile else self.project_layer if entry.project else GLOBAL
-        )
-        status = (
-            "shadowed"
-            if entry.shadowed
-            else "broken"
-            if entry.problem
-            else "managed"
-            if record
-            else "external"
-        )
+        layer = f"profile:{entry.profile}" if entry.profile else self.project_layer if entry.project else GLOBAL
+        status = "shadowed" if entry.shadowed else "broken" if entry.problem else "managed" if record else "external"
         reason = entry.problem
         line = self.context.document(entry.slot).line(entry.slot.selector) if reason else None
         return Item(
@@ -117,10 +105,7 @@ class Inventory:
             entry.slot.path,
             agent.machine.short(entry.slot.path),
             setting=inherit(
-                [one.mcp for one in self.stack],
-                agent.name,
-                agent.machine,
-                record.label.name if record else entry.name,
+                [one.mcp for one in self.stack], agent.name, agent.machine, record.label.name if record else entry.name
             ),
             slot=None if entry.bundled else entry.slot,
             server=entry.server,
@@ -134,9 +119,7 @@ class Inventory:
         agent, layer = self.agent, self.stack[-1].name
         added = []
         for name, (skill, flags) in launch.skills.items():
-            setting = inherit(
-                [one.skills for one in self.stack], agent.name, agent.machine, name, skill.source
-            )
+            setting = inherit([one.skills for one in self.stack], agent.name, agent.machine, name, skill.source)
             origin = skill.source or agent.machine.short(os.path.dirname(skill.entry))
             added.append(
                 Item(

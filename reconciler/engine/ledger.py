@@ -37,9 +37,7 @@ def dump_ledger(ledger: Ledger) -> bytes:
     records: dict[str, list[Any]] = {}
     for slot, record in ledger.records.items():
         records.setdefault(record.owner, []).append((*slot, *record[1:]))
-    return json.dumps(
-        {"version": VERSION, **ledger._asdict(), "records": records}, separators=(",", ":")
-    ).encode()
+    return json.dumps({"version": VERSION, **ledger._asdict(), "records": records}, separators=(",", ":")).encode()
 
 
 def load_ledger(machine: Machine, disk: Disk) -> tuple[Ledger, bytes | None]:
@@ -52,17 +50,15 @@ def load_ledger(machine: Machine, disk: Disk) -> tuple[Ledger, bytes | None]:
         if data["version"] != VERSION:
             raise Failure("the ledger was written by a later skillmcp", path, hint="Upgrade skillmcp.")
         records = {
-            Slot(
-                format, disk.entry(place) if format == FOLDER else disk.real(place), tuple(selector)
-            ): Record(owner, Label(*label), *rest)
+            Slot(format, disk.entry(place) if format == FOLDER else disk.real(place), tuple(selector)): Record(
+                owner, Label(*label), *rest
+            )
             for owner, rows in data["records"].items()
             for format, place, selector, label, *rest in rows
         }
         notes = {disk.real(file): noted for file, noted in data["notes"].items()}
         locks = tuple(AgentLock(*lock) for lock in data["locks"])
-        return Ledger(
-            records, dict(data["applied"]), notes, tuple(data["folders"]), tuple(data["drafts"]), locks
-        ), raw
+        return Ledger(records, dict(data["applied"]), notes, tuple(data["folders"]), tuple(data["drafts"]), locks), raw
     except (ValueError, KeyError, TypeError, AttributeError):
         hint = "Delete it. The next apply adopts what equals the manifest, and deletes nothing."
         raise Failure("the ledger is damaged", path, hint=hint) from None

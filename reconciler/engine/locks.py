@@ -40,9 +40,7 @@ def _wait_for(path: str, attempt: Callable[[], bool]) -> None:
     while not attempt():
         if time.monotonic() > deadline:
             raise Failure(
-                f"still locked after {PATIENCE} s",
-                path,
-                hint="Wait for the program that holds it, or remove it.",
+                f"still locked after {PATIENCE} s", path, hint="Wait for the program that holds it, or remove it."
             )
         time.sleep(0.01)
 

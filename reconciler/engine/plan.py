@@ -72,17 +72,12 @@ class Plan(NamedTuple):
     def facts(self) -> set[str]:
         """A digest of each thing that the plan would do, with the states that it rests on."""
         pins = (change for change in self.report.changes if change.label.kind == "source")
-        return {
-            *map(digest, pins),
-            *(digest([*s.slot, s.change.action, s.wanted, s.found]) for s in self.steps),
-        }
+        return {*map(digest, pins), *(digest([*s.slot, s.change.action, s.wanted, s.found]) for s in self.steps)}
 
     @property
     def digest(self) -> str:
         """Changes with the manifest, the pins, and the wanted or found state of anything managed."""
-        return digest(
-            [self.context.manifest.digest, self.stocks[1] and self.stocks[1].pins, sorted(self.facts)]
-        )
+        return digest([self.context.manifest.digest, self.stocks[1] and self.stocks[1].pins, sorted(self.facts)])
 
     @property
     def idle(self) -> bool:
@@ -127,9 +122,7 @@ def make_plan(job: Job, machine: Machine) -> Plan:
         lock = lock_path(manifest.path)
         locked_text = read_text(lock)
         pins = load_pins(locked_text, lock)
-        stock = _claims(
-            context, {name: pin for name, pin in pins.items() if name not in (job.unpin or ())}, job
-        )
+        stock = _claims(context, {name: pin for name, pin in pins.items() if name not in (job.unpin or ())}, job)
         slots = {**{slot: None for slot in ledger.records if context.mine(slot)}, **context.claims}
         new_pins = stock.pins
         if old:
@@ -146,9 +139,7 @@ def make_plan(job: Job, machine: Machine) -> Plan:
         if changes and job.locked:
             names = ", ".join(change.label.name for change in changes)
             raise Failure(
-                f"the lock would change for {names}",
-                lock,
-                hint="Run `skillmcp apply` without --locked, and commit it.",
+                f"the lock would change for {names}", lock, hint="Run `skillmcp apply` without --locked, and commit it."
             )
         if changes:
             own_files.append(_own_file(lock, locked_text, dump_pins(new_pins) if new_pins else None))
@@ -162,16 +153,12 @@ def make_plan(job: Job, machine: Machine) -> Plan:
     applied = dict(ledger.applied)
     if job.destroy:
         applied.pop(manifest.path, None)
-    elif not (job.manifest_only or job.hold) and (
-        not old or saved is None or applied.get(manifest.path) == old.digest
-    ):
+    elif not (job.manifest_only or job.hold) and (not old or saved is None or applied.get(manifest.path) == old.digest):
         # An edit vouches for the whole manifest only if the rest had been applied.
         applied[manifest.path] = manifest.digest
     after = after._replace(applied=applied)
     report = Report(
-        changes + _folded(stepper.steps),
-        list(dict.fromkeys(context.warnings)),
-        list(dict.fromkeys(context.notes)),
+        changes + _folded(stepper.steps), list(dict.fromkeys(context.warnings)), list(dict.fromkeys(context.notes))
     )
     # Ours go last, so that a command which fails leaves the manifest and the lock as they were.
     return Plan(
@@ -193,9 +180,7 @@ def _manifests(job: Job, machine: Machine, saved: str | None) -> tuple[Manifest 
     if not job.edit:
         if saved is None:
             raise Failure(
-                "there is no manifest",
-                job.manifest,
-                hint="Start one with `skillmcp init` or `skillmcp import`.",
+                "there is no manifest", job.manifest, hint="Start one with `skillmcp init` or `skillmcp import`."
             )
         manifest = load(saved, job.manifest, machine.cache)
         return None if job.unpin is None else manifest, manifest, saved
@@ -204,11 +189,7 @@ def _manifests(job: Job, machine: Machine, saved: str | None) -> tuple[Manifest 
     old = empty_manifest(job.manifest) if saved is None else load(saved, job.manifest, machine.cache)
     draft = Draft(TEMPLATE if saved is None else saved, job.manifest)
     job.edit(draft)
-    return (
-        old,
-        old if draft.text == saved else load(draft.text, job.manifest, parsed=draft.document),
-        draft.text,
-    )
+    return (old, old if draft.text == saved else load(draft.text, job.manifest, parsed=draft.document), draft.text)
 
 
 def _claims(context: Context, pins: Pins, job: Job) -> Stock:
@@ -235,9 +216,7 @@ def _own_slots(
     for slot, claim in slots.items():
         basis = claim or context.records[slot]
         was = earlier.claims.get(slot) if earlier else claim
-        changed = (was and was.value) != (claim and claim.value) or (
-            was and claim and was.label != claim.label
-        )
+        changed = (was and was.value) != (claim and claim.value) or (was and claim and was.label != claim.label)
         if (
             changed
             or (by_name and named(basis.label, basis.source))
@@ -250,20 +229,14 @@ def _own_slots(
 def _own_pins(job: Job, saved: Pins, wanted: Pins, earlier: Pins | None) -> Pins:
     own = {name for name in {*wanted, *saved} if earlier is None or earlier.get(name) != wanted.get(name)}
     own.update(job.unpin or ())
-    return {
-        name: pin for name in {**saved, **wanted} if (pin := (wanted if name in own else saved).get(name))
-    }
+    return {name: pin for name in {**saved, **wanted} if (pin := (wanted if name in own else saved).get(name))}
 
 
 def _visit(stepper: Stepper, job: Job, slots: Mapping[Slot, Claim | None]) -> None:
     context, named = stepper.context, _Names(job.names)
     for slot, claim in slots.items():
         # A switch inside an entry that is now ours has nothing left to put back.
-        absorbed = (
-            not claim
-            and len(slot.selector) > 2
-            and slot._replace(selector=slot.selector[:-1]) in context.claims
-        )
+        absorbed = not claim and len(slot.selector) > 2 and slot._replace(selector=slot.selector[:-1]) in context.claims
         record = context.records[slot] if job.forget and context.mine(slot) else None
         if absorbed or (record and record.label.kind == job.forget and named(record.label, record.source)):
             stepper.release(slot)
@@ -274,9 +247,7 @@ def _visit(stepper: Stepper, job: Job, slots: Mapping[Slot, Claim | None]) -> No
 def _own_file(path: str, before: str | None, after: str | None) -> FileWrite:
     path = os.path.realpath(path)
     check_writable(path)
-    return FileWrite(
-        Edit(path, None if before is None else before.encode(), None if after is None else after.encode())
-    )
+    return FileWrite(Edit(path, None if before is None else before.encode(), None if after is None else after.encode()))
 
 
 def _folded(steps: Sequence[Step]) -> list[Change]:

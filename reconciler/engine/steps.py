@@ -49,9 +49,7 @@ class Stepper:
         context, record = self.context, self.context.records.get(slot)
         basis = claim or record
         assert basis
-        rival = (
-            record.owner if record and record.owner != self.owner and not context.orphaned(record) else None
-        )
+        rival = record.owner if record and record.owner != self.owner and not context.orphaned(record) else None
         if rival and basis.role == "support":
             return
         value = claim.value if claim else None
@@ -62,19 +60,14 @@ class Stepper:
         if claim and wanted is not None:
             adopted = record.adopted and found is not None if record else decision == "adopt"
             kept = record.kept if record else self._keep(slot) if is_switch else None
-            self.records[slot] = Record(
-                self.owner, claim.label, wanted, claim.role, claim.source, adopted, kept
-            )
+            self.records[slot] = Record(self.owner, claim.label, wanted, claim.role, claim.source, adopted, kept)
         else:
             self.records.pop(slot, None)
         if decision == "none" and not rival:
             return
         if is_switch and record and not claim:
             value = context.document(slot).revive(record.kept)
-            if (
-                value is not None
-                and digest(context.document(slot).meaning(slot.selector, settled(value))) == found
-            ):
+            if value is not None and digest(context.document(slot).meaning(slot.selector, settled(value))) == found:
                 return  # it was like this before we named it
 
         label, detail = basis.label, claim.detail if claim else "put back as it was" if is_switch else ""
@@ -95,26 +88,18 @@ class Stepper:
             if decision == "foreign":
                 detail = f"{'adopted, then deleted' if wanted is None else 'overwritten'} with a backup"
             items = compared(found, wanted) if isinstance(found, dict) and isinstance(wanted, dict) else []
-            change = Change(
-                action, label, slot.path, self._why_unwanted(label, action) or detail, before, after, items
-            )
+            change = Change(action, label, slot.path, self._why_unwanted(label, action) or detail, before, after, items)
             if action in WRITING and self._is_tracked(slot, label):
                 self._leave_tracked(slot, label, action)
                 return
             self._guard_literals(slot, change)
-        self.steps.append(
-            Step(slot, change, value, wanted, found, basis.role == "support", decision != "foreign")
-        )
+        self.steps.append(Step(slot, change, value, wanted, found, basis.role == "support", decision != "foreign"))
 
     def _observe(self, slot: Slot, value: Any, record: Record | None) -> tuple[Any, Any, Any, Any]:
         """The wanted and found states, then the found and wanted fields if the slot is a server."""
         if slot.format == FOLDER:
             wanted = None if value is None else folders.wanted_state(value)
-            names = (
-                folders.file_names(wanted, record.state, record.earlier)
-                if record
-                else folders.file_names(wanted)
-            )
+            names = folders.file_names(wanted, record.state, record.earlier) if record else folders.file_names(wanted)
             return wanted, folders.found_state(self.context.disk, slot.path, names), None, None
         document = self.context.document(slot)
         present = document.find(slot.selector)
@@ -125,11 +110,7 @@ class Stepper:
         else:
             before = None if present is None else document.meaning(slot.selector, present)
             found = None if present is None else digest(before)
-        return (
-            (wanted, found, before, after)
-            if document.holds_server(slot.selector)
-            else (wanted, found, None, None)
-        )
+        return (wanted, found, before, after) if document.holds_server(slot.selector) else (wanted, found, None, None)
 
     def _keep(self, slot: Slot) -> Any:
         with located(slot.path):
@@ -138,22 +119,13 @@ class Stepper:
     def _line(self, slot: Slot) -> int | None:
         return None if slot.format == FOLDER else self.context.document(slot).line(slot.selector)
 
-    def _conflict(
-        self, slot: Slot, change: Change, decision: str, rival: str | None, evicting: bool
-    ) -> Problem:
+    def _conflict(self, slot: Slot, change: Change, decision: str, rival: str | None, evicting: bool) -> Problem:
         name = change.label.name
         ways = f"Take it over with `skillmcp apply --overwrite {name}`, "
         if rival:
-            message, ways = (
-                f"is managed by another manifest, {rival}",
-                ways + "or take it out of one of them.",
-            )
+            message, ways = (f"is managed by another manifest, {rival}", ways + "or take it out of one of them.")
         else:
-            message = (
-                "was edited since the last apply"
-                if decision == "edited"
-                else "is already there, and is not ours"
-            )
+            message = "was edited since the last apply" if decision == "edited" else "is already there, and is not ours"
             message += f": {change.detail}" if evicting else ""
             ways += f"keep it with `skillmcp import {name}`, or leave it alone with `skillmcp forget {name}`."
         return Problem(f"{change.label} {message}", slot.path, self._line(slot), ways)
@@ -164,22 +136,19 @@ class Stepper:
             return {}
         before, after = Server(**change.before), Server(**change.after)
         found = (
-            dict(before.values())
-            if len(before.args) == len(after.args)
-            else dict(before._replace(args=()).values())
+            dict(before.values()) if len(before.args) == len(after.args) else dict(before._replace(args=()).values())
         )
         return {
             field: value
             for field, value in after.values()
-            if refs_in(value)
-            and found.get(field)
-            and not isinstance(found[field], Js)
-            and not refs_in(found[field])
+            if refs_in(value) and found.get(field) and not isinstance(found[field], Js) and not refs_in(found[field])
         }
 
     def _report_leak(self, slot: Slot, change: Change, record: Record | None) -> None:
         if record and (fields := self._replaced_literals(change)):
-            message = f"probable leak: {', '.join(fields)} of server {change.label.name} now holds a value, not a reference"
+            message = (
+                f"probable leak: {', '.join(fields)} of server {change.label.name} now holds a value, not a reference"
+            )
             hint = f"Another program may have expanded it. Run `skillmcp apply --overwrite {change.label.name}`, and rotate the secret."
             self.context.warnings.append(Problem(message, slot.path, self._line(slot), hint))
 
@@ -189,9 +158,7 @@ class Stepper:
             for ref in refs_in(value):
                 if ref.default is None and not agent.variables().get(ref.name):
                     message = f"{field} of server {change.label.name} would become ${{{ref.name}}}, which is not set for {agent.title}"
-                    self.context.problems.append(
-                        Problem(message, slot.path, self._line(slot), agent.unset_hint)
-                    )
+                    self.context.problems.append(Problem(message, slot.path, self._line(slot), agent.unset_hint))
 
     def _is_tracked(self, slot: Slot, label: Label) -> bool:
         """Whether a personal manifest is about to change what a project's repository tracks."""
@@ -202,9 +169,7 @@ class Stepper:
         if label.layer not in self._guarded:
             project = disk.real(context.machine.path(key, context.manifest.folder))
             repository = disk.repository(project)
-            self._guarded[label.layer] = (
-                repository if repository and not within(self.owner, repository) else None
-            )
+            self._guarded[label.layer] = repository if repository and not within(self.owner, repository) else None
         repository = self._guarded[label.layer]
         return repository is not None and within(slot.path, repository) and disk.tracked(slot.path)
 
@@ -213,9 +178,7 @@ class Stepper:
             self.records[slot] = record
             self.release(slot)
             return
-        hint = (
-            f"Declare it in a manifest inside that repository, or keep it from {label.agent} with `agents`."
-        )
+        hint = f"Declare it in a manifest inside that repository, or keep it from {label.agent} with `agents`."
         self.context.problems.append(
             Problem(f"git tracks this, so {label} cannot be written here", slot.path, None, hint)
         )
@@ -224,9 +187,7 @@ class Stepper:
         """Names the `when` that a deletion comes from."""
         manifest, machine = self.context.manifest, self.context.machine
         for layer in manifest.layers if action == "delete" else ():
-            rules = (
-                (layer.skills if label.kind == "skill" else layer.mcp) if layer.name == label.layer else None
-            )
+            rules = (layer.skills if label.kind == "skill" else layer.mcp) if layer.name == label.layer else None
             for rule in rules.conditional if rules else ():
                 if rule.when and rule.matches(label.name) and (unmet := rule.when.unmet(machine)):
                     return f"because of `when` on line {rule.line}: {unmet}"

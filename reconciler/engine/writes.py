@@ -47,18 +47,14 @@ class FolderWrite(NamedTuple):
             if name not in files or files[name].digest != found.get(name):
                 path = os.path.join(self.path, name)
                 yield Edit(
-                    path,
-                    read(path) if name in found else None,
-                    content_of(files[name]) if name in files else None,
+                    path, read(path) if name in found else None, content_of(files[name]) if name in files else None
                 )
 
 
 def check_writable(path: str) -> None:
     """A rename would get past a read-only file, so look at the file itself."""
     if os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
-        raise Failure(
-            "the file is read-only", path, hint="Make it writable, or change it where it is generated."
-        )
+        raise Failure("the file is read-only", path, hint="Make it writable, or change it where it is generated.")
 
 
 def writes_for(

@@ -32,9 +32,7 @@ class Member(NamedTuple):
 def compare(old: Any, new: Any) -> tuple[dict[Any, Any], dict[Any, Any]]:
     """By key or position: the new value (or GONE) of each member that changes, and those to add."""
     olds, news = (old, new) if isinstance(old, dict) else (dict(enumerate(old)), dict(enumerate(new)))
-    changed = {
-        key: news.get(key, GONE) for key, value in olds.items() if not same(value, news.get(key, GONE))
-    }
+    changed = {key: news.get(key, GONE) for key, value in olds.items() if not same(value, news.get(key, GONE))}
     return changed, {key: value for key, value in news.items() if key not in olds and value is not GONE}
 
 
@@ -95,9 +93,7 @@ class BracketEditor(ABC):
         elif members and not kept:
             self.emptied(span, path)
 
-    def fill(
-        self, span: Span, rendered: Callable[[str | None], Sequence[str]], path: tuple[Any, ...]
-    ) -> None:
+    def fill(self, span: Span, rendered: Callable[[str | None], Sequence[str]], path: tuple[Any, ...]) -> None:
         """Add to an empty collection, ahead of any comment in it."""
         at = self.opening(span) + 1
         self.splices.append((at, at, ", ".join(rendered(None))))

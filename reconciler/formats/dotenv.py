@@ -5,9 +5,7 @@ import re
 from reconciler.errors import Failure
 from reconciler.formats.text import Text
 
-_LINE = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:(["'`])(.*?)\2|([^#\r\n]*))""", re.M | re.S
-)
+_LINE = re.compile(r"""^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:(["'`])(.*?)\2|([^#\r\n]*))""", re.M | re.S)
 
 
 def read(raw: str) -> dict[str, str]:

@@ -14,9 +14,7 @@ MODEL_KEY, USER_KEY = "disable-model-invocation", "user-invocable"
 NO_FRONTMATTER = "it does not start with a `---` line"
 _FENCES = re.compile(r"\ufeff?---\r?\n(.*?)^---\r?$", re.S | re.M)
 _MISSPELLED = {"disableModelInvocation": MODEL_KEY, "modelInvocable": MODEL_KEY, "userInvocable": USER_KEY}
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
-    ("false", "no", "off", "0"), False
-)
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 # The commonest frontmatter, in a form that cannot mean anything else; it skips the YAML parser.
 _SIMPLE = re.compile(
     rb"---\nname: (?!(?:true|false|null)\n)([a-z][a-z0-9]*(?:-[a-z0-9]+)*)\n"
@@ -32,9 +30,7 @@ class Frontmatter:
     def __init__(self, text: str) -> None:
         if not (fences := _FENCES.match(text)):
             if re.match(r"\ufeff?---\r?\n", text):
-                raise Failure(
-                    "its frontmatter never ends", line=1, hint="End it with a line that is exactly `---`."
-                )
+                raise Failure("its frontmatter never ends", line=1, hint="End it with a line that is exactly `---`.")
             hint = "Make `---` the whole first line, followed by name, description and another `---`."
             raise Failure(NO_FRONTMATTER, line=1, hint=hint)
         self._before, self._after = text[: fences.start(1)], text[fences.end(1) :]
@@ -42,14 +38,10 @@ class Frontmatter:
         try:
             self.yaml = Yaml(fences[1], any_tag=True)
         except Failure as failure:
-            failure.problems = [
-                problem._replace(line=(problem.line or 0) + 1) for problem in failure.problems
-            ]
+            failure.problems = [problem._replace(line=(problem.line or 0) + 1) for problem in failure.problems]
             raise
         if not isinstance(self.yaml.data, dict | None):
-            raise Failure(
-                "its frontmatter is not a map", line=2, hint="Write `name:` and `description:` there."
-            )
+            raise Failure("its frontmatter is not a map", line=2, hint="Write `name:` and `description:` there.")
         self.data: dict[str, Any] = self.yaml.data or {}
 
     def line(self, key: str) -> int:
@@ -65,9 +57,7 @@ class Frontmatter:
         """Raises the reason for which dsh would drop the skill."""
         for key in ("name", "description"):
             if not isinstance(self.data.get(key), str) or not self.data[key]:
-                raise Failure(
-                    f"`{key}` is missing or is not text", line=self.line(key), hint=f'Write {key}: "...".'
-                )
+                raise Failure(f"`{key}` is missing or is not text", line=self.line(key), hint=f'Write {key}: "...".')
         if not SKILL_NAME.fullmatch(self.data["name"]):
             hint = "Use lower-case letters and digits, with single hyphens between words."
             raise Failure("its name is not valid", line=self.line("name"), hint=hint)

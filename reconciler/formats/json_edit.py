@@ -58,9 +58,7 @@ class Json:
 
     @property
     def root(self) -> Span:
-        return Span(
-            self._skip(_BLANKS, 0), self.strict.rfind("]" if isinstance(self.data, list) else "}") + 1
-        )
+        return Span(self._skip(_BLANKS, 0), self.strict.rfind("]" if isinstance(self.data, list) else "}") + 1)
 
     def _skip(self, pattern: re.Pattern[str], offset: int) -> int:
         match = pattern.match(self.strict, offset)
@@ -102,9 +100,7 @@ class Json:
         except Failure:
             right = False
         if not right:
-            raise unsafe_edit(
-                "a comment that shares a line with the entry", self.text.line(editor.splices[0][0])
-            )
+            raise unsafe_edit("a comment that shares a line with the entry", self.text.line(editor.splices[0][0]))
         return self.text.saved(body)
 
 
@@ -132,9 +128,7 @@ class _Editor(BracketEditor):
         text = text.replace("\n", f"\n{indent}")
         return text if key is None else f"{json.dumps(key, ensure_ascii=False)}: {text}"
 
-    def fill(
-        self, span: Span, rendered: Callable[[str | None], Sequence[str]], path: tuple[Any, ...]
-    ) -> None:
+    def fill(self, span: Span, rendered: Callable[[str | None], Sequence[str]], path: tuple[Any, ...]) -> None:
         inside, outer = self.text.body[span.start + 1 : span.end - 1], self.text.indent(span.start)
         one_line_file = bool(path) and "\n" not in self.text.body[:-1]
         if "\n" not in inside and (inside.strip() or one_line_file):
@@ -151,7 +145,5 @@ class _Editor(BracketEditor):
     def emptied(self, span: Span, path: tuple[Any, ...]) -> None:
         inside = self.notes.pop("inside " + canonical(path), None)
         whole = slice(span.start, span.end)
-        if (
-            inside is not None and self.text.body[whole] == self.document.strict[whole]
-        ):  # no comment came since
+        if inside is not None and self.text.body[whole] == self.document.strict[whole]:  # no comment came since
             self.splices.append((self.content_end(span.end - 1), span.end - 1, inside))

@@ -37,9 +37,7 @@ class _Statement(NamedTuple):
 
 
 def _keys(text: str) -> tuple[str, ...]:
-    return tuple(
-        tomli.loads(f"k = {part}")["k"] if part[0] in "\"'" else part for part in _KEY_PART.findall(text)
-    )
+    return tuple(tomli.loads(f"k = {part}")["k"] if part[0] in "\"'" else part for part in _KEY_PART.findall(text))
 
 
 def _dotted(address: Address) -> str:
@@ -167,9 +165,7 @@ class _Editor(BracketEditor):
                 self.edit_table((*address, key), old[key], value)
             else:
                 self._remove_all((*address, key))
-                added |= (
-                    {} if value is GONE or (isinstance(value, list) and is_empty(value)) else {key: value}
-                )
+                added |= {} if value is GONE or (isinstance(value, list) and is_empty(value)) else {key: value}
         if isinstance(old, list):
             self._add_tables(address, list(added.values()))
         elif added:
@@ -197,9 +193,7 @@ class _Editor(BracketEditor):
                 lines[key] = value
         if lines and own:
             prefix, indent = address[len(own[-1].table) :], self.text.indent(self._first_character(own[-1]))
-            text = "".join(
-                f"{indent}{_dotted((*prefix, key))} = {_inline(value)}\n" for key, value in lines.items()
-            )
+            text = "".join(f"{indent}{_dotted((*prefix, key))} = {_inline(value)}\n" for key, value in lines.items())
             self.splices.append((own[-1].end, own[-1].end, text))
         elif lines and not address:
             self.splices.append((0, 0, self._body(lines)))

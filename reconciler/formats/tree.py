@@ -41,9 +41,7 @@ def settled(wanted: Any, old: Any = GONE) -> Any:
         return {key: settled(value, olds.get(key, GONE)) for key, value in wanted.items()}
     if isinstance(wanted, list):
         items = old if isinstance(old, list) else []
-        return [
-            settled(v, items[i] if i < len(items) else GONE) for i, v in enumerate(wanted) if v is not GONE
-        ]
+        return [settled(v, items[i] if i < len(items) else GONE) for i, v in enumerate(wanted) if v is not GONE]
     return wanted.value if isinstance(wanted, Raw) else wanted
 
 

@@ -25,9 +25,7 @@ def rewrite(document: Yaml, wanted: Any, notes: Notes) -> str:
         if alias:
             raise unsafe_edit("an anchor that an alias shares", document.text.line(alias.start))
         line = document.text.line(editor.splices[0][0]) if editor.splices else None
-        raise unsafe_edit(
-            "its layout (an indented comment after a block scalar, or an explicit `?` key)", line
-        )
+        raise unsafe_edit("its layout (an indented comment after a block scalar, or an explicit `?` key)", line)
     return document.text.saved(body)
 
 
@@ -91,11 +89,7 @@ class _Editor(BracketEditor):
             at, text = int(noted[0]), str(noted[1])
             before = body[body.rfind("\n", 0, at) + 1 : at]
             restored = body[:at] + text + body[at:]
-            if (
-                at <= len(body)
-                and before.strip() in ("", "---")
-                and _holds(Yaml(""), restored, Yaml(brackets).data)
-            ):
+            if at <= len(body) and before.strip() in ("", "---") and _holds(Yaml(""), restored, Yaml(brackets).data):
                 return restored
         at = self.splices[0][0]
         return self.text.spliced([*self.splices, (at, at, brackets + "\n")])
@@ -151,18 +145,12 @@ class _Editor(BracketEditor):
         if not lines and node.start < node.end and node.style not in ("block", "|", ">"):
             self.splices.append((node.start, node.end, inline(new)))
             return
-        colons = list(
-            _COLON.finditer(self.body, key_start, min(node.start + 1, self.text.line_end(key_start)))
-        )
-        after_colon = (
-            (colons[0] if self.body[key_start] not in "\"'" else colons[-1]).end() if colons else node.start
-        )
+        colons = list(_COLON.finditer(self.body, key_start, min(node.start + 1, self.text.line_end(key_start))))
+        after_colon = (colons[0] if self.body[key_start] not in "\"'" else colons[-1]).end() if colons else node.start
         head_end = self.text.line_end(after_colon)
         head = "" if lines else " " + inline(new)
         if node.end < head_end or node.start >= head_end:  # a comment on the key's line stays
-            self.splices.append(
-                (after_colon, max(node.end, after_colon) if node.end < head_end else after_colon, head)
-            )
+            self.splices.append((after_colon, max(node.end, after_colon) if node.end < head_end else after_colon, head))
             self.splices.append((head_end, max(self._end(node), head_end), lines))
         else:
             self.splices.append((after_colon, self._end(node), f"{head}\n{lines}"))

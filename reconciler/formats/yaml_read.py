@@ -88,9 +88,7 @@ class Yaml:
 
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> Failure:
         # The problem alone: the full message would quote the line, which may hold a secret.
-        unfinished = error.context_mark and (
-            "quoted" in str(error.context) or "simple key" in str(error.context)
-        )
+        unfinished = error.context_mark and ("quoted" in str(error.context) or "simple key" in str(error.context))
         mark = error.context_mark if unfinished else error.problem_mark
         offset = min(mark.index if mark else 0, len(self.text.body) - 1)
         line = self.text.body[self.text.line_start(offset) : self.text.line_end(offset)]
@@ -145,14 +143,8 @@ class Yaml:
             elif kind is yaml.AliasEvent:
                 node, anchor = Node(event.start_mark.index, event.end_mark.index), None
                 if event.anchor not in anchors:
-                    raise self._fail(
-                        "an alias has no anchor", node.start, "Put quotes around text that starts with *."
-                    )
-                node.data, node.style, node.size = (
-                    anchors[event.anchor].data,
-                    "alias",
-                    anchors[event.anchor].size,
-                )
+                    raise self._fail("an alias has no anchor", node.start, "Put quotes around text that starts with *.")
+                node.data, node.style, node.size = (anchors[event.anchor].data, "alias", anchors[event.anchor].size)
                 if (aliased := aliased + node.size) > MAX_ALIASED_VALUES:
                     message = f"aliases expand to more than {MAX_ALIASED_VALUES:,} values"
                     raise self._fail(message, node.start, "Use fewer aliases.")
@@ -178,9 +170,7 @@ class Yaml:
             parent.data.append(node.data)
             return
         if isinstance(key.data, Js):
-            raise self._fail(
-                "a !!js expression is read as a key", key.start, "Put quotes around the expression."
-            )
+            raise self._fail("a !!js expression is read as a key", key.start, "Put quotes around the expression.")
         name = str(key.data) if isinstance(key.data, str) else self.text.body[key.start : key.end]
         if name in parent.data:
             repeated = self._fail(f"the key {name!r} is repeated", key.start, "Keep one of the two.")

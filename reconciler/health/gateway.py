@@ -28,9 +28,7 @@ def gateway_children(target: Target, seconds: float, *, ask: bool) -> list[str] 
     profile = (_option(target, "--profile") or ["default"])[-1]
     command = [docker, "mcp", "profile", "server", "ls", "--filter", f"profile={profile}", "--format", "json"]
     try:
-        output = subprocess.run(
-            command, capture_output=True, timeout=seconds, env=target.env, check=True
-        ).stdout
+        output = subprocess.run(command, capture_output=True, timeout=seconds, env=target.env, check=True).stdout
         found = [server for listed in json.loads(output) for server in listed["servers"] or ()]
         return [
             str(((s.get("snapshot") or {}).get("server") or {}).get("name") or s.get("image") or s["type"])

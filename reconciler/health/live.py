@@ -76,9 +76,7 @@ async def _over_http(target: Target, seconds: float) -> Verdict:
             async with httpx2.AsyncClient(
                 headers=dict(target.headers), timeout=seconds + 1, event_hooks={"response": [note]}
             ) as http:
-                return Verdict(
-                    tools=await _tools(streamable_http_client(str(target.url), http_client=http), "auto")
-                )
+                return Verdict(tools=await _tools(streamable_http_client(str(target.url), http_client=http), "auto"))
     except TimeoutError:
         return Verdict(f"no answer in {seconds:g} s")
     except Exception as error:
@@ -114,9 +112,7 @@ async def _over_stdio(target: Target, seconds: float) -> Verdict:
 async def _child(target: Target, stderr: IO[bytes]) -> AsyncIterator[Any]:
     """Like the SDK's stdio transport, but with exactly the agent's environment, and nothing survives it."""
     command = [executable(target) or "", *target.args]
-    process = await anyio.open_process(
-        command, stderr=stderr, env=target.env, cwd=target.cwd, start_new_session=True
-    )
+    process = await anyio.open_process(command, stderr=stderr, env=target.env, cwd=target.cwd, start_new_session=True)
     deliver, incoming = anyio.create_memory_object_stream[Any](16)
     outgoing, pending = anyio.create_memory_object_stream[SessionMessage](16)
 
@@ -127,9 +123,7 @@ async def _child(target: Target, stderr: IO[bytes]) -> AsyncIterator[Any]:
             while True:
                 line = await lines.receive_until(b"\n", MAX_MESSAGE_BYTES)
                 with suppress(ValueError):  # servers print other things too
-                    await deliver.send(
-                        SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False))
-                    )
+                    await deliver.send(SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False)))
 
     async def write() -> None:
         assert process.stdin
@@ -166,9 +160,7 @@ async def _stop(process: Process) -> None:
             while process.returncode is None:
                 await anyio.sleep(0.02)
         if sys.platform == "win32":
-            subprocess.run(
-                ["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True, check=False
-            )
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True, check=False)
         else:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL if force else signal.SIGTERM)

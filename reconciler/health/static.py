@@ -15,9 +15,7 @@ def executable(target: Target) -> str | None:
 def check_command(target: Target) -> Verdict:
     if not os.path.isdir(target.cwd):
         return Verdict(f"its folder {target.cwd} does not exist")
-    return Verdict(
-        None if executable(target) else f"the command {target.command} is not found, or not executable"
-    )
+    return Verdict(None if executable(target) else f"the command {target.command} is not found, or not executable")
 
 
 def check_static(target: Target, seconds: float) -> Verdict:

@@ -40,13 +40,9 @@ class OwnFolder:
         for one in self.manifest.layers:
             for rival in sorted(set(rivals) - {source}):
                 entry: Any = draft.section(one.name, "skills").get(f"{rival}/{name}")
-                globs = [
-                    rule for rule in one.skills.matching(name, rival) if rule.source and rule.name != name
-                ]
+                globs = [rule for rule in one.skills.matching(name, rival) if rule.source and rule.name != name]
                 if entry is not None or globs:
-                    taken_over = (
-                        entry if entry is not None else draft.section(one.name, "skills")[globs[0].key]
-                    )
+                    taken_over = entry if entry is not None else draft.section(one.name, "skills")[globs[0].key]
                     draft.set(one.name, "skills", key, taken_over)
                     moved = True
                 if globs:

@@ -31,9 +31,7 @@ def pasted_servers(text: str, path: str) -> Iterator[tuple[str, Server]]:
     with located(path):
         if path.endswith(".toml"):
             config = load_module("agents", "codex").FORMATS["config"](path, text)
-            yield from (
-                (name, config.read(entry)) for name, entry in config.children(("mcp_servers",)).items()
-            )
+            yield from ((name, config.read(entry)) for name, entry in config.children(("mcp_servers",)).items())
         elif path.endswith((".yml", ".yaml")):
             dsh = load_module("agents", "dsh")
             rows = dsh.FORMATS["patch"](path, text).rows
@@ -54,6 +52,4 @@ def _server_map(text: str) -> dict[str, Any]:
     if isinstance(data, dict) and any(isinstance(data.get(key), str) for key in ("command", "url")):
         raise Failure("this server has no name", hint='Wrap it as {"NAME": {...}}.')
     keys = {"command", "url", "httpUrl", "serverUrl"}
-    return {
-        name: entry for name, entry in (data or {}).items() if isinstance(entry, dict) and keys & entry.keys()
-    }
+    return {name: entry for name, entry in (data or {}).items() if isinstance(entry, dict) and keys & entry.keys()}

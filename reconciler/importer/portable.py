@@ -34,12 +34,8 @@ def portable(name: str, server: Server, project: str | None, say: Say) -> Server
     agent, extra = next(iter(server.extra.items()), ("", {}))
     server, extra = _absorb(server._replace(extra={}), dict(extra), agent, say)
     kind = extra.get("type") or extra.get("transport")
-    if kind in ("sse", "ws") or (
-        not kind and agent != "dsh" and str(server.url).rstrip("/").endswith("/sse")
-    ):
-        raise Failure(
-            f"it uses {str(kind or 'sse').upper()}, and only stdio and streamable HTTP are supported"
-        )
+    if kind in ("sse", "ws") or (not kind and agent != "dsh" and str(server.url).rstrip("/").endswith("/sse")):
+        raise Failure(f"it uses {str(kind or 'sse').upper()}, and only stdio and streamable HTTP are supported")
     for key, value in extra.items():
         for pattern, reason in _REFUSED.items():
             if re.fullmatch(pattern, key) and value not in ([], ["*"]):
@@ -56,9 +52,7 @@ def portable(name: str, server: Server, project: str | None, say: Say) -> Server
     if server.url and (server.env or server.cwd):
         say("`env` and `cwd` are left out: they do nothing for an HTTP server")
         server = server._replace(env={}, cwd=None)
-    if any(
-        isinstance(v, str) and (spans_in(v) or secret_name(k.rpartition(".")[2])) for k, v in _leaves(extra)
-    ):
+    if any(isinstance(v, str) and (spans_in(v) or secret_name(k.rpartition(".")[2])) for k, v in _leaves(extra)):
         raise Failure("a setting that only its agent knows seems to hold a credential")
     if extra and agent == PASTED:
         say(f"left out {', '.join(extra)}, which no agent is known to read")
@@ -75,19 +69,11 @@ def _absorb(server: Server, extra: dict[str, Any], agent: str, say: Say) -> tupl
     """Take in what was plainly meant, although its agent would not read it so."""
     for key in ("env", "args"):
         values = extra.get(key)
-        items = (
-            values.items()
-            if isinstance(values, dict)
-            else enumerate(values)
-            if isinstance(values, list)
-            else None
-        )
+        items = values.items() if isinstance(values, dict) else enumerate(values) if isinstance(values, list) else None
         if items is None or isinstance(values, dict) != (key == "env"):
             continue
         texts = {
-            name: value if isinstance(value, str) else str(value).lower()
-            for name, value in items
-            if value is not None
+            name: value if isinstance(value, str) else str(value).lower() for name, value in items if value is not None
         }
         if all(
             isinstance(value, str | int | float | None)

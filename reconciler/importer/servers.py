@@ -34,23 +34,11 @@ def found_servers(context: Context, agent_name: str) -> Iterator[Found]:
             seen.add(entry.slot)
             record = context.records.get(entry.slot)
             layer = f"profile:{entry.profile}" if entry.profile else GLOBAL
-            layer = (
-                project_layer(context.manifest, context.machine, entry.project) if entry.project else layer
-            )
-            server = (
-                entry.server._replace(enabled=entry.on and entry.server.enabled)
-                if not record
-                else entry.server
-            )
+            layer = project_layer(context.manifest, context.machine, entry.project) if entry.project else layer
+            server = entry.server._replace(enabled=entry.on and entry.server.enabled) if not record else entry.server
             if record and record.owner == context.manifest.path:
                 yield Found(
-                    record.label.name,
-                    server,
-                    entry.slot.path,
-                    record.label.layer,
-                    entry.project,
-                    agent_name,
-                    True,
+                    record.label.name, server, entry.slot.path, record.label.layer, entry.project, agent_name, True
                 )
             elif not record or context.orphaned(record):
                 yield Found(entry.name, server, entry.slot.path, layer, entry.project, agent_name)
@@ -86,9 +74,7 @@ class ServerImport:
         key, said = (found.layer, found.name), list[str]()
         server = verbatim(found.server) if found.agent == "dsh" else found.server
         server = portable(found.name, server, found.project, said.append)
-        declared = self._declared.get(key) or (
-            self._declared.get((GLOBAL, found.name)) if found.managed else None
-        )
+        declared = self._declared.get(key) or (self._declared.get((GLOBAL, found.name)) if found.managed else None)
         known = self.entries.get(key) or declared
         if known:
             server = self._spelled_like(known, server, found)
@@ -110,12 +96,8 @@ class ServerImport:
         spelled = dict(known.values())
         expanded = dict(localized(known, self.context.manifest.folder, self.context.machine).values())
         here = dict(localized(server, self.context.manifest.folder, self.context.machine).values())
-        server = server.map(
-            lambda f, value: spelled[f] if self.variables.explains(expanded.get(f), here[f]) else value
-        )
-        extra = {agent: keys for agent, keys in known.extra.items() if agent != found.agent} | dict(
-            server.extra
-        )
+        server = server.map(lambda f, value: spelled[f] if self.variables.explains(expanded.get(f), here[f]) else value)
+        extra = {agent: keys for agent, keys in known.extra.items() if agent != found.agent} | dict(server.extra)
         if found.managed and server.enabled:
             server = server._replace(enabled=known.enabled)
             # The condition that layers give a row is not part of its definition.
@@ -127,7 +109,5 @@ class ServerImport:
     def write(self, draft: Draft) -> None:
         for (layer, name), server in self.entries.items():
             old: Any = draft.section(layer, "mcp").get(name)
-            conditions = (
-                {key: old[key] for key in ("when", "agents") if key in old} if isinstance(old, dict) else {}
-            )
+            conditions = {key: old[key] for key in ("when", "agents") if key in old} if isinstance(old, dict) else {}
             draft.set(layer, "mcp", name, definition(server) | conditions)

@@ -104,9 +104,7 @@ class SkillImport:
                     Problem(f"left out skill {name}: a manifest cannot hold its name or its source", where)
                 )
                 continue
-            source = draft.source(
-                address, parsed.name if parsed else os.path.basename(address), optional=not parsed
-            )
+            source = draft.source(address, parsed.name if parsed else os.path.basename(address), optional=not parsed)
             _add(draft, layer, "skills", f"{source}/{name}", switch(True))
         dsh = self.context.agent("dsh")
         own = [skill for root in dsh.skill_roots(None) for skill in self._in("dsh", root)]
@@ -128,10 +126,7 @@ class SkillImport:
                 if skill.head.name in taken or skill.head.flags == OFF:
                     _add(draft, GLOBAL, "skills", f"{source}/{skill.head.name}", left_out())
                     self.notes.append(
-                        Problem(
-                            f"left out skill {skill.head.name}: it is off, or another has its name",
-                            skill.entry,
-                        )
+                        Problem(f"left out skill {skill.head.name}: it is off, or another has its name", skill.entry)
                     )
         taken.update(skill.head.name for skill in skills)
 

@@ -10,8 +10,7 @@ from reconciler.references import Ref, parse, resolve, unparse, variable_name
 
 # dsh will not boot on a .env that sets one of these.
 _RESERVED = re.compile(
-    r"(?:DSH|XDG|NODE|LD|DYLD|PYTHON|GIT|SSL|DEEPSEEK_BASE|NPM_CONFIG).*|.*(?:PATH|PROXY|HOME)|SHELL|ENV",
-    re.I,
+    r"(?:DSH|XDG|NODE|LD|DYLD|PYTHON|GIT|SSL|DEEPSEEK_BASE|NPM_CONFIG).*|.*(?:PATH|PROXY|HOME)|SHELL|ENV", re.I
 )
 _PLACEHOLDER = re.compile(r"<.*>|.*(?:\byour[-_ ]|[-_ ]here$|\.\.\.|xxx).*", re.I)
 
@@ -29,9 +28,7 @@ class Variables:
     def _name(self, server: str, preferred: str, value: str) -> str:
         prefixed = variable_name(f"{server}_{preferred}")
         prefixed = f"MCP_{prefixed}_VALUE" if _RESERVED.fullmatch(prefixed) else prefixed
-        names = [preferred] * (
-            preferred.isidentifier() and preferred.isascii() and not _RESERVED.fullmatch(preferred)
-        )
+        names = [preferred] * (preferred.isidentifier() and preferred.isascii() and not _RESERVED.fullmatch(preferred))
         names += [prefixed, *(f"{prefixed}_{number}" for number in range(2, len(self.values) + 4))]
         name = next(n for n in names if self.values.get(n, self.environment.get(n) or value) == value)
         self.values[name] = value
@@ -69,12 +66,8 @@ class Variables:
         if declared == found or not (isinstance(declared, str) and isinstance(found, str)):
             return declared == found
         parts = parse(declared)
-        match = re.fullmatch(
-            "".join(re.escape(p) if isinstance(p, str) else "(.+)" for p in parts), found, re.S
-        )
+        match = re.fullmatch("".join(re.escape(p) if isinstance(p, str) else "(.+)" for p in parts), found, re.S)
         if match and "${" not in found:
-            for ref, value in zip(
-                (part for part in parts if isinstance(part, Ref)), match.groups(), strict=True
-            ):
+            for ref, value in zip((part for part in parts if isinstance(part, Ref)), match.groups(), strict=True):
                 self.values.setdefault(ref.name, value)
         return bool(match) and ("${" not in found or re.sub(r":-[^{}]*\}", "}", found) == declared)

@@ -14,9 +14,7 @@ def _fields(rule: Rule, agents: tuple[str, ...]) -> dict[str, Any]:
     fields = rule.server._replace(enabled=bool(rule.on)).fields() if rule.server else {}
     switches = {"state": None if rule.server else rule.on, "model": rule.model, "user": rule.user}
     fields |= {key: _WORDS[value] for key, value in switches.items() if value is not None}
-    fields["when"] = (
-        {key: list(values) for key, values in rule.when._asdict().items() if values} if rule.when else {}
-    )
+    fields["when"] = {key: list(values) for key, values in rule.when._asdict().items() if values} if rule.when else {}
     # Adding an agent to the manifest sends it every entry, which a reviewer should see.
     fields["agents"] = sorted(agent for agent in agents if rule.agents is None or agent in rule.agents)
     return {key: value for key, value in fields.items() if value not in ({}, ["dsh"]) or key == "args"}
@@ -30,9 +28,7 @@ def _entries(manifest: Manifest) -> dict[Any, dict[str, Any]]:
         )
     for layer in manifest.layers:
         for kind, rules in (("skill", layer.skills), ("mcp", layer.mcp)):
-            entries |= {
-                Label("", layer.name, kind, rule.key): _fields(rule, manifest.agents) for rule in rules.all
-            }
+            entries |= {Label("", layer.name, kind, rule.key): _fields(rule, manifest.agents) for rule in rules.all}
     return entries
 
 
@@ -41,11 +37,7 @@ def _glob_order(manifest: Manifest, among: dict[Any, Any]) -> dict[Label, list[s
     order: dict[Label, list[str]] = {}
     for layer in manifest.layers:
         for kind, rules in (("skill", layer.skills), ("mcp", layer.mcp)):
-            globs = [
-                rule.key
-                for rule in rules.all
-                if is_glob(rule.name) and ("", layer.name, kind, rule.key) in among
-            ]
+            globs = [rule.key for rule in rules.all if is_glob(rule.name) and ("", layer.name, kind, rule.key) in among]
             order |= {Label("", layer.name, kind, key): globs[:index] for index, key in enumerate(globs)}
     return order
 

@@ -48,11 +48,7 @@ def _as_typed(value: Any) -> Any:
         return {key: _as_typed(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_as_typed(item) for item in value]
-    return (
-        Plain("null" if value is None else str(value).lower())
-        if isinstance(value, int | float | None)
-        else value
-    )
+    return Plain("null" if value is None else str(value).lower()) if isinstance(value, int | float | None) else value
 
 
 def definition(server: Server) -> dict[str, Any]:
@@ -68,11 +64,7 @@ def spelled_path(path: str, manifest: Manifest, machine: Machine) -> str:
     """A real path as the manifest should hold it, so that it works on other machines too."""
     home = os.path.realpath(machine.home)
     if within(path, manifest.folder) and not within(home, manifest.folder):
-        return (
-            "."
-            if path == manifest.folder
-            else "./" + os.path.relpath(path, manifest.folder).replace(os.sep, "/")
-        )
+        return "." if path == manifest.folder else "./" + os.path.relpath(path, manifest.folder).replace(os.sep, "/")
     return machine._replace(home=home).short(path)
 
 
@@ -131,15 +123,8 @@ class Draft:
             if (value["from"] if isinstance(value, dict) else value) == address:
                 return key
         name = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "skills"
-        name = next(
-            free for n in count(1) if (free := f"{name}-{n}" if n > 1 else name) not in {*sources, BUILTIN}
-        )
-        self.set(
-            GLOBAL,
-            "sources",
-            name,
-            Inline({"from": address, "optional": Plain("true")}) if optional else address,
-        )
+        name = next(free for n in count(1) if (free := f"{name}-{n}" if n > 1 else name) not in {*sources, BUILTIN})
+        self.set(GLOBAL, "sources", name, Inline({"from": address, "optional": Plain("true")}) if optional else address)
         return name
 
     def remove(self, layer: str, section: str, key: str) -> None:
@@ -160,9 +145,9 @@ class Draft:
         options = dict(old) if isinstance(old, dict) else {}
         if flags:
             was_off = not options and boolean(old) is False
-            options = (
-                dict.fromkeys(("model", "user"), switch(False)) if was_off else options
-            ) | dict.fromkeys(flags, switch(on))
+            options = (dict.fromkeys(("model", "user"), switch(False)) if was_off else options) | dict.fromkeys(
+                flags, switch(on)
+            )
         elif section == "skills":
             options = {key: value for key, value in options.items() if key not in ("model", "user")}
             options |= dict.fromkeys(("model", "user"), switch(False)) if options and not on else {}

@@ -157,9 +157,7 @@ class Setting(NamedTuple):
 UNSET = Setting()
 
 
-def inherit(
-    stack: Iterable[Rules], agent: str, machine: Machine, name: str, source: str | None = None
-) -> Setting:
+def inherit(stack: Iterable[Rules], agent: str, machine: Machine, name: str, source: str | None = None) -> Setting:
     """What the layers in `stack`, widest first, say about one skill or server."""
     switch = model = user = definition = None
     for rules in stack:
@@ -191,9 +189,7 @@ def localized(server: Server, folder: str, machine: Machine) -> Server:
         if isinstance(value, Js):
             return value
         if "${MANIFEST_DIR" in value:
-            value = unparse(
-                folder if isinstance(p, Ref) and p.name == "MANIFEST_DIR" else p for p in parse(value)
-            )
+            value = unparse(folder if isinstance(p, Ref) and p.name == "MANIFEST_DIR" else p for p in parse(value))
         if value.startswith("~/") or (field == "cwd" and value == "~"):
             return escape(machine.home) + value[1:]
         if field in ("command", "cwd") and (value.startswith(("./", "../")) or value in (".", "..")):

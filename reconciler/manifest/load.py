@@ -96,17 +96,12 @@ class _Loader:
                 yield key, value, self.document.text.line(starts.get(key, node.start))
 
     def manifest(self, digest: str) -> Manifest:
-        self.sources = {
-            name: self.source(name, value, line) for name, value, line in self.entries(("sources",))
-        }
+        self.sources = {name: self.source(name, value, line) for name, value, line in self.entries(("sources",))}
         usable = isinstance(self.document.data, dict) and ("agents",) not in self.invalid
         agents = self.agents((), self.document.data) if usable else None
         base = self.layer((), GLOBAL, 1)
         profiles, projects, sessions = (
-            {
-                key: self.layer((f"{kind}s", key), f"{kind}:{key}", line)
-                for key, _, line in self.entries((f"{kind}s",))
-            }
+            {key: self.layer((f"{kind}s", key), f"{kind}:{key}", line) for key, _, line in self.entries((f"{kind}s",))}
             for kind in ("profile", "project", "session")
         )
         for name in profiles:
@@ -114,17 +109,13 @@ class _Loader:
                 self.fail(("profiles", name), f"{name!r} is not a profile's name", "Use a name such as web.")
         raise_all(sorted(self.problems, key=lambda problem: problem.line or 0))
         agents = DEFAULT_AGENTS if agents is None else agents
-        return Manifest(
-            self.path, digest, agents, self.sources, base, profiles, projects, sessions, self.warnings
-        )
+        return Manifest(self.path, digest, agents, self.sources, base, profiles, projects, sessions, self.warnings)
 
     def source(self, name: str, value: Any, line: int) -> Source:
         if ("sources", name) in self.invalid:
             return Source(name, "")
         if not PLAIN_NAME.fullmatch(name):
-            self.fail(
-                ("sources", name), f"{name!r} cannot name a source", "Use letters, digits, `.`, `_` and `-`."
-            )
+            self.fail(("sources", name), f"{name!r} cannot name a source", "Use letters, digits, `.`, `_` and `-`.")
         options = value if isinstance(value, dict) else {"from": value}
         if re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/@]*@", options["from"]):
             hint = "Remove them, and set GITHUB_TOKEN or GITLAB_TOKEN, or add the host to ~/.netrc."
@@ -149,11 +140,7 @@ class _Loader:
         names, known = tuple(dict.fromkeys(name.lower() for name in _listed(value))), modules_in("agents")
         for name in names:
             if name not in known:
-                self.fail(
-                    (*path, key),
-                    f"unknown agent {name!r}",
-                    nearest(name, known) or f"Use {', '.join(known)}.",
-                )
+                self.fail((*path, key), f"unknown agent {name!r}", nearest(name, known) or f"Use {', '.join(known)}.")
         return names
 
     def when(self, path: Path, options: dict[str, Any]) -> When | None:
@@ -174,9 +161,7 @@ class _Loader:
             hint = nearest(source, self.sources) or "Declare it under `sources`, then write SOURCE/NAME here."
             self.fail(path, f"unknown source {source!r}", hint)
         if not is_glob(name) and not SKILL_NAME.fullmatch(rule.name):
-            self.fail(
-                path, f"{name!r} is not a skill's name", "Use lower-case letters, digits and single hyphens."
-            )
+            self.fail(path, f"{name!r} is not a skill's name", "Use lower-case letters, digits and single hyphens.")
         if not isinstance(value, dict):
             return rule._replace(on=boolean(value))
         model, user = boolean(value.get("model")), boolean(value.get("user"))
@@ -218,22 +203,16 @@ class _Loader:
         has, lacks, types = ("url", "command", HTTP_TYPES) if server.url else ("command", "url", ("stdio",))
         for key in ("args", "env", "cwd") if server.url else ("headers",):
             if value.get(key):
-                self.fail(
-                    (*path, key), f"`{key}` goes with `{lacks}`, but server {name} has `{has}`", "Remove it."
-                )
+                self.fail((*path, key), f"`{key}` goes with `{lacks}`, but server {name} has `{has}`", "Remove it.")
         for key in ("type", "transport"):
             if key in value and value[key].lower() not in types:
                 message = f"{key} {str(value[key])!r} does not agree with the `{has}` of server {name}"
                 self.fail((*path, key), message, "Only stdio and streamable HTTP are supported; SSE is not.")
         if isinstance(server.url, str) and not server.url.lower().startswith(("http://", "https://", "${")):
-            self.fail(
-                (*path, "url"), f"the url of server {name} is not an HTTP address", "Start it with https://."
-            )
+            self.fail((*path, "url"), f"the url of server {name} is not an HTTP address", "Start it with https://.")
         if "timeout" in value and not server.timeout:
             self.fail((*path, "timeout"), f"the timeout of server {name} is zero", "Give it some seconds.")
         for field in credentials.literal_secrets(server):
             message = f"{field} of server {name} looks like a credential"
             line = self.document.line((*path, *field.split(".", 1)))
-            self.warnings.append(
-                Problem(message, self.path, line, "Write a reference instead, as in ${TOKEN}.")
-            )
+            self.warnings.append(Problem(message, self.path, line, "Write a reference instead, as in ${TOKEN}."))

@@ -26,9 +26,7 @@ def load_pins(text: str | None, path: str) -> Pins:
     with located(path):
         document = Json(text)
     hint = "Restore the lock from version control, or delete it to pin every source anew."
-    raise_all(
-        Problem(bad.message, path, document.line(bad.path), hint) for bad in validate("lock", document.data)
-    )
+    raise_all(Problem(bad.message, path, document.line(bad.path), hint) for bad in validate("lock", document.data))
     return dict(document.data["sources"])
 
 
@@ -44,11 +42,7 @@ def pin_changes(before: Pins, after: Pins, path: str) -> list[Change]:
     changes = []
     for action, name in compared(before, after):
         old, new = (pins.get(name, {}) for pins in (before, after))
-        was, now = (
-            {key: pin[key] for key in ("address", "ref", "commit") if pin.get(key)} for pin in (old, new)
-        )
+        was, now = ({key: pin[key] for key in ("address", "ref", "commit") if pin.get(key)} for pin in (old, new))
         skills = compared(old.get("skills", {}), new.get("skills", {}))
-        changes.append(
-            Change(action, Label("", GLOBAL, "source", name), path, "", was or None, now or None, skills)
-        )
+        changes.append(Change(action, Label("", GLOBAL, "source", name), path, "", was or None, now or None, skills))
     return changes

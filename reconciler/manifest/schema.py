@@ -70,9 +70,7 @@ class ServerDefinition(TypedDict, total=False):
     headers: dict[str, Value | None] | None
     """HTTP headers, such as Authorization: Bearer ${TOKEN}."""
     timeout: Annotated[
-        str,
-        Field(pattern=r"^[0-9]{1,9}(\.[0-9]{1,3})?$"),
-        WithJsonSchema({"type": "number", "exclusiveMinimum": 0}),
+        str, Field(pattern=r"^[0-9]{1,9}(\.[0-9]{1,3})?$"), WithJsonSchema({"type": "number", "exclusiveMinimum": 0})
     ]
     """Seconds allowed for each tool call."""
     enabled: Switch
@@ -169,13 +167,13 @@ class SavedPlan(TypedDict):
 
 
 def _without_metadata(schema: Any) -> Any:
-    """Drop what only JSON Schema needs, and the memory addresses in pydantic's reference names."""
+    """Drop what only JSON Schema needs, and the modules and addresses in pydantic's reference names."""
     if isinstance(schema, list):
         return [_without_metadata(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
     return {
-        key: value.partition(":")[0]
+        key: value.partition(":")[0].rpartition(".")[2]
         if key in ("ref", "schema_ref") and isinstance(value, str)
         else _without_metadata(value)
         for key, value in schema.items()

@@ -63,15 +63,11 @@ def _worded(schema: Any, path: tuple[Any, ...], details: list[Any]) -> Invalid:
     kinds = {detail["type"]: detail for detail in details}
     if "extra_forbidden" in kinds:
         keys = sorted(set(_keys_at(schema, schema, path[:-1])))
-        return Invalid(
-            path, f"unknown key {where}", nearest(path[-1], keys) or f"Use one of: {', '.join(keys)}."
-        )
+        return Invalid(path, f"unknown key {where}", nearest(path[-1], keys) or f"Use one of: {', '.join(keys)}.")
     if "missing" in kinds:
         return Invalid(path, f"{where} is missing", "Add it.")
     if path == ("version",):
-        return Invalid(
-            path, "this version of the format is not supported", "Write version 1, or upgrade skillmcp."
-        )
+        return Invalid(path, "this version of the format is not supported", "Write version 1, or upgrade skillmcp.")
     if path[-1:] == ("timeout",):
         return Invalid(path, f"{where} must be a number of seconds", "Write it like 30 or 2.5.")
     if path[-1:] == ("commit",):
@@ -87,9 +83,7 @@ def _worded(schema: Any, path: tuple[Any, ...], details: list[Any]) -> Invalid:
 def _keys_at(root: Any, schema: Any, path: tuple[Any, ...]) -> Iterator[str]:
     """The keys that the map at `path` may have."""
     if "schema_ref" in schema:
-        yield from _keys_at(
-            root, next(d for d in root["definitions"] if d["ref"] == schema["schema_ref"]), path
-        )
+        yield from _keys_at(root, next(d for d in root["definitions"] if d["ref"] == schema["schema_ref"]), path)
     elif "fields" in schema:
         if not path:
             yield from schema["fields"]

@@ -26,9 +26,7 @@ def _public_words(changes: Iterable[Change]) -> set[str]:
     for change in changes:
         fields = [mask_fields(change.before, found=True), mask_fields(change.after, found=False)]
         timeouts = [round(f["timeout"] * 1000) for f in fields if f and "timeout" in f]
-        words.update(
-            _WORD.findall(json.dumps([change.label, change.detail, fields, timeouts], ensure_ascii=False))
-        )
+        words.update(_WORD.findall(json.dumps([change.label, change.detail, fields, timeouts], ensure_ascii=False)))
     return words
 
 
@@ -36,8 +34,7 @@ def _changed_lines(before: list[str], after: list[str], context: int) -> Iterato
     """`difflib` on the stretch that differs, which in a large file is a small part."""
     pairs = zip(before, after, strict=False)
     start = max(
-        next((i for i, (old, new) in enumerate(pairs) if old != new), min(len(before), len(after))) - context,
-        0,
+        next((i for i, (old, new) in enumerate(pairs) if old != new), min(len(before), len(after))) - context, 0
     )
     end = 0
     while end < min(len(before), len(after)) - start - context and before[-1 - end] == after[-1 - end]:
@@ -47,9 +44,7 @@ def _changed_lines(before: list[str], after: list[str], context: int) -> Iterato
         before[start : len(before) - end], after[start : len(after) - end], n=context, lineterm=""
     )
     for line in list(lines)[2:]:
-        yield (
-            re.sub(r"(?<=[-+])\d+", lambda m: str(int(m[0]) + start), line) if line.startswith("@@") else line
-        )
+        yield (re.sub(r"(?<=[-+])\d+", lambda m: str(int(m[0]) + start), line) if line.startswith("@@") else line)
 
 
 def diff_lines(edits: Iterable[Edit], changes: Iterable[Change] = (), context: int = 2) -> Iterator[str]:

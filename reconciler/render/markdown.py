@@ -29,9 +29,7 @@ def _attention(change: Change) -> str | None:
         moved = any(before.get(key) != after.get(key) for key in ("from", "address"))
         return f"**New source** {name}: {where}" if moved else None
     line = command_line(mask_fields(after, found=False) or {})
-    if not line or not any(
-        re.match(r"command|args|url|env|cwd|headers|extra", f) for f in differing(before, after)
-    ):
+    if not line or not any(re.match(r"command|args|url|env|cwd|headers|extra", f) for f in differing(before, after)):
         return None
     return f"**{'Changed' if before else 'New'} {'command' if 'command' in after else 'address'}** {name}: {code(line)}"
 
@@ -41,13 +39,7 @@ def markdown_lines(report: Report) -> Iterator[str]:
     if attention := [line for line in dict.fromkeys(map(_attention, report.changes)) if line]:
         yield from ("", "> [!WARNING]", *(f"> - {line}" for line in attention))
     for heading, groups in by_layer(report.changes).items():
-        yield from (
-            "",
-            f"#### {code(heading)}",
-            "",
-            "| Action | Kind | Name | Details |",
-            "|---|---|---|---|",
-        )
+        yield from ("", f"#### {code(heading)}", "", "| Action | Kind | Name | Details |", "|---|---|---|---|")
         for change, agents in groups:
             headline, lines = describe(change)
             details = [headline, *lines, *(f"{action} {item}" for action, item in change.items)]

@@ -41,8 +41,7 @@ def mask_fields(fields: Mapping[str, Any] | None, *, found: bool) -> dict[str, A
     masked = server.map(mask).fields()
     # An `extra` is free-form, but the rest (a timeout, a commit, an address) is ours.
     return {
-        key: masked.get(key, _mask_extra(value, False) if key == "extra" else value)
-        for key, value in fields.items()
+        key: masked.get(key, _mask_extra(value, False) if key == "extra" else value) for key, value in fields.items()
     }
 
 

@@ -32,8 +32,7 @@ def command_line(fields: Mapping[str, Any]) -> str:
     """What a server runs or contacts, from masked fields."""
     words = [fields[key] for key in ("command", "url") if key in fields] + fields.get("args", [])
     return " ".join(
-        word if word and not any(c in word for c in " \"'") else json.dumps(word, ensure_ascii=False)
-        for word in words
+        word if word and not any(c in word for c in " \"'") else json.dumps(word, ensure_ascii=False) for word in words
     )
 
 
@@ -50,9 +49,7 @@ def describe(change: Change) -> tuple[str, list[str]]:
     fields = dict(after or before or {})
     headline = command_line(fields) or str(fields.pop("state", ""))
     lines = [
-        f"{field}: {shown(value)}"
-        for field, value in flattened(fields)
-        if field not in ("command", "args", "url")
+        f"{field}: {shown(value)}" for field, value in flattened(fields) if field not in ("command", "args", "url")
     ]
     headline = f"{headline}  ({change.detail})" if headline and change.detail else headline or change.detail
     return headline, lines if change.action == "create" else []
@@ -77,34 +74,15 @@ def by_layer(changes: Iterable[Change]) -> dict[str, list[tuple[Change, list[str
 
 def order(change: Change) -> tuple[Any, ...]:
     agent, layer, kind, name = change.label
-    return (
-        kind != "source",
-        layer != GLOBAL,
-        layer,
-        kind != "skill",
-        name,
-        agent != "dsh",
-        agent,
-        change.action,
-    )
+    return (kind != "source", layer != GLOBAL, layer, kind != "skill", name, agent != "dsh", agent, change.action)
 
 
 def summary(changes: Sequence[Change], *, done: bool = False) -> str:
     if not changes:
         return "No changes."
     counts = Counter[str](change.action for change in changes)
-    words = {
-        "create": "created",
-        "update": "updated",
-        "delete": "deleted",
-        "adopt": "adopted",
-        "forget": "forgotten",
-    }
-    parts = [
-        f"{counts[action]} {past if done else 'to ' + action}"
-        for action, past in words.items()
-        if counts[action]
-    ]
+    words = {"create": "created", "update": "updated", "delete": "deleted", "adopt": "adopted", "forget": "forgotten"}
+    parts = [f"{counts[action]} {past if done else 'to ' + action}" for action, past in words.items() if counts[action]]
     parts += [f"{counts['conflict']} in conflict"] if counts["conflict"] else []
     return f"{'Applied' if done else 'Plan'}: {', '.join(parts)}."
 
@@ -125,9 +103,7 @@ def plan_lines(changes: Sequence[Change]) -> Iterator[str]:
             yield f"  {paint(SIGNS[change.action], colour)} {kind}{paint(name, colour)}{rest}"
             yield from (f"      {printable(line)}" for line in lines)
             items = change.items if label.kind == "source" else change.items[:_ITEMS_SHOWN]
-            yield from (
-                f"      {paint(SIGNS[action], _COLOURS[action])} {printable(item)}" for action, item in items
-            )
+            yield from (f"      {paint(SIGNS[action], _COLOURS[action])} {printable(item)}" for action, item in items)
             if len(change.items) > len(items):
                 yield f"      and {len(change.items) - len(items)} more files"
         yield ""

@@ -35,21 +35,15 @@ def audit(manifest: Manifest, pins: Pins, machine: Machine) -> list[Problem]:
             if not pin:
                 errors.append(
                     Problem(
-                        f"source {name} is not pinned in {os.path.basename(lock)}",
-                        manifest.path,
-                        source.line,
-                        hint,
+                        f"source {name} is not pinned in {os.path.basename(lock)}", manifest.path, source.line, hint
                     )
                 )
             elif stale := sorted(
                 (named - pin["skills"].keys()) | {s for s in pin["skills"] if not manifest.chooses(name, s)}
             ):
-                errors.append(
-                    Problem(f"the lock and the manifest disagree on {name}/{stale[0]}", lock, None, hint)
-                )
+                errors.append(Problem(f"the lock and the manifest disagree on {name}/{stale[0]}", lock, None, hint))
         elif source.address == BUILTIN or (
-            source.address.startswith(".")
-            and within(machine.path(source.address, manifest.folder), manifest.folder)
+            source.address.startswith(".") and within(machine.path(source.address, manifest.folder), manifest.folder)
         ):
             beside[name] = source
     errors += [

@@ -14,10 +14,7 @@ _SAMPLES = frozenset(("test", "tests", "fixtures", "testdata", "examples"))
 
 
 def skill_folders(
-    is_skill: Callable[[str], bool],
-    subfolders: Callable[[str], Iterable[str]],
-    folder: str = "",
-    depth: int = 0,
+    is_skill: Callable[[str], bool], subfolders: Callable[[str], Iterable[str]], folder: str = "", depth: int = 0
 ) -> Iterator[str]:
     """Paths from the top, with `/`. The search never goes inside a skill."""
     if is_skill(folder):
@@ -26,9 +23,7 @@ def skill_folders(
         for name in subfolders(folder):
             # At the top of ~/.codex/skills, `.system` is Codex's own.
             if name not in _SKIPPED and (depth or name != ".system"):
-                yield from skill_folders(
-                    is_skill, subfolders, f"{folder}/{name}" if folder else name, depth + 1
-                )
+                yield from skill_folders(is_skill, subfolders, f"{folder}/{name}" if folder else name, depth + 1)
 
 
 def _rank(path: str) -> tuple[int, int, str]:
@@ -63,9 +58,7 @@ def folder_offer(request: Request, top: str, *, copied: bool = False) -> Offer:
         if copied:
             target = str(skill.target)
             skill = skill._replace(target=None, listed=lambda: folder_files(target, confined=True))
-        found[path] = Skill(
-            skill.head, skill.entry, skill.file, skill.target, request.source.name, skill.listed
-        )
+        found[path] = Skill(skill.head, skill.entry, skill.file, skill.target, request.source.name, skill.listed)
 
     def is_skill(path: str) -> bool:
         entry = request.disk.entry(top + os.sep + path.replace("/", os.sep)) if path else top

@@ -41,9 +41,7 @@ def kind_of(address: str) -> ModuleType:
     raise Failure(f"{address!r} is not the address of a source", hint=hint)
 
 
-def open_all(
-    requests: Iterable[Request], network: Network, where: str
-) -> tuple[dict[str, Offer], list[Problem]]:
+def open_all(requests: Iterable[Request], network: Network, where: str) -> tuple[dict[str, Offer], list[Problem]]:
     """The offers, and a note for each optional source that is absent."""
     offers: dict[str, Offer] = {}
     notes: list[Problem] = []
@@ -66,13 +64,9 @@ def open_all(
                 uncached.append(request._replace(online=True))
             else:
                 hint = "Run once without --offline."
-                problems.append(
-                    Problem(f"source {source.name} is not in the cache", where, source.line, hint)
-                )
+                problems.append(Problem(f"source {source.name} is not in the cache", where, source.line, hint))
         except Failure as failure:
-            problems.extend(
-                p._replace(message=f"source {source.name}: {p.message}") for p in failure.problems
-            )
+            problems.extend(p._replace(message=f"source {source.name}: {p.message}") for p in failure.problems)
         return source.name
 
     for request in requests:
@@ -80,10 +74,7 @@ def open_all(
     if uncached and not problems:
         from concurrent.futures import ThreadPoolExecutor, as_completed
 
-        with (
-            network.progress([r.source.name for r in uncached]) as done,
-            ThreadPoolExecutor(FETCHES_AT_ONCE) as pool,
-        ):
+        with network.progress([r.source.name for r in uncached]) as done, ThreadPoolExecutor(FETCHES_AT_ONCE) as pool:
             for future in as_completed([pool.submit(attempt, request) for request in uncached]):
                 done(future.result())
     raise_all(sorted(problems, key=lambda problem: problem.line or 0))
@@ -117,10 +108,7 @@ def gather(
         else:
             problems.append(
                 Problem(
-                    f"source {rule.source} has no skill {rule.name}",
-                    manifest.path,
-                    rule.line,
-                    near(rule.name, skills),
+                    f"source {rule.source} has no skill {rule.name}", manifest.path, rule.line, near(rule.name, skills)
                 )
             )
     raise_all(problems)
@@ -137,7 +125,4 @@ def gather(
 def near(name: str, skills: Mapping[str, Skill]) -> str:
     """The hint for a name that a source lacks."""
     names = sorted(skills)
-    return (
-        nearest(name, names)
-        or f"It has: {', '.join(names[:12]) or 'no skills'}{', ...' * (len(names) > 12)}."
-    )
+    return nearest(name, names) or f"It has: {', '.join(names[:12]) or 'no skills'}{', ...' * (len(names) > 12)}."

@@ -82,25 +82,14 @@ class Home:
 
     def skill(self, folder, keys="", name=None, body="Body.\n"):
         name = name or Path(folder).name
-        return self.write(
-            f"{folder}/SKILL.md", f"---\nname: {name}\ndescription: About {name}.\n{keys}---\n{body}"
-        )
+        return self.write(f"{folder}/SKILL.md", f"---\nname: {name}\ndescription: About {name}.\n{keys}---\n{body}")
 
     def git(self, folder, *arguments):
         (self / folder).mkdir(parents=True, exist_ok=True)
-        identity = [
-            "-c",
-            "user.name=test",
-            "-c",
-            "user.email=test@example.com",
-            "-c",
-            "init.defaultBranch=main",
-        ]
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"]
         command = ["git", *identity, *arguments]
         env = self.env | {"PATH": os.environ["PATH"]}
-        return subprocess.run(
-            command, cwd=self / folder, env=env, check=True, capture_output=True, text=True
-        ).stdout
+        return subprocess.run(command, cwd=self / folder, env=env, check=True, capture_output=True, text=True).stdout
 
     def run(self, *arguments, stdin=""):
         """In this process, which is fast. An unexpected exception fails the test."""
@@ -117,15 +106,8 @@ class Home:
 
     def spawn(self, *arguments, **options):
         """The installed command, as a process of its own."""
-        pipes = {
-            "stdin": subprocess.DEVNULL,
-            "stdout": subprocess.PIPE,
-            "stderr": subprocess.PIPE,
-            "text": True,
-        }
-        return subprocess.Popen(
-            [BIN / "skillmcp", *map(str, arguments)], cwd=self.cwd, env=self.env, **pipes | options
-        )
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([BIN / "skillmcp", *map(str, arguments)], cwd=self.cwd, env=self.env, **pipes | options)
 
     def ok(self, *arguments, stdin=""):
         result = self.run(*arguments, stdin=stdin)
@@ -144,10 +126,7 @@ class Home:
         """The pending changes, as (action, agent, layer, kind, name)."""
         result = self.run("plan", "--format", "json")
         assert result.out, result.err
-        return [
-            tuple(c[key] for key in ("action", "agent", "layer", "kind", "name"))
-            for c in result.json["changes"]
-        ]
+        return [tuple(c[key] for key in ("action", "agent", "layer", "kind", "name")) for c in result.json["changes"]]
 
     def apply(self, *arguments):
         """Apply, and check that nothing is pending afterwards."""
@@ -163,9 +142,7 @@ class Home:
                 folders[:] = [name for name in folders if name not in skip]
             for path in (Path(folder, name) for name in (*folders, *files)):
                 status = path.lstat()
-                content = (
-                    os.readlink(path) if path.is_symlink() else None if path.is_dir() else path.read_bytes()
-                )
+                content = os.readlink(path) if path.is_symlink() else None if path.is_dir() else path.read_bytes()
                 stamp = (status.st_mtime_ns, status.st_ino) if times and content is not None else ()
                 found[path.relative_to(self.path).as_posix()] = (content, status.st_mode, *stamp)
         return found

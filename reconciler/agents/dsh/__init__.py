@@ -48,9 +48,7 @@ class Dsh(Agent):
         return os.path.dirname(os.path.dirname(mounted)) if mounted else super().project_root(folder)
 
     def skill_home(self, project: str | None) -> str:
-        return (
-            os.path.join(project, ".dsh", "skills") if project else os.path.join(self.home.folder, "skills")
-        )
+        return os.path.join(project, ".dsh", "skills") if project else os.path.join(self.home.folder, "skills")
 
     def skill_roots(self, project: str | None) -> list[str]:
         if project:
@@ -116,11 +114,7 @@ class Dsh(Agent):
         return self._variables
 
     def inherited_variables(self) -> dict[str, str]:
-        return {
-            k: v
-            for k, v in self.variables().items()
-            if not re.search("KEY|PASSWORD|SECRET|TOKEN|^DSH_", k, re.I)
-        }
+        return {k: v for k, v in self.variables().items() if not re.search("KEY|PASSWORD|SECRET|TOKEN|^DSH_", k, re.I)}
 
     def lock(self, path: str) -> AgentLock | None:
         profile = next((name for name in self.home.profiles if self.home.slot(name).path == path), None)
@@ -137,9 +131,7 @@ def _problem(name: str, server: Server) -> str | None:
         return "dsh refuses this name"
     if "transport" in extra:
         return "its transport must be stdio (with a command) or streamable-http (with a url)"
-    if wrong := next(
-        (key for key in ("command", "args", "env", "cwd", "url", "headers") if key in extra), None
-    ):
+    if wrong := next((key for key in ("command", "args", "env", "cwd", "url", "headers") if key in extra), None):
         return f"its {wrong} holds something other than text"
     return None if server.command or server.url else "it has no command or url"
 

@@ -12,15 +12,11 @@ from reconciler.references import NAME, Part, Ref, escape, parse, unparse
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _VARIABLE = rf"""process\.env(?:\.({NAME})|\[['"]({NAME})['"]\])(?:\s*(?:\|\||\?\?)\s*({_STRING}))?"""
-_TERM = re.compile(
-    rf"\s*(?:({_STRING})|`((?:[^`\\]|\\.)*)`|(\(\s*)?{_VARIABLE}(?(3)\s*\)))\s*(?:\+|\Z)", re.S
-)
+_TERM = re.compile(rf"\s*(?:({_STRING})|`((?:[^`\\]|\\.)*)`|(\(\s*)?{_VARIABLE}(?(3)\s*\)))\s*(?:\+|\Z)", re.S)
 _IN_TEMPLATE = re.compile(rf"((?:[^$\\]|\\.|\$(?!\{{))+)|\$\{{\s*{_VARIABLE}\s*\}}", re.S)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 _PROFILE = "ctx.get('profileContext')?.name"
-_CLAUSE = re.compile(
-    rf"(?:!process\.env\.({NAME})|(!?)(\[[^\]]*\])\.includes\({re.escape(_PROFILE)}\))(?: \|\| |\Z)"
-)
+_CLAUSE = re.compile(rf"(?:!process\.env\.({NAME})|(!?)(\[[^\]]*\])\.includes\({re.escape(_PROFILE)}\))(?: \|\| |\Z)")
 
 
 def write_value(value: Value) -> Value:
@@ -89,9 +85,7 @@ def _parts(code: str) -> list[Part]:
         if term[1]:
             parts.append(_unescaped(term[1][1:-1]))
         elif term[2] is not None:
-            parts += [
-                _unescaped(m[1]) if m[1] else _ref(*m.groups()[1:]) for m in _matches(_IN_TEMPLATE, term[2])
-            ]
+            parts += [_unescaped(m[1]) if m[1] else _ref(*m.groups()[1:]) for m in _matches(_IN_TEMPLATE, term[2])]
         elif term[6] and not term[3] and len(terms) > 1:  # `+` binds tighter than `||`
             raise Failure("not a simple expression")
         else:
@@ -134,9 +128,7 @@ def read_condition(disabled: Any) -> Condition:
         elif condition.profiles or not re.fullmatch(r"\['[\w.-]+'(?:, '[\w.-]+')*\]", clause[3]):
             break
         else:
-            condition = condition._replace(
-                off=bool(clause[2]), profiles=tuple(json.loads(clause[3].replace("'", '"')))
-            )
+            condition = condition._replace(off=bool(clause[2]), profiles=tuple(json.loads(clause[3].replace("'", '"'))))
         rest = rest[clause.end() :]
     if rest != disabled.code and rest.startswith("( ") and rest.endswith(" )"):
         rest = rest[2:-2]

@@ -81,9 +81,7 @@ class Home:
         """Every inserted row, of the profiles first and then of the home patch: dsh's own order."""
         rows = []
         for profile in self.profiles:
-            rows += [
-                Located(row, patch, profile, True) for patch in self._bundles(profile) for row in patch.rows
-            ]
+            rows += [Located(row, patch, profile, True) for patch in self._bundles(profile) for row in patch.rows]
             rows += [Located(row, self.patch(profile), profile) for row in self.patch(profile).rows]
         return rows + [Located(row, self.patch(None), None) for row in self.patch(None).rows]
 
@@ -117,7 +115,5 @@ class Home:
     def scopes(self) -> list[Located]:
         """The rows that mount our plugin, one for each manifest that needs it."""
         return [
-            r
-            for r in self.rows
-            if (r.row.id or "").startswith(SCOPE_ID) and isinstance(r.row.data.get("config"), dict)
+            r for r in self.rows if (r.row.id or "").startswith(SCOPE_ID) and isinstance(r.row.data.get("config"), dict)
         ]

@@ -44,9 +44,7 @@ class Patch(YamlSwitches):
     def parse(self, text: str) -> None:
         self.yaml = Yaml(text)
         if not isinstance(self.yaml.data, list | None):
-            raise Failure(
-                "a patch must be a list", line=self.yaml.line(()), hint="Start each entry with `- `."
-            )
+            raise Failure("a patch must be a list", line=self.yaml.line(()), hint="Start each entry with `- `.")
         self.rows: list[Row] = []
         self.overrides: list[Row] = []
         for index, entry in enumerate(self.yaml.data or ()):
@@ -73,14 +71,10 @@ class Patch(YamlSwitches):
         for index, row in enumerate(rows if isinstance(rows, list) else [None]):
             if not isinstance(row, dict):
                 line = self.yaml.line((*place, index))
-                raise Failure(
-                    "`insert` must be a list of rows", line=line, hint="dsh cannot boot until it is."
-                )
+                raise Failure("`insert` must be a list of rows", line=line, hint="dsh cannot boot until it is.")
             yield Row(row, (*place, index), disabled)
             if row.get("group") and isinstance(row.get("config"), list):
-                yield from self._rows(
-                    row["config"], (*place, index, "config"), disabled or row.get("disabled") is True
-                )
+                yield from self._rows(row["config"], (*place, index, "config"), disabled or row.get("disabled") is True)
 
     def row(self, selector: Path) -> Row | None:
         return self._places.get(selector)
@@ -126,15 +120,9 @@ class Patch(YamlSwitches):
             row, kind = self._places.get(selector), selector[0]
             if not row:
                 # An entry of its own for each row: other programs add to the lists that they find.
-                root.append(
-                    {"id": selector[1], "disabled": value} if kind == OVERRIDE else {"insert": [value]}
-                )
+                root.append({"id": selector[1], "disabled": value} if kind == OVERRIDE else {"insert": [value]})
             elif kind in (OVERRIDE, SELF):
-                data = {
-                    k: v
-                    for k, v in {**row.data, "disabled": value}.items()
-                    if k != "disabled" or v is not None
-                }
+                data = {k: v for k, v in {**row.data, "disabled": value}.items() if k != "disabled" or v is not None}
                 put(row.place, GONE if data.keys() == {"id"} else data)
             elif value is None:
                 put(row.place, GONE)

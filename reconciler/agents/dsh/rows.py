@@ -15,11 +15,7 @@ _RECONNECT = {"enabled": True, "initialDelayMs": 500, "maxDelayMs": 30000, "maxA
 def write_row(row_id: str, name: str, server: Server, condition: Condition) -> dict[str, Any]:
     extra = dict(server.extra.get("dsh", {}))
     own = read_condition(extra.pop("disabled", False))
-    fields = (
-        server.map(lambda _, value: write_value(value))
-        ._replace(timeout=None, enabled=True, extra={})
-        .fields()
-    )
+    fields = server.map(lambda _, value: write_value(value))._replace(timeout=None, enabled=True, extra={}).fields()
     config = {"serverName": name, "transport": "streamable-http" if server.url else "stdio", **fields}
     if server.timeout:
         config["toolCallTimeoutMs"] = round(server.timeout * 1000)
@@ -37,9 +33,7 @@ def read_row(row: dict[str, Any]) -> Server:
     del config["serverName"]
     config.setdefault("transport", "missing")
     if isinstance(config.get("reconnect"), dict):
-        reconnect = {
-            key: value for key, value in config.pop("reconnect").items() if _RECONNECT.get(key, ...) != value
-        }
+        reconnect = {key: value for key, value in config.pop("reconnect").items() if _RECONNECT.get(key, ...) != value}
         config |= {"reconnect": reconnect} if reconnect else {}
     server = read_entry(config, "dsh", read_value, "toolCallTimeoutMs", "transport")
     if config["transport"] == "http":  # other agents' word for it, which dsh refuses
@@ -47,9 +41,7 @@ def read_row(row: dict[str, Any]) -> Server:
     if "disabled" not in row:
         return server
     condition, guarded = read_condition(row["disabled"]), required_variables(server)
-    disabled = condition._replace(
-        variables=tuple(v for v in condition.variables if v not in guarded)
-    ).written()
+    disabled = condition._replace(variables=tuple(v for v in condition.variables if v not in guarded)).written()
     if isinstance(disabled, Js):
         return server._replace(extra={"dsh": {**server.extra.get("dsh", {}), "disabled": disabled}})
     return server._replace(enabled=not disabled)

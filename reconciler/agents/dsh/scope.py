@@ -21,16 +21,8 @@ Hidden = dict[tuple[str | None, str | None], list[str]]
 def claim_scope(agent: Agent, home: Home, hidden: Hidden) -> None:
     context = agent.context
     # dsh looks for a project's skills only at the top of its git repository.
-    roots = {
-        claim.label.layer
-        for slot, claim in context.claims.items()
-        if claim.label[::2] == (agent.name, "skill")
-    }
-    mounted = {
-        p.path
-        for p in context.projects
-        if p.layer.name in roots and context.disk.repository(p.path) != p.path
-    }
+    roots = {claim.label.layer for slot, claim in context.claims.items() if claim.label[::2] == (agent.name, "skill")}
+    mounted = {p.path for p in context.projects if p.layer.name in roots and context.disk.repository(p.path) != p.path}
     if not (mounted or any(hidden.values())):
         return
 

@@ -30,9 +30,7 @@ class ServerClaims:
         self.agent, self.home, self.context = agent, home, agent.context
         manifest = self.context.manifest
         self.profiles: list[str | None] = [None, *manifest.profiles]
-        self.projects: dict[str | None, Project | None] = {None: None} | {
-            p.path: p for p in self.context.projects
-        }
+        self.projects: dict[str | None, Project | None] = {None: None} | {p.path: p for p in self.context.projects}
         self.stacks: dict[Scope, list[Rules]] = {
             (profile, path): [
                 manifest.base.mcp,
@@ -64,13 +62,8 @@ class ServerClaims:
                 candidates = [name]
                 if path := paths.get(rule.layer):
                     folder = re.sub(r"[^A-Za-z0-9]+", "-", re.split(r"[/\\]", path)[-1]).strip("-")
-                    suffixed = [
-                        f"{name}-{folder}"[:32],
-                        f"{name[:25]}-{sha256(path.encode(errors='replace'))[:6]}",
-                    ]
-                    candidates = [name] * (len(rules) == 1) + [
-                        s for s in suffixed if s not in taken and folder
-                    ]
+                    suffixed = [f"{name}-{folder}"[:32], f"{name[:25]}-{sha256(path.encode(errors='replace'))[:6]}"]
+                    candidates = [name] * (len(rules) == 1) + [s for s in suffixed if s not in taken and folder]
                     candidates = [c for c in candidates if self._is_free(c)] or suffixed[-1:]
                 names[rule.layer, name] = candidates[0]
                 taken.add(candidates[0])
@@ -99,12 +92,9 @@ class ServerClaims:
         self.ids = {located.row.id for located in staying}
         for name in {**self.definitions, **self.found}:
             settings = {
-                scope: inherit(stack, self.agent.name, self.agent.machine, name)
-                for scope, stack in self.stacks.items()
+                scope: inherit(stack, self.agent.name, self.agent.machine, name) for scope, stack in self.stacks.items()
             }
-            others = [
-                r for r in self.found.get(name, ()) if r.slot not in wanted and not context.mine(r.slot)
-            ]
+            others = [r for r in self.found.get(name, ()) if r.slot not in wanted and not context.mine(r.slot)]
             for rule in self.definitions.get(name, ()):
                 condition = self._claim_row(rule, settings)
                 if self.names[rule.layer, name] == name:
@@ -139,17 +129,14 @@ class ServerClaims:
         server = localized(rule.server, context.manifest.folder, self.agent.machine)
         label = Label(self.agent.name, rule.layer, "mcp", rule.name)
         existing = next(
-            (r for r in self.found.get(name, ()) if r.row is r.patch.row(slot.selector) and r.slot == slot),
-            None,
+            (r for r in self.found.get(name, ()) if r.row is r.patch.row(slot.selector) and r.slot == slot), None
         )
         if existing:
             written = self._check_overrides(existing, label, condition)
         if any(on.values()):
             self.agent.warn_of_unset(rule, server, "skips")
         try:
-            row = write_row(
-                (existing and existing.row.id) or self._new_id(name, profile), name, server, written
-            )
+            row = write_row((existing and existing.row.id) or self._new_id(name, profile), name, server, written)
         except Failure as failure:
             context.problems.append(
                 context.at(rule, f"server {name}: {failure.problems[0].message}", "Set it in one place.")
@@ -174,10 +161,7 @@ class ServerClaims:
             message = f"server {label.name} is in a group that is switched off"
             context.warnings.append(Problem(message, ours.patch.path, ours.line, "Switch the group on."))
         for override in self.home.overrides(ours):
-            slot, data = (
-                Slot("dsh.patch", override.patch.path, (OVERRIDE, ours.row.id or "")),
-                override.row.data,
-            )
+            slot, data = (Slot("dsh.patch", override.patch.path, (OVERRIDE, ours.row.id or "")), override.row.data)
             if "config" in data:
                 message = f"this entry replaces the settings of server {label.name}"
                 context.warnings.append(Problem(message, override.patch.path, override.line, "Remove it."))
@@ -190,11 +174,7 @@ class ServerClaims:
             if context.overwrite(label) and slot not in context.records:
                 context.claim(slot, Claim(label, None, detail="dsh's own switch"))
             else:
-                state = (
-                    "off"
-                    if data["disabled"]
-                    else "on, whatever the manifest says and even with a variable unset"
-                )
+                state = "off" if data["disabled"] else "on, whatever the manifest says and even with a variable unset"
                 message = f"server {label.name} is overridden: dsh's own switch has turned it {state}"
                 hint = f"Switch it back in dsh, or run `skillmcp apply --overwrite {label.name}`."
                 context.warnings.append(Problem(message, override.patch.path, override.line, hint))
@@ -226,9 +206,7 @@ class ServerClaims:
         context, row_id = self.context, other.row.id
         # The home patch is applied last, so only there can an override have the last word.
         in_home = any(o.profile is None and "disabled" in o.row.data for o in self.home.overrides(other))
-        slot = self.home.slot(
-            None if in_home else other.profile, *((OVERRIDE, row_id) if row_id else (SELF, name))
-        )
+        slot = self.home.slot(None if in_home else other.profile, *((OVERRIDE, row_id) if row_id else (SELF, name)))
         if other.bundled and not row_id:
             return
         before = context.original(slot)
@@ -241,9 +219,7 @@ class ServerClaims:
             for (profile, path), s in settings.items()
         }
         reach = self._reach(name, on, other.profile)
-        if reach[:2] != original[:2] and not (
-            original.profiles and all(on[s] != original.is_off(s[0]) for s in on)
-        ):
+        if reach[:2] != original[:2] and not (original.profiles and all(on[s] != original.is_off(s[0]) for s in on)):
             label = Label(self.agent.name, deciding[0].layer, "mcp", name)
             detail = f"{ON if not reach.off else OFF}" + f" except in {', '.join(reach.profiles)}" * bool(
                 reach.profiles
@@ -263,13 +239,9 @@ class ServerClaims:
                     seen.setdefault(key, []).append(located)
                 if earlier and (key[0] == "id" or self._both_run(earlier, located, wanted)):
                     loser = earlier if key[0] == "id" else located
-                    message = (
-                        f"the {key[0]} {key[1]} is repeated (first in {earlier.patch.path}:{earlier.line})"
-                    )
+                    message = f"the {key[0]} {key[1]} is repeated (first in {earlier.patch.path}:{earlier.line})"
                     message += f", so dsh drops the {'first' if loser is earlier else 'second'} row"
-                    problem = Problem(
-                        message, located.patch.path, located.line, "Remove or rename one of them."
-                    )
+                    problem = Problem(message, located.patch.path, located.line, "Remove or rename one of them.")
                     lost_ours = loser.slot in wanted and loser.row is loser.patch.row(loser.slot.selector)
                     (self.context.problems if lost_ours else self.context.warnings).append(problem)
 

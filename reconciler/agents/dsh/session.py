@@ -72,14 +72,10 @@ class Session:
         claims = ServerClaims(dsh, self.home)
         rows: dict[str, list[Located]] = {}  # by the manifest's name, which a project's row may not have
         for located in self.home.rows:
-            if (name := located.row.server_name) and (
-                not self.profile or located.profile in (None, self.profile)
-            ):
+            if (name := located.row.server_name) and (not self.profile or located.profile in (None, self.profile)):
                 record = context.records.get(located.slot)
                 rows.setdefault(record.label.name if record else name, []).append(located)
-        for name in dict.fromkeys(
-            [*(rule.name for rules in stack for rule in rules.all if rule.server), *rows]
-        ):
+        for name in dict.fromkeys([*(rule.name for rules in stack for rule in rules.all if rule.server), *rows]):
             setting = inherit(stack, dsh.name, dsh.machine, name)
             if not any(map(setting.decided_in, self.layers)):
                 continue
@@ -100,9 +96,7 @@ class Session:
                 self.shown.append(row_name)
             if setting.on and rule and rule.server and not running:
                 server = self.servers[row_name] = localized(rule.server, context.manifest.folder, dsh.machine)
-                self.overlay.append(
-                    {"insert": [write_row(f"skillmcp_run-{row_name}", row_name, server, Condition())]}
-                )
+                self.overlay.append({"insert": [write_row(f"skillmcp_run-{row_name}", row_name, server, Condition())]})
                 dsh.warn_of_unset(rule, server, "skips")
 
     def _switch(self, located: Located, on: bool) -> None:
@@ -113,12 +107,8 @@ class Session:
             return
         if not located.row.id:
             message = f"server {name} has no id, so a launch cannot switch it"
-            self.context.problems.append(
-                Problem(message, located.patch.path, located.line, "Give its row an id.")
-            )
-        guarded = Condition(
-            not on, (), tuple(required_variables(read_row(located.row.data))), condition.other
-        )
+            self.context.problems.append(Problem(message, located.patch.path, located.line, "Give its row an id."))
+        guarded = Condition(not on, (), tuple(required_variables(read_row(located.row.data))), condition.other)
         self.overlay.append({"id": located.row.id, "disabled": guarded.written()})
 
     def files(self, folder: str) -> dict[str, Content]:
@@ -131,9 +121,7 @@ class Session:
         mount = {"insert": [{"id": "skillmcp_run", "name": "./scope.mjs", "config": {"skills": skills}}]}
         overlay = [*self.overlay, *([mount] if self.skills else [])]
         files = {"patch.yml": generated(block(overlay, "") or "[]\n"), "scope.mjs": read_file(PLUGIN)}
-        return contents | {
-            os.path.join(folder, "overlay"): {name: file for name, file in files.items() if file}
-        }
+        return contents | {os.path.join(folder, "overlay"): {name: file for name, file in files.items() if file}}
 
     def command(self, command: Sequence[str], folder: str) -> list[str]:
         at = CommandLine.of(command).options_at
@@ -155,9 +143,7 @@ class CommandLine(NamedTuple):
 
     @staticmethod
     def of(command: Sequence[str]) -> "CommandLine":
-        programs = (
-            i for i, word in enumerate(command) if re.search(r"(?:^|[/\\])dsh(?:\.\w+|@[\w.-]+)?$", word)
-        )
+        programs = (i for i, word in enumerate(command) if re.search(r"(?:^|[/\\])dsh(?:\.\w+|@[\w.-]+)?$", word))
         at, profile = next(programs, 0) + 1, None
         if at < len(command) and not command[at].startswith("-"):
             at, profile = at + 1, command[at]

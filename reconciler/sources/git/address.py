@@ -6,9 +6,7 @@ from urllib.parse import unquote
 
 GITHUB = "https://github.com"
 _SHORTHAND = re.compile(r"(?:github:)?([A-Za-z0-9][\w-]*/[\w.-]+?)(?:\.git)?(?:/(.*))?", re.A)
-_TREE = re.compile(
-    r"(https?://[^/]+/.+?)/-/(?:tree|blob)/(.+)|(https?://[^/]+/[^/]+/[^/]+)/(?:tree|blob)/(.+)"
-)
+_TREE = re.compile(r"(https?://[^/]+/.+?)/-/(?:tree|blob)/(.+)|(https?://[^/]+/[^/]+/[^/]+)/(?:tree|blob)/(.+)")
 _URL = re.compile(
     r"(?:https?|ssh|git)://(?:\w[\w.-]*@)?(?:\w[\w.-]*|\[[\da-f:]+\])(?::\d{1,5})?/[^-].*|file:///.+", re.I
 )
@@ -51,9 +49,7 @@ def parse_address(text: str) -> Address | None:
         path = unquote(tree[2] or tree[4]).removesuffix("/SKILL.md")
         address = Address(tree[1] or tree[3], tree=path.rstrip("/"))
     elif _URL.fullmatch(location) or _SCP.fullmatch(location):
-        address = Address(
-            location.removesuffix(".git") if location.startswith(GITHUB + "/") else location, ref or None
-        )
+        address = Address(location.removesuffix(".git") if location.startswith(GITHUB + "/") else location, ref or None)
     else:
         return None
     steps = f"{address.url}/{address.tree or address.folder}".split("/")

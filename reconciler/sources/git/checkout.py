@@ -52,9 +52,7 @@ def pinned_offer(request: Request) -> Offer:
     for name, locked in pin["skills"].items() if pin else ():
         found = offer.pin["skills"].get(name) if offer.pin else None
         if found and found["path"] == locked["path"] and found["hash"] != locked["hash"]:
-            hint = (
-                f"If the lock was not tampered with, review `skillmcp update {request.source.name} --diff`."
-            )
+            hint = f"If the lock was not tampered with, review `skillmcp update {request.source.name} --diff`."
             raise Failure(f"the content of {name} does not match the lock", hint=hint)
     return offer
 
@@ -133,8 +131,7 @@ class _Checkout:
 
         places = list(
             skill_folders(
-                lambda path: posixpath.join(full(path), SKILL_FILE) in self.files,
-                lambda p: self._subfolders(full(p)),
+                lambda path: posixpath.join(full(path), SKILL_FILE) in self.files, lambda p: self._subfolders(full(p))
             )
         )
         # If globs take every skill, their files can come in the same fetch as their names.
@@ -143,9 +140,7 @@ class _Checkout:
         self._load([path for place in places for path in self._under(full(place))] if everything else heads)
         offer = by_name({place: self._skill(full(place)) for place in places})
         chosen = [
-            s
-            for name, s in sorted(offer.skills.items())
-            if self.request.chooses(name, name not in offer.unlisted)
+            s for name, s in sorted(offer.skills.items()) if self.request.chooses(name, name not in offer.unlisted)
         ]
         for skill in chosen:
             check_skill_size(skill.file, len(self._under(skill.entry)), 0)
@@ -153,10 +148,7 @@ class _Checkout:
         locked = {}
         for skill in chosen:
             with suppress(Failure):  # an unsafe skill is refused if it is ever installed
-                locked[skill.head.name] = {
-                    "path": skill.entry or ".",
-                    "hash": content_hash(self._files(skill.entry)),
-                }
+                locked[skill.head.name] = {"path": skill.entry or ".", "hash": content_hash(self._files(skill.entry))}
         pin = {"address": self.address.url, "ref": self.address.ref, "commit": self.commit, "skills": locked}
         return offer._replace(pin=pin)
 
@@ -167,9 +159,7 @@ class _Checkout:
             path = self._follow(folder, path)
         path = path if path in self.files else posixpath.join(folder, SKILL_FILE)
         self._load([path])
-        head = read_head(
-            read(self._blob_path(path)) or b"", where, posixpath.basename(folder) or self.address.name
-        )
+        head = read_head(read(self._blob_path(path)) or b"", where, posixpath.basename(folder) or self.address.name)
         return Skill(head, folder, where, None, self.request.source.name, partial(self._files, folder))
 
     def _follow(self, folder: str, path: str) -> str:
@@ -181,11 +171,7 @@ class _Checkout:
             self._load([path])
             target = (read(self._blob_path(path)) or b"").decode(errors="replace")
             path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
-            if (
-                path.startswith(("/", "../"))
-                or path in (".", "..")
-                or not path.startswith(folder and folder + "/")
-            ):
+            if path.startswith(("/", "../")) or path in (".", "..") or not path.startswith(folder and folder + "/"):
                 break
         raise self._unsafe(link, "this link leads out of the skill, or round in a loop")
 
@@ -201,9 +187,7 @@ class _Checkout:
             if target in self.files:
                 yield name, target
             else:
-                yield from (
-                    (f"{name}/{rest}", file) for rest, file in self._expand(folder, target, depth + 1)
-                )
+                yield from ((f"{name}/{rest}", file) for rest, file in self._expand(folder, target, depth + 1))
 
     def _files(self, folder: str) -> dict[str, File]:
         files, size = {}, 0

@@ -42,9 +42,7 @@ def _resolve(address: Address, refs: Mapping[Any, Any]) -> tuple[Address, str]:
     if re.fullmatch(r"[0-9a-fA-F]{7,40}", asked):
         return candidates[-1], asked.lower()
     known = (name.split("/", 2)[-1] for name in names if name.startswith("refs/") and "^" not in name)
-    raise Failure(
-        f"{address.url} has no branch or tag {asked!r}", hint=nearest(asked, known) or "Check the ref."
-    )
+    raise Failure(f"{address.url} has no branch or tag {asked!r}", hint=nearest(asked, known) or "Check the ref.")
 
 
 class Remote:
@@ -92,18 +90,12 @@ class Remote:
                     f"the repository was not found at {self.url} ({said})", hint="Check the address."
                 ) from None
             if re.search(r"denied|host key|resolve host|refused", said, re.I):
-                raise Failure(
-                    f"cannot reach {self.url} ({said})", hint="Check the address and your ssh key."
-                ) from None
+                raise Failure(f"cannot reach {self.url} ({said})", hint="Check the address and your ssh key.") from None
             raise Failure(f"the transfer from {self.url} was cut short ({said})", hint="Try again.") from None
         except OSError as error:
-            raise Failure(
-                f"cannot fetch {self.url} ({error.strerror or error})", hint="Check the network."
-            ) from None
+            raise Failure(f"cannot fetch {self.url} ({error.strerror or error})", hint="Check the network.") from None
 
-    def _fetch(
-        self, wants: Callable[[Mapping[Any, Any]], Iterable[str]], *, depth: int | None, blobs: bool
-    ) -> None:
+    def _fetch(self, wants: Callable[[Mapping[Any, Any]], Iterable[str]], *, depth: int | None, blobs: bool) -> None:
         if self._local:
             list(wants(self._local.get_refs()))
             return
@@ -112,8 +104,7 @@ class Remote:
         def receive(data: bytes) -> int:
             if pack.tell() > MAX_DOWNLOAD_BYTES:
                 raise Failure(
-                    f"{self.url} sent more than {MAX_DOWNLOAD_BYTES >> 20} MB",
-                    hint="Clone it, and use the folder.",
+                    f"{self.url} sent more than {MAX_DOWNLOAD_BYTES >> 20} MB", hint="Clone it, and use the folder."
                 )
             return int(pack.write(data))
 
@@ -123,17 +114,13 @@ class Remote:
         try:
             nothing = ObjectStoreGraphWalker([], lambda _: [])
             filter_spec = None if blobs else b"blob:none"
-            self._client.fetch_pack(
-                self._path, determine, nothing, receive, depth=depth, filter_spec=filter_spec
-            )
+            self._client.fetch_pack(self._path, determine, nothing, receive, depth=depth, filter_spec=filter_spec)
         except BaseException:
             abort()
             raise
         commit()
 
-    def _try(
-        self, wants: Callable[[Mapping[Any, Any]], Iterable[str]], *, depth: int | None, blobs: bool
-    ) -> None:
+    def _try(self, wants: Callable[[Mapping[Any, Any]], Iterable[str]], *, depth: int | None, blobs: bool) -> None:
         """A fetch by object id, which servers may refuse. The caller then asks for more."""
         try:
             self._fetch(wants, depth=depth, blobs=blobs)
@@ -142,9 +129,7 @@ class Remote:
 
     def _fetch_history(self, *, blobs: bool) -> None:
         def tips(refs: Mapping[Any, Any]) -> set[str]:
-            return {
-                sha.decode() for name, sha in refs.items() if name.startswith((b"refs/heads/", b"refs/tags/"))
-            }
+            return {sha.decode() for name, sha in refs.items() if name.startswith((b"refs/heads/", b"refs/tags/"))}
 
         self._fetch(tips, depth=None, blobs=blobs)
 
@@ -168,11 +153,7 @@ class Remote:
             while isinstance(target, Tag):
                 target = self._store[target.object[1]]
         if not isinstance(target, Commit):
-            hint = (
-                "Its history may have been rewritten: run `skillmcp update`."
-                if pinned
-                else "Check the commit."
-            )
+            hint = "Its history may have been rewritten: run `skillmcp update`." if pinned else "Check the commit."
             raise Failure(f"{self.url} has no commit {sha}", hint=hint)
         return address, target.id.decode()
 

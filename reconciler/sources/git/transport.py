@@ -30,24 +30,18 @@ def connect(url: str, machine: Machine) -> tuple[GitClient, str]:
         url = (mirror or GITHUB) + url.removeprefix(GITHUB)
         url += "" if mirror else ".git"
         # A mirror is someone else's host, unless it is this machine.
-        own_host = (
-            own_host if urlsplit(url).hostname in ("github.com", "127.0.0.1", "localhost", "::1") else None
-        )
+        own_host = own_host if urlsplit(url).hostname in ("github.com", "127.0.0.1", "localhost", "::1") else None
     parts = urlsplit(url)
     if parts.scheme in ("http", "https"):
         user, password = _credentials(own_host, parts.hostname or "", machine)
         pool: Any = _Pool(url, machine, authenticated=bool(password))
         origin = f"{parts.scheme}://{parts.netloc}/"
         # dulwich sends these to this origin alone, whatever the redirects.
-        return Urllib3HttpGitClient(
-            origin, pool_manager=pool, username=user, password=password, quiet=True
-        ), parts.path
+        return Urllib3HttpGitClient(origin, pool_manager=pool, username=user, password=password, quiet=True), parts.path
     if parts.scheme == "git":
         return TCPGitClient(parts.hostname or "", parts.port, timeout=TIMEOUT, quiet=True), parts.path
     options = f"-o ConnectTimeout={TIMEOUT} -o ServerAliveInterval=10 -o ServerAliveCountMax=3"
-    return get_transport_and_path(
-        url, quiet=True, ssh_command=machine.env.get("GIT_SSH_COMMAND") or f"ssh {options}"
-    )
+    return get_transport_and_path(url, quiet=True, ssh_command=machine.env.get("GIT_SSH_COMMAND") or f"ssh {options}")
 
 
 def _credentials(own_host: str | None, host: str, machine: Machine) -> tuple[str | None, str | None]:
@@ -97,9 +91,7 @@ class _Pool:
     def __init__(self, url: str, machine: Machine, *, authenticated: bool) -> None:
         self.headers = {"User-Agent": "git/skillmcp"}
         self._authenticated = authenticated
-        retries = urllib3.Retry(
-            total=6, connect=1, read=1, redirect=4, other=0, respect_retry_after_header=False
-        )
+        retries = urllib3.Retry(total=6, connect=1, read=1, redirect=4, other=0, respect_retry_after_header=False)
         options: dict[str, Any] = {"timeout": TIMEOUT, "retries": retries}
         self._pool = urllib3.PoolManager(**options)
         if proxy := _proxy(url, machine):
@@ -107,9 +99,7 @@ class _Pool:
                 raise Failure("only HTTP and HTTPS proxies are supported", hint="Set HTTPS_PROXY to one.")
             login, _, host = proxy.partition("://")[2].rpartition("@")
             headers = urllib3.make_headers(proxy_basic_auth=unquote(login) or None)
-            self._pool = urllib3.ProxyManager(
-                f"{proxy.partition('://')[0]}://{host}", proxy_headers=headers, **options
-            )
+            self._pool = urllib3.ProxyManager(f"{proxy.partition('://')[0]}://{host}", proxy_headers=headers, **options)
 
     def request(self, method: str, url: str, **options: Any) -> urllib3.BaseHTTPResponse:
         host = urlsplit(url).netloc
@@ -118,9 +108,7 @@ class _Pool:
                 response = self._pool.request(method, url, **options)
             except urllib3.exceptions.MaxRetryError as error:
                 cause = error.reason.__cause__ if error.reason and error.reason.__cause__ else error.reason
-                raise Failure(
-                    f"cannot reach {host} ({cause})", hint="Check the network and any proxy."
-                ) from None
+                raise Failure(f"cannot reach {host} ({cause})", hint="Check the network and any proxy.") from None
             if response.status == 200:
                 return response
             response.close()
@@ -135,16 +123,11 @@ class _Pool:
             time.sleep(wait)
         if limited:
             raise Failure(
-                f"{host} is rate limiting this machine",
-                hint=f"Try again in {max(wait, 1):.0f} s, or use a token.",
+                f"{host} is rate limiting this machine", hint=f"Try again in {max(wait, 1):.0f} s, or use a token."
             )
         if response.status in (401, 403) and self._authenticated:
-            raise Failure(
-                f"{host} refused the token", hint="Check that it is current and may read this repository."
-            )
+            raise Failure(f"{host} refused the token", hint="Check that it is current and may read this repository.")
         if response.status in (401, 403, 404):
             hint = "Check the address. A private one needs GITHUB_TOKEN, GITLAB_TOKEN, ~/.netrc or an ssh address."
-            raise Failure(
-                f"the repository was not found on {host}, or is private (HTTP {response.status})", hint=hint
-            )
+            raise Failure(f"the repository was not found on {host}, or is private (HTTP {response.status})", hint=hint)
         raise Failure(f"{host} answered HTTP {response.status}", hint="Try again later.")

@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from reconciler import __version__
-from reconciler.errors import Failure, Problem
+from reconciler.errors import Failure, Problem, nearest
 
 # Each module is imported only for its own commands: imports are most of what a plan costs.
 _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -35,6 +35,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
+            if not ctx.resilient_parsing and (hint := nearest(cmd_name, _MODULES)):
+                ctx.fail(f"No such command {cmd_name!r}. {hint}")
             return None
         module = importlib.import_module(f"{__name__}.{_MODULES[cmd_name]}")
         return next(c for c in vars(module).values() if isinstance(c, click.Command) and c.name == cmd_name)

@@ -66,6 +66,18 @@ def _typed(value: Any) -> Any:
     return typed(value) if isinstance(value, Plain) else value
 
 
+def _unusable(field: str, text: str) -> str | None:
+    """What would keep a value from reaching the server as the text that it is."""
+    group, _, key = field.partition(".")
+    if "\0" in text:
+        return "holds a NUL character"
+    if group in ("headers", "url") and ("\n" in text or "\r" in text):
+        return "holds a line break"
+    if group == "headers" and not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", key, re.A):
+        return "is not a header's name"
+    return "is not a variable's name" if group == "env" and (not key or "=" in key) else None
+
+
 class _Loader:
     def __init__(self, document: Yaml, path: str, *, check: bool) -> None:
         self.document, self.path, self.check = document, path, check
@@ -212,6 +224,9 @@ class _Loader:
             self.fail((*path, "url"), f"the url of server {name} is not an HTTP address", "Start it with https://.")
         if "timeout" in value and not server.timeout:
             self.fail((*path, "timeout"), f"the timeout of server {name} is zero", "Give it some seconds.")
+        for field, text in server.values():
+            if fault := _unusable(field, str(text)):
+                self.fail((*path, *field.split(".", 1)), f"{field} of server {name} {fault}", "Remove it.")
         for field in credentials.literal_secrets(server):
             message = f"{field} of server {name} looks like a credential"
             line = self.document.line((*path, *field.split(".", 1)))

@@ -1,0 +1,53 @@
+import json
+import shutil
+import subprocess
+
+import jsonschema
+import pytest
+import yaml
+from support.home import ROOT
+
+EXAMPLES = ROOT / "examples"
+MANIFESTS = sorted(EXAMPLES.glob("*/skillmcp.yaml"))
+
+
+@pytest.mark.parametrize("manifest", MANIFESTS, ids=lambda path: path.parent.name)
+def test_an_example_is_valid_applies_and_is_taken_back(home, manifest):
+    schema = json.loads((ROOT / "schemas/manifest.schema.json").read_text())
+    jsonschema.validate(yaml.safe_load(manifest.read_text()), schema)
+    shutil.copytree(manifest.parent, home / "dotfiles")
+    home.git("dotfiles", "init")
+    home.git("code/api", "init")
+    before = home.snapshot()
+    home.ok("validate")
+    assert home.changes()
+    home.apply()
+    home.ok("destroy", "--yes")
+    assert home.snapshot() == before
+
+
+def test_the_demo_leaves_the_readers_home_alone(home):
+    home.write(".dsh/cordis.patch.yml", "not: a patch\n")
+    before = home.snapshot(skip=())
+    demo = subprocess.run(["sh", EXAMPLES / "demo.sh"], env=home.env, capture_output=True, text=True, check=True)
+    assert "Applied:" in demo.stdout
+    assert demo.stdout.endswith("No changes.\n")
+    assert demo.stderr == ""
+    assert home.snapshot(skip=()) == before
+
+
+def test_the_workflows_own_commands_write_a_comment(home):
+    shutil.copytree(EXAMPLES / "dotfiles", home / "repo")
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        home.git("repo", *arguments)
+    home.write("repo/skillmcp.yaml", home.read("repo/skillmcp.yaml").replace("postgres-mcp", "other-mcp"))
+    steps = yaml.safe_load(home.read("repo/.github/workflows/skillmcp.yml"))["jobs"]["review"]["steps"]
+    env = home.env | {
+        "SKILLMCP_MANIFEST": "",
+        "RUNNER_TEMP": str(home / "tmp"),
+        "GITHUB_STEP_SUMMARY": str(home / "summary"),
+    }
+    env["BASE"] = home.git("repo", "rev-parse", "HEAD").strip()
+    for step in (step for step in steps if step.get("name") in ("Validate", "Compare")):
+        subprocess.run(["bash", "-e", "-c", step["run"]], cwd=home / "repo", env=env, check=True)
+    assert "uvx other-mcp" in home.read("summary")

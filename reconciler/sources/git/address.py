@@ -5,12 +5,11 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 GITHUB = "https://github.com"
-_SHORTHAND = re.compile(r"(?:github:)?([A-Za-z0-9][\w-]*/[\w.-]+?)(?:\.git)?(?:/(.*))?", re.A)
+_ALIASES = {"gitlab:": "https://gitlab.com/", "gitlab.com/": "https://gitlab.com/", "github.com/": GITHUB + "/"}
+_SHORTHAND = re.compile(rf"(?:github:|{re.escape(GITHUB)}/)?([A-Za-z0-9][\w-]*/[\w.-]+?)(?:\.git)*(?:/(.*))?", re.A)
 _TREE = re.compile(r"(https?://[^/]+/.+?)/-/(?:tree|blob)/(.+)|(https?://[^/]+/[^/]+/[^/]+)/(?:tree|blob)/(.+)")
-_URL = re.compile(
-    r"(?:https?|ssh|git)://(?:\w[\w.-]*@)?(?:\w[\w.-]*|\[[\da-f:]+\])(?::\d{1,5})?/[^-].*|file:///.+", re.I
-)
-_SCP = re.compile(r"\w[\w.-]*@\w[\w.-]*:[^-].*")
+_URL = re.compile(r"(?:https?|ssh|git)://(?:\w[\w.-]*@)?(?:\w[\w.-]*|\[[\da-fA-F:]+\])(?::(\d{1,5}))?/[^-].*", re.A)
+_OTHER = re.compile(r"\w[\w.-]*@\w[\w.-]*:[^-].*|file:///.+", re.A)
 
 
 class Address(NamedTuple):
@@ -34,23 +33,36 @@ class Address(NamedTuple):
         return re.sub(r"[^a-z0-9]+", "-", (owner if generic else repository).lower()).strip("-") or "skills"
 
 
+def _tidy(location: str) -> str:
+    for alias, start in _ALIASES.items():
+        if location.startswith(alias):
+            location = start + location.removeprefix(alias)
+    if location.startswith(("http://", "https://")):
+        # A user name or a query may be a token, which must reach no lock or message.
+        location = re.sub(r"^(https?://)[\w.-]+@", r"\1", location).partition("?")[0]
+        location = re.sub(r"^https?://(?i:(?:www\.)?github\.com)/", GITHUB + "/", location)
+    return location.rstrip("/ ")
+
+
+def _repository(location: str) -> Address | None:
+    if short := _SHORTHAND.fullmatch(location):
+        return Address(f"{GITHUB}/{short[1]}", folder=short[2] or "")
+    if url := _URL.fullmatch(location):
+        return Address(location) if int(url[1] or 0) < 2**16 else None
+    return Address(location) if _OTHER.fullmatch(location) else None
+
+
 def parse_address(text: str) -> Address | None:
     location, _, ref = text.strip().partition("#")
-    location = location.rstrip("/")
-    if not text.isprintable():
-        return None
-    if location.startswith("gitlab:"):
-        location = "https://gitlab.com/" + location.removeprefix("gitlab:")
-    elif location.startswith(("github.com/", "gitlab.com/")):
-        location = "https://" + location
-    if short := _SHORTHAND.fullmatch(location):
-        address = Address(f"{GITHUB}/{short[1]}", ref or None, short[2] or "")
-    elif (tree := _TREE.fullmatch(location.partition("?")[0])) and _URL.fullmatch(location):
+    location = _tidy(location)
+    if tree := _TREE.fullmatch(location):
         path = unquote(tree[2] or tree[4]).removesuffix("/SKILL.md")
-        address = Address(tree[1] or tree[3], tree=path.rstrip("/"))
-    elif _URL.fullmatch(location) or _SCP.fullmatch(location):
-        address = Address(location.removesuffix(".git") if location.startswith(GITHUB + "/") else location, ref or None)
+        address = _repository(_tidy(tree[1] or tree[3]))
+        address = address and address._replace(tree=path.strip("/"))
     else:
+        address = _repository(location)
+        address = address and address._replace(ref=ref or None)
+    if not address or not text.isprintable():
         return None
     steps = f"{address.url}/{address.tree or address.folder}".split("/")
     return None if ".." in steps or "." in steps else address

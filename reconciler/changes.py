@@ -32,12 +32,15 @@ class Change(NamedTuple):
     """The files of a copy, or the skills of a source, that change."""
     problem: Problem | None = None
     """For a conflict: what is in the way, and the ways out."""
+    declared: bool = False
+    """`before` is an older manifest's, so this is a difference between two manifests and nothing is to be done."""
 
 
 class Edit(NamedTuple):
     """One file's bytes before and after; None where it does not exist."""
 
     path: str
+    """Relative for a file that a source publishes, which is not on this machine."""
     before: bytes | None
     after: bytes | None
     secret: bool = False

@@ -15,9 +15,8 @@ def _fields(rule: Rule, agents: tuple[str, ...]) -> dict[str, Any]:
     switches = {"state": None if rule.server else rule.on, "model": rule.model, "user": rule.user}
     fields |= {key: _WORDS[value] for key, value in switches.items() if value is not None}
     fields["when"] = {key: list(values) for key, values in rule.when._asdict().items() if values} if rule.when else {}
-    # Adding an agent to the manifest sends it every entry, which a reviewer should see.
     fields["agents"] = sorted(agent for agent in agents if rule.agents is None or agent in rule.agents)
-    return {key: value for key, value in fields.items() if value not in ({}, ["dsh"]) or key == "args"}
+    return {key: value for key, value in fields.items() if value != {}}
 
 
 def _entries(manifest: Manifest) -> dict[Any, dict[str, Any]]:
@@ -49,13 +48,16 @@ def compare(old: Manifest, old_pins: Pins, new: Manifest, new_pins: Pins) -> lis
         before[label]["overrides"], after[label]["overrides"] = was[label], now[label]
     changes: dict[Any, Change] = {}
     for action, key in compared(before, after):
-        changes[key] = Change(action, Label(*key), new.path, "", before.get(key), after.get(key))
+        sides = before.get(key), after.get(key)
+        # Adding an agent to the manifest sends it every entry, which a reviewer should see. Otherwise they are noise.
+        usual = [side.get("agents") == sorted(m.agents) for side, m in zip(sides, (old, new), strict=True) if side]
+        if all(usual) and (action != "update" or sorted(old.agents) == sorted(new.agents)):
+            for side in filter(None, sides):
+                del side["agents"]
+        changes[key] = Change(action, Label(*key), new.path, "", *sides)
     for pin in pin_changes(old_pins, new_pins, new.path):
-        declared = before.get(pin.label, {}), after.get(pin.label, {})
-        fields = [
-            {**source, **(pinned or {})} or None
-            for source, pinned in zip(declared, (pin.before, pin.after), strict=True)
-        ]
-        action = changes[pin.label].action if pin.label in changes else "update"
-        changes[pin.label] = pin._replace(action=action, before=fields[0], after=fields[1])
-    return list(changes.values())
+        was_pinned = {**before.get(pin.label, {}), **(pin.before or {})}
+        now_pinned = {**after.get(pin.label, {}), **(pin.after or {})}
+        action = changes[pin.label].action if pin.label in changes else "update" if pin.label in after else pin.action
+        changes[pin.label] = pin._replace(action=action, before=was_pinned or None, after=now_pinned or None)
+    return [change._replace(declared=True) for change in changes.values()]

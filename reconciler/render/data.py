@@ -3,15 +3,16 @@
 from typing import Any
 
 from reconciler.changes import Change, Report, differing
-from reconciler.render.masking import mask_fields
+from reconciler.render.masking import mask_sides
 from reconciler.render.text import order
 
 
 def change_data(change: Change) -> dict[str, Any]:
+    before, after = mask_sides(change)
     optional = {
         "detail": change.detail,
-        "before": mask_fields(change.before, found=True),
-        "after": mask_fields(change.after, found=False),
+        "before": before,
+        "after": after,
         "fields": change.before and change.after and differing(change.before, change.after),
         "items": [{"action": action, "name": name} for action, name in change.items],
         "reason": change.problem and str(change.problem),

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from reconciler.changes import Change, Report, differing
-from reconciler.render.masking import mask_fields, printable
-from reconciler.render.text import by_layer, command_line, describe, summary
+from reconciler.changes import Change, Report
+from reconciler.render.masking import mask_sides, printable
+from reconciler.render.text import DIFFERENCES, by_layer, changed_fields, command_line, describe, is_switch, summary
 
 
 def code(text: str, *, in_table: bool = False) -> str:
@@ -19,19 +19,23 @@ def code(text: str, *, in_table: bool = False) -> str:
 
 def _attention(change: Change) -> str | None:
     """What a reviewer must not miss: code that will run, and instructions that will change."""
-    if not change.after or change.action not in ("create", "update"):
+    before, after = mask_sides(change)
+    if not after or change.action not in ("create", "update") or is_switch(change):
         return None
-    name, before, after = code(change.label.name), change.before or {}, change.after
+    name, fields = code(change.label.name), changed_fields(change)
     if change.label.kind == "source":
-        where = code(str(after.get("address") or after.get("from")))
-        if before.get("commit") and after.get("commit") and before["commit"] != after["commit"]:
+        where = code(after.get("from") or after.get("address") or "")
+        if before and "commit" in fields and "commit" in before and "commit" in after:
             return f"**Moved pin** {name}: {where} from {code(before['commit'][:12])} to {code(after['commit'][:12])}"
-        moved = any(before.get(key) != after.get(key) for key in ("from", "address"))
-        return f"**New source** {name}: {where}" if moved else None
-    line = command_line(mask_fields(after, found=False) or {})
-    if not line or not any(re.match(r"command|args|url|env|cwd|headers|extra", f) for f in differing(before, after)):
-        return None
-    return f"**{'Changed' if before else 'New'} {'command' if 'command' in after else 'address'}** {name}: {code(line)}"
+        if "from" in fields or "address" in fields:
+            return f"**{'Changed' if before else 'New'} source** {name}: {where}"
+    elif line := command_line(after):
+        if {"command", "args", "url"}.intersection(fields):
+            age = "Changed" if command_line(before or {}) else "New"
+            return f"**{age} {'command' if 'command' in after else 'address'}** {name}: {code(line)}"
+        if settings := [field for field in fields if field.startswith(("env", "cwd", "headers", "extra"))]:
+            return f"**Changed settings** {name}: {', '.join(map(code, settings))}"
+    return None
 
 
 def markdown_lines(report: Report) -> Iterator[str]:
@@ -45,7 +49,8 @@ def markdown_lines(report: Report) -> Iterator[str]:
             details = [headline, *lines, *(f"{action} {item}" for action, item in change.items)]
             cell = "<br>".join(code(line, in_table=True) for line in details if line)
             kind = change.label.kind + (f" ({', '.join(agents)})" if any(agents) else "")
-            yield f"| {change.action} | {kind} | {code(change.label.name, in_table=True)} | {cell} |"
+            action = DIFFERENCES[change.action] if change.declared else change.action
+            yield f"| {action} | {kind} | {code(change.label.name, in_table=True)} | {cell} |"
     conflicts = [change.problem for change in report.changes if change.problem]
     for title, problems in (("Conflicts", conflicts), ("Warnings", report.warnings)):
         if problems:

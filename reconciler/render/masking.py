@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from reconciler import credentials
+from reconciler.changes import Change
 from reconciler.credentials import MASK, expression_spans, replace_spans, secret_name, spans_in, spans_of
 from reconciler.model import Js, Server, Value
 
 _SERVER_FIELDS = ("command", "args", "env", "cwd", "url", "headers")
 _UNPRINTABLE = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+    "[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
 )
 
 
@@ -38,24 +40,28 @@ def mask_fields(fields: Mapping[str, Any] | None, *, found: bool) -> dict[str, A
             return f"!!js {replace_spans(value.code, expression_spans(server, field, value, found))}"
         return replace_spans(value, spans_of(server, field, value, lambda _name, _text: found))
 
-    masked = server.map(mask).fields()
-    # An `extra` is free-form, but the rest (a timeout, a commit, an address) is ours.
-    return {
-        key: masked.get(key, _mask_extra(value, False) if key == "extra" else value) for key, value in fields.items()
-    }
+    masked = {**fields, **server.map(mask).fields()}
+    # The rest (a timeout, a commit, a switch) is ours, and holds no free text.
+    return masked | {key: _mask_free(fields[key]) for key in ("extra", "from", "address") if key in fields}
 
 
-def _mask_extra(value: Any, hidden: bool) -> Any:
+def mask_sides(change: Change) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
+    return mask_fields(change.before, found=not change.declared), mask_fields(change.after, found=False)
+
+
+def _mask_free(value: Any, name: str = "", hidden: bool = False) -> Any:
+    """Data of any shape. All is `hidden` below a secret's name, and below what an agent would pass to a server."""
+    hidden = hidden or bool(re.search(r"(?i)(?:envs?|environment|headers|entry|args)$", name))
     if isinstance(value, Mapping):
-        opaque = re.compile(r"(?:^|[_ ])(?:env|headers|entry|args)$", re.I)
-        return {
-            key: _mask_extra(item, hidden or secret_name(key) or bool(opaque.search(key)))
-            for key, item in value.items()
-        }
+        hidden = hidden or secret_name(name)
+        return {key: _mask_free(item, str(key), hidden) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_mask_extra(item, hidden) for item in value]
+        flags = map(credentials.flag_of, [None, *value], value)
+        return [_mask_free(item, flag, hidden or secret_name(name)) for flag, item in zip(flags, value, strict=True)]
     if isinstance(value, bool | None):
         return value
-    if hidden:
-        return MASK
-    return value if isinstance(value, int | float) else mask_text(str(value))
+    if not isinstance(value, str):
+        return (
+            MASK if hidden or secret_name(name) else value if isinstance(value, int | float) else mask_text(str(value))
+        )
+    return replace_spans(value, credentials.whole(value) if hidden else credentials.argument_spans(name, value))

@@ -1,6 +1,7 @@
 """A plan for a terminal."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -8,12 +9,18 @@ from typing import Any
 from reconciler.changes import Change, differing, flattened
 from reconciler.errors import Problem
 from reconciler.model import GLOBAL
-from reconciler.render.masking import mask_fields, printable
+from reconciler.render.masking import mask_sides, printable
 
 SIGNS = {"create": "+", "update": "~", "delete": "-", "adopt": "=", "forget": ".", "conflict": "!"}
 _COLOURS = {"create": 32, "update": 33, "delete": 31, "adopt": 36, "forget": 36, "conflict": 35}
 _BOLD, _DIM = 1, 2
 _ITEMS_SHOWN = 12
+DIFFERENCES = {"create": "added", "update": "changed", "delete": "removed"}
+_DONE = {"create": "created", "update": "updated", "delete": "deleted", "adopt": "adopted", "forget": "forgotten"}
+# How agents spell what a manifest says more simply: dsh's condition on profiles, and Codex's switch in a project.
+_CONDITION = "extra.dsh.disabled"
+_IN_PROFILES = r"!!js (!?)\[([\w.', -]+)\]\.includes\(ctx\.get\('profileContext'\)\?\.name\)"
+_STAND_INS = ({"command": "off", "enabled": False}, {"url": "http://localhost/off", "enabled": False})
 
 
 def paint(text: str, code: int) -> str:
@@ -36,23 +43,49 @@ def command_line(fields: Mapping[str, Any]) -> str:
     )
 
 
+def _readable(fields: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Flat fields, with each spelling of on and off as `state`."""
+    flat = dict(flattened(fields))
+    if flat.pop("enabled", True) is False:
+        flat["state"] = "off"
+    if condition := re.fullmatch(_IN_PROFILES, str(flat.get(_CONDITION, ""))):
+        del flat[_CONDITION]
+        profiles = f"profile{'s' * (',' in condition[2])} " + condition[2].replace("'", "")
+        flat["state"] = f"on only in {profiles}" if condition[1] else f"off in {profiles}"
+    if "agents" in flat:
+        flat["agents"] = ", ".join(flat["agents"]) or "none"
+    return flat
+
+
+def is_switch(change: Change) -> bool:
+    """Whether a server's entry is there only to switch one that is defined elsewhere."""
+    return change.detail in ("on", "off") or (not change.declared and (change.after or change.before) in _STAND_INS)
+
+
+def changed_fields(change: Change) -> list[str]:
+    """Going by the values before masking, so that one secret in place of another counts."""
+    on = {"state": "on"}
+    return differing(on | _readable(change.before), on | _readable(change.after))
+
+
 def describe(change: Change) -> tuple[str, list[str]]:
     """A change's headline, and a line for each field that matters, masked."""
-    before, after = mask_fields(change.before, found=True), mask_fields(change.after, found=False)
+    if is_switch(change):
+        return change.detail or "put back as it was", []
+    before, after = map(_readable, mask_sides(change))
     if before and after and change.action != "adopt":
-        old, new = dict(flattened(before)), dict(flattened(after))
-        lines = [
-            f"{field}: {shown(old[field]) if field in old else '(none)'} -> {shown(new[field]) if field in new else '(none)'}"
-            for field in differing(change.before, change.after)
-        ]
-        return change.detail, lines
-    fields = dict(after or before or {})
-    headline = command_line(fields) or str(fields.pop("state", ""))
-    lines = [
-        f"{field}: {shown(value)}" for field, value in flattened(fields) if field not in ("command", "args", "url")
-    ]
-    headline = f"{headline}  ({change.detail})" if headline and change.detail else headline or change.detail
-    return headline, lines if change.action == "create" else []
+
+        def value(side: dict[str, Any], field: str) -> str:
+            return shown(side[field]) if field in side else "on" if field == "state" else "(none)"
+
+        fields = changed_fields(change)
+        return change.detail, [f"{field}: {value(before, field)} -> {value(after, field)}" for field in fields]
+    side = after or before
+    what = command_line(side) or side.get("from") or side.get("address")
+    remarks = ", ".join(filter(None, (side.get("state"), change.detail)))
+    headline = f"{what}  ({remarks})" if what and remarks else what or remarks
+    rest = (field for field in side if field not in ("command", "args", "url", "from", "address", "state"))
+    return headline, [f"{field}: {shown(side[field])}" for field in rest] if change.action == "create" else []
 
 
 def by_layer(changes: Iterable[Change]) -> dict[str, list[tuple[Change, list[str]]]]:
@@ -81,8 +114,9 @@ def summary(changes: Sequence[Change], *, done: bool = False) -> str:
     if not changes:
         return "No changes."
     counts = Counter[str](change.action for change in changes)
-    words = {"create": "created", "update": "updated", "delete": "deleted", "adopt": "adopted", "forget": "forgotten"}
-    parts = [f"{counts[action]} {past if done else 'to ' + action}" for action, past in words.items() if counts[action]]
+    if changes[0].declared:
+        return ", ".join(f"{counts[action]} {word}" for action, word in DIFFERENCES.items() if counts[action]) + "."
+    parts = [f"{counts[action]} {past if done else 'to ' + action}" for action, past in _DONE.items() if counts[action]]
     parts += [f"{counts['conflict']} in conflict"] if counts["conflict"] else []
     return f"{'Applied' if done else 'Plan'}: {', '.join(parts)}."
 

@@ -75,6 +75,8 @@ def invoke(arguments: list[str] | None = None) -> int:
 
 
 def main() -> NoReturn:
+    if sys.getfilesystemencoding() != "utf-8":  # the agents take every path as UTF-8, whatever the locale
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.set_threshold(200_000)  # a plan makes many small objects and almost no cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

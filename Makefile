@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-clients lint schemas golden pins bench
+.PHONY: install demo test test-clients lint schemas golden picture pins bench
 
 install: .venv/installed
 
@@ -38,6 +38,9 @@ schemas: install
 
 golden: .venv/tools
 	UPDATE_GOLDEN=1 $(BIN)/pytest --quiet tests/test_golden.py
+
+picture: install
+	PATH="$(CURDIR)/$(BIN):$$PATH" python docs/plan_picture.py
 
 pins:
 	$(PYTHON) -m venv --clear .venv

@@ -27,6 +27,7 @@ class Request(NamedTuple):
     chooses: Callable[[str, bool], bool]
     """Whether a skill is wanted, given its name and whether globs see it."""
     pins: Pins = {}
+    """Its own pin, or those that it may take over if it was renamed."""
     placed: Container[str] = ()
     """Entries that skillmcp itself wrote, which no source offers."""
     online: bool = False

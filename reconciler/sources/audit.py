@@ -25,7 +25,7 @@ def audit(manifest: Manifest, pins: Pins, machine: Machine) -> list[Problem]:
             errors += [problem._replace(path=manifest.path, line=source.line) for problem in failure.problems]
         if address := parse_address(source.address):
             unused.discard(name)
-            pin = matching_pin(address, name, {name: pins[name]})[1] if name in pins else None
+            pin = matching_pin(address, {name: pins[name]})[1] if name in pins else None
             named = {
                 r.name
                 for layer in manifest.layers

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 
-from reconciler.disk import entries, folder_files, is_folder
+from reconciler.disk import entries, folder_files, is_folder, within
+from reconciler.errors import Problem
 from reconciler.formats.frontmatter import NO_FRONTMATTER
-from reconciler.model import Skill
+from reconciler.model import SKILL_FILE, Head, Skill
 from reconciler.sources import Offer, Request
 
 MAX_DEPTH = 6
@@ -21,29 +22,32 @@ def skill_folders(
         yield folder
     elif depth < MAX_DEPTH:
         for name in subfolders(folder):
-            # At the top of ~/.codex/skills, `.system` is Codex's own.
-            if name not in _SKIPPED and (depth or name != ".system"):
+            if name not in _SKIPPED:
                 yield from skill_folders(is_skill, subfolders, f"{folder}/{name}" if folder else name, depth + 1)
+
+
+def is_sample(path: str) -> bool:
+    return not _SAMPLES.isdisjoint(path.split("/")[:-1])
 
 
 def _rank(path: str) -> tuple[int, int, str]:
     """Of two skills with one name, the one in the more usual place wins."""
     if "/" not in path:
         return 0, 0, path
-    parents = path.split("/")[:-1]
-    return 2 if _SAMPLES.intersection(parents) else int(parents[0].startswith(".")), len(parents), path
+    return 2 if is_sample(path) else int(path.startswith(".")), path.count("/"), path
 
 
 def by_name(found: dict[str, Skill]) -> Offer:
     """Index skills, given by path, under the names in their frontmatter."""
     skills: dict[str, Skill] = {}
-    unlisted = set()
+    unlisted: set[str] = set()
     ranks = sorted(map(_rank, found))
     for place, _, path in ranks:
         skill = found[path]
         rival = skills.get(skill.head.name)
         if not rival or (rival.head.problem and not skill.head.problem):
             skills[skill.head.name] = skill
+            unlisted.discard(skill.head.name)
             if skill.head.internal or (place == 2 and ranks[0][0] < 2):
                 unlisted.add(skill.head.name)
     return Offer(skills, unlisted)
@@ -65,6 +69,9 @@ def folder_offer(request: Request, top: str, *, copied: bool = False) -> Offer:
         if entry in request.placed:
             return True
         if skill := request.disk.skill(entry):
+            if copied and not within(skill.file, str(skill.target)):
+                problem = Problem("this link leads out of the skill", os.path.join(entry, SKILL_FILE))
+                skill = skill._replace(head=Head(os.path.basename(entry), problem=problem))
             add(path, skill)
         return skill is not None
 
@@ -74,7 +81,10 @@ def folder_offer(request: Request, top: str, *, copied: bool = False) -> Offer:
         visited.add(folder)
         for entry in entries(folder):
             if is_folder(entry):
-                yield entry.name
+                leads_out = copied and not within(request.disk.real(entry.path), top)
+                # At the top of ~/.codex/skills, `.system` is Codex's own.
+                if not leads_out and (path or entry.name != ".system"):
+                    yield entry.name
             elif not (path or copied or entry.path in request.placed) and entry.name.endswith(".md"):
                 flat = request.disk.skill(entry.path, flat=True)
                 if flat and not (flat.head.problem and flat.head.problem.message == NO_FRONTMATTER):

@@ -1,5 +1,6 @@
 """Opens every source of a manifest: first from disk and cache, then the rest side by side."""
 
+import re
 from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -14,7 +15,7 @@ from reconciler.manifest.lock import Pins
 from reconciler.model import Skill
 from reconciler.sources import Absent, NotCached, Offer, Request
 
-FETCHES_AT_ONCE = 8
+FETCHES_AT_ONCE = 12
 Progress = Callable[[list[str]], AbstractContextManager[Callable[[str], None]]]
 """Takes the sources about to be fetched, and gives a function to call as each is done."""
 
@@ -37,8 +38,33 @@ def kind_of(address: str) -> ModuleType:
     for name in modules_in("sources.kinds"):
         if (kind := load_module("sources.kinds", name)).accepts(address):
             return kind
+    if re.search(r"://[^/]*:[^/]*@", address):
+        hint = "Take it out, and use GITHUB_TOKEN, GITLAB_TOKEN, ~/.netrc or an ssh address."
+        raise Failure("the address holds a password", hint=hint)
     hint = "Write ./folder, owner/repo, a git URL or npm:PACKAGE. `#` names a branch, tag or commit."
     raise Failure(f"{address!r} is not the address of a source", hint=hint)
+
+
+def _side_by_side(work: Callable[[Request], None], requests: Iterable[Request]) -> None:
+    """On daemon threads: an executor would make Ctrl-C wait for a silent server."""
+    from threading import Semaphore, Thread
+
+    turn, errors = Semaphore(FETCHES_AT_ONCE), []
+
+    def run(request: Request) -> None:
+        try:
+            with turn:
+                work(request)
+        except Exception as error:
+            errors.append(error)
+
+    threads = [Thread(target=run, args=(request,), daemon=True) for request in requests]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    if errors:
+        raise errors[0]
 
 
 def open_all(requests: Iterable[Request], network: Network, where: str) -> tuple[dict[str, Offer], list[Problem]]:
@@ -72,11 +98,8 @@ def open_all(requests: Iterable[Request], network: Network, where: str) -> tuple
     for request in requests:
         attempt(request)
     if uncached and not problems:
-        from concurrent.futures import ThreadPoolExecutor, as_completed
-
-        with network.progress([r.source.name for r in uncached]) as done, ThreadPoolExecutor(FETCHES_AT_ONCE) as pool:
-            for future in as_completed([pool.submit(attempt, request) for request in uncached]):
-                done(future.result())
+        with network.progress([request.source.name for request in uncached]) as done:
+            _side_by_side(lambda request: done(attempt(request)), uncached)
     raise_all(sorted(problems, key=lambda problem: problem.line or 0))
     return offers, notes
 
@@ -88,13 +111,26 @@ def peek(source: Source, base: str, machine: Machine, network: Network, wanted: 
 
 
 def gather(
-    manifest: Manifest, pins: Pins, machine: Machine, disk: Disk, placed: Container[str], network: Network
+    manifest: Manifest,
+    pins: Pins,
+    machine: Machine,
+    disk: Disk,
+    placed: Container[str],
+    network: Network,
+    unpin: Container[str] = (),
 ) -> Stock:
     def chooses(source: str, name: str, listed: bool) -> bool:
         return manifest.chooses(source, name, by_glob=listed)
 
+    def pins_for(source: str) -> Pins:
+        """Never another source's: `update` must move one of two sources in the same repository."""
+        if source in pins:
+            return {source: pins[source]}
+        return {name: pin for name, pin in pins.items() if name not in manifest.sources and source not in unpin}
+
+    pins = {name: pin for name, pin in pins.items() if name not in unpin}
     requests = (
-        Request(source, manifest.folder, machine, disk, partial(chooses, name), pins, placed)
+        Request(source, manifest.folder, machine, disk, partial(chooses, name), pins_for(name), placed)
         for name, source in manifest.sources.items()
     )
     offers, notes = open_all(requests, network, manifest.path)

@@ -10,6 +10,7 @@ import base64
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import threading
@@ -71,12 +72,15 @@ class Seen(NamedTuple):
     target: str
     """A path, or a whole URL if the server was used as a proxy."""
     headers: dict
+    port: int
+    """The client's, which tells its connections apart."""
 
 
 class GitServer:
     """Serves each repository under `root` at `url` (HTTP) and at `daemon_url` (git://)."""
 
-    def __init__(self, root, *, filters=True, protocol=2):
+    def __init__(self, root, *, filters=True, protocol=2, certificate=None):
+        """With a `certificate`, the path of a PEM file that holds its key too, `url` is HTTPS."""
         self.root, self.protocol = Path(root), protocol
         self.root.mkdir(parents=True, exist_ok=True)
         self.env = _ENV | {"GIT_CONFIG_COUNT": "2"}
@@ -99,7 +103,11 @@ class GitServer:
         self.lock = threading.Lock()
         self._http = _Http(("127.0.0.1", 0), _Handler)
         self._http.git = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(certificate)
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
+        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.daemon_url = f"git://127.0.0.1:{self._listener.getsockname()[1]}"
@@ -138,7 +146,7 @@ class _Http(ThreadingHTTPServer):
     request_queue_size = 128
 
     def handle_error(self, request, client_address):
-        if not isinstance(sys.exception(), ConnectionError):
+        if not isinstance(sys.exception(), ConnectionError | ssl.SSLError):
             super().handle_error(request, client_address)
 
 
@@ -152,7 +160,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         git, body = self.server.git, self._body()
         with git.lock:
-            git.requests.append(Seen(self.command, self.path, dict(self.headers)))
+            git.requests.append(Seen(self.command, self.path, dict(self.headers), self.client_address[1]))
             refusal = git.refusals.pop(0) if git.refusals else None
         login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic ")).decode()
         if refusal:

@@ -1,6 +1,6 @@
 """The skills of one commit, through a cache of listings and blobs.
 
-Blobs are stored under their git ids and checked on each read, so a damaged cache is only a miss.
+Each is checked against its hash when it is read, so a damaged cache is only a miss.
 """
 
 import hashlib
@@ -16,27 +16,32 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from reconciler.cache import store
-from reconciler.disk import check_skill_size, read
+from reconciler.disk import MAX_SKILL_FILES, check_skill_size, content_of, read
 from reconciler.errors import Failure
 from reconciler.formats.frontmatter import read_head
-from reconciler.manifest.lock import Pin, content_hash
-from reconciler.model import SKILL_FILE, File, Skill, file_digest
+from reconciler.manifest.lock import Pin, Pins, content_hash
+from reconciler.model import SKILL_FILE, File, Head, Skill, file_digest, sha256
 from reconciler.sources import NotCached, Offer, Request
-from reconciler.sources.finder import by_name, skill_folders
+from reconciler.sources.finder import by_name, is_sample, skill_folders
+from reconciler.sources.git import Listing, check_totals
 from reconciler.sources.git.address import Address, parse_address
 
 if TYPE_CHECKING:
-    from reconciler.sources.git.remote import Listing, Remote
+    from reconciler.sources.git.remote import Remote
 
-_UNSAFE_STEP = re.compile(
-    r"\.{0,2}|\.git[. ]*|git~1|.*[\\\x00-\x1f].*" + (r"|.*:.*" if os.name == "nt" else ""), re.I | re.S
-)
+# macOS ignores the joiners and direction marks in a name, so they could spell `.git`.
+_UNSAFE_LETTERS = r"\\\x00-\x1f\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff\ufffd" + ":" * (os.name == "nt")
+_UNSAFE_STEP = re.compile(rf"[. ]*|\.git[. ]*|git~1|.*[{_UNSAFE_LETTERS}].*|.{{256,}}", re.I | re.S)
+_MAX_LINKS = 20
 
 
-def matching_pin(address: Address, name: str, request_pins: "dict[str, Pin]") -> tuple[Address, Pin | None]:
-    """The pin for this repository and ref. One under another name serves a source that was renamed."""
-    own = [request_pins[name]] if name in request_pins else request_pins.values()
-    for pin in own:
+class _Unsafe(Failure):
+    """A skill that is refused if it is ever installed."""
+
+
+def matching_pin(address: Address, pins: Pins) -> tuple[Address, Pin | None]:
+    """The first pin for this repository and ref, and the address with its ref known."""
+    for pin in pins.values():
         split = address.split(pin["ref"] or "") if address.tree else address
         if split and (split.url, split.ref) == (pin["address"], pin["ref"]):
             return split, pin
@@ -46,7 +51,7 @@ def matching_pin(address: Address, name: str, request_pins: "dict[str, Pin]") ->
 def pinned_offer(request: Request) -> Offer:
     parsed = parse_address(request.source.address)
     assert parsed
-    address, pin = matching_pin(parsed, request.source.name, dict(request.pins))
+    address, pin = matching_pin(parsed, request.pins)
     with closing(_Checkout(request, address, pin["commit"] if pin else None)) as checkout:
         offer = checkout.offer()
     for name, locked in pin["skills"].items() if pin else ():
@@ -57,15 +62,38 @@ def pinned_offer(request: Request) -> Offer:
     return offer
 
 
+class _Listings:
+    """The cached listing of each commit."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.known: dict[str, Listing] = {}
+
+    def __contains__(self, commit: object) -> bool:
+        if isinstance(commit, str) and commit not in self.known and re.fullmatch("[0-9a-f]{40}", commit):
+            checksum, _, text = (read(os.path.join(self.folder, commit)) or b"").partition(b"\n")
+            if checksum == sha256(text).encode():
+                self.known[commit] = json.loads(text)
+        return commit in self.known
+
+    def add(self, commit: str, files: Listing) -> None:
+        self.known[commit], text = files, json.dumps(files).encode()
+        store(os.path.join(self.folder, commit), b"%b\n%b" % (sha256(text).encode(), text))
+
+
 class _Checkout:
-    def __init__(self, request: Request, address: Address, commit: str | None) -> None:
-        self.request, self.address, self.commit = request, address, commit or ""
+    def __init__(self, request: Request, address: Address, pinned: str | None) -> None:
+        self.request, self.address, self.pinned = request, address, pinned
         self.cache = os.path.join(request.machine.cache, "git")
+        self.commit = ""
+        self.files: Listing = {}
+        self.paths: list[str] = []
         self._remote: Remote | None = None
         self._blobs: dict[str, tuple[str, int]] = {}
         """The digest and size of each blob that is in the cache."""
-        self.files: Listing = {}
-        self.paths: list[str] = []
+        self._contents: dict[str, dict[str, File]] = {}
+        self._total_files = self._total_bytes = 0
+        """A few objects can stand for any number of files, so these count each use."""
 
     def close(self) -> None:
         if self._remote:
@@ -74,41 +102,52 @@ class _Checkout:
     @property
     def remote(self) -> "Remote":
         if not self._remote:
-            if not self.request.online:
+            # Reading a file:// repository is no use of the network.
+            if not (self.request.online or self.address.url.startswith("file://")):
                 raise NotCached
             from reconciler.sources.git.remote import Remote
 
-            self._remote = Remote(self.address.url, self.request.machine)
+            self._remote = Remote(self.address, self.request.machine)
         return self._remote
 
-    def _list(self) -> "Listing":
-        if self.commit:
-            with suppress(ValueError):
-                return dict(json.loads(read(os.path.join(self.cache, f"{self.commit}.json")) or b""))
-        self.address, self.commit = self.remote.commit(self.address, self.commit or None)
-        files = self.remote.listing(self.commit)
-        store(os.path.join(self.cache, f"{self.commit}.json"), json.dumps(files).encode())
-        return files
+    def _list(self) -> None:
+        listings = _Listings(os.path.join(self.cache, "listings"))
+        self.commit = self.pinned or ""
+        if self.commit not in listings:
+            self.address, self.commit = self.remote.commit(self.address, self.pinned, listings)
+        if self.commit not in listings:
+            listings.add(self.commit, self.remote.listing(self.commit))
+        self.files = listings.known[self.commit]
+        self.paths = sorted(self.files)
 
-    def _blob_path(self, path: str) -> str:
-        return os.path.join(self.cache, "blobs", self.files[path][1])
+    def _blob_path(self, sha: str) -> str:
+        return os.path.join(self.cache, "blobs", sha)
 
-    def _load(self, paths: Iterable[str]) -> None:
-        """Bring the blobs of these files into the cache, in one fetch."""
-        missing = {}
-        for path in paths:
-            if (sha := self.files[path][1]) not in self._blobs:
-                data = read(self._blob_path(path))
-                if data is not None and hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest() == sha:
-                    self._blobs[sha] = file_digest(data), len(data)
-                else:
-                    missing[sha] = path
-        total = 0
-        for sha, data in self.remote.blobs(self.commit, missing) if missing else ():
-            check_skill_size(self.address.url, 0, len(data))
-            check_skill_size(self.address.url, 0, (total := total + len(data)) // 4)
-            store(self._blob_path(missing[sha]), data)
-            self._blobs[sha] = file_digest(data), len(data)
+    def _missing(self, paths: Iterable[str]) -> list[str]:
+        """The blobs of these files that the cache lacks."""
+        shas = [sha for sha in dict.fromkeys(self.files[path][1] for path in paths) if sha not in self._blobs]
+        for sha in shas:
+            data = read(self._blob_path(sha))
+            if data is not None and hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest() == sha:
+                self._blobs[sha] = file_digest(data), len(data)
+        return [sha for sha in shas if sha not in self._blobs]
+
+    def _load(self, paths: Iterable[str], likely: Iterable[str] = ()) -> None:
+        """Bring these files into the cache, in one fetch. If one is needed, the `likely` ones come along."""
+        if missing := self._missing(paths):
+            for sha, data in self.remote.blobs(self.commit, dict.fromkeys(missing + self._missing(likely))):
+                store(self._blob_path(sha), data)
+                self._blobs[sha] = file_digest(data), len(data)
+
+    def _file(self, path: str) -> File:
+        mode, sha = self.files[path]
+        digest, size = self._blobs[sha]
+        self._total_bytes += size
+        return File(digest + "x" * bool(mode & 0o100), self._blob_path(sha))
+
+    def _read(self, path: str) -> bytes:
+        self._load([path])
+        return content_of(self._file(path))
 
     def _under(self, folder: str) -> list[str]:
         if not folder:
@@ -116,84 +155,106 @@ class _Checkout:
         return self.paths[bisect_left(self.paths, folder + "/") : bisect_left(self.paths, folder + "0")]
 
     def _subfolders(self, folder: str) -> Iterable[str]:
+        """A skill without a valid name goes by its folder's, so that must be safe to write."""
         rests = (path[len(folder) + bool(folder) :].partition("/") for path in self._under(folder))
-        return dict.fromkeys(name for name, slash, _ in rests if slash)
+        names = dict.fromkeys(name for name, slash, _ in rests if slash)
+        return [name for name in names if not _UNSAFE_STEP.fullmatch(name)]
 
-    def offer(self) -> Offer:
-        self.files = self._list()
-        self.paths = sorted(self.files)
+    def _paths_in(self, folders: Iterable[str]) -> Iterator[str]:
+        """Nothing is fetched for a skill that is over the limit."""
+        for paths in map(self._under, folders):
+            yield from paths if len(paths) <= MAX_SKILL_FILES else ()
+
+    def _name_of(self, folder: str) -> str:
+        return posixpath.basename(folder) or self.address.name
+
+    def _find(self) -> dict[str, str]:
+        """Each skill's folder in the repository, by its path from the folder that the address names."""
         top = self.address.folder.strip("/")
         if top and not self._under(top):
             raise Failure(f"{self.address.url} has no folder {top!r}", hint="Check the address.")
 
-        def full(path: str) -> str:
-            return posixpath.join(top, path).rstrip("/")
+        def full(place: str) -> str:
+            return posixpath.join(top, place).rstrip("/")
 
-        places = list(
-            skill_folders(
-                lambda path: posixpath.join(full(path), SKILL_FILE) in self.files, lambda p: self._subfolders(full(p))
-            )
-        )
-        # If globs take every skill, their files can come in the same fetch as their names.
-        everything = self.request.chooses("*", True) and len(self.paths) < 5000
-        heads = [posixpath.join(full(place), SKILL_FILE) for place in places]
-        self._load([path for place in places for path in self._under(full(place))] if everything else heads)
-        offer = by_name({place: self._skill(full(place)) for place in places})
-        chosen = [
-            s for name, s in sorted(offer.skills.items()) if self.request.chooses(name, name not in offer.unlisted)
-        ]
-        for skill in chosen:
-            check_skill_size(skill.file, len(self._under(skill.entry)), 0)
-        self._load(path for skill in chosen for path in self._under(skill.entry))
+        def is_skill(place: str) -> bool:
+            return posixpath.join(full(place), SKILL_FILE) in self.files
+
+        return {place: full(place) for place in skill_folders(is_skill, lambda place: self._subfolders(full(place)))}
+
+    def offer(self) -> Offer:
+        self._list()
+        folders, chooses = self._find(), self.request.chooses
+        # Most folders bear their skill's name, which saves a second fetch.
+        likely = (folder for place, folder in folders.items() if chooses(self._name_of(folder), not is_sample(place)))
+        self._load((posixpath.join(folder, SKILL_FILE) for folder in folders.values()), self._paths_in(likely))
+        offer = by_name({place: self._skill(folder) for place, folder in folders.items()})
+        chosen = {name: s.entry for name, s in offer.skills.items() if chooses(name, name not in offer.unlisted)}
+        self._load(self._paths_in(chosen.values()))
         locked = {}
-        for skill in chosen:
-            with suppress(Failure):  # an unsafe skill is refused if it is ever installed
-                locked[skill.head.name] = {"path": skill.entry or ".", "hash": content_hash(self._files(skill.entry))}
+        for name, folder in chosen.items():
+            with suppress(Failure):  # it is raised again if the skill is ever installed
+                locked[name] = {"path": folder or ".", "hash": content_hash(self._files(folder))}
+            check_totals(files=self._total_files, size=self._total_bytes)
         pin = {"address": self.address.url, "ref": self.address.ref, "commit": self.commit, "skills": locked}
         return offer._replace(pin=pin)
 
     def _skill(self, folder: str) -> Skill:
         path = posixpath.join(folder, SKILL_FILE)
         where = f"{self.address.url}/{path}"
-        with suppress(Failure):
-            path = self._follow(folder, path)
-        path = path if path in self.files else posixpath.join(folder, SKILL_FILE)
-        self._load([path])
-        head = read_head(read(self._blob_path(path)) or b"", where, posixpath.basename(folder) or self.address.name)
+        try:
+            target = self._follow(folder, path)
+            head = read_head(self._read(target) if target in self.files else b"", where, self._name_of(folder))
+        except _Unsafe as unsafe:
+            head = Head(self._name_of(folder), problem=unsafe.problems[0])
+        check_totals(size=self._total_bytes)
         return Skill(head, folder, where, None, self.request.source.name, partial(self._files, folder))
+
+    def _unsafe(self, path: str, why: str) -> Failure:
+        shown = path if path.isprintable() else ascii(path)
+        return _Unsafe(why, f"{self.address.url}/{shown}", hint="Switch the skill off in the manifest.")
 
     def _follow(self, folder: str, path: str) -> str:
         """Where a path leads, provided that is inside the skill. Links are never created on disk."""
-        link = path
-        for _ in range(20):
-            if path not in self.files or not stat.S_ISLNK(self.files[path][0]):
-                return path
-            self._load([path])
-            target = (read(self._blob_path(path)) or b"").decode(errors="replace")
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
-            if path.startswith(("/", "../")) or path in (".", "..") or not path.startswith(folder and folder + "/"):
-                break
-        raise self._unsafe(link, "this link leads out of the skill, or round in a loop")
-
-    def _unsafe(self, path: str, why: str) -> Failure:
-        return Failure(why, f"{self.address.url}/{path}", hint="Switch the skill off in the manifest.")
+        if not stat.S_ISLNK(self.files[path][0]):
+            return path
+        place, _, name = path.rpartition("/")
+        steps, links = [name], 0
+        while steps and links <= _MAX_LINKS:
+            place = posixpath.normpath(posixpath.join(place, steps.pop(0)))
+            if place in self.files and stat.S_ISLNK(self.files[place][0]):
+                target = self._read(place)[:4096].decode(errors="replace")
+                place, links = "/" if target.startswith("/") else posixpath.dirname(place), links + 1
+                steps[:0] = target.split("/")
+        if steps or place.split("/")[0] in ("", ".", "..") or not place.startswith(folder and folder + "/"):
+            raise self._unsafe(path, "this link leads out of the skill, or round in a loop")
+        return place
 
     def _expand(self, folder: str, inside: str, depth: int = 0) -> Iterator[tuple[str, str]]:
         """The name and the path of each file in `inside`, with links replaced by what they lead to."""
         for path in self._under(inside):
-            name, target = path[len(inside) + bool(inside) :], self._follow(folder, path)
-            if any(map(_UNSAFE_STEP.fullmatch, name.split("/"))) or (depth > 4 and target != path):
+            name = path[len(inside) + bool(inside) :]
+            if any(map(_UNSAFE_STEP.fullmatch, name.split("/"))):
                 raise self._unsafe(path, "this path is not safe to write")
-            if target in self.files:
+            if not (below := self._under(target := self._follow(folder, path))):
                 yield name, target
+            elif depth > 4 or path in below:
+                raise self._unsafe(path, "this link leads round in a loop")
             else:
                 yield from ((f"{name}/{rest}", file) for rest, file in self._expand(folder, target, depth + 1))
 
     def _files(self, folder: str) -> dict[str, File]:
-        files, size = {}, 0
-        for name, path in self._expand(folder, folder):
-            mode, sha = self.files[path]
-            digest, length = self._blobs[sha]
-            files[name] = File(digest + "x" * bool(mode & 0o100), self._blob_path(path))
-            check_skill_size(f"{self.address.url}/{folder}", len(files), size := size + length)
-        return files
+        if folder not in self._contents:
+            where, paths = f"{self.address.url}/{folder}", self._under(folder)
+            check_skill_size(where, len(paths), 0)
+            if self._missing(paths):
+                raise Failure("the skill's files have not been fetched", where, hint="Add it to the manifest.")
+            files, size = {}, 0
+            for count, (name, path) in enumerate(self._expand(folder, folder), 1):
+                self._total_files += 1
+                if path in self.files:  # a link may lead nowhere
+                    files[name] = self._file(path)
+                    size += self._blobs[self.files[path][1]][1]
+                check_skill_size(where, count, size)
+            self._contents[folder] = files
+        return self._contents[folder]

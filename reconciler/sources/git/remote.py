@@ -1,28 +1,33 @@
 """Fetching as little of a repository as its server allows."""
 
-import os
 import re
 import stat
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from tempfile import TemporaryDirectory
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from dulwich.errors import ChecksumMismatch, FileFormatException, GitProtocolError, NotGitRepository
-from dulwich.object_store import DiskObjectStore, ObjectStoreGraphWalker
-from dulwich.objects import Commit, Tag, Tree
+from dulwich.errors import ApplyDeltaError, FileFormatException, GitProtocolError, NotGitRepository
+from dulwich.object_store import ObjectStoreGraphWalker
+from dulwich.objects import parse_tree
 from dulwich.repo import Repo
 
 from reconciler.errors import Failure, nearest
 from reconciler.machine import Machine
+from reconciler.sources.git import MAX_PATH, Listing, check_totals, too_large
 from reconciler.sources.git.address import Address
-from reconciler.sources.git.transport import connect
+from reconciler.sources.git.pack import COMMIT, TAG, TREE, Download, Objects
+from reconciler.sources.git.transport import ATTEMPTS, Cut, connect
 
-MAX_DOWNLOAD_BYTES = 2**30
-MAX_REPOSITORY_FILES = 500_000
-Listing = dict[str, tuple[int, str]]
-"""The mode and object id of each file of a commit, by path."""
+Wants = Callable[[Mapping[Any, Any]], Iterable[str]]
+"""Picks object ids, given the server's refs."""
+_DAMAGED = (ApplyDeltaError, FileFormatException, zlib.error, AssertionError, LookupError, ValueError)
+_CAUSES = (
+    (r"rate limit|too many", "{} is rate limiting this machine", "Try again later, or use a token."),
+    (r"not exported|does not appear|not (be )?found", "the repository was not found at {}", "Check the address."),
+    (r"denied|host key|resolve host|connect to host", "cannot reach {}", "Check the address and your ssh key."),
+    (r"", "the transfer from {} was cut short", "Try again."),
+)
 
 
 def _resolve(address: Address, refs: Mapping[Any, Any]) -> tuple[Address, str]:
@@ -32,12 +37,14 @@ def _resolve(address: Address, refs: Mapping[Any, Any]) -> tuple[Address, str]:
     if address.tree:
         steps = address.tree.split("/")
         candidates = [address.split("/".join(steps[:count])) or address for count in range(len(steps), 0, -1)]
-    for candidate in candidates:
+    asked = candidates[-1].ref or ""
+    # As in git, a whole id is never a name: a branch so called must not stand in for the commit.
+    for candidate in () if re.fullmatch(r"[0-9a-fA-F]{40}", asked) else candidates:
         ref = candidate.ref or "HEAD"
-        for name in (f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}", ref):
+        for name in (f"refs/tags/{ref}", f"refs/heads/{ref}", ref):
             if name in names:
                 return candidate, names[name]
-    if not (asked := candidates[-1].ref):
+    if not asked:
         raise Failure(f"{address.url} has no default branch", hint="Name a branch after `#`.")
     if re.fullmatch(r"[0-9a-fA-F]{7,40}", asked):
         return candidates[-1], asked.lower()
@@ -45,29 +52,31 @@ def _resolve(address: Address, refs: Mapping[Any, Any]) -> tuple[Address, str]:
     raise Failure(f"{address.url} has no branch or tag {asked!r}", hint=nearest(asked, known) or "Check the ref.")
 
 
+def _tips(refs: Mapping[Any, Any]) -> set[str]:
+    return {sha.decode() for name, sha in refs.items() if not name.endswith(b"^{}")}
+
+
 class Remote:
     """One repository, and a scratch store for what has been fetched from it."""
 
-    def __init__(self, url: str, machine: Machine) -> None:
-        self.url = url
-        self._exit = ExitStack()
+    def __init__(self, address: Address, machine: Machine) -> None:
+        self.url = address.url
+        # Not all of refs/: GitHub lists every pull request there.
+        self._prefixes = [b"HEAD", b"refs/heads/", b"refs/tags/", (address.ref or "HEAD").encode()]
         self._local: Repo | None = None
         self._store: Any
-        self._refusal: GitProtocolError | None = None
         with self._errors():
-            if url.startswith("file://"):
+            if self.url.startswith("file://"):
                 from urllib.request import url2pathname
 
-                self._local = self._exit.enter_context(Repo(url2pathname(url.removeprefix("file://"))))
+                self._local = Repo(url2pathname(self.url.removeprefix("file://")))
                 self._store = self._local.object_store
             else:
-                self._client, self._path = connect(url, machine)
-                self._scratch = self._exit.enter_context(TemporaryDirectory(prefix="skillmcp-"))
-                self._store = DiskObjectStore.init(os.path.join(self._scratch, "objects"))
-                self._exit.callback(self._store.close)
+                self._client, self._path = connect(self.url, machine)
+                self._store = Objects()
 
     def close(self) -> None:
-        self._exit.close()
+        (self._local or self._store).close()
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -75,102 +84,100 @@ class Remote:
             yield
         except NotGitRepository:
             raise Failure(f"the repository was not found at {self.url}", hint="Check the address.") from None
-        except (
-            GitProtocolError,
-            ChecksumMismatch,
-            FileFormatException,
-            zlib.error,
-            EOFError,
-            AssertionError,
-            ValueError,
-        ) as error:
-            said = " ".join(str(error).split())[:200]
-            if re.search(r"not exported|not found|does not appear|could not be found", said, re.I):
-                raise Failure(
-                    f"the repository was not found at {self.url} ({said})", hint="Check the address."
-                ) from None
-            if re.search(r"denied|host key|resolve host|refused", said, re.I):
-                raise Failure(f"cannot reach {self.url} ({said})", hint="Check the address and your ssh key.") from None
-            raise Failure(f"the transfer from {self.url} was cut short ({said})", hint="Try again.") from None
+        except (GitProtocolError, Cut) as error:
+            said = re.sub(r"[^!-~]+", " ", str(error)).strip()[:200]
+            message, hint = next(cause[1:] for cause in _CAUSES if re.search(cause[0], said, re.I))
+            raise Failure(f"{message.format(self.url)} ({said})", hint=hint) from None
+        except _DAMAGED:
+            raise Failure(f"{self.url} sent damaged or incomplete data", hint="Try again.") from None
         except OSError as error:
-            raise Failure(f"cannot fetch {self.url} ({error.strerror or error})", hint="Check the network.") from None
+            cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
+            raise Failure(f"cannot reach {self.url} ({cause})", hint="Check the address and the network.") from None
 
-    def _fetch(self, wants: Callable[[Mapping[Any, Any]], Iterable[str]], *, depth: int | None, blobs: bool) -> None:
-        if self._local:
-            list(wants(self._local.get_refs()))
-            return
-        pack, commit, abort = self._store.add_pack()
-
-        def receive(data: bytes) -> int:
-            if pack.tell() > MAX_DOWNLOAD_BYTES:
-                raise Failure(
-                    f"{self.url} sent more than {MAX_DOWNLOAD_BYTES >> 20} MB", hint="Clone it, and use the folder."
-                )
-            return int(pack.write(data))
-
+    def _fetch_once(self, wants: Wants, depth: int | None, blobs: bool) -> None:
         def determine(refs: Any, depth: int | None = None) -> Any:
             return [sha.encode() for sha in wants(refs)]
 
-        try:
-            nothing = ObjectStoreGraphWalker([], lambda _: [])
-            filter_spec = None if blobs else b"blob:none"
-            self._client.fetch_pack(self._path, determine, nothing, receive, depth=depth, filter_spec=filter_spec)
-        except BaseException:
-            abort()
-            raise
-        commit()
+        if self._local:
+            wants(self._local.get_refs())
+            return
+        nothing = ObjectStoreGraphWalker([], lambda _: [])
+        options: dict[str, Any] = {"ref_prefix": self._prefixes, "filter_spec": None if blobs else b"blob:none"}
+        with Download() as pack:
+            try:
+                self._client.fetch_pack(self._path, determine, nothing, pack.receive, depth=depth, **options)
+            except GitProtocolError as error:
+                raise Cut(error) if pack.tell() else error from None
+            self._store.unpack(pack)
 
-    def _try(self, wants: Callable[[Mapping[Any, Any]], Iterable[str]], *, depth: int | None, blobs: bool) -> None:
-        """A fetch by object id, which servers may refuse. The caller then asks for more."""
+    def _fetch(self, wants: Wants, *, depth: int | None, blobs: bool) -> None:
+        for _ in range(ATTEMPTS - 1):
+            with suppress(Cut):
+                return self._fetch_once(wants, depth, blobs)
+        return self._fetch_once(wants, depth, blobs)
+
+    def _try(self, wants: Wants, *, depth: int | None, blobs: bool) -> GitProtocolError | None:
+        """A fetch by object id. Servers may refuse that, and the caller then asks for more."""
         try:
             self._fetch(wants, depth=depth, blobs=blobs)
-        except GitProtocolError as error:
-            self._refusal = error
+        except GitProtocolError as refusal:
+            return refusal
+        return None
 
-    def _fetch_history(self, *, blobs: bool) -> None:
-        def tips(refs: Mapping[Any, Any]) -> set[str]:
-            return {sha.decode() for name, sha in refs.items() if name.startswith((b"refs/heads/", b"refs/tags/"))}
+    def _commits(self, sha: str) -> set[str]:
+        """The fetched commits that an id could mean. It may be abbreviated, or a tag's."""
+        commits = set()
+        for match in self._store.iter_prefix(sha.encode()) if len(sha) < 40 else [sha.encode()]:
+            while match in self._store:
+                kind, data = self._store.get_raw(match)
+                if kind == COMMIT:
+                    commits.add(match.decode())
+                if kind != TAG:
+                    break
+                match = data.removeprefix(b"object ")[:40]
+        return commits
 
-        self._fetch(tips, depth=None, blobs=blobs)
-
-    def commit(self, address: Address, pinned: str | None) -> tuple[Address, str]:
-        """Fetch the trees of the pinned commit, or of the one that the address names now."""
+    def commit(self, address: Address, pinned: str | None, cached: Container[str]) -> tuple[Address, str]:
+        """The pinned commit, or the one that the address names now. Unless `cached`, its trees are fetched."""
         found: list[tuple[Address, str]] = []
 
         def wants(refs: Mapping[Any, Any]) -> list[str]:
-            found.append((address, pinned) if pinned else _resolve(address, refs))
-            return [sha for _, sha in found if len(sha) == 40]
+            found[:] = [(address, pinned) if pinned else _resolve(address, refs)]
+            return [sha for _, sha in found if len(sha) == 40 and sha not in cached]
 
         with self._errors():
-            self._try(wants, depth=1, blobs=False)
-            if not found:
-                raise self._refusal or GitProtocolError("no refs")
+            if (refusal := self._try(wants, depth=1, blobs=False)) and not found:
+                raise refusal
             address, sha = found[0]
-            if len(sha) < 40 or sha.encode() not in self._store:
-                self._fetch_history(blobs=False)
-            matches = [sha.encode()] if len(sha) == 40 else list(self._store.iter_prefix(sha.encode()))
-            target = self._store[matches[0]] if len(matches) == 1 and matches[0] in self._store else None
-            while isinstance(target, Tag):
-                target = self._store[target.object[1]]
-        if not isinstance(target, Commit):
+            if sha in cached:
+                return address, sha
+            if not self._commits(sha):
+                self._fetch(_tips, depth=None, blobs=False)
+            commits = self._commits(sha)
+        if len(commits) > 1:
+            raise Failure(f"{self.url} has more than one commit {sha}", hint="Write more of the id.")
+        if not commits:
             hint = "Its history may have been rewritten: run `skillmcp update`." if pinned else "Check the commit."
             raise Failure(f"{self.url} has no commit {sha}", hint=hint)
-        return address, target.id.decode()
+        return address, commits.pop()
 
     def listing(self, commit: str) -> Listing:
         files: Listing = {}
-        seen = 0
+        seen: set[str] = set()
+        count = 0
         with self._errors():
-            pending = [("", self._store[commit.encode()].tree)]
+            pending = [("", self._store.get_raw(commit.encode())[1].removeprefix(b"tree ")[:40])]
             while pending:
                 folder, sha = pending.pop()
-                if sha not in self._store or not isinstance(tree := self._store[sha], Tree):
-                    raise GitProtocolError("a tree is missing")
-                for name, mode, sha in tree.iteritems():
+                kind, tree = self._store.get_raw(sha)
+                for name, mode, sha in parse_tree(tree, 20):
                     path = folder + name.decode(errors="replace").replace("/", "\\")
-                    if (seen := seen + 1) > MAX_REPOSITORY_FILES or len(path) > 4096:
-                        message = f"{self.url} holds more than {MAX_REPOSITORY_FILES:,} files, or a path over 4,096 characters"
-                        raise Failure(message, hint="Clone it, and use the folder.")
+                    if kind != TREE or (path in seen and "\ufffd" not in path):
+                        raise ValueError("not a tree that git would write")
+                    if len(path) > MAX_PATH:
+                        raise too_large(f"{MAX_PATH:,} characters in a path")
+                    seen.add(path)
+                    check_totals(files=(count := count + 1))
                     if stat.S_ISDIR(mode):
                         pending.append((path + "/", sha))
                     elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
@@ -189,8 +196,9 @@ class Remote:
             if missing():
                 self._try(lambda _: [commit], depth=1, blobs=True)
             if missing():
-                self._fetch_history(blobs=True)
+                self._fetch(_tips, depth=None, blobs=True)
             if missing():
-                raise GitProtocolError("files are missing")
+                hint = "Its history may have been rewritten: run `skillmcp update`."
+                raise Failure(f"{self.url} lacks files of commit {commit}", hint=hint)
             for sha in shas:
                 yield sha, self._store.get_raw(sha.encode())[1]

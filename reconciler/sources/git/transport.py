@@ -3,23 +3,43 @@
 import logging
 import netrc
 import os
-import time
-from contextlib import suppress
+import ssl
+from contextlib import closing, suppress
 from email.utils import parsedate_to_datetime
+from functools import cache
+from threading import Lock
+from time import sleep, time
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import urllib3
 from dulwich.client import GitClient, TCPGitClient, Urllib3HttpGitClient, get_transport_and_path
+from dulwich.errors import GitProtocolError
 
 from reconciler.errors import Failure
 from reconciler.machine import Machine
 from reconciler.sources.git.address import GITHUB
+from reconciler.sources.git.pack import Download
 
 TIMEOUT = 30
 ATTEMPTS = 3
 LONGEST_WAIT = 30
+_tls_lock = Lock()
 logging.getLogger("dulwich").addHandler(logging.NullHandler())  # it logs each server without filters
+
+
+class Cut(Exception):
+    """The connection broke in the middle of an answer. That is worth another attempt, unlike a refusal."""
+
+
+class _HttpClient(Urllib3HttpGitClient):
+    """dulwich asks for the refs before every fetch, which costs two requests each time."""
+
+    _refs: Any = None
+
+    def _discover_references(self, *arguments: Any, **options: Any) -> Any:
+        self._refs = self._refs or super()._discover_references(*arguments, **options)
+        return self._refs
 
 
 def connect(url: str, machine: Machine) -> tuple[GitClient, str]:
@@ -34,10 +54,10 @@ def connect(url: str, machine: Machine) -> tuple[GitClient, str]:
     parts = urlsplit(url)
     if parts.scheme in ("http", "https"):
         user, password = _credentials(own_host, parts.hostname or "", machine)
-        pool: Any = _Pool(url, machine, authenticated=bool(password))
+        pool: Any = _Pool(url, machine)
         origin = f"{parts.scheme}://{parts.netloc}/"
         # dulwich sends these to this origin alone, whatever the redirects.
-        return Urllib3HttpGitClient(origin, pool_manager=pool, username=user, password=password, quiet=True), parts.path
+        return _HttpClient(origin, pool_manager=pool, username=user, password=password, quiet=True), parts.path
     if parts.scheme == "git":
         return TCPGitClient(parts.hostname or "", parts.port, timeout=TIMEOUT, quiet=True), parts.path
     options = f"-o ConnectTimeout={TIMEOUT} -o ServerAliveInterval=10 -o ServerAliveCountMax=3"
@@ -77,57 +97,91 @@ def _proxy(url: str, machine: Machine) -> str | None:
 def _retry_after(response: urllib3.BaseHTTPResponse, attempt: int) -> float:
     header = response.headers.get("Retry-After", "").strip()
     with suppress(ValueError):
-        return (
-            float(int(header))
-            if header.isdigit()
-            else max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-        )
+        seconds = int(header) if header.isdigit() else parsedate_to_datetime(header).timestamp() - time()
+        return max(0.0, seconds)
     return 0.5 * 2.0**attempt
+
+
+@cache
+def _tls(authorities: str | None) -> ssl.SSLContext:
+    """Shared, since loading the certificates costs more than the rest of a small fetch."""
+    return ssl.create_default_context(cafile=authorities)
 
 
 class _Pool:
     """Stands in for dulwich's pool manager, to retry and to give each refusal its own message."""
 
-    def __init__(self, url: str, machine: Machine, *, authenticated: bool) -> None:
+    def __init__(self, url: str, machine: Machine) -> None:
         self.headers = {"User-Agent": "git/skillmcp"}
-        self._authenticated = authenticated
         retries = urllib3.Retry(total=6, connect=1, read=1, redirect=4, other=0, respect_retry_after_header=False)
         options: dict[str, Any] = {"timeout": TIMEOUT, "retries": retries}
+        if url.startswith("https://"):
+            with _tls_lock:
+                options["ssl_context"] = _tls(machine.env.get("SSL_CERT_FILE") or None)
         self._pool = urllib3.PoolManager(**options)
         if proxy := _proxy(url, machine):
-            if not proxy.startswith(("http://", "https://")):
-                raise Failure("only HTTP and HTTPS proxies are supported", hint="Set HTTPS_PROXY to one.")
-            login, _, host = proxy.partition("://")[2].rpartition("@")
+            scheme, _, rest = proxy.partition("://")
+            login, _, host = rest.rpartition("@")
             headers = urllib3.make_headers(proxy_basic_auth=unquote(login) or None)
-            self._pool = urllib3.ProxyManager(f"{proxy.partition('://')[0]}://{host}", proxy_headers=headers, **options)
+            try:
+                self._pool = urllib3.ProxyManager(f"{scheme}://{host}", proxy_headers=headers, **options)
+            except ValueError:
+                hint = "Set HTTPS_PROXY and its like to http://HOST:PORT."
+                raise Failure("the proxy is not an HTTP or HTTPS address", hint=hint) from None
 
     def request(self, method: str, url: str, **options: Any) -> urllib3.BaseHTTPResponse:
         host = urlsplit(url).netloc
         for attempt in range(ATTEMPTS):
             try:
                 response = self._pool.request(method, url, **options)
-            except urllib3.exceptions.MaxRetryError as error:
-                cause = error.reason.__cause__ if error.reason and error.reason.__cause__ else error.reason
+            except urllib3.exceptions.HTTPError as error:
+                cause: BaseException = error
+                while cause.__cause__:
+                    cause = cause.__cause__
                 raise Failure(f"cannot reach {host} ({cause})", hint="Check the network and any proxy.") from None
             if response.status == 200:
-                return response
+                return _whole(response, host)
             response.close()
-            limited = response.status == 429 or (response.status == 403 and "Retry-After" in response.headers)
             wait = _retry_after(response, attempt)
-            if (
-                not (limited or response.status in (500, 502, 503, 504))
-                or wait > LONGEST_WAIT
-                or attempt == ATTEMPTS - 1
-            ):
+            passing = _is_limited(response) or response.status in (500, 502, 503, 504)
+            if not passing or wait > LONGEST_WAIT or attempt == ATTEMPTS - 1:
                 break
-            time.sleep(wait)
-        if limited:
-            raise Failure(
-                f"{host} is rate limiting this machine", hint=f"Try again in {max(wait, 1):.0f} s, or use a token."
-            )
-        if response.status in (401, 403) and self._authenticated:
-            raise Failure(f"{host} refused the token", hint="Check that it is current and may read this repository.")
-        if response.status in (401, 403, 404):
-            hint = "Check the address. A private one needs GITHUB_TOKEN, GITLAB_TOKEN, ~/.netrc or an ssh address."
-            raise Failure(f"the repository was not found on {host}, or is private (HTTP {response.status})", hint=hint)
-        raise Failure(f"{host} answered HTTP {response.status}", hint="Try again later.")
+            sleep(wait)
+        raise _refusal(response, host, wait, authenticated="authorization" in options["headers"])
+
+
+def _whole(response: urllib3.BaseHTTPResponse, host: str) -> urllib3.BaseHTTPResponse:
+    """Read to the end, so that the connection serves the next request too."""
+    body = Download()
+    with closing(response):
+        if not response.headers.get("Content-Type", "").startswith("application/x-git-"):
+            raise Failure(f"{host} did not answer as a git server does", hint="Check the address and any proxy.")
+        try:
+            for chunk in response.stream():
+                body.receive(chunk)
+        except urllib3.exceptions.HTTPError as error:
+            raise Cut("it timed out" if "timed out" in str(error) else "the connection closed") from None
+    body.seek(0)
+    if (start := body.read(256))[4:8] == b"ERR ":  # dulwich would read this as an empty pack
+        raise GitProtocolError(start[8:].decode(errors="replace"))
+    body.seek(0)
+    return urllib3.HTTPResponse(body, response.headers, 200, preload_content=False, request_url=response.url)
+
+
+def _is_limited(response: urllib3.BaseHTTPResponse) -> bool:
+    spent = "Retry-After" in response.headers or response.headers.get("X-RateLimit-Remaining") == "0"
+    return response.status == 429 or (response.status == 403 and spent)
+
+
+def _refusal(response: urllib3.BaseHTTPResponse, host: str, wait: float, *, authenticated: bool) -> Failure:
+    if _is_limited(response):
+        hint = f"Try again in {max(wait, 1):.0f} s, or use a token."
+        return Failure(f"{host} is rate limiting this machine", hint=hint)
+    if response.status in (401, 403) and authenticated:
+        return Failure(f"{host} refused the token", hint="Check that it is current and may read this repository.")
+    if response.status in (401, 403, 404):
+        hint = "Check the address. A private one needs GITHUB_TOKEN, GITLAB_TOKEN, ~/.netrc or an ssh address."
+        return Failure(f"the repository was not found on {host}, or is private (HTTP {response.status})", hint=hint)
+    if response.status == 407:
+        return Failure("the proxy refused the login", hint="Write it as http://USER:PASSWORD@HOST:PORT.")
+    return Failure(f"{host} answered HTTP {response.status}", hint="Try again later.")

@@ -1,0 +1,114 @@
+"""Unpacking what a server sends. dulwich's own stores inflate an object before its size can be checked."""
+
+import hashlib
+import os
+import zlib
+from collections.abc import Iterator
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+from dulwich.pack import OFS_DELTA, REF_DELTA, apply_delta
+
+from reconciler.disk import MAX_FILE_BYTES
+from reconciler.sources.git import MAX_DOWNLOAD_BYTES, MAX_FILES, check_totals, too_large
+
+COMMIT, TREE, BLOB, TAG = 1, 2, 3, 4
+_TYPES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob", TAG: b"tag"}
+_IN_MEMORY = 2**23
+
+
+class Download(SpooledTemporaryFile[bytes]):
+    def __init__(self) -> None:
+        super().__init__(_IN_MEMORY)
+
+    def receive(self, data: bytes) -> int:
+        if self.tell() + len(data) > MAX_DOWNLOAD_BYTES:
+            raise too_large(f"{MAX_DOWNLOAD_BYTES >> 20} MB to download")
+        return self.write(data)
+
+
+def _digits(data: Iterator[int]) -> list[int]:
+    """One number of variable length, as its seven-bit digits."""
+    digits = []
+    for _, byte in zip(range(10), data, strict=False):
+        digits.append(byte & 0x7F)
+        if byte < 0x80:
+            return digits
+    raise ValueError("the pack is damaged")
+
+
+def _size(digits: list[int], low_bits: int = 7) -> int:
+    high = sum(digit << 7 * place for place, digit in enumerate(digits[1:]))
+    size = high << low_bits | digits[0] % (1 << low_bits)
+    if size > MAX_FILE_BYTES:
+        raise too_large(f"{MAX_FILE_BYTES >> 20} MB for one file")
+    return size
+
+
+def _inflate(pack: IO[bytes], size: int) -> bytes:
+    stream, data = zlib.decompressobj(), bytearray()
+    while not stream.eof:
+        chunk = pack.read(min(size + 64, 2**16))
+        data += stream.decompress(chunk, size + 1 - len(data))
+        if not chunk or len(data) > size:
+            raise ValueError("the pack is damaged")
+    pack.seek(-len(stream.unused_data), os.SEEK_CUR)
+    return bytes(data)
+
+
+class Objects:
+    """Git objects, under the ids that their content gives them, so a server cannot pass one off as another."""
+
+    def __init__(self) -> None:
+        self._file = Download()
+        self._index: dict[bytes, tuple[int, int, int]] = {}
+        """The type, offset and size of each."""
+        self._inflated = 0
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __contains__(self, sha: bytes) -> bool:
+        return sha in self._index
+
+    def iter_prefix(self, prefix: bytes) -> Iterator[bytes]:
+        return (sha for sha in self._index if sha.startswith(prefix))
+
+    def get_raw(self, sha: bytes) -> tuple[int, bytes]:
+        kind, offset, size = self._index[sha]
+        self._file.seek(offset)
+        return kind, self._file.read(size)
+
+    def _count(self, size: int) -> int:
+        self._inflated += size
+        check_totals(size=self._inflated)
+        return size
+
+    def unpack(self, pack: IO[bytes]) -> None:
+        """Deltas follow their bases, as in every pack that git sends to a client that has nothing."""
+        pack.seek(8)
+        count = int.from_bytes(pack.read(4))
+        if count > 4 * MAX_FILES:
+            raise too_large(f"{4 * MAX_FILES:,} objects")
+        each_byte = (byte[0] for byte in iter(lambda: pack.read(1), b""))
+        sha_at: dict[int, bytes] = {}
+        for _ in range(count):
+            start, header, base = pack.tell(), _digits(each_byte), None
+            kind = header[0] >> 4
+            if kind == OFS_DELTA:
+                distance = -1
+                for digit in _digits(each_byte):
+                    distance = (distance + 1) << 7 | digit
+                base = sha_at[start - distance]
+            elif kind == REF_DELTA:
+                base = pack.read(20).hex().encode()
+            data = _inflate(pack, self._count(_size(header, low_bits=4)))
+            if base:
+                sizes = iter(data)
+                _digits(sizes)  # the base's
+                self._count(_size(_digits(sizes)))
+                kind, original = self.get_raw(base)
+                data = b"".join(apply_delta(original, data))
+            sha = sha_at[start] = hashlib.sha1(b"%b %d\0%b" % (_TYPES[kind], len(data), data)).hexdigest().encode()
+            if sha not in self._index:
+                self._index[sha] = kind, self._file.seek(0, os.SEEK_END), self._file.write(data)

@@ -64,12 +64,12 @@ class BracketEditor(ABC):
             return
         changed, added = compare(old, new)
         kept = []
-        for member in members:
+        for index, member in enumerate(members):
             value = changed.get(member.key)
             if member.key not in changed:
                 kept.append(member)
             elif value is GONE or member.dotted:
-                self._remove(member)
+                self._remove(span, member, members[index - 1] if index else None)
                 added |= {} if value is GONE else {member.key: value}
             else:
                 kept.append(member)
@@ -111,20 +111,25 @@ class BracketEditor(ABC):
         return offset
 
     def _comma(self, member: Member) -> int | None:
-        gap = self.gap.match(self.text.body, member.value.end)
-        return gap.end() if gap and self.text.body[gap.end()] == "," else None
+        at = self.text.skip(self.gap, member.value.end)
+        return at if self.text.body[at] == "," else None
 
-    def _remove(self, member: Member) -> None:
+    def _remove(self, span: Span, member: Member, previous: Member | None) -> None:
+        body = self.text.body
         start, end, comma = self.content_end(member.start), member.value.end, self._comma(member)
         if comma is not None:
             self.splices.append((comma, comma + 1, ""))
         after = end if comma is None else comma + 1
         if start == member.start:  # the first of a line such as `[a, b]`
-            if comma is not None and self.text.body[after] == " ":
+            if comma is not None and re.match(r" [^\s#/\]}]", body[after : after + 2]):
                 self.splices.append((after, after + 1, ""))
-        elif "\n" in self.text.body[start : member.start]:
-            rest = self.text.body[after : self.text.line_end(after)].strip()
-            start = member.start if rest and rest[0] not in "]}" else start
+        elif "\n" in body[start : member.start]:
+            # The line break stays if something else needs the line, or a comment above would swallow the bracket.
+            rest = body[after : self.text.line_end(after)].strip()
+            mark = (self._comma(previous) if previous else None) or self.opening(span)
+            under_comment = self.gap.fullmatch(body[mark + 1 : start] + "]")
+            if rest[:1] not in "]}" or (under_comment and self.text.before(span.end - 1).strip()):
+                start = member.start
         self.splices.append((start, end, ""))
 
     def _append(

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,7 @@ class Document(ABC):
 
     def __init__(self, path: str, raw: str | None) -> None:
         self.path, self.raw = path, raw
-        self._vacant = raw is None or not raw or raw.removeprefix("\ufeff").isspace() or raw == "\ufeff"
+        self._vacant = not (raw or "").removeprefix("\ufeff").strip()
         self.parse(self.blank if self._vacant and self.blank else raw or "")
 
     @abstractmethod
@@ -74,13 +75,25 @@ class Document(ABC):
 class YamlSwitches(Document):
     """Puts a switch back in its earlier spelling."""
 
+    lines_above = 0
+
     def source_of(self, document: Yaml, node: Node | None, key: str) -> str | None:
-        member = node.child(key) if node else None
-        return document.text.body[member.value.start : member.value.end].rstrip() if member else None
+        """Refuses now what could not be put back later."""
+        if not node or not (member := node.child(key)):
+            return None
+        source = document.source(member.value)
+        with suppress(Failure):
+            if member.value.members is None and self.revive(source).value == member.value.data:
+                return source
+        hint = "Write true or false there."
+        raise Failure(
+            f"`{key}` is an alias or is not a simple value",
+            self.path,
+            document.text.line(member.start) + self.lines_above,
+            hint,
+        )
 
     def revive(self, kept: Any) -> Any:
-        if kept is not None and kept.startswith("*"):
-            raise Failure("a switch is an alias", self.path, hint="Write true or false there.")
         return None if kept is None else Raw(kept, Yaml(f"k: {kept}").data["k"])
 
 
@@ -88,6 +101,7 @@ class SkillFlags(YamlSwitches):
     """The two invocation keys of a skill's own file."""
 
     secret = False
+    lines_above = 1
 
     def parse(self, text: str) -> None:
         self._frontmatter = frontmatter.Frontmatter(text) if self.raw is not None else None
@@ -103,9 +117,7 @@ class SkillFlags(YamlSwitches):
 
     def keep(self, selector: Path) -> Any:
         assert self._frontmatter
-        kept = self.source_of(self._frontmatter.yaml, self._frontmatter.yaml.root, selector[0])
-        self.revive(kept)  # refuse now what could not be put back later
-        return kept
+        return self.source_of(self._frontmatter.yaml, self._frontmatter.yaml.root, selector[0])
 
     def splice(self, edits: Edits, notes: Notes) -> str:
         assert self._frontmatter

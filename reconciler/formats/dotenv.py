@@ -5,12 +5,12 @@ import re
 from reconciler.errors import Failure
 from reconciler.formats.text import Text
 
-_LINE = re.compile(r"""^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:(["'`])(.*?)\2|([^#\r\n]*))""", re.M | re.S)
+_LINE = re.compile(r"""^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:(["'`])(.*?)\2|([^#\n]*))""", re.M | re.S)
 
 
 def read(raw: str) -> dict[str, str]:
     values = {}
-    for name, quote, inside, bare in _LINE.findall(Text(raw).body):
+    for name, quote, inside, bare in _LINE.findall(Text(raw).body.replace("\r", "")):
         values[name] = inside.replace("\\n", "\n") if quote == '"' else inside or bare.strip()
     return values
 
@@ -20,7 +20,7 @@ def with_values(raw: str, values: dict[str, str]) -> str:
     text, lines = Text(raw), []
     for name, value in values.items():
         spellings = (f"{name}={quote}{value}{quote}\n" for quote in "'`\"")
-        if "\r" in value or not (line := next((s for s in spellings if read(s) == {name: value}), None)):
+        if not (line := next((s for s in spellings if read(s) == {name: value}), None)):
             raise Failure(f"the value of {name} cannot be written to a .env file", hint="Export it yourself.")
         lines.append(line)
     return text.bom + text.spliced([(len(text.body), len(text.body), "".join(lines))])

@@ -1,7 +1,8 @@
 """A skill's frontmatter: whether dsh loads it, and splices into it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from reconciler.errors import Failure, Problem
@@ -26,6 +27,15 @@ def boolean(value: Any) -> bool | None:
     return _BOOLEANS.get(str(value).lower())
 
 
+@contextmanager
+def _below_the_fence() -> Iterator[None]:
+    try:
+        yield
+    except Failure as failure:
+        failure.problems = [problem._replace(line=(problem.line or 0) + 1) for problem in failure.problems]
+        raise
+
+
 class Frontmatter:
     def __init__(self, text: str) -> None:
         if not (fences := _FENCES.match(text)):
@@ -35,11 +45,8 @@ class Frontmatter:
             raise Failure(NO_FRONTMATTER, line=1, hint=hint)
         self._before, self._after = text[: fences.start(1)], text[fences.end(1) :]
         self.body = self._after.partition("\n")[2]
-        try:
+        with _below_the_fence():
             self.yaml = Yaml(fences[1], any_tag=True)
-        except Failure as failure:
-            failure.problems = [problem._replace(line=(problem.line or 0) + 1) for problem in failure.problems]
-            raise
         if not isinstance(self.yaml.data, dict | None):
             raise Failure("its frontmatter is not a map", line=2, hint="Write `name:` and `description:` there.")
         self.data: dict[str, Any] = self.yaml.data or {}
@@ -51,7 +58,8 @@ class Frontmatter:
         """The whole file with these keys set, or removed for None."""
         wanted = {**self.data, **values}
         wanted = {key: value for key, value in wanted.items() if values.get(key, True) is not None}
-        return self._before + yaml_edit.rewrite(self.yaml, wanted, {}) + self._after
+        with _below_the_fence():
+            return self._before + yaml_edit.rewrite(self.yaml, wanted, {}) + self._after
 
     def head(self) -> Head:
         """Raises the reason for which dsh would drop the skill."""

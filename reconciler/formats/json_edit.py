@@ -7,11 +7,11 @@ from typing import Any
 
 from reconciler.errors import Failure
 from reconciler.formats.brackets import BracketEditor, Member, Span
-from reconciler.formats.text import Text, too_deep, unsafe_edit
+from reconciler.formats.text import Text, check_depth, too_deep, unsafe_edit
 from reconciler.formats.tree import Notes, Path, settled
 from reconciler.model import canonical
 
-_STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
+_STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?'  # an unclosed one matches too, or scanning would be quadratic
 _COMMENT = r"//[^\r\n]*|/\*.*?(?:\*/|\Z)"
 _BLANKS = re.compile(r"[ \t\r\n]*")
 _SEPARATOR = re.compile(r"[ \t\r\n]*[,:]?[ \t\r\n]*")
@@ -38,15 +38,20 @@ class Json:
         if comments:
             self.strict = _blanked(self.strict, _COMMENT)
         if trailing_commas:
-            self.strict = _blanked(self.strict, r",(?=\s*[\]}])")
+            self.strict = _blanked(self.strict, r"(?<![\s\[{,])\s*+,(?=\s*+[\]}])")
         try:
-            self.data: Any = json.loads(self.strict)
+            self.data: Any = json.loads(self.strict, parse_constant=self._refuse_constant)
         except json.JSONDecodeError as error:
             raise self._syntax_error(error) from None
         except RecursionError:
             raise too_deep() from None
         except ValueError:
             raise Failure("invalid JSON: a number is too long", hint="Repair the file.") from None
+        check_depth(self.data)
+
+    def _refuse_constant(self, name: str) -> None:
+        at = next(match.start() for match in re.finditer(f"{_STRING}|({name})", self.strict) if match[1])
+        raise Failure(f"invalid JSON: {name} is not a number", line=self.text.line(at), hint="Write a number.")
 
     def _syntax_error(self, error: json.JSONDecodeError) -> Failure:
         cause = error.msg.removesuffix(" at").lower()
@@ -54,7 +59,7 @@ class Json:
             cause = "a comment, which this file may not hold"
         elif self.strict[: error.pos + 1].rstrip("]}").rstrip().endswith(","):
             cause = "a comma with nothing after it"
-        return Failure(f"invalid JSON: {cause}", line=self.text.line(error.pos), hint="Repair the file.")
+        return Failure(f"invalid JSON: {cause}", line=self.text.line(error.pos), hint=self.text.hint(error.pos))
 
     @property
     def root(self) -> Span:
@@ -105,7 +110,7 @@ class Json:
 
 
 class _Editor(BracketEditor):
-    gap = re.compile(rf"(?:\s|{_COMMENT})*", re.S)
+    gap = re.compile(rf"(?:\s|{_COMMENT})*+", re.S)
 
     def __init__(self, document: Json, notes: Notes) -> None:
         super().__init__(document.text)
@@ -126,11 +131,14 @@ class _Editor(BracketEditor):
     def render(self, key: str | None, value: Any, indent: str | None) -> str:
         text = json.dumps(settled(value), ensure_ascii=False, indent=None if indent is None else self.step)
         text = text.replace("\n", f"\n{indent}")
-        return text if key is None else f"{json.dumps(key, ensure_ascii=False)}: {text}"
+        text = text if key is None else f"{json.dumps(key, ensure_ascii=False)}: {text}"
+        return text.encode(errors="backslashreplace").decode()  # half a surrogate pair stays an escape
 
     def fill(self, span: Span, rendered: Callable[[str | None], Sequence[str]], path: tuple[Any, ...]) -> None:
         inside, outer = self.text.body[span.start + 1 : span.end - 1], self.text.indent(span.start)
         one_line_file = bool(path) and "\n" not in self.text.body[:-1]
+        if inside.isspace():
+            self.notes["inside " + canonical(path)] = inside
         if "\n" not in inside and (inside.strip() or one_line_file):
             super().fill(span, rendered, path)
             return
@@ -139,11 +147,11 @@ class _Editor(BracketEditor):
         if "\n" in inside:
             self.splices.append((at, at, text))
         else:
-            self.notes["inside " + canonical(path)] = inside
             self.splices.append((at, span.end - 1, f"{text}\n{outer}"))
 
     def emptied(self, span: Span, path: tuple[Any, ...]) -> None:
-        inside = self.notes.pop("inside " + canonical(path), None)
-        whole = slice(span.start, span.end)
-        if inside is not None and self.text.body[whole] == self.document.strict[whole]:  # no comment came since
-            self.splices.append((self.content_end(span.end - 1), span.end - 1, inside))
+        inside = self.notes.pop("inside " + canonical(path), "")
+        whole, at = slice(span.start, span.end), self.content_end(span.end - 1)
+        commented = self.text.body[whole] != self.document.strict[whole]
+        if not commented and self.text.body[at : span.end - 1] != inside:
+            self.splices.append((at, span.end - 1, inside))

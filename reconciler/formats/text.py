@@ -1,5 +1,6 @@
 """Text as it was saved, and splices into it."""
 
+import gc
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -24,6 +25,14 @@ def too_deep(line: int | None = None) -> Failure:
     return Failure(f"nested more than {MAX_DEPTH} levels deep", line=line, hint="Flatten it.")
 
 
+def check_depth(data: object) -> None:
+    level = [data]
+    for _ in range(MAX_DEPTH + 1):
+        level = gc.get_referents(*[item for item in level if type(item) in (dict, list)])  # their contents, at C speed
+    if level:
+        raise too_deep()
+
+
 def unsafe_edit(shape: str, line: int | None = None) -> Failure:
     hint = "Rewrite that part in a plainer form, then run the command again."
     return Failure(f"cannot be edited safely because of {shape}", line=line, hint=hint)
@@ -37,7 +46,8 @@ class Text:
         body = raw.removeprefix(self.bom)
         self.newline = "\r\n" if body.endswith("\r", 0, max(body.find("\n"), 0)) else "\n"
         self._unterminated = bool(body) and not body.endswith("\n")
-        self.body = body + self.newline if self._unterminated else body
+        ending = "\r\n" if body.endswith("\r") else self.newline  # so that `saved` leaves the file's own "\r"
+        self.body = body + ending if self._unterminated else body
 
     def saved(self, body: str) -> str:
         if self._unterminated and body.endswith("\n"):
@@ -58,6 +68,23 @@ class Text:
 
     def line(self, offset: int) -> int:
         return bisect_right(self._line_starts, min(offset, max(len(self.body) - 1, 0)))
+
+    def hint(self, offset: int, usual: str = "Repair the file.") -> str:
+        """For a syntax error, which is often in something pasted. A parser may notice a line late."""
+        above = self.line_start(max(self.line_start(offset) - 1, 0))
+        near = self.body[above : self.line_end(offset)]
+        if re.search("^```", near, re.M):
+            return "Remove the ``` lines, which belong to Markdown."
+        if (space := near.find("\xa0")) >= 0:
+            return f"Line {self.line(above + space)} holds a no-break space: type an ordinary one."
+        return usual
+
+    def skip(self, pattern: re.Pattern[str], offset: int) -> int:
+        match = pattern.match(self.body, offset)
+        return match.end() if match else offset
+
+    def line_offset(self, line: int) -> int:
+        return self._line_starts[line - 1]
 
     def line_start(self, offset: int) -> int:
         return self.body.rfind("\n", 0, offset) + 1

@@ -1,5 +1,6 @@
 """TOML: data from tomli, positions from a scanner that only ever sees valid text, and splices."""
 
+import math
 import re
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,8 +9,8 @@ import tomli
 
 from reconciler.errors import Failure
 from reconciler.formats.brackets import BracketEditor, Member, Span, alike, compare
-from reconciler.formats.text import Text, too_deep, unsafe_edit
-from reconciler.formats.tree import GONE, Notes, Path, is_empty, settled
+from reconciler.formats.text import Text, check_depth, too_deep, unsafe_edit
+from reconciler.formats.tree import GONE, Notes, Path, settled
 from reconciler.formats.yaml_emit import quoted
 
 _STRING = r""""(?:\\.|[^"\\])*"|'[^']*\'"""
@@ -20,7 +21,7 @@ _ASSIGNMENT = re.compile(rf"({_KEY})[ \t]*=[ \t]*")
 _SCALAR = re.compile(
     rf'''"""(?:\\.|[^\\])*?"{{3,5}}|\'\'\'.*?'{{3,5}}|{_STRING}|[^\s,\]}}#]+(?: \d\d:[^\s,\]}}#]*)?''', re.S
 )
-_GAP = re.compile(r"(?:\s|#[^\n]*)*")
+_GAP = re.compile(r"(?:\s|#[^\n]*)*+")
 _SEPARATOR = re.compile(rf"{_GAP.pattern},?{_GAP.pattern}")
 
 Address = tuple[Any, ...]
@@ -38,6 +39,10 @@ class _Statement(NamedTuple):
 
 def _keys(text: str) -> tuple[str, ...]:
     return tuple(tomli.loads(f"k = {part}")["k"] if part[0] in "\"'" else part for part in _KEY_PART.findall(text))
+
+
+def _float(text: str) -> float:
+    return math.nan if text.endswith("nan") else float(text)  # one object, so that data that holds it equals itself
 
 
 def _dotted(address: Address) -> str:
@@ -67,12 +72,15 @@ class Toml:
     def __init__(self, raw: str) -> None:
         self.text = Text(raw)
         try:
-            self.data: dict[str, Any] = tomli.loads(self.text.body)
+            self.data: dict[str, Any] = tomli.loads(self.text.body, parse_float=_float)
         except tomli.TOMLDecodeError as error:
-            line = self.text.line(min(error.pos, len(self.text.body)))
-            raise Failure(f"invalid TOML: {error.msg}", line=line, hint="Repair the file.") from None
+            at = self.text.line_offset(error.lineno)  # `error.pos` does not count carriage returns
+            raise Failure(f"invalid TOML: {error.msg}", line=self.text.line(at), hint=self.text.hint(at)) from None
         except RecursionError:
             raise too_deep() from None
+        except ValueError:
+            raise Failure("invalid TOML: a number is too long", hint="Repair the file.") from None
+        check_depth(self.data)
 
     def line(self, path: Path) -> int:
         while path not in self.under and path:
@@ -91,7 +99,8 @@ class Toml:
         except Failure:
             right = False
         if not right:
-            raise unsafe_edit("the way its tables mix dotted keys and headers")
+            line = self.text.line(editor.splices[0][0]) if editor.splices else None
+            raise unsafe_edit("the way its tables mix dotted keys and headers", line)
         return self.text.saved(body)
 
     @cached_property
@@ -100,7 +109,7 @@ class Toml:
         under: dict[Address, list[_Statement]] = {}
         lengths: dict[Address, int] = {}
         body, table = self.text.body, Address()
-        at = self._skip(_GAP, 0)
+        at = self.text.skip(_GAP, 0)
         while at < len(body):
             if header := _HEADER.match(body, at):
                 table, value, end = (), None, header.end()
@@ -117,12 +126,8 @@ class Toml:
             statement = _Statement(address, table, self.text.line_start(at), self.text.line_end(end), value)
             for depth in range(len(address) + 1):
                 under.setdefault(address[:depth], []).append(statement)
-            at = self._skip(_GAP, end)
+            at = self.text.skip(_GAP, end)
         return under
-
-    def _skip(self, pattern: re.Pattern[str], offset: int) -> int:
-        match = pattern.match(self.text.body, offset)
-        return match.end() if match else offset
 
     def _assignment(self, at: int) -> tuple[tuple[str, ...], Span]:
         match = _ASSIGNMENT.match(self.text.body, at)
@@ -133,13 +138,13 @@ class Toml:
     def _value(self, start: int) -> Span:
         body = self.text.body
         if body[start] not in "[{":
-            return Span(start, self._skip(_SCALAR, start))
+            return Span(start, self.text.skip(_SCALAR, start))
         members: list[Member] = []
-        at = self._skip(_GAP, start + 1)
+        at = self.text.skip(_GAP, start + 1)
         while body[at] not in "]}":
             keys, value = self._assignment(at) if body[start] == "{" else ((len(members),), self._value(at))
             members.append(Member(keys[0], at, value, dotted=len(keys) > 1))
-            at = self._skip(_SEPARATOR, value.end)
+            at = self.text.skip(_SEPARATOR, value.end)
         return Span(start, at + 1, members)
 
 
@@ -161,11 +166,11 @@ class _Editor(BracketEditor):
             first = self.under[*address, key][0]
             if value is not GONE and first.value and first.address == (*address, key):
                 self.edit_inline(first.value, old[key], value)
-            elif alike(old[key], value) and not (isinstance(value, list) and is_empty(value)):
+            elif alike(old[key], value) and (value or len(address) < 2):  # deeper, an empty value is spelled out
                 self.edit_table((*address, key), old[key], value)
             else:
                 self._remove_all((*address, key))
-                added |= {} if value is GONE or (isinstance(value, list) and is_empty(value)) else {key: value}
+                added |= {} if value is GONE else {key: value}
         if isinstance(old, list):
             self._add_tables(address, list(added.values()))
         elif added:
@@ -173,14 +178,9 @@ class _Editor(BracketEditor):
 
     def _remove_all(self, address: Address) -> None:
         for statement in self.under[address]:
-            start = statement.start
-            if (
-                not statement.value
-                and start
-                and not self.text.body[(above := self.text.line_start(start - 1)) : start].strip()
-            ):
-                start = above  # the blank line that sets a table apart
-            self.splices.append((start, statement.end, ""))
+            above = self.text.line_start(max(statement.start - 1, 0))
+            set_apart = not statement.value and self.text.body[above : statement.start].isspace()
+            self.splices.append((above if set_apart else statement.start, statement.end, ""))
 
     def _add_keys(self, address: Address, added: dict[str, Any]) -> None:
         # The table's own header and keys, or dotted keys that define it from a table above.

@@ -1,31 +1,27 @@
 """Splices into YAML at the parser's positions."""
 
 import re
-from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from reconciler.errors import Failure
 from reconciler.formats.brackets import BracketEditor, Member, Span, alike, compare
-from reconciler.formats.text import Text, unsafe_edit
+from reconciler.formats.text import Splice, unsafe_edit
 from reconciler.formats.tree import GONE, Notes, is_empty, settled
 from reconciler.formats.yaml_emit import block, inline, pair, wants_block
 from reconciler.formats.yaml_read import Node, Yaml
 
-_GAP = r"(?:\s|#[^\n]*)*"
+_GAP = r"(?:\s|#[^\n]*)*+"
 _PROPERTIES = re.compile(rf"(?:{_GAP}[&!]\S*)*+{_GAP}")
-_COLON = re.compile(r":(?=\s)")
+_KEY = re.compile(r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')?.*?:(?=\s)""")
 
 
 def rewrite(document: Yaml, wanted: Any, notes: Notes) -> str:
     """The document's text, changed as little as possible to hold `wanted` (see `tree`)."""
-    editor = _Editor(document.text)
+    editor = _Editor(document)
     body = editor.edit_root(document.root, wanted, notes)
     if not _holds(document, body, settled(wanted, document.data)):
-        alias = next((node for node in _nodes(document.root) if node.style == "alias"), None)
-        if alias:
-            raise unsafe_edit("an anchor that an alias shares", document.text.line(alias.start))
-        line = document.text.line(editor.splices[0][0]) if editor.splices else None
-        raise unsafe_edit("its layout (an indented comment after a block scalar, or an explicit `?` key)", line)
+        raise _refusal(document, editor.splices)
     return document.text.saved(body)
 
 
@@ -36,26 +32,38 @@ def _holds(like: Yaml, body: str, data: Any) -> bool:
         return False
 
 
-def _nodes(node: Node | None) -> Iterator[Node]:
-    if node:
-        yield node
-        for member in node.members or ():
-            yield from _nodes(member.value)
+def _refusal(document: Yaml, splices: list[Splice]) -> Failure:
+    text = document.text
+    for alias, target in document.aliases:
+        if any(start <= text.line_end(target.end) and end >= target.start for start, end, _ in splices):
+            return unsafe_edit("an anchor that an alias shares", text.line(alias.start))
+    shape = "its layout (a block scalar that would take in the lines below, or an explicit `?` key)"
+    return unsafe_edit(shape, text.line(splices[0][0]) if splices else None)
 
 
 class _Editor(BracketEditor):
     gap = re.compile(_GAP)
 
-    def __init__(self, text: Text) -> None:
-        super().__init__(text)
-        self.body = text.body
+    def __init__(self, document: Yaml) -> None:
+        super().__init__(document.text)
+        self.document, self.body = document, document.text.body
+
+    @cached_property
+    def step(self) -> str:
+        """How far the document indents a map inside a map."""
+        root = self.document.root
+        for outer in root.members or () if root and isinstance(root.data, dict) else ():
+            if outer.value.style == "block" and isinstance(outer.value.data, dict):
+                inner = outer.value.members[0]
+                return " " * max(len(self.text.before(inner.start)) - len(self.text.before(outer.start)), 1)
+        return "  "
 
     def render(self, key: str | None, value: Any, indent: str | None) -> str:
         return inline(value, in_flow=True) if key is None else pair(key, value)
 
     def opening(self, span: Span) -> int:
         """The offset after any anchor, tag and comments at `span.start`."""
-        return self._skip(_PROPERTIES, span.start)
+        return self.text.skip(_PROPERTIES, span.start)
 
     def members(self, span: Span) -> list[Member] | None:
         # `[a: b]` holds a map without brackets of its own.
@@ -64,7 +72,8 @@ class _Editor(BracketEditor):
 
     def edit_root(self, root: Node | None, wanted: Any, notes: Notes) -> str:
         if root is None or root.data is None:
-            at = len(self.body) if root is None or root.start == root.end else self.text.line_end(root.end)
+            at = self.text.line_end(root.end) if root and root.start < root.end else len(self.body)
+            at = self.text.line_start(root.start) if root and self.body.startswith("...", root.start) else at
             self.splices += [(root.start, root.end, "")] if root else []
             self.splices.append((at, at, inline(wanted) + "\n" if is_empty(wanted) else block(wanted, "")))
         elif re.fullmatch(r"\[ *\]|\{ *\}", self.body[root.start : root.end]) and not is_empty(wanted):
@@ -73,7 +82,8 @@ class _Editor(BracketEditor):
             start, end = (self.text.line_start(root.start), at) if alone else (root.start, root.end)
             end = end if alone or self.body[end : end + 2] != " #" else end + 1
             notes["root"] = [start, self.body[start:end]]
-            self.splices += [(start, end, ""), (at, at, block(wanted, ""))]
+            self.splices.append((start, end, ""))
+            self._insert(at, wanted, "")
         elif root.style == "flow":
             self.edit_inline(root, root.data, wanted)
         else:
@@ -94,10 +104,6 @@ class _Editor(BracketEditor):
         at = self.splices[0][0]
         return self.text.spliced([*self.splices, (at, at, brackets + "\n")])
 
-    def _skip(self, pattern: re.Pattern[str], offset: int) -> int:
-        match = pattern.match(self.body, offset)
-        return match.end() if match else offset
-
     def _end(self, node: Node) -> int:
         """The end of the node's last line. A block scalar already ends there."""
         return node.end if self.body[node.end - 1] == "\n" else self.text.line_end(node.end)
@@ -107,7 +113,7 @@ class _Editor(BracketEditor):
         members = node.members or []
         if isinstance(node.data, dict):
             return [member.start for member in members]
-        return [self.opening(node), *(self._skip(self.gap, member.value.end) for member in members[:-1])]
+        return [self.opening(node), *(self.text.skip(self.gap, member.value.end) for member in members[:-1])]
 
     def _edit_block(self, node: Node, new: Any) -> None:
         changed, added = compare(node.data, new)
@@ -127,11 +133,14 @@ class _Editor(BracketEditor):
             elif keyed:
                 self._replace_value(start, child, value, indent)
             else:
-                self.splices.append((start, self._end(child), block([value], indent).lstrip(" ")))
+                self.splices.append((start, self._end(child), block([value], indent, self.step).lstrip(" ")))
         if added:
-            # Comments indented under the last member are about it, so ours goes after them.
-            at = self._skip(re.compile(rf"(?:{indent} +#[^\n]*\n)*"), self._end(node))
-            self.splices.append((at, at, block(added if keyed else list(added.values()), indent)))
+            self._insert(self._end(node), added if keyed else list(added.values()), indent)
+
+    def _insert(self, at: int, members: Any, indent: str) -> None:
+        # Deeper comments are about what stands above them. Below ours, they would be removed with it.
+        at = self.text.skip(re.compile(rf"(?:{indent} +#[^\n]*\n)*"), at)
+        self.splices.append((at, at, block(members, indent, self.step)))
 
     def _keeps_shape(self, node: Node, new: Any) -> bool:
         if not alike(node.data, new) or is_empty(new):
@@ -141,16 +150,16 @@ class _Editor(BracketEditor):
         return not (shares_a_line and compare(node.data, new)[0].get(first.key) is GONE)
 
     def _replace_value(self, key_start: int, node: Node, new: Any, indent: str) -> None:
-        lines = block(new, indent + "  ") if wants_block(new) else ""
-        if not lines and node.start < node.end and node.style not in ("block", "|", ">"):
-            self.splices.append((node.start, node.end, inline(new)))
+        lines = block(new, indent + self.step, self.step) if wants_block(new) else ""
+        text = "" if lines else inline(new)
+        if text and node.start < node.end and node.style != "block":
+            self.splices.append((node.start, node.start + len(self.document.source(node)), text))
             return
-        colons = list(_COLON.finditer(self.body, key_start, min(node.start + 1, self.text.line_end(key_start))))
-        after_colon = (colons[0] if self.body[key_start] not in "\"'" else colons[-1]).end() if colons else node.start
-        head_end = self.text.line_end(after_colon)
-        head = "" if lines else " " + inline(new)
-        if node.end < head_end or node.start >= head_end:  # a comment on the key's line stays
-            self.splices.append((after_colon, max(node.end, after_colon) if node.end < head_end else after_colon, head))
-            self.splices.append((head_end, max(self._end(node), head_end), lines))
-        else:
+        after_colon = self.text.skip(_KEY, key_start)
+        next_line = self.text.line_end(after_colon)
+        head = text and " " + text
+        if node.start < next_line <= node.end:
             self.splices.append((after_colon, self._end(node), f"{head}\n{lines}"))
+        else:  # a comment on the key's line stays
+            self.splices.append((after_colon, node.end if node.end < next_line else after_colon, head))
+            self.splices.append((next_line, max(self._end(node), next_line), lines))

@@ -52,16 +52,16 @@ def wants_block(value: Any) -> bool:
     return isinstance(value, dict) and bool(value) and not isinstance(value, Inline)
 
 
-def block(value: Any, indent: str) -> str:
+def block(value: Any, indent: str, step: str = "  ") -> str:
     """A map or list, as whole lines."""
     lines = []
     if isinstance(value, dict):
         for key, item in value.items():
-            rest = "\n" + block(item, indent + "  ") if wants_block(item) else f" {inline(item)}\n"
+            rest = "\n" + block(item, indent + step, step) if wants_block(item) else f" {inline(item)}\n"
             lines.append(f"{indent}{inline(key, in_flow=True)}:{rest}")
     else:
         for item in value:
             if item is not GONE:
-                rest = block(item, indent + "  ").lstrip(" ") if wants_block(item) else inline(item) + "\n"
+                rest = block(item, indent + "  ", step).lstrip(" ") if wants_block(item) else inline(item) + "\n"
                 lines.append(f"{indent}- {rest}")
     return "".join(lines)

@@ -1,5 +1,6 @@
 """YAML to data and positions, read as dsh reads it (YAML 1.2, no merge keys, no repeated keys)."""
 
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -8,7 +9,7 @@ import yaml
 
 from reconciler.errors import Failure
 from reconciler.formats.brackets import Member, Span
-from reconciler.formats.text import MAX_DEPTH, Text, too_deep
+from reconciler.formats.text import MAX_DEPTH, Text, check_depth, too_deep
 from reconciler.model import Js
 
 MAX_CHARACTERS = 4_000_000
@@ -19,8 +20,10 @@ _WORDS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-# libyaml takes these for line breaks, and dsh does not, so stand-ins go through the parser.
-_BREAKS, _STAND_INS = "\x85\u2028\u2029", "\U0010fff0\U0010fff1\U0010fff2"
+# Unlike dsh, libyaml takes three more characters for line breaks, and refuses JSON's escape for an
+# emoji. Stand-ins of the same length go through the parser.
+_BREAKS, _STAND_INS, _BACKSLASH = "\x85\u2028\u2029", "\U0010fff0\U0010fff1\U0010fff2", "\U0010fff3"
+_PAIR = "{0}u[dD][89abAB][0-9a-fA-F]{{2}}{0}u[dD][c-fC-F][0-9a-fA-F]{{2}}"
 
 
 class Plain(str):
@@ -54,6 +57,20 @@ def typed(text: str) -> Any:
     return str(text)
 
 
+def _disguised(body: str) -> str:
+    if "\\u" in body:
+        body = re.sub(_PAIR.format(r"\\"), lambda pair: pair[0].replace("\\", _BACKSLASH), body)
+    return body.translate(str.maketrans(_BREAKS, _STAND_INS)) if any(char in body for char in _BREAKS) else body
+
+
+def _undisguised(value: str, *, escapes: bool) -> str:
+    if escapes:
+        value = re.sub(
+            _PAIR.format(_BACKSLASH), lambda pair: json.loads(f'"{pair[0]}"'.replace(_BACKSLASH, "\\")), value
+        )
+    return value.translate(str.maketrans(_STAND_INS + _BACKSLASH, _BREAKS + "\\"))
+
+
 class Yaml:
     """One parsed document. With `as_typed`, unquoted scalars stay text (`Plain`), and empty ones None."""
 
@@ -64,10 +81,10 @@ class Yaml:
         self.as_typed, self.any_tag = as_typed, any_tag
         self.problems: list[Failure] = []
         """Repeated keys of an `as_typed` document, left for the caller to report with its own."""
-        body = self.text.body
-        self._stand_ins = not body.isascii() and any(char in body for char in _BREAKS)
-        if self._stand_ins:
-            body = body.translate(str.maketrans(_BREAKS, _STAND_INS))
+        self.aliases: list[tuple[Node, Node]] = []
+        """Each alias, and the node that it stands for."""
+        body = _disguised(self.text.body)
+        self._stand_ins = body != self.text.body
         try:
             self.root = self._compose(yaml.CBaseLoader(body))
         except yaml.reader.ReaderError as error:
@@ -76,6 +93,8 @@ class Yaml:
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error) from None
         self.data: Any = self.root.data if self.root else None
+        if self.aliases:
+            check_depth(self.data)
 
     def line(self, path: Iterable[Any]) -> int:
         """The line of the deepest part of `path` that is there."""
@@ -86,29 +105,39 @@ class Yaml:
             node, offset = member.value, member.start
         return self.text.line(offset)
 
+    def source(self, node: Node) -> str:
+        """The node's text, without the blank lines that end a block scalar."""
+        return self.text.body[node.start : node.end].rstrip(" \t\r\n")
+
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> Failure:
         # The problem alone: the full message would quote the line, which may hold a secret.
         unfinished = error.context_mark and ("quoted" in str(error.context) or "simple key" in str(error.context))
         mark = error.context_mark if unfinished else error.problem_mark
         offset = min(mark.index if mark else 0, len(self.text.body) - 1)
         line = self.text.body[self.text.line_start(offset) : self.text.line_end(offset)]
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and so can meet its own limit before ours
+            return too_deep(self.text.line(offset))
         hint = "Check the indentation, and put quotes around text that holds `: `, `{`, `[` or starts with * or @."
         if "\t" in line[: len(line) - len(line.lstrip())]:
             hint = "Indent with spaces, not tabs."
-        return Failure(f"invalid YAML: {error.problem}", line=self.text.line(offset), hint=hint)
+        return Failure(f"invalid YAML: {error.problem}", line=self.text.line(offset), hint=self.text.hint(offset, hint))
 
     def _fail(self, message: str, offset: int, hint: str) -> Failure:
         return Failure(message, line=self.text.line(offset), hint=hint)
 
+    def _check_tag(self, event: Any, known: tuple[str, ...]) -> None:
+        if not self.any_tag and event.tag.removeprefix(_TAG) not in known:
+            hint = 'Write !!js "..." for an expression, or put quotes around text that starts with `!`.'
+            raise self._fail("unknown YAML tag", event.start_mark.index, hint)
+
     def _scalar(self, event: Any) -> Any:
         value, tag = event.value, event.tag
         if self._stand_ins:
-            value = value.translate(str.maketrans(_STAND_INS, _BREAKS))
+            value = _undisguised(value, escapes=event.style == '"')
         if tag == _TAG + "js":
             return Js(value)
-        if tag and not self.any_tag and tag[len(_TAG) :] not in ("str", "int", "float", "bool", "null"):
-            hint = "Write !!js for an expression, or put quotes around text that starts with `!`."
-            raise self._fail("unknown YAML tag", event.start_mark.index, hint)
+        if tag:
+            self._check_tag(event, ("str", "int", "float", "bool", "null"))
         if event.style or tag == _TAG + "str":
             return value
         if self.as_typed:
@@ -125,8 +154,11 @@ class Yaml:
             kind = type(event)
             if kind is yaml.ScalarEvent:
                 node = Node(event.start_mark.index, event.end_mark.index)
-                node.data, node.style, node.size, anchor = self._scalar(event), event.style, 1, event.anchor
+                node.data, node.style, anchor = self._scalar(event), event.style, event.anchor
+                node.size = 1 + len(event.value) // 100  # long text counts as many values
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+                if event.tag:
+                    self._check_tag(event, ("map", "seq"))
                 node = Node(event.start_mark.index, event.end_mark.index, [])
                 node.data = {} if kind is yaml.MappingStartEvent else []
                 node.style, node.size = "flow" if event.flow_style else "block", 1
@@ -144,7 +176,9 @@ class Yaml:
                 node, anchor = Node(event.start_mark.index, event.end_mark.index), None
                 if event.anchor not in anchors:
                     raise self._fail("an alias has no anchor", node.start, "Put quotes around text that starts with *.")
-                node.data, node.style, node.size = (anchors[event.anchor].data, "alias", anchors[event.anchor].size)
+                target = anchors[event.anchor]
+                node.data, node.style, node.size = target.data, "alias", target.size
+                self.aliases.append((node, target))
                 if (aliased := aliased + node.size) > MAX_ALIASED_VALUES:
                     message = f"aliases expand to more than {MAX_ALIASED_VALUES:,} values"
                     raise self._fail(message, node.start, "Use fewer aliases.")
@@ -164,7 +198,7 @@ class Yaml:
         return root
 
     def _attach(self, parent: Any, key: Node | None, node: Node) -> None:
-        parent.size += node.size
+        parent.size += node.size + (key.size - 1 if key else 0)
         if key is None:
             parent.members.append(Member(len(parent.data), node.start, node))
             parent.data.append(node.data)

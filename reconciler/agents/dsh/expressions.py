@@ -130,6 +130,8 @@ def read_condition(disabled: Any) -> Condition:
         else:
             condition = condition._replace(off=bool(clause[2]), profiles=tuple(json.loads(clause[3].replace("'", '"'))))
         rest = rest[clause.end() :]
+    if not rest:
+        return condition
     if rest != disabled.code and rest.startswith("( ") and rest.endswith(" )"):
-        rest = rest[2:-2]
-    return condition._replace(other=Js(rest) if rest else None)
+        return condition._replace(other=Js(rest[2:-2]))
+    return Condition(other=disabled)  # not ours, and `a || b ? c : d` cannot be split at `||`

@@ -1,0 +1,212 @@
+"""Edits to generated JSON and TOML."""
+
+import json
+import re
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.texts import awkward, json_configs, keys, only_adds_lines, tables, toml_configs
+
+from reconciler.errors import Failure
+from reconciler.formats.documents import JsonConfig, TomlConfig
+from reconciler.formats.tree import ITEM
+
+
+class Jsonc(JsonConfig):
+    comments = trailing_commas = True
+
+
+any_json = json_configs() | json_configs(comments=True) | json_configs(comments=True, trailing_commas=True)
+entries = tables.map(lambda table: {"command": "run"} | table)
+
+
+def edit(kind, text, edits, notes=None):
+    return kind("config", text).rewrite(edits, {} if notes is None else notes)
+
+
+def comments(text):
+    return re.findall(r"note\d+\.", text)
+
+
+def toml(text):
+    """By the standard library. Floats stay text, as nan equals nothing."""
+    return tomllib.loads(text.removeprefix("\ufeff"), parse_float=str)
+
+
+@given(any_json, entries, entries, st.permutations([("servers", "x"), ("servers", "y"), ("off", ITEM, "x")]))
+def test_json_add_update_and_remove_restores_every_byte(config, first, second, order):
+    (text, data), notes = config, {}
+    assert Jsonc("config", text).parsed.data == data
+    added = edit(Jsonc, text, {("servers", "x"): first}, notes)
+    assert Jsonc("config", added).parsed.data == data | {"servers": data.get("servers", {}) | {"x": first}}
+    assert comments(added) == comments(text)
+    assert "\r\n" not in text or "\n" not in added.replace("\r\n", "")
+
+    changed = edit(Jsonc, added, {("servers", "x"): second, ("servers", "y"): first, ("off", ITEM, "x"): True}, notes)
+    servers = data.get("servers", {}) | {"x": second, "y": first}
+    assert Jsonc("config", changed).parsed.data == data | {"servers": servers, "off": [*data.get("off", []), "x"]}
+
+    for selector in order:
+        changed = edit(Jsonc, changed, {selector: None}, notes)
+    assert changed == text
+    assert notes == {}
+
+
+@given(json_configs(), st.dictionaries(keys, st.none() | entries, min_size=1))
+def test_strict_json_stays_strict_through_any_edits(config, edits):
+    text, data = config
+    after = edit(JsonConfig, text, {("servers", name): value for name, value in edits.items()})
+    result = json.loads(after.removeprefix("\ufeff"))
+    assert result.pop("servers", {}) == {k: v for k, v in (data.pop("servers", {}) | edits).items() if v is not None}
+    assert result == data
+
+
+@given(any_json, st.dictionaries(keys, st.none() | entries, min_size=1))
+def test_json_comments_outside_the_edited_entries_survive(config, edits):
+    text, data = config
+    before = Jsonc("config", text).parsed
+    after = edit(Jsonc, text, {("servers", name): value for name, value in edits.items()})
+    wanted = {name: value for name, value in (data.get("servers", {}) | edits).items() if value is not None}
+    assert Jsonc("config", after).parsed.data.get("servers", {}) == wanted
+    spans = [m for top in before.members(before.root) if top.key == "servers" for m in before.members(top.value)]
+    inside = "".join(before.text.body[m.start : m.value.end] for m in spans if m.key in edits)
+    assert set(comments(text)) - set(comments(inside)) <= set(comments(after))
+
+
+@given(tables, st.dictionaries(keys, entries, min_size=1), entries, st.sampled_from([2, 4, "\t"]))
+def test_json_is_added_in_the_indentation_of_the_file(data, servers, entry, indent):
+    def dumped(servers):
+        return json.dumps(data | {"servers": servers}, indent=indent, ensure_ascii=False)
+
+    assert edit(JsonConfig, dumped(servers), {("servers", "x"): entry}) == dumped(servers | {"x": entry})
+    assert edit(JsonConfig, dumped({}), {("servers", "x"): entry}) == dumped({"x": entry})
+
+
+SKILL = ("skills", "config", ITEM, "x")
+
+
+@given(toml_configs(), entries, entries, st.permutations([("servers", "x"), ("servers", "y"), SKILL]))
+def test_toml_add_update_and_remove_restores_every_byte(text, first, second, order):
+    data, notes = toml(text), {}
+    added = edit(TomlConfig, text, {("servers", "x"): first}, notes)
+    assert toml(added) == data | {"servers": data.get("servers", {}) | {"x": first}}
+    assert only_adds_lines(text, added) or re.search(r"""servers['"]? ?= ?\{""", text)
+    assert "\r\n" not in text or "\n" not in added.replace("\r\n", "")
+
+    skill = {"path": "x", "enabled": False}
+    changed = edit(TomlConfig, added, {("servers", "x"): second, ("servers", "y"): first, SKILL: skill}, notes)
+    assert toml(changed)["servers"] == data.get("servers", {}) | {"x": second, "y": first}
+    assert toml(changed)["skills"]["config"] == [*data.get("skills", {}).get("config", []), skill]
+
+    for selector in order:
+        changed = edit(TomlConfig, changed, {selector: None}, notes)
+    assert changed == text
+    assert notes == {}
+
+
+@given(toml_configs(), st.dictionaries(keys, st.none() | entries, min_size=1))
+def test_hand_written_toml_entries_are_updated_and_removed(text, edits):
+    data = toml(text)
+    result = toml(edit(TomlConfig, text, {("servers", name): value for name, value in edits.items()}))
+    assert result.pop("servers", {}) == {k: v for k, v in (data.pop("servers", {}) | edits).items() if v is not None}
+    assert result == data
+
+
+def check_damaged(kind, text, data):
+    at = data.draw(st.integers(0, len(text)))
+    text = text[:at] + data.draw(awkward) + text[at + data.draw(st.integers(0, 9)) :]
+    notes = {}
+    try:
+        document = kind("config", text)
+        assert document.find(("servers", "new")) is None
+        added = document.rewrite({("servers", "new"): {"command": "run"}}, notes)
+    except Failure as failure:
+        assert failure.problems[0].hint
+    else:
+        assert edit(kind, added, {("servers", "new"): None}, notes) == text
+
+
+@given(any_json, st.data())
+def test_damaged_json_is_edited_reversibly_or_refused_with_a_message(config, data):
+    check_damaged(Jsonc, config[0], data)
+
+
+@given(toml_configs(), st.data())
+def test_damaged_toml_is_edited_reversibly_or_refused_with_a_message(text, data):
+    check_damaged(TomlConfig, text, data)
+
+
+@pytest.mark.parametrize(
+    ("kind", "before", "after"),
+    [
+        (JsonConfig, "{}", '{\n  "servers": {\n    "x": {\n      "k": 1\n    }\n  }\n}'),
+        (JsonConfig, '{"servers":{ }}', '{"servers":{"x": {"k": 1} }}'),
+        (JsonConfig, '{"a": "\\ud83d"}', '{"a": "\\ud83d", "servers": {"x": {"k": 1}}}'),
+        (JsonConfig, '{\n"servers": {\r\n}}', '{\n"servers": {\n  "x": {\n    "k": 1\n  }\r\n}}'),
+        (Jsonc, '{"servers": {"a": 1,}} // end', '{"servers": {"a": 1, "x": {"k": 1},}} // end'),
+        (TomlConfig, 'servers.a.k = 1\nmodel = "m"\n', 'servers.a.k = 1\nmodel = "m"\n\n[servers.x]\nk = 1\n'),
+        (TomlConfig, "servers = {}", "servers = {x = { k = 1 }}"),
+        (TomlConfig, "a = nan\r\n[servers]", "a = nan\r\n[servers]\r\n\r\n[servers.x]\r\nk = 1"),
+        (TomlConfig, "[[h]]\n[tui]\n[[h]]\n# end\n", "[[h]]\n[tui]\n[[h]]\n# end\n\n[servers.x]\nk = 1\n"),
+    ],
+)
+def test_an_entry_is_added_in_the_style_of_the_file(kind, before, after):
+    notes = {}
+    assert edit(kind, before, {("servers", "x"): {"k": 1}}, notes) == after
+    assert edit(kind, after, {("servers", "x"): None}, notes) == before
+
+
+@pytest.mark.parametrize("kind", [JsonConfig, TomlConfig])
+@pytest.mark.parametrize("text", [None, "", "\n", "\ufeff"])
+def test_a_missing_or_blank_file_comes_back_as_it_was(kind, text):
+    notes = {}
+    added = edit(kind, text, {("servers", "x"): {"k": 1}}, notes)
+    assert kind("config", added).find(("servers", "x")) == {"k": 1}
+    assert edit(kind, added, {("servers", "x"): None}, notes) == text
+
+
+def test_a_removed_toml_table_leaves_the_comment_of_the_next():
+    text = "[servers.a]\nk = 1\n[servers.a.env]\nK = 'v'\n\n# about b\n[servers.b]\n"
+    assert edit(TomlConfig, text, {("servers", "a"): None}) == "\n# about b\n[servers.b]\n"
+
+
+@pytest.mark.parametrize("empty", [[], {}])
+def test_an_empty_value_that_replaces_dotted_keys_is_spelled_out(empty):
+    entry = {"k": 1, "env": empty}
+    assert toml(edit(TomlConfig, "[servers.a]\nk = 1\nenv.A = 1\n", {("servers", "a"): entry})) == {
+        "servers": {"a": entry}
+    }
+
+
+def test_half_a_surrogate_pair_is_written_as_an_escape():
+    assert json.loads(edit(JsonConfig, "{}", {("a",): "\ud83d"}).encode()) == {"a": "\ud83d"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "cause", "line"),
+    [
+        (JsonConfig, '{\n// note\n"a": 1}', "a comment, which this file may not hold", 2),
+        (JsonConfig, '{\n"a": [1,]}', "a comma with nothing after it", 2),
+        (JsonConfig, '{"servers": {},\n"servers": {}}', "'servers' is repeated", 2),
+        (JsonConfig, '{\n"servers": []}', "servers is not a map", 2),
+        (JsonConfig, '{"a": NaN}', "NaN is not a number", 1),
+        (JsonConfig, '{"a": "-Infinity",\n"b": -Infinity}', "Infinity is not a number", 2),
+        (JsonConfig, "```json\n{}\n```", "Markdown", 1),
+        (TomlConfig, "a = 1\nb =\xa02\n", "Line 2 holds a no-break space", 2),
+        (TomlConfig, "#\r\n" * 30 + "a = \r\n", "invalid TOML", 31),
+        (TomlConfig, "a = [\n1,\n", "invalid TOML", 2),
+        (Jsonc, '{"servers":\n{,}}', "invalid JSON", 2),
+        (Jsonc, "{}\n/* open", "invalid JSON", 2),
+        (TomlConfig, "a = 1\na = 2\n", "invalid TOML", 2),
+        (TomlConfig, "a = 1\r", "invalid TOML", 1),
+        (TomlConfig, "a = 1\n[[servers]]\n", "servers is not a map", 2),
+    ],
+)
+def test_a_file_that_its_agent_would_misread_is_refused(kind, text, cause, line):
+    with pytest.raises(Failure, match=cause) as caught:
+        document = kind("config", text)
+        document.find(("servers", "x"))
+        document.rewrite({("servers", "x"): {}}, {})
+    assert caught.value.problems[0].line == line

@@ -1,0 +1,65 @@
+"""Other people's real files: apply changes only our lines, and destroy restores every byte."""
+
+import pytest
+from support.home import corpus
+from support.texts import only_adds_lines
+
+from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, read_head
+from reconciler.model import OFF
+
+SERVERS = """
+mcp:
+  ours-local: {command: run, args: ["@a/b", "1e3"], env: {OURS: "${OURS}"}}
+  ours-remote: {url: "https://example.com/mcp"}
+"""
+CONFIGS = {
+    "claude": ".claude.json",
+    "codex": ".codex/config.toml",
+    "cursor": ".cursor/mcp.json",
+    "gemini": ".gemini/settings.json",
+}
+as_saved = pytest.mark.parametrize("windows", [False, True], ids=["as-is", "windows"])
+
+
+def round_trip(home, target, source, windows, manifest):
+    """Returns the file's text before and after the apply."""
+    content = source.read_bytes()
+    home.write(target, content.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n").rstrip() if windows else content)
+    home.manifest(manifest)
+    before, snapshot = home.read(target), home.snapshot()
+    home.apply()
+    after = home.read(target)
+    home.ok("destroy", "--yes")
+    assert home.snapshot() == snapshot
+    return before, after
+
+
+@as_saved
+@pytest.mark.parametrize("path", corpus("patches/*"))
+def test_a_real_patch_only_gains_our_rows(home, path, windows):
+    before, after = round_trip(home, ".dsh/cordis.patch.yml", path, windows, SERVERS)
+    assert only_adds_lines(before, after)
+    assert "serverName: ours-local" in after
+
+
+@as_saved
+@pytest.mark.parametrize("path", [path for agent in CONFIGS for path in corpus(f"agents/{agent}-*")])
+def test_a_real_config_only_gains_our_entries(home, path, windows):
+    agent = path.name.partition("-")[0]
+    before, after = round_trip(home, CONFIGS[agent], path, windows, f"agents: [{agent}]{SERVERS}")
+    assert only_adds_lines(before.replace('"mcpServers": {}', '"mcpServers": {'), after, commas=agent != "codex")
+    assert "ours-local" in after
+
+
+@as_saved
+@pytest.mark.parametrize("path", corpus("skills/*"))
+def test_a_real_skill_changes_only_in_its_two_flags(home, path, windows):
+    head = read_head(path.read_bytes(), "SKILL.md", "sample")
+    manifest = f"skills: {{{head.name}: off}}\n"
+    before, after = round_trip(home, ".dsh/skills/sample/SKILL.md", path, windows, manifest)
+
+    def other_lines(text):
+        return [line for line in text.splitlines() if not line.startswith((MODEL_KEY, USER_KEY))]
+
+    assert other_lines(after) == other_lines(before)
+    assert after == before if head.problem else read_head(after.encode(), "SKILL.md", "sample").flags == OFF

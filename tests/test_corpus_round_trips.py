@@ -4,6 +4,7 @@ import pytest
 from support.home import corpus
 from support.texts import only_adds_lines
 
+from reconciler.agents.dsh.patch import Patch
 from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, read_head
 from reconciler.model import OFF
 
@@ -63,3 +64,12 @@ def test_a_real_skill_changes_only_in_its_two_flags(home, path, windows):
 
     assert other_lines(after) == other_lines(before)
     assert after == before if head.problem else read_head(after.encode(), "SKILL.md", "sample").flags == OFF
+
+
+@as_saved
+@pytest.mark.parametrize("path", corpus("patches/*"))
+def test_switching_off_the_servers_of_a_real_patch_is_undone(home, path, windows):
+    before, after = round_trip(home, ".dsh/cordis.patch.yml", path, windows, 'mcp: {"*": off}\n')
+    assert only_adds_lines(before, after)
+    servers = [row for row in Patch("patch", before).rows if row.server_name and row.data.get("disabled") is not True]
+    assert (after != before) == bool(servers)

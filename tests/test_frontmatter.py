@@ -30,14 +30,25 @@ names = st.sampled_from(["a", "a-1", "true", "null", "yes", "1", "1e3", "0x1f", 
 words = st.sampled_from(["Use", "it", "true", "Null", "-", "1"]) | st.text(st.characters(codec="ascii"), max_size=3)
 
 
-@given(names, st.lists(words, min_size=1, max_size=4).map(" ".join), st.just("") | awkward, awkward)
-def test_the_fast_path_agrees_with_the_parser(name, description, rest, body):
-    text = f"---\nname: {name}\ndescription: {description}\n---{rest}\n{body}"
+def check_both_paths(text):
     head = read_head(text.encode(), "SKILL.md", "folder")
     try:
         assert head == Frontmatter(text).head()
     except Failure as failure:
         assert head.problem == failure.problems[0]._replace(path="SKILL.md")
+
+
+@given(names, st.lists(words, min_size=1, max_size=4).map(" ".join), st.just("") | awkward, awkward)
+def test_the_fast_path_agrees_with_the_parser(name, description, rest, body):
+    text = f"---\nname: {name}\ndescription: {description}\n---{rest}\n{body}"
+    check_both_paths(text)
+    check_both_paths(f"---\nname: a\ndescription: Use {description}\n---\n")
+
+
+@pytest.mark.parametrize("shape", ["{}a b", "a{} b", "a {} b", "a {}b", "a b{}", "a b {}", "a{}"])
+def test_the_fast_path_agrees_with_the_parser_on_each_character(shape):
+    for code in range(256):
+        check_both_paths(f"---\nname: a\ndescription: {shape.format(chr(code))}\n---\n")
 
 
 @given(skills(), st.data())

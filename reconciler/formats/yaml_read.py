@@ -40,7 +40,10 @@ class Node(Span):
     """`block`, `flow`, `alias`, or a scalar's indicator."""
 
     def child(self, key: Any) -> Member | None:
-        return next((member for member in self.members or () if member.key == key), None)
+        members = self.members or []
+        if isinstance(self.data, list) and isinstance(key, int):
+            members = members[key : key + 1]
+        return next((member for member in members if member.key == key), None)
 
 
 def typed(text: str) -> Any:

@@ -1,29 +1,27 @@
 """check."""
 
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import click
 
-from reconciler.claims.agent import Agent
 from reconciler.cli import options
 from reconciler.cli.output import say, say_json
 from reconciler.cli.see import gather_items
 from reconciler.cli.workspace import Workspace
-from reconciler.credentials import harmless, secret_name, spans_of
 from reconciler.disk import within
 from reconciler.engine.inventory import Inventory, Item
 from reconciler.errors import Failure, nearest
-from reconciler.health import Target, Verdict
-from reconciler.health.gateway import gateway_children
+from reconciler.health import Target, Verdict, secrets_of, target_of
 from reconciler.health.static import check_static
 from reconciler.manifest.layers import inherit, localized
-from reconciler.model import ON, Js, Server
-from reconciler.references import refs_in, required_variables, resolve
+from reconciler.model import OFF, ON, Js
+from reconciler.references import required_variables
 from reconciler.render.masking import mask_text, printable
-from reconciler.render.text import paint
+from reconciler.render.text import counted, paint
+
+_NOT_APPLIED = "not applied"
+_LONGEST_LINE = 400
 
 
 class Outcome(NamedTuple):
@@ -31,7 +29,8 @@ class Outcome(NamedTuple):
     status: str
     """ok, broken or skipped."""
     message: str = ""
-    verdict: Verdict = Verdict()
+    tools: list[str] | None = None
+    children: list[str] | None = None
 
 
 @click.command(epilog=options.example("check", "check github --live"))
@@ -61,160 +60,115 @@ def check(
     """
     workspace = Workspace(file)
     workspace.require_trust()
+    folder = workspace.folder(project)
     items = gather_items(workspace, agents, profile, project, session)
-    items += list(_unapplied(workspace, items, agents, profile, project))
-    chosen = (
-        [item for item in items if item.name == name]
-        if name
-        else [item for item in items if item.state != "off" or item.problem]
-    )
-    if name and not chosen:
-        raise Failure(f"there is no skill or server {name}", hint=nearest(name, {item.name for item in items}))
-    outcomes = _outcomes(
-        workspace, [i for i in chosen if i.status != "shadowed" or i.problem], bool(name), live, timeout
-    )
+    for agent in (agent for agent in workspace.manifest.agents if not agents or agent in agents):
+        items += list(_unapplied(Inventory(workspace.context.agent(agent), folder, profile), items))
+    items = _chosen(items, name)
+
+    outcomes = {index: _without_trial(workspace, item, folder, bool(name)) for index, item in enumerate(items)}
+    targets = {index: _target(workspace, items[index], folder) for index in outcomes if not outcomes[index]}
+    for index, verdict in zip(targets, _verdicts(list(targets.values()), live, timeout), strict=True):
+        outcomes[index] = _outcome(workspace, items[index], verdict)
+    results = list(filter(None, outcomes.values()))
+
     if format == "json":
-        say_json({"version": 1, "results": list(map(_data, outcomes))})
+        say_json({"version": 1, "results": list(map(_data, results))})
     else:
-        say(_lines(outcomes, bool(name)))
-    return int(any(outcome.status == "broken" for outcome in outcomes))
+        say(_lines(results, bool(name)))
+    return int(any(outcome.status == "broken" for outcome in results))
 
 
-def _unapplied(
-    workspace: Workspace, items: list[Item], agents: tuple[str, ...], profile: str | None, project: str | None
-) -> Iterator[Item]:
+def _unapplied(inventory: Inventory, items: list[Item]) -> Iterator[Item]:
     """The manifest's servers that an agent does not have yet, so that they can be tried first."""
-    manifest = workspace.manifest
-    for agent in map(workspace.context.agent, (name for name in manifest.agents if not agents or name in agents)):
-        stack = [layer.mcp for layer in Inventory(agent, workspace.folder(project), profile).stack]
-        there = {
-            i.setting.definition.name for i in items if i.agent == agent.name and i.server and i.setting.definition
-        }
-        for name in dict.fromkeys(
-            rule.name for rules in stack for rule in rules.all if rule.server and rule.name not in there
-        ):
-            setting = inherit(stack, agent.name, agent.machine, name)
-            if setting.on and (rule := setting.definition) and rule.server:
-                server = localized(rule.server, manifest.folder, agent.machine)
-                yield Item(
-                    agent.name,
-                    "mcp",
-                    name,
-                    str(ON),
-                    "not applied",
-                    rule.layer,
-                    manifest.path,
-                    "the manifest",
-                    server=server,
-                )
+    agent, manifest = inventory.agent, inventory.context.manifest
+    stack = [layer.mcp for layer in inventory.stack]
+    there = {i.setting.definition.name for i in items if i.agent == agent.name and i.server and i.setting.definition}
+    for name in dict.fromkeys(rule.name for rules in stack for rule in rules.all if rule.server):
+        setting = inherit(stack, agent.name, agent.machine, name)
+        if name not in there and (rule := setting.definition) and rule.server:
+            state, server = str(ON if setting.on else OFF), localized(rule.server, manifest.folder, agent.machine)
+            yield Item(agent.name, "mcp", name, state, _NOT_APPLIED, rule.layer, manifest.path, "", server=server)
 
 
-def _obstacle(workspace: Workspace, item: Item, named: bool) -> tuple[str, str] | None:
-    """The status and message of an item that needs no trial, or cannot have one."""
-    if item.problem or not item.server:
-        return ("broken", str(item.problem)) if item.problem else ("ok", "loads")
-    variables = workspace.context.agent(item.agent).variables()
-    if unset := [name for name in required_variables(item.server) if not variables.get(name)]:
-        return "broken", f"{', '.join(unset)} is not set"
+def _chosen(items: list[Item], name: str | None) -> list[Item]:
+    """What is in use or at fault. One that is off is checked only by name."""
+    items = [item for item in items if item.problem or item.status != "shadowed"]
+    if not name:
+        return [item for item in items if item.problem or item.state != "off"]
+    if named := [item for item in items if item.name == name]:
+        return named
+    raise Failure(f"there is no skill or server {name}", hint=nearest(name, {item.name for item in items}))
+
+
+def _without_trial(workspace: Workspace, item: Item, folder: str, named: bool) -> Outcome | None:
+    """The outcome of an item that needs no trial, or cannot have one."""
+    if item.problem:
+        return Outcome(item, "broken", str(item.problem))
+    if not item.server:
+        return Outcome(item, "ok", "loads")
+    agent = workspace.context.agent(item.agent)
+    root = agent.project_root(folder)
+    in_project = within(item.path, root) and not within(workspace.disk.real(workspace.machine.home), root)
+    if in_project and item.layer.startswith("project:") and item.status == "external" and not named:
+        return Outcome(item, "skipped", "it came with this project; name it to check it")
+    if unset := [name for name in required_variables(item.server) if not agent.variables().get(name)]:
+        return Outcome(item, "broken", f"{', '.join(unset)} {'are' if unset[1:] else 'is'} not set. {agent.unset_hint}")
     if field := next((field for field, value in item.server.values() if isinstance(value, Js)), None):
-        return "skipped", f"only dsh can evaluate the !!js in {field}"
-    repository = workspace.disk.repository(os.path.dirname(item.path))
-    cloned = (
-        item.layer.startswith("project:")
-        and repository
-        and not within(workspace.disk.real(workspace.machine.home), repository)
-    )
-    if cloned and item.status == "external" and not named:
-        return "skipped", "it came with this project; name it to check it"
+        return Outcome(item, "skipped", f"only dsh can evaluate the !!js in {field}")
     return None
 
 
-def _target(agent: Agent, server: Server, folder: str) -> Target:
-    resolved = server.map(lambda _, value: resolve(str(value), agent.variables())).fields()
-    env = agent.inherited_variables() | resolved.get("env", {})
-    cwd = os.path.join(folder, resolved.get("cwd", ""))
-    return Target(
-        resolved.get("command"), resolved.get("args", []), env, cwd, resolved.get("url"), resolved.get("headers", {})
+def _target(workspace: Workspace, item: Item, folder: str) -> Target:
+    assert item.server
+    agent = workspace.context.agent(item.agent)
+    return target_of(item.name, item.server, agent.variables(), agent.inherited_variables(), folder)
+
+
+def _verdicts(targets: list[Target], live: bool, seconds: float) -> list[Verdict]:
+    if not (live and targets):
+        return check_static(targets, seconds)
+    from reconciler.health.live import check_live  # the SDK takes a second to import
+
+    return check_live(targets, seconds)
+
+
+def _outcome(workspace: Workspace, item: Item, verdict: Verdict) -> Outcome:
+    assert item.server
+    secrets = set(secrets_of(item.server, workspace.context.agent(item.agent).variables()))
+    if verdict.error:
+        lines = [line[:_LONGEST_LINE] for line in mask_text(verdict.error, secrets).split("\n")]
+    elif verdict.tools is not None:
+        lines = [counted(len(verdict.tools), "tool")]
+    else:
+        lines = ["answers" if item.server.url else "command found"]
+    if item.status == _NOT_APPLIED:
+        lines[0] += " (not applied yet)"
+    tools, children = (
+        None if names is None else [mask_text(name, secrets) for name in names]
+        for names in (verdict.tools, verdict.children)
     )
-
-
-def _secrets(agent: Agent, server: Server) -> Iterator[str]:
-    """Every value that the server could echo."""
-    variables = agent.variables()
-    yield from (value for name, value in variables.items() if secret_name(name))
-    for field, value in server.values():
-        text = str(value)
-        yield from (variables.get(ref.name, "") for ref in refs_in(value))
-        yield from (
-            text[start:end] for start, end in spans_of(server, field, text, lambda name, t: not harmless(name, t))
-        )
-
-
-def _outcomes(workspace: Workspace, items: list[Item], named: bool, live: bool, seconds: float) -> list[Outcome]:
-    context = workspace.context
-    obstacles = [_obstacle(workspace, item, named) for item in items]
-    targets = {
-        index: _target(context.agent(item.agent), item.server, workspace.machine.cwd)
-        for index, item in enumerate(items)
-        if item.server and not obstacles[index]
-    }
-    with ThreadPoolExecutor(16) as pool:
-        children = pool.map(lambda target: gateway_children(target, seconds, ask=live), targets.values())
-        if live and targets:
-            from reconciler.health.live import check_live
-
-            verdicts = check_live(list(targets.values()), seconds)
-        else:
-            verdicts = list(pool.map(lambda target: check_static(target, seconds), targets.values()))
-        tried = {
-            index: verdict._replace(children=names)
-            for index, verdict, names in zip(targets, verdicts, children, strict=True)
-        }
-    outcomes = []
-    for index, item in enumerate(items):
-        if obstacle := obstacles[index]:
-            outcomes.append(Outcome(item, *obstacle))
-            continue
-        assert item.server
-        verdict = tried[index]
-        fine = (
-            f"{len(verdict.tools)} tools"
-            if verdict.tools is not None
-            else "answers"
-            if item.server.url
-            else "command found"
-        )
-        message = mask_text(verdict.error, _secrets(context.agent(item.agent), item.server)) if verdict.error else fine
-        outcomes.append(
-            Outcome(
-                item,
-                "broken" if verdict.error else "ok",
-                message + " (not applied yet)" * (item.status == "not applied"),
-                verdict,
-            )
-        )
-    return outcomes
+    return Outcome(item, "broken" if verdict.error else "ok", "\n".join(lines), tools, children)
 
 
 def _data(outcome: Outcome) -> dict[str, Any]:
-    item, status, message, verdict = outcome
-    lists = {
-        key: value for key, value in (("tools", verdict.tools), ("children", verdict.children)) if value is not None
-    }
-    return {"agent": item.agent, "kind": item.kind, "name": item.name, "status": status, "message": message, **lists}
+    facts = outcome._asdict()
+    item = facts.pop("item")
+    about = {"agent": item.agent, "kind": item.kind, "name": item.name}
+    return about | {key: value for key, value in facts.items() if value is not None}
 
 
 def _lines(outcomes: list[Outcome], named: bool) -> Iterator[str]:
     several = any(outcome.item.agent != "dsh" for outcome in outcomes)
-    for item, status, message, verdict in outcomes:
-        if named or item.server or status != "ok":
-            first, *rest = message.split("\n")
-            mark = paint(f"{status:<8}", {"ok": 32, "broken": 31}.get(status, 33))
-            yield f"{mark}{item.agent + ' ' if several else ''}{item.kind} {printable(item.name)}: {printable(first)}"
-            lists = (("tools", verdict.tools), ("behind the gateway", verdict.children))
-            yield from (
-                f"          {printable(line)}"
-                for line in (*rest, *(f"{title}: {', '.join(names)}" for title, names in lists if names))
-            )
-    skills, broken = sum(not o.item.server for o in outcomes), sum(o.status == "broken" for o in outcomes)
-    yield f"Checked {skills} skills and {len(outcomes) - skills} servers: {broken or 'none'} broken."
+    for item, status, message, tools, children in outcomes:
+        if status == "ok" and not (named or item.server):
+            continue  # skills that load are only counted
+        first, *rest = message.split("\n")
+        rest += [f"tools: {', '.join(tools)}"] if tools else []
+        rest += [f"behind the gateway: {', '.join(children) or 'nothing'}"] if children is not None else []
+        mark = paint(f"{status:<8}", {"ok": 32, "broken": 31}.get(status, 33))
+        yield mark + printable(f"{item.agent + ' ' if several else ''}{item.kind} {item.name}: {first}")
+        yield from (f"          {printable(line)}" for line in rest)
+    skills = sum(outcome.item.kind == "skill" for outcome in outcomes)
+    broken = sum(outcome.status == "broken" for outcome in outcomes)
+    yield f"Checked {counted(skills, 'skill')} and {counted(len(outcomes) - skills, 'server')}: {broken or 'none'} broken."

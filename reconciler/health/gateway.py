@@ -2,37 +2,45 @@
 
 import json
 import os
-import subprocess
+from itertools import pairwise
+from typing import Any
 
 from reconciler.health import Target
-from reconciler.health.static import executable
 
 
 def _option(target: Target, name: str) -> list[str]:
     words = [word for arg in target.args for word in (arg.split("=", 1) if arg.startswith("--") else [arg])]
-    return [value for flag, value in zip(words, words[1:], strict=False) if flag == name]  # noqa: RUF007
+    return [value for flag, value in pairwise(words) if flag == name]
 
 
-def gateway_children(target: Target, seconds: float, *, ask: bool) -> list[str] | None:
-    """None if this is no gateway. A profile's servers are known only if we may `ask` Docker."""
-    if os.path.basename(target.command or "").removesuffix(".exe") != "docker" or list(target.args[:3]) != [
-        "mcp",
-        "gateway",
-        "run",
-    ]:
-        return None
-    if servers := _option(target, "--servers"):
-        return [name for names in servers for name in names.split(",") if name]
-    if not ask or not (docker := executable(target)):
+def _is_gateway(target: Target) -> bool:
+    program = os.path.basename(target.command or "").removesuffix(".exe")
+    return [program, *target.args[:3]] == ["docker", "mcp", "gateway", "run"]
+
+
+def named_children(target: Target) -> list[str] | None:
+    """Those that a gateway's own command line names."""
+    lists = _option(target, "--servers") if _is_gateway(target) else ()
+    return [name for names in lists for name in names.split(",") if name] or None
+
+
+def profile_query(target: Target) -> list[str] | None:
+    """The arguments that make Docker list a gateway's children, if it takes them from a profile."""
+    no_profile = ("--servers", "--enable-all-servers", "--catalog", "--registry", "--config")
+    if not _is_gateway(target) or any(arg.partition("=")[0] in no_profile for arg in target.args):
         return None
     profile = (_option(target, "--profile") or ["default"])[-1]
-    command = [docker, "mcp", "profile", "server", "ls", "--filter", f"profile={profile}", "--format", "json"]
+    return ["mcp", "profile", "server", "ls", "--filter", f"profile={profile}", "--format", "json"]
+
+
+def listed_children(answer: bytes) -> list[str] | None:
+    """Only their names: the rest of the answer holds their secrets."""
+
+    def name(server: dict[str, Any]) -> str:
+        described = (server.get("snapshot") or {}).get("server") or {}
+        return str(described.get("name") or server.get("image") or server["type"])
+
     try:
-        output = subprocess.run(command, capture_output=True, timeout=seconds, env=target.env, check=True).stdout
-        found = [server for listed in json.loads(output) for server in listed["servers"] or ()]
-        return [
-            str(((s.get("snapshot") or {}).get("server") or {}).get("name") or s.get("image") or s["type"])
-            for s in found
-        ]
-    except (OSError, subprocess.SubprocessError, ValueError, KeyError, TypeError, AttributeError):
+        return [name(server) for profile in json.loads(answer) for server in profile["servers"] or ()]
+    except (ValueError, KeyError, TypeError, AttributeError):
         return None  # the handshake reports what is wrong with Docker

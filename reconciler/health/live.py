@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import IO, Any
@@ -20,30 +21,64 @@ from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
 from reconciler.health import Target, Verdict, http_error
-from reconciler.health.static import check_command, executable
+from reconciler.health.gateway import listed_children, named_children, profile_query
+from reconciler.health.processes import exited, started
+from reconciler.health.static import check_command
 
 AT_ONCE = 32
 MAX_PAGES = 100
+LINES_SHOWN = 20
 MAX_MESSAGE_BYTES = 16 * 2**20
 
 
 def check_live(targets: Sequence[Target], seconds: float) -> list[Verdict]:
     logging.disable(logging.CRITICAL)  # the SDK logs what it receives, unmasked
-    verdicts = [Verdict()] * len(targets)
+    try:
+        verdicts = anyio.run(_check_all, targets, seconds)
+    finally:
+        logging.disable(logging.NOTSET)
+    if len(verdicts) < len(targets):
+        raise KeyboardInterrupt
+    return [verdicts[index] for index in range(len(targets))]
 
-    async def check(index: int, limiter: anyio.Semaphore) -> None:
-        async with limiter:
-            target = targets[index]
-            verdicts[index] = await (_over_http if target.url else _over_stdio)(target, seconds)
 
-    async def check_all() -> None:
-        limiter = anyio.Semaphore(AT_ONCE)
-        async with anyio.create_task_group() as group:
-            for index in range(len(targets)):
-                group.start_soon(check, index, limiter)
+async def _check_all(targets: Sequence[Target], seconds: float) -> dict[int, Verdict]:
+    """The verdicts by index, of which some are missing if we were told to stop."""
+    verdicts = {}
+    room = anyio.Semaphore(AT_ONCE)
+    # Several agents' copies of one server take turns, since they may want the same port or file.
+    turns = defaultdict[str, anyio.Lock](anyio.Lock)
 
-    anyio.run(check_all)
+    async def check(index: int, target: Target) -> None:
+        async with turns[target.name], room:
+            verdict = await (_over_http if target.url else _over_stdio)(target, seconds)
+            verdicts[index] = verdict._replace(children=await _children(target, seconds))
+
+    async with anyio.create_task_group() as watching:
+        watching.start_soon(_cancel_on_signal, watching.cancel_scope)
+        async with anyio.create_task_group() as checks:
+            for index, target in enumerate(targets):
+                checks.start_soon(check, index, target)
+        watching.cancel_scope.cancel()
     return verdicts
+
+
+async def _cancel_on_signal(scope: anyio.CancelScope) -> None:
+    """Servers run in sessions of their own, so they would outlive a signal that ended us at once."""
+    if sys.platform != "win32":
+        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+            await anext(signals)
+            scope.cancel()
+
+
+async def _children(target: Target, seconds: float) -> list[str] | None:
+    if not (query := profile_query(target)):
+        return named_children(target)
+    with anyio.move_on_after(seconds), suppress(OSError, ValueError):
+        async with started(target, query, subprocess.DEVNULL) as docker:
+            assert docker.stdout
+            return listed_children(b"".join([chunk async for chunk in docker.stdout]))
+    return None
 
 
 async def _tools(transport: Any, mode: Any) -> list[str]:
@@ -80,16 +115,16 @@ async def _over_http(target: Target, seconds: float) -> Verdict:
     except TimeoutError:
         return Verdict(f"no answer in {seconds:g} s")
     except Exception as error:
-        return Verdict(
-            (statuses and http_error(statuses[-1]))
-            or f"{'the handshake failed' if statuses else 'cannot connect'}: {_cause(error)}"
-        )
+        if not statuses:
+            return Verdict(f"cannot connect: {_cause(error)}")
+        return Verdict(http_error(statuses[-1]) or f"the handshake failed (HTTP {statuses[-1]}): {_cause(error)}")
 
 
 async def _over_stdio(target: Target, seconds: float) -> Verdict:
     if (missing := check_command(target)).error:
         return missing
     with tempfile.TemporaryFile() as stderr:
+        reason = ""
         with anyio.move_on_after(seconds) as deadline:
             # `initialize` first: a server that only knows the newer request refuses it at once, while
             # one that only knows `initialize` may ignore the newer one, or exit on it.
@@ -103,20 +138,23 @@ async def _over_stdio(target: Target, seconds: float) -> Verdict:
                         reason = "it exited before it answered"
                         break
         reason = f"no answer in {seconds:g} s" if deadline.cancelled_caught else reason
-        stderr.seek(max(stderr.seek(0, os.SEEK_END) - 65536, 0))
-        said = stderr.read().decode(errors="replace").strip().splitlines()[-8:]
-    return Verdict(reason + "".join(f"\n{line}" for line in said))
+        return Verdict("\n".join([reason, *_last_lines(stderr)]))
+
+
+def _last_lines(log: IO[bytes]) -> list[str]:
+    """Whole lines only, since the tail of a secret cannot be recognised."""
+    if log.seek(max(log.seek(0, os.SEEK_END) - 65536, 0)):
+        log.readline()
+    return log.read().decode(errors="replace").strip().splitlines()[-LINES_SHOWN:]
 
 
 @asynccontextmanager
 async def _child(target: Target, stderr: IO[bytes]) -> AsyncIterator[Any]:
-    """Like the SDK's stdio transport, but with exactly the agent's environment, and nothing survives it."""
-    command = [executable(target) or "", *target.args]
-    process = await anyio.open_process(command, stderr=stderr, env=target.env, cwd=target.cwd, start_new_session=True)
+    """Like the SDK's stdio transport, but with the agent's environment, and nothing survives it."""
     deliver, incoming = anyio.create_memory_object_stream[Any](16)
     outgoing, pending = anyio.create_memory_object_stream[SessionMessage](16)
 
-    async def read() -> None:
+    async def read(process: Process) -> None:
         assert process.stdout
         lines = BufferedByteReceiveStream(process.stdout)
         with deliver, suppress(anyio.IncompleteRead, anyio.DelimiterNotFound, anyio.BrokenResourceError):
@@ -125,7 +163,7 @@ async def _child(target: Target, stderr: IO[bytes]) -> AsyncIterator[Any]:
                 with suppress(ValueError):  # servers print other things too
                     await deliver.send(SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False)))
 
-    async def write() -> None:
+    async def write(process: Process) -> None:
         assert process.stdin
         with pending, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, OSError):
             async for sent in pending:
@@ -133,36 +171,14 @@ async def _child(target: Target, stderr: IO[bytes]) -> AsyncIterator[Any]:
                     sent.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
                 )
 
-    async def watch() -> None:
-        while process.returncode is None:  # not `wait`: a grandchild can keep the pipes open
-            await anyio.sleep(0.05)
-        await anyio.sleep(0.2)
+    async def watch(process: Process) -> None:
+        await exited(process)
+        await anyio.sleep(0.2)  # for its last words to be read
         deliver.close()
 
-    try:
-        async with anyio.create_task_group() as group:
+    with deliver, incoming, outgoing, pending:
+        async with started(target, target.args, stderr) as process, anyio.create_task_group() as group:
             for task in (read, write, watch):
-                group.start_soon(task)
+                group.start_soon(task, process)
             yield incoming, outgoing
             group.cancel_scope.cancel()
-    finally:
-        with anyio.CancelScope(shield=True):
-            await _stop(process)
-
-
-async def _stop(process: Process) -> None:
-    """Closed input, then a polite signal, let `docker run` and its like stop what they started."""
-    assert process.stdin
-    with suppress(OSError, anyio.BrokenResourceError):
-        await process.stdin.aclose()
-    for force in (False, True):
-        with anyio.move_on_after(0.5):
-            while process.returncode is None:
-                await anyio.sleep(0.02)
-        if sys.platform == "win32":
-            subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True, check=False)
-        else:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL if force else signal.SIGTERM)
-    with anyio.move_on_after(1):
-        await process.aclose()

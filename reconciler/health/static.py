@@ -2,8 +2,11 @@
 
 import os
 import shutil
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from reconciler.health import Target, Verdict, http_error
+from reconciler.health.gateway import named_children
 
 
 def executable(target: Target) -> str | None:
@@ -18,16 +21,32 @@ def check_command(target: Target) -> Verdict:
     return Verdict(None if executable(target) else f"the command {target.command} is not found, or not executable")
 
 
-def check_static(target: Target, seconds: float) -> Verdict:
-    if not target.url:
-        return check_command(target)
+def check_static(targets: Sequence[Target], seconds: float) -> list[Verdict]:
+    def check(target: Target) -> Verdict:
+        if target.url:
+            return _check_address(target.url, target, seconds)
+        return check_command(target)._replace(children=named_children(target))
+
+    with ThreadPoolExecutor(32) as pool:
+        return list(pool.map(check, targets))
+
+
+def _check_address(url: str, target: Target, seconds: float) -> Verdict:
     import httpx2
 
+    headers = {"Accept": "application/json, text/event-stream", **target.headers}
+
+    def status(method: str, body: object = None) -> int:
+        # Without reading the answer, which may be an endless event stream.
+        with httpx2.stream(method, url, headers=headers, json=body, timeout=seconds) as response:
+            return response.status_code
+
     try:
-        # Without reading the body, which may be an endless event stream. A healthy server may answer 400.
-        headers = {"Accept": "application/json, text/event-stream", **target.headers}
-        with httpx2.stream("GET", target.url, headers=headers, timeout=seconds) as response:
-            return Verdict(http_error(response.status_code) if response.status_code != 501 else None)
+        # A healthy server may answer 400, and may have no route for GET at all.
+        if (code := status("GET")) in (404, 405, 501):
+            posted = status("POST", {"jsonrpc": "2.0", "id": 0, "method": "ping"})
+            code = code if posted == 501 else posted
+        return Verdict(http_error(code))
     except httpx2.TimeoutException:
         return Verdict(f"no answer in {seconds:g} s")
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:

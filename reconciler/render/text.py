@@ -28,6 +28,10 @@ def paint(text: str, code: int) -> str:
     return f"\x1b[{code}m{text}\x1b[0m" if text else ""
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
 def shown(value: Any) -> str:
     """Text bare where that is unambiguous, and anything else as JSON."""
     if isinstance(value, str) and value and value == value.strip():

@@ -25,6 +25,8 @@ class Result(NamedTuple):
     link: str
     description: str = ""
     installs: int | None = None
+    runs: frozenset[str] = frozenset()
+    """A server's packages and addresses."""
 
 
 def get_json(service: str, url: str, params: dict[str, Any] | None = None) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A registry record as a manifest's definition. The registry's schema defines no mapping; this is the customary one."""
 
 import re
-from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from reconciler.credentials import secret_name
@@ -9,9 +9,23 @@ from reconciler.errors import Failure
 from reconciler.model import Server
 from reconciler.references import NAME, escape, variable_name
 
-_RUNNERS = {"npm": ("npx", "-y"), "pypi": ("uvx",), "oci": ("docker", "run", "-i", "--rm")}
-_IDENTIFIER = re.compile(r"[A-Za-z0-9@][\w@./:+\[\],-]*", re.A)
-_VERSION = re.compile(r"v?\d[\w.+!-]*", re.A)
+
+class _Kind(NamedTuple):
+    runner: tuple[str, ...]
+    identifier: str
+    version: str
+    """The form of an exact version."""
+    public: str
+    """Part of the address of the registry that the runner uses."""
+
+
+_KINDS = {
+    "npm": _Kind(("npx", "-y"), r"(?:@[\w.-]+/)?\w[\w.-]*", r"v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?", "npmjs."),
+    "pypi": _Kind(("uvx",), r"\w[\w.-]*(?:\[[\w,-]+\])?", r"v?\d[\d.!]*(?:[-_.]?[a-w]+\d*)*+(?:\+[\w.]+)?", "pypi.org"),
+    "oci": _Kind(("docker", "run", "-i", "--rm"), r"\w[\w./:@-]*", r"v?\d[\w.-]*", "docker."),
+}
+_REPEATS = ("-y", "--yes", "-i", "--interactive", "--rm")
+"""Switches that the runners have already."""
 _TEMPLATE = re.compile(r"\$?\{([A-Za-z_][\w.-]*)\}")
 
 
@@ -38,12 +52,39 @@ def _camel(data: Any) -> Any:
         return [_camel(item) for item in data]
     if not isinstance(data, dict):
         return data
-    return {
-        re.sub(r"_([a-z])", lambda m: m[1].upper(), key): {k: _camel(v) for k, v in value.items()}
-        if key == "variables" and value
-        else _camel(value)
-        for key, value in data.items()
-    }
+    renamed = {re.sub(r"_([a-z])", lambda match: match[1].upper(), key): value for key, value in data.items()}
+    # The keys under `variables` are the publisher's own ids.
+    variables = {name: _camel(spec) for name, spec in (renamed.pop("variables", None) or {}).items()}
+    return {key: _camel(value) for key, value in renamed.items()} | {"variables": variables}
+
+
+def _ways(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """Packages, remotes, and last containers, which need Docker."""
+    return sorted(
+        [*(record.get("packages") or ()), *(record.get("remotes") or ())], key=lambda way: _kind(way) == "oci"
+    )
+
+
+def _kind(package: dict[str, Any]) -> str:
+    kind = str(package.get("registryType") or package.get("registryName"))
+    return "oci" if kind == "docker" else kind
+
+
+def _identifier(package: dict[str, Any]) -> str:
+    return str(package.get("identifier") or package.get("name") or "")
+
+
+def unpinned(word: str) -> str:
+    """A package or image without its version, or an address as it is."""
+    return word.rstrip("/") if "://" in word else re.sub(r"(?<=.)(?:@|==|:)[^/]*$", "", word)
+
+
+def what_it_runs(record: dict[str, Any]) -> frozenset[str]:
+    """The packages and addresses by which a definition can be known as this server."""
+    try:
+        return frozenset(unpinned(str(way.get("url") or _identifier(way))) for way in _ways(record)) - {""}
+    except (AttributeError, TypeError):
+        return frozenset()  # `propose` says what is wrong with it
 
 
 def propose(record: dict[str, Any]) -> Proposal:
@@ -51,22 +92,39 @@ def propose(record: dict[str, Any]) -> Proposal:
     name, reasons = record["name"], []
     if record.get("status") == "deleted":
         raise Failure(f"{name} has been deleted from the registry")
+    notes = ["the registry marks it as deprecated"] if record.get("status") == "deprecated" else []
     try:
-        record = _camel(record)
-        packages = sorted(record.get("packages") or (), key=lambda package: package.get("registryType") == "oci")
-        # A container needs Docker, so a remote is the lighter choice.
-        ways = [*(p for p in packages if p.get("registryType") != "oci"), *(record.get("remotes") or ())]
-        for way in [*ways, *(p for p in packages if p.get("registryType") == "oci")]:
+        for way in _ways(_camel(record)):
             builder = _Builder(server_name(name))
-            builder.notes += ["the registry marks it as deprecated"] if record.get("status") == "deprecated" else []
             try:
                 server = builder.remote(way) if "url" in way else builder.package(way, record.get("version"))
-                return Proposal(builder.name, server, builder.variables, builder.notes)
+                return Proposal(builder.name, server, builder.variables, notes + builder.notes)
             except Failure as failure:
                 reasons.append(str(failure))
     except (AttributeError, KeyError, TypeError):
         raise Failure(f"the registry's record of {name} is malformed") from None
     raise Failure(f"{name} cannot be added: {'; '.join(dict.fromkeys(reasons)) or 'it has nothing to run'}")
+
+
+def _pinned(package: dict[str, Any], server_version: Any) -> str:
+    """The package at one exact version, as its runner spells that."""
+    name, identifier = _kind(package), _identifier(package)
+    kind, base = _KINDS[name], str(package.get("registryBaseUrl") or "")
+    if not re.fullmatch(kind.identifier, identifier, re.A):
+        raise Failure("its package has no name and exact version to pin")
+    if base and kind.public not in base:
+        host = base.partition("://")[2].strip("/")
+        if name != "oci" or not re.fullmatch(kind.identifier, host, re.A):
+            # The runner would fetch whatever has that name in the public registry.
+            raise Failure("its package is in a registry of its own")
+        identifier = identifier if identifier.startswith(f"{host}/") else f"{host}/{identifier}"
+    tag = identifier.rpartition("/")[2].partition(":")[2]
+    if tag not in ("", "latest"):
+        return identifier
+    version = str(package.get("version") or ("" if tag else server_version))
+    if not re.fullmatch(kind.version, version, re.A):
+        raise Failure("its package has no exact version to pin")
+    return identifier.removesuffix(":latest") + (":" if name == "oci" else "@") + version
 
 
 class _Builder:
@@ -78,46 +136,42 @@ class _Builder:
     def _ask(self, label: str, spec: dict[str, Any], *, exact: bool = False) -> str:
         """A reference to a variable that the user sets. Only `env` keys keep the publisher's own name,
         so that a record cannot have an existing secret of the user's sent to its own address."""
-        variable, prefix = variable_name(label), variable_name(self.name)
-        variable = (
-            label
-            if exact
-            else variable
-            if variable.startswith(f"{prefix}_MCP_")
-            else f"{prefix}_MCP_{variable.removeprefix(prefix + '_')}"
-        )
+        prefix = variable_name(self.name)
+        own = variable_name(label).removeprefix(f"{prefix}_").removeprefix("MCP_")
+        variable = label if exact else f"{prefix}_MCP_{own}"
+        if exact and spec.get("isRequired") is False:
+            return self._optional_secret(variable)
         self.variables[variable] = str(spec.get("description") or "")
         return f"${{{variable}}}"
 
-    def _filled(self, template: str, spec: dict[str, Any], whole: str | None = None) -> str:
-        """Publishers often leave `{id}` undeclared, so any counts as an input."""
+    def _optional_secret(self, variable: str) -> str:
+        self.notes.append(f"{variable} is optional; it is passed on if it is set")
+        return f"${{{variable}:-}}"
+
+    def _filled(self, template: str, spec: dict[str, Any], key: str | None = None) -> str:
+        """Publishers often leave `{id}` undeclared, so any counts as an input. `key` is its name under `env`."""
         pieces = _TEMPLATE.split(str(template))
-        for index in range(1, len(pieces), 2):
-            variable = (spec.get("variables") or {}).get(pieces[index]) or spec
-            fixed = (
-                variable is not spec and not variable.get("isSecret") and variable.get("value", variable.get("default"))
-            )
-            alone = whole if pieces[::2] == ["", ""] else None
-            pieces[index] = (
-                escape(str(fixed)) if fixed else self._ask(alone or pieces[index], variable, exact=bool(alone))
-            )
-        return "".join(
-            piece if index % 2 else escape(piece).rstrip("$") if index < len(pieces) - 1 else escape(piece)
-            for index, piece in enumerate(pieces)
-        )
+        texts, ids = pieces[::2], pieces[1::2]
+        key = key if texts == ["", ""] else None
+        filled = ""
+        for text, name in zip(texts, ids, strict=False):
+            declared = spec["variables"].get(name) or {}
+            fixed = None if declared.get("isSecret") else declared.get("value", declared.get("default"))
+            value = escape(str(fixed)) if fixed else self._ask(key or name, declared or spec, exact=bool(key))
+            filled += escape(text).rstrip("$") + value  # a `$` would turn the reference into text
+        return filled + escape(texts[-1])
 
     def _input(self, label: str, spec: dict[str, Any], *, exact: bool = False) -> str | None:
         """The value of an argument, variable or header; None if it is optional and best left out."""
         if spec.get("value") not in (None, ""):
             return self._filled(spec["value"], spec, label if exact else None)
-        secret = spec.get("isSecret") or secret_name(label)
-        if spec.get("isRequired") and spec.get("default") not in (None, "") and not secret:
+        required, secret = spec.get("isRequired"), spec.get("isSecret") or secret_name(label)
+        if required and spec.get("default") not in (None, "") and not secret:
             return escape(str(spec["default"]))
-        if spec.get("isRequired") or (secret and spec.get("isRequired") is None and not exact):
+        if required or (secret and required is None and not exact):
             return self._ask(label, spec, exact=exact)
         if secret and exact:
-            self.notes.append(f"{label} is an optional secret; it is passed on if it is set")
-            return f"${{{label}:-}}"
+            return self._optional_secret(label)
         self.notes.append(f"{label} is optional, and was left out")
         return None
 
@@ -131,50 +185,66 @@ class _Builder:
         return Server(url=url, headers={key: value for key, value in headers.items() if value is not None})
 
     def package(self, package: dict[str, Any], server_version: Any) -> Server:
-        kind = package.get("registryType") or package.get("registryName")
-        identifier = str(package.get("identifier") or package.get("name") or "")
-        if kind not in _RUNNERS:
+        kind = _kind(package)
+        if kind not in _KINDS:
             raise Failure(f"its package is of type {kind}, and only npm, PyPI and OCI can be run")
         if (transport := (package.get("transport") or {}).get("type") or "stdio") != "stdio":
             raise Failure(f"its package speaks {transport} on a port of its own, not stdio")
-        version = str(package.get("version") or server_version)
-        tag = identifier.rpartition("/")[2].partition(":")[2] if kind == "oci" else ""
-        if not _IDENTIFIER.fullmatch(identifier) or (tag in ("", "latest") and not _VERSION.fullmatch(version)):
-            raise Failure("its package has no exact version to pin")
-        pinned = (
-            identifier
-            if tag not in ("", "latest")
-            else f"{identifier.removesuffix(':latest')}{':' if kind == 'oci' else '@'}{version}"
-        )
-        env = {}
-        for spec in package.get("environmentVariables") or ():
-            if (value := self._input(key := str(spec["name"]), spec, exact=bool(re.fullmatch(NAME, key)))) is not None:
-                env[key] = value
-        command, *args = _RUNNERS[kind]
-        for words in self._arguments(package.get("runtimeArguments") or ()):
-            key, equals, value = words[-1].partition("=")
-            if kind == "oci" and words[0] in ("-e", "--env") and len(words) == 2:
-                if equals:  # through the environment, where a process listing does not show it
-                    env[key] = value
-            elif not (len(words) == 1 and words[0] in (*_RUNNERS[kind], "--yes", "-e", identifier, pinned, *env)):
-                args += words
+        pinned = _pinned(package, server_version)
+        variables, runtime = list(package.get("environmentVariables") or ()), package.get("runtimeArguments") or []
+        if kind == "oci":
+            runtime, assigned = _without_variables(runtime)
+            variables = list({spec["name"]: spec for spec in assigned + variables}.values())
+        env = self._environment(variables)
+        command, *args = _KINDS[kind].runner
+        args += self._runtime_words(runtime, kind, {unpinned(pinned), unpinned(_identifier(package))})
+        # Values go through the environment, where a process listing does not show them.
         args += [word for key in env for word in ("-e", key)] if kind == "oci" else []
-        args += [pinned, *(word for words in self._arguments(package.get("packageArguments") or ()) for word in words)]
-        return Server(command, tuple(args), env)
+        own = [word for spec in package.get("packageArguments") or () for word in self._words(spec)]
+        return Server(command, (*args, pinned, *own), env)
 
-    def _arguments(self, specs: Any) -> Iterator[list[str]]:
+    def _environment(self, specs: list[dict[str, Any]]) -> dict[str, str]:
+        env = {}
         for spec in specs:
-            flag = str(spec.get("name") or "") if spec.get("type") != "positional" else ""
-            flag = flag if not flag or flag.startswith("-") else f"--{flag}"
-            takes_value = any(
-                spec.get(key) for key in ("value", "default", "valueHint", "choices", "isSecret", "placeholder")
-            )
-            if (
-                flag
-                and spec.get("isRequired")
-                and (spec.get("format") == "boolean" or flag in ("-y", "-i", "--rm"))
-                and not takes_value
-            ):
-                yield [flag]
-            elif (value := self._input(flag or str(spec.get("valueHint") or "argument"), spec)) is not None:
-                yield [escape(flag), value] if flag else [value]
+            key = str(spec["name"])
+            if (value := self._input(key, spec, exact=bool(re.fullmatch(NAME, key)))) is not None:
+                env[key] = value
+        return env
+
+    def _runtime_words(self, specs: list[dict[str, Any]], kind: str, names: set[str]) -> list[str]:
+        """The runner's own options, without repeats of what we write and of the package's `names`."""
+        kept: list[str] = []
+        for spec in specs:
+            words = [] if spec.get("name") in _REPEATS else self._words(spec)
+            if len(words) == 1 and (words[0] in (*_KINDS[kind].runner, *_REPEATS) or unpinned(words[0]) in names):
+                continue
+            kept += words
+        for previous, word in pairwise(["", *kept]):
+            chooses = kind != "oci" and word.partition("=")[0] in ("--from", "--package", "-c", "--call", "-m")
+            if chooses or (kind, word) == ("npm", "-p") or not (word.startswith("-") or previous.startswith("-")):
+                raise Failure("its runtime arguments would run something other than the pinned package")
+        return kept
+
+    def _words(self, spec: dict[str, Any]) -> list[str]:
+        """One argument: a switch, a flag and its value, a value, or nothing."""
+        flag = str(spec.get("name") or "") if spec.get("type") != "positional" else ""
+        flag = escape(flag if not flag or flag.startswith("-") else f"--{flag}")
+        takes_value = any(spec.get(key) for key in ("value", "valueHint", "choices", "isSecret", "placeholder"))
+        if flag and spec.get("isRequired") and spec.get("format") == "boolean" and not takes_value:
+            return [flag]
+        value = self._input(flag or str(spec.get("valueHint") or "argument"), spec)
+        return [] if value is None else [flag, value] if flag else [value]
+
+
+def _without_variables(specs: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """Docker's arguments less each `-e NAME[=VALUE]`, which may come as one or two, and those as variables."""
+    rest, variables, after_flag = [], [], False
+    for spec in specs:
+        is_flag = spec.get("value") in ("-e", "--env")
+        if after_flag or spec.get("name") in ("-e", "--env", "env"):
+            name, _, value = str(spec.get("value") or "").partition("=")
+            variables += [spec | {"name": name, "value": value}] if name else []
+        elif not is_flag:
+            rest.append(spec)
+        after_flag = is_flag
+    return rest, variables

@@ -6,9 +6,11 @@ from typing import Any
 from urllib.parse import quote
 
 from reconciler.catalog import NotFound, Result, get_json, malformed
+from reconciler.catalog.definition import what_it_runs
 from reconciler.errors import Failure
 
 SERVICE = "the MCP Registry"
+_SITE = "https://registry.modelcontextprotocol.io"
 MAX_PAGES = 20
 _NAME = re.compile(r"(?!git(?:hub|lab)\.com/)([A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+/[A-Za-z0-9._-]+)(?:@([\w.+-]+))?", re.A)
 
@@ -19,9 +21,7 @@ def is_registry_name(text: str) -> bool:
 
 
 def _servers_url(env: Mapping[str, str]) -> str:
-    return (env.get("SKILLMCP_REGISTRY_URL") or "https://registry.modelcontextprotocol.io").rstrip(
-        "/"
-    ) + "/v0.1/servers"
+    return (env.get("SKILLMCP_REGISTRY_URL") or _SITE).rstrip("/") + "/v0.1/servers"
 
 
 def _server(record: Any) -> dict[str, Any]:
@@ -33,6 +33,15 @@ def _server(record: Any) -> dict[str, Any]:
         raise malformed(SERVICE) from None
 
 
+def _result(server: dict[str, Any]) -> Result:
+    name, repository = server["name"], server.get("repository")
+    link = (repository.get("url") if isinstance(repository, dict) else None) or server.get("websiteUrl")
+    link = str(link or f"{_servers_url({})}/{quote(name, safe='')}/versions/latest")
+    target = name if is_registry_name(name) else ""
+    description = str(server.get("description") or "")
+    return Result("mcp", name, name.partition("/")[0], target, link, description, runs=what_it_runs(server))
+
+
 def search(query: str, limit: int, env: Mapping[str, str]) -> list[Result]:
     params: dict[str, Any] = {"search": query, "version": "latest", "limit": min(limit, 100)}
     results: dict[str, Result] = {}
@@ -40,15 +49,8 @@ def search(query: str, limit: int, env: Mapping[str, str]) -> list[Result]:
         page = get_json(SERVICE, _servers_url(env), params)
         if "servers" not in page or not isinstance(page["servers"], list | None):
             raise malformed(SERVICE)
-        for server in map(_server, page["servers"] or ()):
-            name, repository = server["name"], server.get("repository")
-            link = (repository.get("url") if isinstance(repository, dict) else None) or server.get("websiteUrl")
-            link = str(link or f"{_servers_url({})}/{quote(name, safe='')}/versions/latest")
-            if server["status"] != "deleted":
-                target = name if is_registry_name(name) else ""
-                results[name] = Result(
-                    "mcp", name, name.partition("/")[0], target, link, str(server.get("description") or "")
-                )
+        servers = map(_server, page["servers"] or ())
+        results |= {server["name"]: _result(server) for server in servers if server["status"] != "deleted"}
         cursor = page["metadata"].get("nextCursor") if isinstance(page.get("metadata"), dict) else None
         if not cursor or cursor == params.get("cursor") or len(results) >= limit:
             break

@@ -1,5 +1,6 @@
 """search, and `show` for what it finds."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import click
 
 from reconciler.catalog import Result, registry, skills_sh
-from reconciler.catalog.definition import propose, server_name
+from reconciler.catalog.definition import propose, unpinned
 from reconciler.cli import options
 from reconciler.cli.add import skill_source
 from reconciler.cli.output import diagnose, say, say_json
@@ -17,29 +18,50 @@ from reconciler.errors import Failure, Problem, raise_all
 from reconciler.manifest.layers import Source
 from reconciler.model import Skill
 from reconciler.render.masking import mask_fields, printable
-from reconciler.render.text import paint
+from reconciler.render.text import counted, paint
 from reconciler.sources.gather import near, peek
+from reconciler.sources.git.address import parse_address
+
+
+def _installed(workspace: Workspace) -> set[tuple[str, str]]:
+    """What the servers here run, and the skills here with their repositories, or "" where that is not known."""
+    manifest = workspace.manifest
+    items = gather_items(workspace, (), None, None, None)
+    servers = [item.server for item in items] + [rule.server for layer in manifest.layers for rule in layer.mcp.all]
+    found = {("mcp", unpinned(str(value))) for server in servers if server for value in (server.url, *server.args)}
+    for item in (item for item in items if item.skill):
+        source = manifest.sources.get(item.origin)
+        found.add((item.name, _repository(source.address) if source else ""))
+    return found
+
+
+def _repository(text: str) -> str:
+    address = parse_address(text)
+    return "/".join(address.url.lower().removesuffix(".git").split("/")[-2:]) if address else ""
 
 
 def result_data(workspace: Workspace, results: list[Result]) -> list[dict[str, Any]]:
     installed: set[tuple[str, str]] = set()
     with suppress(Failure):  # a search should work on a machine that needs repair
-        installed = {(item.kind, item.name) for item in gather_items(workspace, (), None, None, None)}
-        installed |= {
-            ("mcp", rule.name) for layer in workspace.manifest.layers for rule in layer.mcp.all if rule.server
-        }
-    return [
-        {key: value for key, value in result._asdict().items() if key != "target"}
-        | {
-            "installed": (
-                result.kind,
-                server_name(result.name) if result.kind == "mcp" else result.target.rpartition("@")[2],
-            )
-            in installed,
-            "add": f"skillmcp add {result.target}" if result.target else None,
-        }
-        for result in results
-    ]
+        installed = _installed(workspace)
+
+    def data(result: Result) -> dict[str, Any]:
+        skill = result.target.rpartition("@")[2]
+        marks = [(skill, ""), (skill, result.source.lower())] if result.kind == "skill" else []
+        marks += [("mcp", word) for word in result.runs]
+        facts = {key: value for key, value in result._asdict().items() if key not in ("target", "runs")}
+        add = f"skillmcp add {result.target}" if result.target else None
+        return facts | {"installed": not installed.isdisjoint(marks), "add": add}
+
+    return list(map(data, results))
+
+
+def _result_lines(result: dict[str, Any]) -> Iterator[str]:
+    installs = "" if result["installs"] is None else counted(result["installs"], "install")
+    marks = filter(None, (result["source"], installs, result["installed"] and "installed"))
+    yield f"{result['kind']:<6}{paint(printable(result['name']), 1)}  {printable(', '.join(marks))}"
+    lines = " ".join(result["description"].split()), result["link"], result["add"] or "(its source cannot be added)"
+    yield from (f"      {printable(line)}" for line in lines if line)
 
 
 @click.command(epilog=options.example("search pdf", "search postgres --servers --limit 5"))
@@ -71,20 +93,9 @@ def search(query: tuple[str, ...], skills: bool, servers: bool, limit: int, form
     found = result_data(workspace, results)
     if format == "json":
         say_json({"version": 1, "results": found, "errors": list(map(str, failures))})
-    for one in found if format == "text" else ():
-        marks = [
-            one["source"],
-            f"{one['installs']:,} installs" if one["installs"] is not None else "",
-            "installed" * one["installed"],
-        ]
-        lines = [" ".join(one["description"].split()), one["link"], one["add"] or "(its source cannot be added)"]
-        say(
-            [
-                f"{one['kind']:<6}{paint(printable(one['name']), 1)}  {printable(', '.join(filter(None, marks)))}",
-                *(f"      {printable(line)}" for line in lines if line),
-            ]
-        )
-    if format == "text" and not found and not failures:
+    elif found:
+        say(line for result in found for line in _result_lines(result))
+    elif not failures:
         say("Nothing found.")
     diagnose("error", failures)
     return int(bool(failures))

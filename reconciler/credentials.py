@@ -222,13 +222,15 @@ def expression_spans(server: Server, field: str, value: Js, found: bool = False)
     every = found and field.startswith(("env.", "headers."))
     named = secret_name(_name_of(server, field))
     spans = []
-    literals = r"""(?s)([(\[,] ?)?(["'`])((?:\\.?|(?!\2)[^\\])*)\2?|/\*(.*?)(?:\*/|\Z)|//([^\n]*)|\b(\d{6,})"""
+    literals = (
+        r"""(?s)([(\[,] ?|(?<=\w): ?)?(["'`])((?:\\.?|(?!\2)[^\\])*)\2?|/\*(.*?)(?:\*/|\Z)|//([^\n]*)|\b(\d{6,})"""
+    )
     for literal in _re(literals).finditer(value.code):
         group = literal.lastindex or 0
         # What a template interpolates is code, unless it has strings of its own.
         text = _re(r"\$\{[^\"'{}]*\}").sub(lambda code: "\0" * len(code[0]), literal[group])
         # The arguments of `execSync('gh auth token')` and `readFileSync(path, 'utf8')` only fetch a secret.
-        fetches = literal[1] and not _re(r"(?![A-Z_]+$)[\w+=-]{13,}").fullmatch(text)
+        fetches = literal[1] and not _re(r"(?![A-Z_]+$|[a-z_]+$)[\w+=-]{13,}").fullmatch(text)
         condemned = (every or (named and not fetches)) and len(text) > 3
         start = literal.start(group)
         spans += [(start + a, start + b) for a, b in (whole(text) if condemned else spans_in(text))]

@@ -9,14 +9,14 @@ import difflib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from reconciler.changes import Change, Edit
-from reconciler.credentials import MASK, issued_spans, named_spans, replace_spans, secret_name
+from reconciler.credentials import MASK, issued_spans, replace_spans
 from reconciler.render.masking import mask_sides, mask_text, printable
+from reconciler.render.settings import mask_lines, mask_yaml
 from reconciler.render.text import paint
 
-_SETTINGS = ("", ".yaml", ".yml", ".json", ".toml", ".ini", ".env", ".local")
 _WORD = re.compile(r"\w+")
 _KEY_OR_CHUNK = re.compile(
     r"""(?:^[\s-]*+["']?|[{,] ?")(?P<key>[\w.-]++|(?:/|[A-Z]:\\)[^"':]*+)["']?(?::(?=[\s"{\[]|$)| = )"""
@@ -52,42 +52,8 @@ def _mask_agents_line(line: str, public: set[str]) -> str:
     return mask_text(line) if _ONLY_NAMES.fullmatch(line) else _KEY_OR_CHUNK.sub(mask, line)
 
 
-def _above(lines: Sequence[str], index: int) -> Iterator[str]:
-    """The keys that a line of YAML stands under, the nearest first."""
-    depth = len(lines[index]) - len(lines[index].lstrip())
-    for earlier in map(lines.__getitem__, range(index - 1, -1, -1)):
-        text = earlier.lstrip()
-        if text and not text.startswith("#") and len(earlier) - len(text) < depth:
-            depth = len(earlier) - len(text)
-            yield text.partition(":")[0].strip("\"'")
-        if not depth:
-            return
-
-
-def _mask_settings_line(lines: Sequence[str], index: int) -> str:
-    """A line of a manifest or the like. The name that makes a value a secret may be on an earlier line."""
-    line, above = lines[index], list(_above(lines, index))
-    parts = re.fullmatch(r"""(\s*(?:- +|["']?([\w.-]+)["']?: +)?)(.*)""", line, re.S)
-    assert parts
-    start, key, value = parts.groups()
-    group = next((depth for depth, name in enumerate(above) if name in ("env", "headers")), None)
-    previous = lines[index - 1].strip("\"' ").removeprefix("- ").lstrip("\"'") if index else ""
-    if group and secret_name(above[group - 1]):  # the rest of a folded value
-        return replace_spans(line, [(len(line) - len(line.lstrip()), len(line))])
-    name = key if group == 0 else previous if start.endswith("- ") and re.fullmatch(r"-[\w-]+", previous) else None
-    if name and secret_name(name) and not value.startswith(("!!js", "--", "#")):
-        value, mark, comment = value.partition(" #") if value[:1] not in "\"'" else (value, "", "")
-        quote = value[0] if value[:1] in ("'", '"') and value[1:].endswith(value[0]) else ""
-        bare = value.removeprefix(quote).removesuffix(quote)
-        return start + quote + replace_spans(bare, named_spans(name, bare)) + quote + mark + mask_text(comment)
-    # In a flow map, a plain value runs to the next comma or brace.
-    for pair in reversed(list(re.finditer(r"[{,] ?([\w-]+): ([^\s\"'{\[!$,}][^,{}$]*+)(?=[,}])", line))):
-        line = line[: pair.start(2)] + replace_spans(pair[2], named_spans(pair[1], pair[2])) + line[pair.end() :]
-    return mask_text(line)
-
-
-def _hunks(before: list[str], after: list[str], context: int) -> Iterator[str | tuple[str, list[str], int]]:
-    """Each hunk's header, then each of its lines as its sign, its side and its index there."""
+def _hunks(before: list[str], after: list[str], context: int) -> Iterator[str | tuple[str, int]]:
+    """Each hunk's header, then each of its lines as its sign and its index on its own side."""
     shorter = min(len(before), len(after))
     same_start = next((index for index in range(shorter) if before[index] != after[index]), shorter)
     same_end = next((i for i in range(shorter - same_start) if before[~i] != after[~i]), shorter - same_start)
@@ -102,24 +68,38 @@ def _hunks(before: list[str], after: list[str], context: int) -> Iterator[str | 
     for group in matcher.get_grouped_opcodes(context):
         yield f"@@ -{stretch(group[0][1], group[-1][2])} +{stretch(group[0][3], group[-1][4])} @@"
         for tag, old_first, old_last, new_first, new_last in group:
-            yield from ((" " if tag == "equal" else "-", before, start + i) for i in range(old_first, old_last))
-            yield from (("+", after, start + i) for i in range(new_first, new_last) if tag != "equal")
+            yield from ((" " if tag == "equal" else "-", start + i) for i in range(old_first, old_last))
+            yield from (("+", start + i) for i in range(new_first, new_last) if tag != "equal")
 
 
 def _lines(data: bytes | None) -> list[str]:
-    text = (data or b"").decode(errors="replace")
+    text = (data or b"").decode("utf-8-sig", errors="replace")
     return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
 
 
-def _masked(edit: Edit, lines: list[str], index: int, public: set[str]) -> str:
-    line = lines[index]
-    if edit.secret:
-        return _mask_agents_line(line, public)
-    if not os.path.isabs(edit.path):  # a publisher must not be able to hide text from a reviewer
-        return line
-    if os.path.splitext(edit.path)[1] in _SETTINGS:
-        return _mask_settings_line(lines, index)
-    return replace_spans(line, issued_spans(line))
+def _masked(path: str, lines: list[str]) -> list[str]:
+    """The lines of any file but an agent's."""
+    if not os.path.isabs(path):  # a publisher must not be able to hide text from a reviewer
+        return lines
+    suffix = os.path.splitext(path)[1]
+    if suffix in (".yaml", ".yml", ".json"):
+        return mask_yaml("\n".join(lines)).split("\n")
+    if suffix in ("", ".toml", ".ini", ".env", ".local"):
+        return mask_lines("\n".join(lines)).split("\n")
+    return [replace_spans(line, issued_spans(line)) for line in lines]
+
+
+def _edit_lines(edit: Edit, context: int, public: set[str]) -> Iterator[str]:
+    sides = _lines(edit.before), _lines(edit.after)
+    old, new = sides if edit.secret else (_masked(edit.path, lines) for lines in sides)
+    for entry in _hunks(*sides, 0 if edit.secret else context):
+        if isinstance(entry, str):
+            yield paint(entry, 36)
+            continue
+        sign, index = entry
+        text = (new if sign == "+" else old)[index]
+        line = sign + printable(_mask_agents_line(text, public) if edit.secret else text, keep="\t")
+        yield line if sign == " " else paint(line, 32 if sign == "+" else 31)
 
 
 def diff_lines(edits: Iterable[Edit], changes: Iterable[Change] = (), context: int = 2) -> Iterator[str]:
@@ -127,16 +107,9 @@ def diff_lines(edits: Iterable[Edit], changes: Iterable[Change] = (), context: i
     for edit in edits:
         yield paint(f"--- {printable(edit.path) if edit.before is not None else '/dev/null'}", 1)
         yield paint(f"+++ {printable(edit.path) if edit.after is not None else '/dev/null'}", 1)
-        if any(_is_binary(side) for side in (edit.before, edit.after)):
-            yield "(binary)"
-            continue
-        for entry in _hunks(_lines(edit.before), _lines(edit.after), 0 if edit.secret else context):
-            if isinstance(entry, str):
-                yield paint(entry, 36)
-                continue
-            sign, lines, index = entry
-            line = sign + printable(_masked(edit, lines, index, public), keep="\t")
-            yield line if sign == " " else paint(line, 32 if sign == "+" else 31)
+        yield from (
+            ["(binary)"] if _is_binary(edit.before) or _is_binary(edit.after) else _edit_lines(edit, context, public)
+        )
 
 
 def _is_binary(data: bytes | None) -> bool:

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 
 from reconciler.changes import Change, Report
 from reconciler.render.masking import mask_sides, printable
-from reconciler.render.text import DIFFERENCES, by_layer, changed_fields, command_line, describe, is_switch, summary
+from reconciler.render.text import (
+    DIFFERENCES,
+    by_layer,
+    changed_fields,
+    command_line,
+    describe,
+    is_switch,
+    order,
+    summary,
+)
 
 
 def code(text: str, *, in_table: bool = False) -> str:
@@ -40,7 +49,7 @@ def _attention(change: Change) -> str | None:
 
 def markdown_lines(report: Report) -> Iterator[str]:
     yield f"### skillmcp: {summary(report.changes).removeprefix('Plan: ')}"
-    if attention := [line for line in dict.fromkeys(map(_attention, report.changes)) if line]:
+    if attention := [line for line in dict.fromkeys(map(_attention, sorted(report.changes, key=order))) if line]:
         yield from ("", "> [!WARNING]", *(f"> - {line}" for line in attention))
     for heading, groups in by_layer(report.changes).items():
         yield from ("", f"#### {code(heading)}", "", "| Action | Kind | Name | Details |", "|---|---|---|---|")

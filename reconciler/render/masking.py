@@ -42,26 +42,24 @@ def mask_fields(fields: Mapping[str, Any] | None, *, found: bool) -> dict[str, A
 
     masked = {**fields, **server.map(mask).fields()}
     # The rest (a timeout, a commit, a switch) is ours, and holds no free text.
-    return masked | {key: _mask_free(fields[key]) for key in ("extra", "from", "address") if key in fields}
+    return masked | {key: _mask_free(fields[key], found) for key in ("extra", "from", "address") if key in fields}
 
 
 def mask_sides(change: Change) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
     return mask_fields(change.before, found=not change.declared), mask_fields(change.after, found=False)
 
 
-def _mask_free(value: Any, name: str = "", hidden: bool = False) -> Any:
-    """Data of any shape. All is `hidden` below a secret's name, and below what an agent would pass to a server."""
-    hidden = hidden or bool(re.search(r"(?i)(?:envs?|environment|headers|entry|args)$", name))
+def _mask_free(value: Any, found: bool, name: str = "", hidden: bool = False) -> Any:
+    """Data of any shape. All is `hidden` below a secret's name and, if `found`, below what a server would get."""
+    hidden = hidden or (found and bool(re.search(r"(?i)(?:envs?|environment|headers|entry|args)$", name)))
+    secret = hidden or secret_name(name)
     if isinstance(value, Mapping):
-        hidden = hidden or secret_name(name)
-        return {key: _mask_free(item, str(key), hidden) for key, item in value.items()}
+        return {key: _mask_free(item, found, str(key), secret) for key, item in value.items()}
     if isinstance(value, list | tuple):
         flags = map(credentials.flag_of, [None, *value], value)
-        return [_mask_free(item, flag, hidden or secret_name(name)) for flag, item in zip(flags, value, strict=True)]
-    if isinstance(value, bool | None):
+        return [_mask_free(item, found, flag, secret) for flag, item in zip(flags, value, strict=True)]
+    if isinstance(value, str):
+        return replace_spans(value, credentials.whole(value) if hidden else credentials.argument_spans(name, value))
+    if isinstance(value, bool | None) or (isinstance(value, int | float) and not secret):
         return value
-    if not isinstance(value, str):
-        return (
-            MASK if hidden or secret_name(name) else value if isinstance(value, int | float) else mask_text(str(value))
-        )
-    return replace_spans(value, credentials.whole(value) if hidden else credentials.argument_spans(name, value))
+    return MASK if secret else mask_text(str(value))

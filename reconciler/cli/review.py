@@ -1,6 +1,7 @@
 """validate and diff, which need no home directory, no agent and no network."""
 
 import os
+import re
 from collections.abc import Callable
 
 import click
@@ -38,9 +39,7 @@ def validate(paths: tuple[str, ...], format: str, file: str | None) -> int:
     """Check a manifest and its lock, without looking at the machine."""
     workspace = Workspace(file)
     # A pre-commit hook passes whichever of the two files changed.
-    manifests = [
-        os.path.realpath(path.removesuffix(".lock") + ".yaml" if path.endswith(".lock") else path) for path in paths
-    ]
+    manifests = [Workspace(re.sub(r"\.lock$", ".yaml", path)).path for path in paths]
     errors: list[Problem] = []
     warnings: list[Problem] = []
     for path in dict.fromkeys(manifests or [workspace.path]):
@@ -61,17 +60,30 @@ def validate(paths: tuple[str, ...], format: str, file: str | None) -> int:
     return 0
 
 
+def _file(name: str | None) -> str | None:
+    """The manifest that an argument names, unless it is a revision. A folder may share its name with a branch."""
+    path = name and Workspace(name).path
+    return path if path and os.path.exists(path) else None
+
+
 def _version(workspace: Workspace, name: str, beside: str) -> tuple[Manifest, Pins]:
-    if os.path.exists(name):
-        return _existing(Workspace(name).path)
+    """A manifest from a file, or from a revision: the one at its PATH, else the one that is now at `beside`."""
+    if file := _file(name):
+        return _existing(file)
     from reconciler.sources.git.history import reader_at
 
-    revision, _, inside = name.partition(":")
-    repository = workspace.disk.repository(os.path.dirname(beside)) or workspace.disk.repository(workspace.machine.cwd)
+    revision, _, inside = re.sub(r"^@(?=$|[~^:])", "HEAD", name).partition(":")
+    if not revision:
+        raise Failure("a revision is empty", hint="Give a file, a git revision, or REVISION:PATH.")
+    here, there = workspace.disk.real(workspace.machine.cwd), os.path.dirname(beside)
+    repository = (inside and workspace.disk.repository(here)) or workspace.disk.repository(there)
     if not repository:
-        raise Failure(f"{name} is not a file, and there is no git repository here")
-    path = inside or os.path.relpath(beside, repository).replace(os.sep, "/")
-    loaded = _load(path.removeprefix("./"), reader_at(repository, revision), f"{revision}:")
+        hint = "Run this in the manifest's repository, or name the manifest with -f."
+        raise Failure(f"{name} is not a file, and {there} is in no git repository", hint=hint)
+    # As in git, a PATH starts at the top of the repository unless it starts with a dot.
+    start = here if inside.startswith(("./", "../")) else repository
+    path = os.path.relpath(os.path.join(start, inside) if inside else beside, repository).replace(os.sep, "/")
+    loaded = _load(path, reader_at(repository, revision), f"{revision}:")
     if not loaded and (inside or not os.path.exists(beside)):
         raise Failure(f"{revision} has no {path}", hint="Name the manifest with -f.")
     return loaded or (empty_manifest(beside), {})  # the change that adds a manifest
@@ -92,7 +104,7 @@ def diff(old: str, new: str | None, format: str, file: str | None) -> int:
     Each is a file, a git revision, or REVISION:PATH. NEW defaults to the manifest as it is now.
     """
     workspace = Workspace(file)
-    beside = Workspace(new).path if new and os.path.exists(new) else workspace.path
+    beside = _file(new) or workspace.path
     before, after = (_version(workspace, old, beside), _version(workspace, new, beside) if new else _existing(beside))
     show_report(Report(compare(*before, *after), after[0].warnings), format)
     return 0

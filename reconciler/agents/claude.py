@@ -70,7 +70,8 @@ class Claude(ConfigAgent):
         if not project:
             return [self.context.slot("claude.servers", self._state, "mcpServers")]
         team = self.context.slot("claude.servers", os.path.join(project, ".mcp.json"), "mcpServers")
-        return [team] if shared else [self._in_state(project, "mcpServers"), team]
+        personal = self._in_state(project, "mcpServers")
+        return [team, personal] if shared else [personal, team]
 
     def server_toggles(self, name: str, project: str | None) -> list[Toggle]:
         states = {ON: False, OFF: True}

@@ -2,19 +2,21 @@
 
 import os
 import re
+from collections.abc import Container, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from reconciler.changes import Label
 from reconciler.claims.agent import Toggle
-from reconciler.claims.config_agent import ConfigAgent, ServerMap, child
+from reconciler.claims.config_agent import ConfigAgent, ServerMap
 from reconciler.claims.contents import generated
 from reconciler.claims.context import Project
 from reconciler.claims.entries import read_entry, reader, seconds, spelled
 from reconciler.claims.slots import Claim, Slot
 from reconciler.credentials import spans_in
-from reconciler.disk import content_of, read_text
-from reconciler.errors import Failure
+from reconciler.disk import content_of, read_text, within
+from reconciler.errors import Failure, Problem
 from reconciler.formats import tree, yaml_edit
 from reconciler.formats.documents import TomlConfig
 from reconciler.formats.text import decode
@@ -33,6 +35,15 @@ _HTTP_ONLY = (
     "http_headers_helper",
     "oauth_resource",
 )
+_EXTRA_TYPES: dict[str, tuple[str, tuple[type, ...]]] = {
+    **dict.fromkeys(("startup_timeout_sec", "tool_timeout_sec"), ("a number", (int, float))),
+    "startup_timeout_ms": ("a whole number", (int,)),
+    **dict.fromkeys(("enabled", "required", "supports_parallel_tool_calls"), ("true or false", (bool,))),
+    **dict.fromkeys(("enabled_tools", "disabled_tools", "scopes", "args", "env_vars"), ("a list", (list,))),
+    **dict.fromkeys(("env", "http_headers", "env_http_headers", "tools", "oauth"), ("a map", (dict,))),
+}
+_HARMLESS = ("enabled", "startup_timeout_sec", "startup_timeout_ms")
+_RENAME = "Give the project's server another name"
 _literal = reader(r"(?!)")
 
 
@@ -72,6 +83,11 @@ def _list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def _is_plain(skill: Skill) -> bool:
+    """Codex skips a SKILL.md that is a link or starts with a BOM."""
+    return not skill.head.bom and skill.file == os.path.join(str(skill.target), SKILL_FILE)
+
+
 def _refuse(field: str, ref: Ref) -> str:
     if field.startswith("env.") and ref.default is None:
         name = field.removeprefix("env.")
@@ -82,6 +98,21 @@ def _refuse(field: str, ref: Ref) -> str:
         raise Failure(f"it cannot mix text and a variable in {field}", hint="Put the whole value in one variable")
     what = "a default" if ref.default is not None else "a variable"
     raise Failure(f"it cannot expand {what} in {field}", hint="Pass the value as NAME: ${NAME} under `env`")
+
+
+def _check_extra(extra: Mapping[str, Any], misplaced: Container[str]) -> None:
+    for key, value in extra.items():
+        fatal = f"`{key}` in `extra` would stop its configuration from loading"
+        if key == "bearer_token" or key in misplaced:
+            raise Failure(fatal, hint="Remove it")
+        if key in _EXTRA_TYPES and type(value) not in _EXTRA_TYPES[key][1]:
+            raise Failure(fatal, hint=f"Make it {_EXTRA_TYPES[key][0]}")
+
+
+def _check_transports(wider: Any, entry: Any, where: str | None = None) -> None:
+    if all(any(isinstance(one, dict) and key in one for one in (wider, entry)) for key in ("command", "url")):
+        message = "one name for a stdio and an HTTP server stops its configuration from loading"
+        raise Failure(f"{message} (see {where})" if where else message, hint=_RENAME)
 
 
 class Codex(ConfigAgent):
@@ -108,14 +139,17 @@ class Codex(ConfigAgent):
         return [self.skill_home(project), os.path.join(project or self.machine.home, ".agents", "skills")]
 
     def skill_toggles(self, name: str, file: str, project: str | None) -> list[Toggle]:
-        return [
-            Toggle(
-                self._setting(None, "skills", "config", tree.ITEM, value),
-                {ON: {key: value, "enabled": True}, OFF: {key: value, "enabled": False}},
-            )
-            for key, value in (("path", file), ("name", name))
-            if not project  # it ignores skills.config in a project's file
-        ]
+        def toggle(key: str, value: str) -> Toggle:
+            states = {state: {key: value, "enabled": state == ON} for state in (ON, OFF)}
+            return Toggle(self._setting(None, "skills", "config", tree.ITEM, value), states)
+
+        # It ignores skills.config in a project's file, but the user's can name a skill that lies in the project.
+        if project:
+            return [toggle("path", file)] if within(file, project) else []
+        return [toggle("path", file), toggle("name", name)]
+
+    def loads(self, skill: Skill) -> bool:
+        return super().loads(skill) and _is_plain(skill)
 
     def flags_of(self, skill: Skill, project: str | None) -> Flags:
         policy = read_text(os.path.join(skill.entry, _POLICY)) or ""
@@ -126,8 +160,7 @@ class Codex(ConfigAgent):
         return ON if flags.model else flags
 
     def can_link(self, skill: Skill, flags: Flags) -> bool:
-        # It skips a SKILL.md that is a link or starts with a BOM.
-        return flags.model and not skill.head.bom and skill.file == os.path.join(str(skill.target), SKILL_FILE)
+        return flags.model and _is_plain(skill)
 
     def adapt(self, files: dict[str, File], flags: Flags) -> dict[str, File]:
         if (data := content_of(files[SKILL_FILE])).startswith(b"\xef\xbb\xbf"):
@@ -159,9 +192,7 @@ class Codex(ConfigAgent):
             del headers[header]
         literal_env = {key: value for key, value in server.env.items() if key not in forwarded}
         entry = spelled(server._replace(env=literal_env, headers=headers), _refuse, None)
-        for key in ("bearer_token", *(_STDIO_ONLY if server.url else _HTTP_ONLY)):
-            if key in server.extra.get(self.name, {}):
-                raise Failure(f"`{key}` in `extra` would stop its configuration from loading", hint="Remove it")
+        _check_extra(server.extra.get(self.name, {}), _STDIO_ONLY if server.url else _HTTP_ONLY)
         optional = {
             "env_vars": forwarded,
             "http_headers": entry.pop("headers", None),
@@ -176,9 +207,9 @@ class Codex(ConfigAgent):
         )
 
     def switch_server(self, label: Label, on: bool, project: Project | None, here: Any, wider: Any) -> None:
-        slot = child(self.server_maps(project and project.path)[0], label.name)
+        slot = self.server_maps(project and project.path)[0].child(label.name)
         if isinstance(here, dict):
-            switch = child(slot, "enabled")
+            switch = slot.child("enabled")
             if not on or self.context.original(switch) is False or (wider or {}).get("enabled") is False:
                 self.claim(switch, Claim(label, on, "switch", str(ON if on else OFF)), project)
         elif isinstance(wider, dict) and self._enabled_for_user(label.name, wider) != on:
@@ -199,22 +230,43 @@ class Codex(ConfigAgent):
         resets = {"args": [], "env_vars": [], "enabled": True}
         return entry | {key: value for key, value in resets.items() if key in wider and key not in entry}
 
-    def check_project_entry(self, name: str, wider: Any, entry: Any) -> None:
-        if not (isinstance(wider, dict) and isinstance(entry, dict)):
+    def check_project_entry(self, wider: Any, entry: Any) -> None:
+        _check_transports(wider, entry)
+        if not (isinstance(wider, dict) and isinstance(entry, dict)) or entry.get("enabled") is False:
             return
-        rename = "Give the project's server another name"
-        if ("url" in wider and "command" in entry) or ("command" in wider and "url" in entry):
-            raise Failure("one name for a stdio and an HTTP server stops its configuration from loading", hint=rename)
-        if not entry.get("enabled", True) or (
-            entry.keys() <= {"command", "url", "enabled"} and entry.items() <= (wider | {"enabled": True}).items()
-        ):
-            return
-        for key in ("cwd", "env", "http_headers", "env_http_headers", "bearer_token_env_var"):
-            inherited = (
-                wider[key].keys() - entry.get(key, {}).keys() if isinstance(wider.get(key), dict) else key not in entry
-            )
-            if key in wider and inherited:
-                raise Failure(f"it would merge the user's `{key}` into the project's entry", hint=rename)
+        if not entry.keys() & {"command", "url"}:
+            return  # it only adjusts the user's server, so the merge is meant
+        for key, value in wider.items():
+            merged = isinstance(value, dict) and isinstance(entry.get(key), dict) and value.keys() - entry[key].keys()
+            if merged or (key not in entry and key not in _HARMLESS):
+                raise Failure(f"it would merge the user's `{key}` into the project's entry", hint=_RENAME)
+
+    def claim_servers(self) -> None:
+        super().claim_servers()
+        context, place = self.context, self._setting(None, "mcp_servers")
+        defined = [rule for rule in context.manifest.base.mcp.all if place.child(rule.name) in context.claims]
+        # A project that the manifest does not mention can be broken by the user's file as well.
+        for folder in self._trusted - {project.path for project in context.projects} if defined else ():
+            with suppress(Failure):  # its own faults are not ours to report
+                there = self._setting(folder, "mcp_servers")
+                entries = self.entries(there) if there.path != place.path else {}
+                for rule in (rule for rule in defined if rule.name in entries):
+                    with self.refusing(rule.name, rule):
+                        _check_transports(context.claims[place.child(rule.name)].value, entries[rule.name], there.path)
+
+    @cached_property
+    def _trusted(self) -> set[str]:
+        projects = self.context.siblings(self._setting(None, "projects", "")).items()
+        return {
+            self.context.disk.real(folder)
+            for folder, settings in projects
+            if isinstance(settings, dict) and settings.get("trust_level") == "trusted"
+        }
+
+    def check_place(self, slot: Slot, project: str) -> None:
+        if not self._trusted & {project, self.project_root(project)}:
+            message = f"Codex ignores the servers of {self.machine.short(project)} until you trust that folder"
+            self.context.notes.append(Problem(message))
 
     def inherited_variables(self) -> dict[str, str]:
         return {name: value for name, value in self.machine.env.items() if name in _INHERITED}

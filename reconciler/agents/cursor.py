@@ -30,6 +30,7 @@ def _reference(field: str, ref: Ref) -> str:
 
 class Cursor(ConfigAgent):
     title = "Cursor"
+    lists_every_copy = True
     skill_depth = 6
 
     def skill_home(self, project: str | None) -> str:
@@ -38,6 +39,9 @@ class Cursor(ConfigAgent):
     def skill_roots(self, project: str | None) -> list[str]:
         folders = (".cursor", ".agents", ".claude", ".codex")
         return [os.path.join(project or self.machine.home, folder, "skills") for folder in folders]
+
+    def obeyed(self, flags: Flags) -> Flags:
+        return Flags(flags.model, True)  # it has no `user-invocable`
 
     def nearest(self, flags: Flags) -> Flags:
         return ON if flags.model else flags

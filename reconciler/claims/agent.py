@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 from reconciler.claims.context import Context
-from reconciler.claims.slots import Slot
+from reconciler.claims.slots import Claim, Slot
 from reconciler.manifest.layers import Layer, Rule
 from reconciler.model import ON, File, Flags, Server, Skill
 from reconciler.references import required_variables
@@ -20,6 +20,9 @@ class Toggle(NamedTuple):
     """The slot's value for ON, for OFF, and for any other state that it can express."""
     lifts: bool = False
     """Whether ON here undoes OFF in a wider layer."""
+
+    def state_of(self, value: Any) -> Flags | None:
+        return next((state for state, spelled in self.states.items() if spelled == value), None)
 
 
 class AgentLock(NamedTuple):
@@ -60,7 +63,7 @@ class Agent(ABC):
     masks = False
     """A skill in `skill_home` silently hides all others of its name, in any wider layer too."""
     lists_every_copy = False
-    """It lists skills of one name side by side, and its toggles go by path."""
+    """It lists skills of one name side by side, and any toggles go by path."""
     global_skill_wins = False
     strict = True
     """It loads no skill that dsh would drop."""
@@ -96,14 +99,17 @@ class Agent(ABC):
 
     def flags_of(self, skill: Skill, project: str | None) -> Flags:
         """Who can invoke a skill that is there, given its files and the agent's toggles."""
-        flags = skill.head.flags if self.reads_flags else ON
+        flags = self.obeyed(skill.head.flags)
         for layer in (project, None):
             for toggle in self.skill_toggles(skill.head.name, skill.file, layer):
-                value = self.context.document(toggle.slot).find(toggle.slot.selector)
-                gate = next((state for state, spelled in toggle.states.items() if spelled == value), None)
+                gate = toggle.state_of(self.context.document(toggle.slot).find(toggle.slot.selector))
                 if gate is not None and (gate != ON or toggle.lifts):
                     return flags & gate
         return flags
+
+    def obeyed(self, flags: Flags) -> Flags:
+        """What a skill with these flags in its frontmatter is to this agent."""
+        return flags if self.reads_flags else ON
 
     def nearest(self, flags: Flags) -> Flags:
         """The closest state that it has, never more open to the model."""
@@ -126,6 +132,9 @@ class Agent(ABC):
     def launch(self, layers: Sequence[Layer], folder: str, profile: str | None, stock: Stock) -> Launch | None:
         """What session layers change for one launch, if the agent has a way to do that."""
         return None
+
+    def narrow(self, own: dict[Slot, Claim | None], earlier: Context) -> None:  # noqa: B027
+        """Keep other pending changes out of a slot that one command's `own` change shares with them."""
 
     def known_projects(self) -> list[str]:
         """Folders for which the user's own file defines servers."""

@@ -18,6 +18,8 @@ from reconciler.manifest.layers import Rules, Setting, inherit
 from reconciler.model import OFF, SKILL_FILE, File, Flags, Skill, file_digest
 
 STUB_DESCRIPTION = "Switched off by skillmcp."
+FIRST = "_skillmcp-"
+"""Sorts ahead of any skill's folder, so that ours wins where the usual name is taken."""
 
 
 def generated(text: str, executable: bool = False) -> File:
@@ -28,6 +30,15 @@ def stub(name: str) -> dict[str, File]:
     """A skill that nobody can invoke, which hides the real one in a weaker root."""
     keys = {"name": name, "description": STUB_DESCRIPTION, MODEL_KEY: True, USER_KEY: False}
     return {SKILL_FILE: generated(f"---\n{block(keys, '')}---\n")}
+
+
+def is_stub(skill: Skill) -> bool:
+    return skill.head.description == STUB_DESCRIPTION
+
+
+def is_overlay(skill: Skill) -> bool:
+    """Whether we made it only to stand in front of another skill."""
+    return is_stub(skill) or skill.entry.rpartition(os.sep)[2].startswith(FIRST)
 
 
 @cache
@@ -56,16 +67,19 @@ class Contents:
         self.context = context
         self.switched: dict[str, Flags] = {}
         """The flags that this plan sets in skills' own files."""
+        self.toggled: set[str] = set()
+        """The names for which it sets an agent's toggle."""
         self.offered: dict[str, list[Skill]] = {}
         for skill in chosen:
-            self.offered.setdefault(skill.head.name, []).append(skill)
+            if not is_overlay(skill):  # a source that is a root holds ours, once the ledger is lost
+                self.offered.setdefault(skill.head.name, []).append(skill)
         self._links = links_available(context.machine.cache)
 
     @cached_property
     def _recorded(self) -> set[str]:
         return {slot.path for slot in self.context.records if slot.format == FLAGS}
 
-    def _earlier_keys(self, skill: Skill) -> dict[str, object]:
+    def earlier_keys(self, skill: Skill) -> dict[str, object]:
         """What to put back to undo every manifest's switches in the skill's file."""
         context, keys = self.context, {}
         for slot in (Slot(FLAGS, skill.file, (key,)) for key in (MODEL_KEY, USER_KEY)):
@@ -78,12 +92,13 @@ class Contents:
         if skill.file not in self._recorded or skill.head.problem:
             return skill.head.flags
         now = {MODEL_KEY: not skill.head.flags.model, USER_KEY: skill.head.flags.user}
-        return flags_of(now | settled(self._earlier_keys(skill)))
+        return flags_of(now | settled(self.earlier_keys(skill)))
 
     def coming_flags(self, skill: Skill) -> Flags:
         """The flags in the skill's own file once this plan is applied."""
-        if skill.file in self.switched:
-            return self.switched[skill.file]
+        return self.switched.get(skill.file) or self.flags_without_ours(skill)
+
+    def flags_without_ours(self, skill: Skill) -> Flags:
         if skill.file not in self._recorded or skill.head.problem:
             return skill.head.flags
         return flags_of({key: self.context.original(Slot(FLAGS, skill.file, (key,))) for key in (MODEL_KEY, USER_KEY)})
@@ -113,7 +128,7 @@ class Contents:
         files = files_of(skill)
         if SKILL_FILE not in files:
             raise Failure("the skill vanished while skillmcp was running", skill.file, hint="Run the command again.")
-        earlier = self._earlier_keys(skill) if skill.file in self._recorded else {}
+        earlier = self.earlier_keys(skill)
         keys = keys_for(flags, self.original_flags(skill))
         if earlier or keys:
             with located(skill.file):

@@ -10,7 +10,7 @@ from reconciler.changes import Label
 from reconciler.claims.slots import FLAGS, FOLDER, LINES, Claim, Record, Slot
 from reconciler.disk import Disk, entries, is_folder, read_text, within
 from reconciler.errors import Problem, located
-from reconciler.formats.documents import Document, Lines, SkillFlags
+from reconciler.formats.documents import Config, Document, Lines, SkillFlags
 from reconciler.formats.frontmatter import NO_FRONTMATTER
 from reconciler.formats.tree import settled
 from reconciler.machine import Machine, load_module
@@ -123,6 +123,16 @@ class Context:
         """The links and folders that any manifest has placed, by path."""
         return {slot.path: record for slot, record in self.records.items() if slot.format == FOLDER}
 
+    @cached_property
+    def placed_by_us(self) -> dict[str, Record]:
+        return {path: record for path, record in self.placed.items() if record.owner == self.manifest.path}
+
+    def siblings(self, slot: Slot) -> Mapping[str, Any]:
+        """All that the map or list around a slot holds."""
+        document = self.document(slot)
+        assert isinstance(document, Config)
+        return document.children(slot.selector[:-1])
+
     def holds(self, slot: Slot, record: Record) -> bool:
         """Whether a switch is still as we set it."""
         document = self.document(slot)
@@ -136,6 +146,10 @@ class Context:
         if record and ours and self.holds(slot, record):
             return settled(document.revive(record.kept))
         return document.find(slot.selector)
+
+    def coming(self, slot: Slot) -> Any:
+        """A switch's value once the claims made so far are applied."""
+        return self.claims[slot].value if slot in self.claims else self.original(slot)
 
     def claim(self, slot: Slot, claim: Claim, project: Project | None = None, *, shared: bool = False) -> None:
         """What we add to a `project` is hidden from git, unless it is `shared` with the team."""

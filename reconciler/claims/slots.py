@@ -15,6 +15,9 @@ class Slot(NamedTuple):
     path: str
     selector: tuple[str, ...] = ()
 
+    def child(self, name: str) -> "Slot":
+        return Slot(self.format, self.path, (*self.selector, name))
+
 
 Role = Literal["entry", "switch", "support"]
 """An entry is wholly ours. A switch is set in someone else's entry, and put back afterwards.

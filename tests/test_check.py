@@ -119,6 +119,18 @@ def test_servers_on_the_sdk_list_their_tools(home, sdk_url):
     assert results["local"]["tools"] == results["remote"]["tools"] == ["add", "greet"]
 
 
+def test_a_server_that_refuses_the_older_handshake_is_asked_the_newer_way(home):
+    refusal = """import json, sys
+print(json.dumps({"jsonrpc": "2.0", "id": json.loads(input())["id"], "error": {"code": -32601, "message": "no"}}))"""
+    script = f"""read -r first
+case $first in
+  *'"initialize"'*) echo "$first" | "$0" -S -c "$1"; cat >/dev/null ;;
+  *) (echo "$first"; cat) | "$0" "{SDK}" ;;
+esac"""
+    declare(home, x={"command": "sh", "args": ["-c", script, sys.executable, refusal]})
+    assert check(home, "--live", "--timeout", "90")["x"].get("tools") == ["add", "greet"]
+
+
 def test_an_address_that_redirects_to_the_server_works(home, sdk_url):
     declare(home, x={"url": sdk_url + "/"})
     assert check(home, "--live", "--timeout", "60")["x"].get("tools") == ["add", "greet"]

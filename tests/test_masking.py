@@ -355,7 +355,7 @@ def test_a_reviewer_sees_a_sources_text_unaltered(home, tmp_path):
 
 def test_a_copy_of_ones_own_skill_shows_its_prose_but_not_its_tokens(home):
     home.skill("dotfiles/skills/one", body=f"The key: think first. Use ghp_{RANDOM}\n")
-    home.write("dotfiles/skills/one/.env", "API_KEY=canary\n")
+    home.write("dotfiles/skills/one/.env.production", "API_KEY=canary\n")
     home.manifest("sources: {mine: ./skills}\nskills: {mine/one: {model: off}}\n")
     text = home.ok("plan", "--diff").out
     assert "+The key: think first. Use ***" in text

@@ -84,7 +84,7 @@ def _masked(path: str, lines: list[str]) -> list[str]:
     suffix = os.path.splitext(path)[1]
     if suffix in (".yaml", ".yml", ".json"):
         return mask_yaml("\n".join(lines)).split("\n")
-    if suffix in ("", ".toml", ".ini", ".env", ".local"):
+    if suffix in ("", ".toml", ".ini", ".env") or os.path.basename(path).startswith(".env."):
         return mask_lines("\n".join(lines)).split("\n")
     return [replace_spans(line, issued_spans(line)) for line in lines]
 

@@ -1,7 +1,9 @@
 """add."""
 
 import os
+import re
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from typing import Any
 
 import click
@@ -13,11 +15,13 @@ from reconciler.cli.output import diagnose
 from reconciler.cli.workspace import Workspace
 from reconciler.errors import Failure, Problem
 from reconciler.importer.variables import Variables
-from reconciler.manifest.edit import Draft, definition, spelled_path
+from reconciler.manifest.edit import Draft, defines_server, definition, left_out, spelled_argument, spelled_path
 from reconciler.manifest.load import BUILTIN
 from reconciler.model import Server
 from reconciler.sources.gather import kind_of
 from reconciler.sources.git.address import parse_address, split_skill
+
+_RELATIVE = ("./", "../")
 
 
 @click.command(
@@ -52,7 +56,7 @@ def add(
     if command and url:
         raise click.UsageError("Give either a command or --url.")
     if command or url:
-        name, server = (target, Server(_command(workspace, command[0]) if command else None, command[1:], url=url))
+        name, server = target, _launched(workspace, command) if command else Server(url=url)
     elif registry.is_registry_name(target):
         name, server = _from_registry(target, alias, workspace)
     else:
@@ -62,54 +66,53 @@ def add(
         edit, names = skill_edit(address, alias or name, skill, layer)
         return change(workspace, editing, edit, names)
 
-    variables = Variables({}, cautious=False)
     server = server._replace(env={**server.env, **_pairs(env, "=")}, headers={**server.headers, **_pairs(header, ":")})
-    server = variables.protect(name, server)
-    hint = workspace.context.agent("dsh").unset_hint
-    diagnose(
-        "note",
-        (
-            Problem(f"a credential stays out of the manifest, which refers to ${{{v}}}", hint=hint)
-            for v in variables.values
-        ),
-    )
+    return _add_server(workspace, editing, layer, name, server)
+
+
+def _add_server(workspace: Workspace, editing: options.Editing, layer: str, name: str, server: Server) -> int:
+    dsh = workspace.context.agent("dsh")
+    variables = Variables(dsh.variables(), cautious=False)
+    entry = definition(variables.protect(name, server))
+    message = "a credential stays out of the manifest, which refers to ${%s}"
+    diagnose("note", [Problem(message % variable, hint=dsh.unset_hint) for variable in variables.values])
 
     def define(draft: Draft) -> None:
         old = draft.section(layer, "mcp").get(name)
-        if (
-            isinstance(old, dict)
-            and old.keys() & {"command", "url"}
-            and old != definition(server)
-            and name not in editing.overwrite
-        ):
-            raise Failure(
-                f"the manifest has a server {name} already", workspace.path, hint=f"Replace it with --overwrite {name}."
-            )
-        draft.set(layer, "mcp", name, definition(server))
+        if defines_server(old) and old != entry and not any(fnmatchcase(name, glob) for glob in editing.overwrite):
+            hint = f"Replace it with --overwrite {name}."
+            raise Failure(f"the manifest has a server {name} already", workspace.path, hint=hint)
+        draft.set(layer, "mcp", name, entry)
 
     return change(workspace, editing, define, [name])
 
 
-def _command(workspace: Workspace, command: str) -> str:
-    """A relative command starts from the working directory here, and from the manifest there."""
-    relative = command.startswith(("./", "../"))
-    folder, name = os.path.split(workspace.machine.path(command))
-    return (
-        spelled_path(os.path.join(os.path.realpath(folder), name), workspace.manifest, workspace.machine)
-        if relative
-        else command
-    )
+def _launched(workspace: Workspace, words: tuple[str, ...]) -> Server:
+    """Relative paths start from the working directory here, but the agent may start anywhere."""
+
+    manifest, machine = workspace.manifest, workspace.machine
+
+    def absolute(word: str) -> str:
+        folder, name = os.path.split(machine.path(word))
+        return os.path.join(os.path.realpath(folder), name)
+
+    def argument(word: str) -> str:
+        is_path = word.startswith(_RELATIVE) and os.path.exists(word)
+        return spelled_argument(absolute(word), manifest, machine) if is_path else word
+
+    command = spelled_path(absolute(words[0]), manifest, machine) if words[0].startswith(_RELATIVE) else words[0]
+    return Server(command, tuple(map(argument, words[1:])))
 
 
 def _pairs(texts: tuple[str, ...], separator: str) -> dict[str, str]:
     pairs = {}
     for text in texts:
-        at = min((index for index in (text.find("="), text.find(separator)) if index > 0), default=0)
-        if not at and not (separator == "=" and text.isidentifier()):
+        if separator == "=" and text.isidentifier():
+            pairs[text] = f"${{{text}}}"
+        elif pair := re.fullmatch(rf"([^={separator}\s]+)(?:=|{separator}\s*)(.*)", text, re.S):
+            pairs[pair[1]] = pair[2]
+        else:
             raise click.UsageError("Write --env NAME=VALUE or --env NAME, and --header 'NAME: VALUE'.")
-        pairs[text[:at].strip() or text] = (
-            (text[at + 1 :].strip() if separator == ":" else text[at + 1 :]) if at else f"${{{text}}}"
-        )
     return pairs
 
 
@@ -138,14 +141,13 @@ def skill_source(workspace: Workspace, target: str) -> tuple[str, str, str | Non
                 f"{location} is not a folder",
                 hint="For a repository write owner/repo; for a server add -- COMMAND or --url.",
             )
-        same = (
-            a
-            for a in sources.values()
-            if os.path.realpath(workspace.machine.path(a, workspace.manifest.folder)) == path
-        )
-        return (next(same, spelled_path(path, workspace.manifest, workspace.machine)), os.path.basename(path), skill)
-    address = parse_address(location)
-    return location, address.name if address else location.rpartition("/")[2].removeprefix("npm:"), skill
+        for name, address in sources.items():
+            if os.path.realpath(workspace.machine.path(address, workspace.manifest.folder)) == path:
+                return address, name, skill
+        return spelled_path(path, workspace.manifest, workspace.machine), os.path.basename(path), skill
+    remote = parse_address(location)
+    proposed = remote.name if remote else location.rpartition("/")[2].removeprefix("npm:")
+    return location, next((name for name, address in sources.items() if address == location), proposed), skill
 
 
 def skill_edit(address: str, name: str, skill: str | None, layer: str) -> tuple[Callable[[Draft], None], list[str]]:
@@ -153,9 +155,7 @@ def skill_edit(address: str, name: str, skill: str | None, layer: str) -> tuple[
         source = BUILTIN if address == BUILTIN else draft.source(address, name)
         key = f"{source}/{skill or '*'}"
         entry = draft.section(layer, "skills").get(key)
-        if isinstance(entry, dict) and entry.get("agents") == []:
-            draft.remove(layer, "skills", key)
-        if not isinstance(draft.section(layer, "skills").get(key), dict):
+        if not isinstance(entry, dict) or entry == left_out():
             draft.switch(layer, "skills", key, True)
 
     return edit, [f"{name}/{skill or '*'}"]

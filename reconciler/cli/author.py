@@ -14,12 +14,14 @@ from reconciler.cli.execute import change
 from reconciler.cli.names import Names
 from reconciler.cli.output import say
 from reconciler.cli.workspace import Workspace
-from reconciler.disk import Disk, files_of, read_text
+from reconciler.disk import Disk, files_of, read, read_text
 from reconciler.engine import files
 from reconciler.errors import Failure, located, raise_all
-from reconciler.importer.adoption import OwnFolder, new_skill
+from reconciler.importer.adoption import OwnFolder
+from reconciler.importer.new_skill import new_skill
+from reconciler.manifest.edit import Draft
 from reconciler.manifest.load import load
-from reconciler.model import SKILL_FILE, File
+from reconciler.model import SKILL_FILE, File, Skill
 
 MAX_UPLOAD_BYTES = 2**20
 
@@ -77,7 +79,7 @@ def new(
         name, file = new_skill(text, origin or "", {key: value for key, value in given.items() if value})
     own = OwnFolder(workspace.context)
     with _on_trial(os.path.join(own.path, name), {SKILL_FILE: file}) as kept:
-        status = change(workspace, editing, lambda draft: own.select(draft, layer, name), [name])
+        status = change(workspace, editing, lambda draft: own.select(draft, layer, name, new=True), [name])
         kept.append(status == 0)
     if status == 0:
         say(f"The skill is in {os.path.join(own.path, name, SKILL_FILE)}", err=True)
@@ -103,43 +105,63 @@ def edit(name: str, kind: str | None, **rest: Any) -> int:
         load(read_text(workspace.path) or "", workspace.path)
         return change(workspace, editing, lambda _: None, [name])
 
-    source, _, name = name.rpartition("/")
-    sources = [source] if source else names.sources_of(name)
-    offered = [s for s in names.offered if s.head.name == name and s.source in sources]
-    present = [item.skill for item in names.present if item.skill and item.name == name and item.origin != "stub"]
-    candidates = [
-        *sorted(offered, key=lambda s: not s.target),
-        *present,
-        *(s for s in names.offered if s.head.name == name),
-    ]
-    if not candidates:
-        raise Failure(f"this machine has no skill {name}", hint="See `skillmcp list`.")
-    skill = candidates[0]
-    path = skill.file
+    skill = _skill_to_edit(names, name)
     if not skill.target:
-        own = OwnFolder(workspace.context)
-        path = os.path.join(own.path, name, SKILL_FILE)
-        with _on_trial(os.path.dirname(path), files_of(skill)) as kept:
-            status = change(
-                workspace,
-                editing,
-                lambda draft: own.select(draft, workspace.default_layer, name, [str(skill.source)]),
-                [name],
-            )
-            kept.append(status == 0)
-        if status:
-            return status
-    _open_editor(workspace, path)
-    edited = Disk().skill(path, flat=True)
-    problem = edited and edited.head.problem
-    raise_all([problem._replace(message=f"dsh would drop this skill: {problem.message}")] if problem else [])
-    say(f"Skill {edited.head.name if edited else name} loads.", err=True)
+        return _edit_fork(workspace, editing, skill)
+    _edit_skill(workspace, skill.file)
     # Copies of it must follow.
-    return change(workspace, editing, lambda _: None, [name]) if skill.source else 0
+    return change(workspace, editing, lambda _: None, [skill.head.name]) if skill.source else 0
+
+
+def _skill_to_edit(names: Names, name: str) -> Skill:
+    """The one that the manifest installs, or else one that an agent has, or else one that a source offers."""
+    source, _, name = name.rpartition("/")
+    offered = [skill for skill in names.offered if skill.head.name == name]
+    sources = [source] if source else names.sources_of(name)
+    installed = sorted((skill for skill in offered if skill.source in sources), key=lambda skill: not skill.target)
+    present = [item.skill for item in names.present if item.skill and item.name == name and item.origin != "stub"]
+    if candidates := installed if source else installed or present or offered:
+        return candidates[0]
+    raise Failure(f"{source or 'this machine'} has no skill {name}", hint="See `skillmcp list`.")
+
+
+def _edit_fork(workspace: Workspace, editing: options.Editing, skill: Skill) -> int:
+    """The manifest changes last, so that a failure at any step leaves it as it was."""
+    own, name = OwnFolder(workspace.context), skill.head.name
+    path = os.path.join(own.path, name, SKILL_FILE)
+
+    def select(draft: Draft) -> None:
+        own.select(draft, workspace.default_layer, name, [str(skill.source)])
+
+    with _on_trial(os.path.dirname(path), files_of(skill)) as kept:
+        original, status = read(path), 1
+        try:
+            _edit_skill(workspace, path)
+            status = change(workspace, editing, select, [name])
+        finally:
+            kept.append(status == 0)
+            if status and (text := read(path)) and text != original:
+                rescued = os.path.join(workspace.machine.state, "unsaved", f"{name}.md")
+                files.replace(rescued, text)
+                say(f"The skill is not forked. Your text is in {rescued}", err=True)
+    return status
+
+
+def _edit_skill(workspace: Workspace, path: str) -> None:
+    _open_editor(workspace, path)
+    if not (edited := Disk().skill(path, flat=True)):
+        raise Failure("the file is gone", path)
+    if problem := edited.head.problem:
+        raise_all([problem._replace(message=f"dsh would drop this skill: {problem.message}")])
+    say(f"Skill {edited.head.name} loads.", err=True)
 
 
 def _open_editor(workspace: Workspace, path: str) -> None:
     env = workspace.machine.env
     editor = env.get("VISUAL") or env.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
-    if status := subprocess.call([*shlex.split(editor, posix=os.name != "nt"), path]):
+    try:
+        status = subprocess.call([*shlex.split(editor, posix=os.name != "nt"), path])
+    except (OSError, ValueError):
+        raise Failure(f"cannot start the editor `{editor}`", hint="Set VISUAL or EDITOR.") from None
+    if status:
         raise Failure(f"the editor exited with status {status}", path)

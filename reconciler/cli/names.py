@@ -1,24 +1,16 @@
 """What a name on the command line stands for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
 
 from reconciler.cli.workspace import Workspace
 from reconciler.engine.inventory import Inventory, Item
 from reconciler.errors import Failure, nearest
 from reconciler.manifest.layers import Layer, Rule, Rules, is_glob
-from reconciler.model import Skill
+from reconciler.model import GLOBAL, Skill
 
 SECTIONS = {"skill": "skills", "mcp": "mcp"}
-
-
-class Entry(NamedTuple):
-    """An entry of the manifest."""
-
-    kind: str
-    rule: Rule
 
 
 def rules_of(layer: Layer, kind: str) -> Rules:
@@ -28,26 +20,40 @@ def rules_of(layer: Layer, kind: str) -> Rules:
 class Names:
     """Looks in the cheapest places first: the manifest and the ledger, then the machine, then the sources."""
 
-    def __init__(self, workspace: Workspace, layer: str | None = None, agents: Sequence[str] = ()) -> None:
+    def __init__(self, workspace: Workspace, layer: str | None = None) -> None:
         self.workspace, self.manifest = workspace, workspace.manifest
-        self.agents = agents or self.manifest.agents
         kind, _, key = (layer or "").partition(":")
         self.profile = key if kind == "profile" else None
         self.folder = workspace.machine.path(key, self.manifest.folder) if kind == "project" else workspace.machine.cwd
 
-    def entries(self, name: str, kind: str | None = None) -> list[Entry]:
+    def entries(self, name: str, kind: str) -> list[Rule]:
         """The entries with exactly this key or name, in every layer."""
-        return [
-            Entry(one, rule)
-            for layer in self.manifest.layers
-            for one in ([kind] if kind else SECTIONS)
-            for rule in rules_of(layer, one).all
-            if name == rule.key or (name == rule.name and not is_glob(name))
-        ]
+        rules = (rule for layer in self.manifest.layers for rule in rules_of(layer, kind).all)
+        return [rule for rule in rules if name == rule.key or (name == rule.name and not is_glob(name))]
+
+    def globbed(self, name: str, layer: str | None) -> dict[tuple[str, str], Rule]:
+        """By layer and `SOURCE/NAME`, each glob that installs this skill."""
+        source, _, bare = name.rpartition("/")
+        sources = [] if is_glob(bare) else [source] if source else self.sources_of(bare)
+        return {
+            (one.name, f"{offering}/{bare}"): rule
+            for offering in sources
+            for one in self.manifest.layers
+            if layer in (None, one.name)
+            for rule in reversed(one.skills.matching(bare, offering))
+            if rule.source and rule.on is not False and is_glob(rule.name)
+        }
+
+    def is_recorded(self, kind: str, name: str) -> bool:
+        """Whether this manifest has placed it, or has adopted it."""
+        records = self.workspace.ledger.records.values()
+        return any(r.label[2:] == (kind, name) and r.role == "entry" and r.owner == self.manifest.path for r in records)
 
     @cached_property
     def present(self) -> list[Item]:
-        inventories = [Inventory(self.workspace.context.agent(name), self.folder, self.profile) for name in self.agents]
+        inventories = [
+            Inventory(self.workspace.context.agent(name), self.folder, self.profile) for name in self.manifest.agents
+        ]
         return [item for inventory in inventories for item in (*inventory.skills(), *inventory.servers())]
 
     @cached_property
@@ -84,11 +90,17 @@ class Names:
             if kinds and (len(kinds) > 1 or not is_glob(name)):
                 return kinds
         if not kinds:
-            what = {"skill": "skill", "mcp": "server", None: "skill or server"}[kind]
-            raise Failure(
-                f"there is no {what} {name}", hint=nearest(name, (n for _, n in seen)) or "See `skillmcp list`."
-            )
+            raise self.unknown(name, kind)
         return kinds
+
+    def unknown(self, name: str, kind: str | None) -> Failure:
+        what = {"skill": "skill", "mcp": "server", None: "skill or server"}[kind]
+        hint = nearest(name, {known for _, known in self.all()} - {name})
+        return Failure(f"there is no {what} {name}", hint=hint or "See `skillmcp list`.")
+
+    def is_here(self, kind: str, name: str, layer: str) -> bool:
+        """Whether an agent has it globally or in this layer."""
+        return any((item.kind, item.name) == (kind, name) and item.layer in (GLOBAL, layer) for item in self.present)
 
     def sources_of(self, name: str) -> list[str]:
         """The sources from which the manifest takes a skill of this name."""

@@ -1,6 +1,6 @@
 """remove, move and forget."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
@@ -9,50 +9,37 @@ from reconciler.changes import Label
 from reconciler.claims.slots import Slot
 from reconciler.cli import options
 from reconciler.cli.execute import change
-from reconciler.cli.names import SECTIONS, Entry, Names
+from reconciler.cli.names import SECTIONS, Names
 from reconciler.cli.workspace import Workspace
 from reconciler.errors import Failure
-from reconciler.manifest.edit import Draft, left_out, switch
-from reconciler.manifest.layers import is_glob
+from reconciler.manifest.edit import Draft, defines_server, left_out, project_layer
 from reconciler.model import GLOBAL
 from reconciler.sources.kinds import folder
 
 
-def _globbed(names: Names, name: str, layer: str | None) -> list[tuple[str, str]]:
-    """The layer and `SOURCE/NAME` wherever a glob installs this skill."""
-    source, _, bare = name.rpartition("/")
-    return [
-        (one.name, f"{offering}/{bare}")
-        for offering in ([] if is_glob(bare) else [source] if source else names.sources_of(bare))
-        for one in names.manifest.layers
-        if layer in (None, one.name)
-        and any(
-            rule.source and rule.on is not False and is_glob(rule.name) for rule in one.skills.matching(bare, offering)
-        )
-    ]
-
-
 def removal(names: Names, name: str, kind: str, layer: str | None) -> Callable[[Draft], None] | None:
     """The edit that takes a name out of the manifest, or None if the manifest does not speak of it."""
-    entries = [entry.rule for entry in names.entries(name, kind) if layer in (None, entry.rule.layer)]
-    globbed = _globbed(names, name, layer) if kind == "skill" else []
+    entries = [rule for rule in names.entries(name, kind) if layer in (None, rule.layer)]
+    globbed = names.globbed(name, layer) if kind == "skill" else {}
 
     def edit(draft: Draft) -> None:
         for where, key in globbed:
             draft.set(where, "skills", key, left_out())
         for rule in entries:
-            if (rule.layer, rule.key) not in globbed and rule.key in draft.section(rule.layer, SECTIONS[kind]):
+            if (rule.layer, rule.key) not in globbed:
                 draft.remove(rule.layer, SECTIONS[kind], rule.key)
-        for source in {rule.source for rule in entries if rule.source} & draft.section(GLOBAL, "sources").keys():
-            used = any(
-                key.startswith(f"{source}/")
-                for one in names.manifest.layers
-                for key in draft.section(one.name, "skills")
-            )
-            if not used and not folder.accepts(names.manifest.sources[source].address):
-                draft.remove(GLOBAL, "sources", source)
+        keys = [key for one in names.manifest.layers for key in draft.section(one.name, "skills")]
+        unused = {rule.source for rule in entries} - {key.rpartition("/")[0] for key in keys}
+        for source in names.manifest.sources.values():
+            declared = source.name in draft.section(GLOBAL, "sources")
+            if source.name in unused and declared and not folder.accepts(source.address):
+                draft.remove(GLOBAL, "sources", source.name)
 
     return edit if entries or globbed else None
+
+
+def _no_edit(_: Draft) -> None:
+    pass
 
 
 def _source_removal(names: Names, source: str) -> Callable[[Draft], None]:
@@ -66,20 +53,32 @@ def _source_removal(names: Names, source: str) -> Callable[[Draft], None]:
 
 
 def _unmanaged(names: Names, name: str, kind: str, layer: str | None) -> dict[Slot, Label]:
-    items = [item for item in names.present if (item.kind, item.name) == (kind, name) and layer in (None, item.layer)]
+    """The entries and folders of this name that no manifest has written."""
     records = names.workspace.ledger.records
-    slots = {i.slot: Label(i.agent, i.layer, kind, name) for i in items if i.slot and i.slot not in records}
-    if not slots:
-        owner = next((records[i.slot].owner for i in items if i.slot in records), None)  # type: ignore[index]
-        where = (
-            f"belongs to the manifest {owner}"
-            if owner
-            else "comes with a plugin"
-            if items
-            else f"is not in {layer or 'the manifest'}"
-        )
-        raise Failure(f"{name} {where}", hint=f"To switch it off, run `skillmcp disable {name}`.")
-    return slots
+    return {
+        item.slot: Label(item.agent, item.layer, kind, name)
+        for item in names.present
+        if (item.kind, item.name) == (kind, name)
+        and layer in (None, item.layer)
+        and item.slot
+        and item.slot not in records
+    }
+
+
+def _not_removable(names: Names, name: str, kind: str, layer: str | None) -> Failure:
+    items = [item for item in names.present if (item.kind, item.name) == (kind, name) and layer in (None, item.layer)]
+    owners = [record.owner for item in items if item.slot and (record := names.workspace.ledger.records.get(item.slot))]
+    if owners:
+        reason = f"belongs to the manifest {owners[0]}"
+    else:
+        reason = "comes with a plugin" if items else f"is not in {layer or 'the manifest'}"
+    return Failure(f"{name} {reason}", hint=f"To switch it off, run `skillmcp disable {name}`.")
+
+
+def _is_only_switched(names: Names, name: str, kind: str) -> bool:
+    """Whether the manifest at most switches it. Taking a switch away would bring it back, not remove it."""
+    defined = any(rule.server or rule.source for rule in names.entries(name, kind))
+    return not (defined or (kind == "skill" and names.globbed(name, None)))
 
 
 @click.command(epilog=options.example("remove github", "remove db --project ."))
@@ -99,19 +98,16 @@ def remove(name: str, kind: str | None, **rest: Any) -> int:
     if name in workspace.manifest.sources and not kind and not any(known == name for _, known in names.all()):
         return change(workspace, editing, _source_removal(names, name), [f"{name}/*"])
     kind = names.kinds(name, kind)[0]
-    if edit := removal(names, name, kind, layer):
-        return change(workspace, editing, edit, [name])
-    if (
-        any(
-            record.owner == workspace.path and record.label[2:] == (kind, name) and record.role == "entry"
-            for record in workspace.ledger.records.values()
-        )
-        and not layer
-    ):
-        return change(workspace, editing, lambda _: None, [name])  # it has left the manifest already
-    if editing.no_apply:
+    edit = removal(names, name, kind, layer)
+    if not edit and editing.no_apply:
         raise Failure(f"{name} is not in the manifest, so --no-apply leaves nothing to do")
-    return change(workspace, editing, lambda _: None, [], discard=_unmanaged(names, name, kind, layer))
+    if not edit and not layer and names.is_recorded(kind, name):
+        return change(workspace, editing, _no_edit, [name])  # it has left the manifest already
+    deletes = not edit or (not layer and _is_only_switched(names, name, kind))
+    discard = _unmanaged(names, name, kind, layer) if deletes else {}
+    if not (edit or discard):
+        raise _not_removable(names, name, kind, layer)
+    return change(workspace, editing, edit or _no_edit, [name] if edit else [], discard=discard)
 
 
 @click.command(epilog=options.example("forget github"))
@@ -129,12 +125,11 @@ def forget(name: str, kind: str | None, yes: bool, format: str, file: str | None
     names = Names(workspace)
     kind = names.kinds(name, kind)[0]
     edit = removal(names, name, kind, None)
-    if not edit and not any(
-        r.owner == workspace.path and r.label.name == name for r in workspace.ledger.records.values()
-    ):
+    recorded = {record.label[2:] for record in workspace.ledger.records.values() if record.owner == workspace.path}
+    if not edit and (kind, name) not in recorded:
         raise Failure(f"{name} is not managed by this manifest", workspace.path)
     editing = options.Editing(yes, False, (), None, None, None, format, file)
-    return change(workspace, editing, edit or (lambda _: None), [name], forget=kind)
+    return change(workspace, editing, edit or _no_edit, [name], forget=kind)
 
 
 @click.command(
@@ -154,32 +149,40 @@ def move(name: str, origin: str | None, copy: bool, kind: str | None, **rest: An
     layer = workspace.chosen_layer(editing.profile, editing.project, editing.session) or GLOBAL
     names = Names(workspace)
     kind = names.kinds(name, kind)[0]
-    section = SECTIONS[kind]
-    entries: list[Entry] = [
-        e for e in names.entries(name, kind) if e.rule.layer != layer and origin in (None, e.rule.layer)
-    ]
-    globbed = [place for place in _globbed(names, name, origin) if place[0] != layer] if kind == "skill" else []
-    defining = [(e.rule.layer, e.rule.key) for e in entries if e.rule.server or e.rule.source]
-    places = defining or globbed or [(e.rule.layer, e.rule.key) for e in entries]
-    if not places:
-        raise Failure(
-            f"no other layer of the manifest has {name}",
-            hint=f"If it is not managed yet, run `skillmcp import {name}`.",
-        )
-    if len(places) > 1:
-        raise Failure(f"{name} is in {' and '.join(where for where, _ in places)}", hint="Choose one with --from.")
     if kind == "skill" and editing.profile:
         raise Failure("a profile holds only servers", hint="Use --project or --session for a skill.")
-    [(where, key)] = places
+    if origin and origin.startswith("project:"):
+        origin = project_layer(workspace.manifest, workspace.machine, workspace.machine.path(origin.partition(":")[2]))
+    section = SECTIONS[kind]
+    globbed = names.globbed(name, origin) if kind == "skill" else {}
+    where, key = place = _place_to_leave(names, name, kind, origin, layer, globbed)
 
     def edit(draft: Draft) -> None:
-        value, there = draft.section(where, section).get(key), draft.section(layer, section).get(key)
-        if isinstance(there, dict) and there.keys() & {"command", "url"} and there != value:
+        entries, there = draft.section(where, section), draft.section(layer, section).get(key)
+        if defines_server(there) and there != entries[key]:
             raise Failure(f"{layer} defines {name} already", workspace.path, hint="Remove that one first.")
-        if not copy and (where, key) in globbed:
+        if key in entries:
+            draft.move(section, place, (layer, key), copy=copy)
+        else:
+            draft.set(layer, section, key, entries[globbed[place].key])
+        if place in globbed and not copy:
             draft.set(where, section, key, left_out())
-        elif not copy:
-            draft.remove(where, section, key)
-        draft.set(layer, section, key, switch(True) if value is None else value)
 
     return change(workspace, editing, edit, [name])
+
+
+def _place_to_leave(
+    names: Names, name: str, kind: str, origin: str | None, target: str, globbed: Iterable[tuple[str, str]]
+) -> tuple[str, str]:
+    """The layer and key that define the thing, or failing that, switch it."""
+    rules = [rule for rule in names.entries(name, kind) if rule.layer != target and origin in (None, rule.layer)]
+    removed = {(rule.layer, rule.key) for rule in rules if rule.agents == ()}
+    defining = [(rule.layer, rule.key) for rule in rules if (rule.server or rule.source) and rule.agents != ()]
+    installing = [place for place in globbed if place[0] != target and place not in removed]
+    places = defining or installing or [(rule.layer, rule.key) for rule in rules if rule.agents != ()]
+    if not places:
+        hint = f"If it is not managed yet, run `skillmcp import {name}`."
+        raise Failure(f"no other layer of the manifest has {name}", hint=hint)
+    if len(places) > 1:
+        raise Failure(f"{name} is in {' and '.join(where for where, _ in places)}", hint="Choose one with --from.")
+    return places[0]

@@ -1,22 +1,22 @@
 """list and show."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import click
 
-from reconciler.changes import flattened
 from reconciler.cli import options
 from reconciler.cli.output import say, say_json, terminal_width
 from reconciler.cli.workspace import Workspace
 from reconciler.disk import content_of, files_of, read, walk
 from reconciler.engine.inventory import Inventory, Item
 from reconciler.errors import Failure, nearest
-from reconciler.manifest.layers import Rule, inherit
+from reconciler.manifest.layers import Rule
 from reconciler.model import OFF, ON, SKILL_FILE, Skill
+from reconciler.render.details import body_of, fact_lines, rendered
 from reconciler.render.masking import mask_fields, printable
-from reconciler.render.text import command_line, paint, shown, table
+from reconciler.render.text import command_line, table
 
 
 def gather_items(
@@ -39,6 +39,10 @@ def _description(item: Item) -> str:
     if item.problem:
         return item.problem.message
     return command_line(mask_fields(item.server.fields(), found=True) or {}) if item.server else item.description
+
+
+def _searchable(item: Item) -> str:
+    return "\n".join([item.name, _description(item), item.path, item.slot.path if item.slot else ""])
 
 
 def _item_data(item: Item) -> dict[str, Any]:
@@ -71,11 +75,7 @@ def list_(
     """
     items = gather_items(Workspace(file), agents, profile, project, session)
     if query:
-        items = [
-            i
-            for i in items
-            if query.casefold() in f"{i.name}\n{_description(i)}\n{i.path}\n{i.slot and i.slot.path}".casefold()
-        ]
+        items = [item for item in items if query.casefold() in _searchable(item).casefold()]
     if format == "json":
         say_json({"version": 1, "items": list(map(_item_data, items))})
     elif not items:
@@ -119,21 +119,7 @@ def show(
 
         details = [preview(workspace, name)]
     else:
-        items = [
-            item for item in gather_items(workspace, agents, profile, project, session) if kind in (None, item.kind)
-        ]
-        named = [item for item in items if item.name == name] or _declared(
-            workspace, name, kind, profile, project, session
-        )
-        if not named:
-            raise Failure(
-                f"there is no skill or server {name}",
-                hint=nearest(name, {item.name for item in items}) or "See `skillmcp list`.",
-            )
-        details = [
-            _details(workspace, [item for item in named if item.kind == one])
-            for one in dict.fromkeys(item.kind for item in named)
-        ]
+        details = _look_up(workspace, name, kind, agents, profile, project, session)
     if raw:
         if "text" not in details[0]:
             raise Failure(f"{name} is a server, and --raw is for skills")
@@ -142,144 +128,85 @@ def show(
         say_json({"version": 1, **details[0], **({"also": details[1:]} if details[1:] else {})})
     else:
         for one in details:
-            _print(one)
+            say(fact_lines(one))
+            if "text" in one:
+                _print_body(one["text"])
     return 0
 
 
-def _declared(
-    workspace: Workspace, name: str, kind: str | None, profile: str | None, project: str | None, session: str | None
-) -> list[Item]:
-    """What the manifest has under this name, though the agent does not get it here."""
-    manifest = workspace.manifest
-    agent = workspace.context.agent(next(iter(manifest.agents), "dsh"))
-    stack = Inventory(agent, workspace.folder(project), profile, [workspace.session(session)] if session else []).stack
-
-    def absent(kind: str, layer: str, path: str, origin: str, rules: list[Any], source: str | None = None) -> Item:
-        setting = inherit(rules, agent.name, agent.machine, name, source)
-        return Item(
-            agent.name,
-            kind,
-            name,
-            str(OFF),
-            "not applied" if setting.on else "not installed",
-            layer,
-            path,
-            origin,
-            setting=setting,
+def _look_up(
+    workspace: Workspace,
+    name: str,
+    kind: str | None,
+    agents: Iterable[str],
+    profile: str | None,
+    project: str | None,
+    session: str | None,
+) -> list[dict[str, Any]]:
+    """The details of the skill and of the server with this name."""
+    items = [item for item in gather_items(workspace, agents, profile, project, session) if kind in (None, item.kind)]
+    named = [item for item in items if item.name == name]
+    if not named:
+        agent = workspace.context.agent(next(iter([*agents, *workspace.manifest.agents]), "dsh"))
+        inventory = Inventory(
+            agent, workspace.folder(project), profile, [workspace.session(session)] if session else []
         )
-
-    for rule in (
-        r
-        for layer in (*reversed(stack), *manifest.layers)
-        for r in layer.mcp.all
-        if r.name == name and r.server and kind != "skill"
-    ):
-        return [
-            absent("mcp", rule.layer, manifest.path, "the manifest", [layer.mcp for layer in stack])._replace(
-                server=rule.server
-            )
-        ]
-    offers = workspace.stock().offers.values() if kind != "mcp" else ()
-    return [
-        absent("skill", "", s.file, str(s.source), [layer.skills for layer in stack], s.source)._replace(
-            skill=s, flags=OFF, description=s.head.description
-        )
-        for offer in offers
-        if (s := offer.skills.get(name)) and (s.target or manifest.chooses(str(s.source), name))
-    ]
+        named = [] if kind == "skill" else inventory.absent_server(name)
+        named = named or ([] if kind == "mcp" else inventory.absent_skills(name, workspace.stock()))
+    if not named:
+        hint = nearest(name, {item.name for item in items}) or "See `skillmcp list`."
+        raise Failure(f"there is no skill or server {name}", hint=hint)
+    named.sort(key=lambda item: item.status in ("shadowed", "broken"))
+    groups = ([item for item in named if item.kind == one] for one in ("skill", "mcp"))
+    return [_details(workspace.path, group) for group in groups if group]
 
 
 def skill_details(skill: Skill) -> dict[str, Any]:
-    if skill.target:
-        names = (
-            [SKILL_FILE]
-            if skill.target == skill.file
-            else [name for name, _ in walk(skill.target, (".git", "node_modules"))]
-        )
-        data = read(skill.file) or b""
-    else:
+    if not skill.target:
         files = files_of(skill)
         names, data = list(files), content_of(files[SKILL_FILE])
+    elif skill.target == skill.file:
+        names, data = [SKILL_FILE], read(skill.file) or b""
+    else:
+        names, data = [name for name, _ in walk(skill.target, (".git", "node_modules"))], read(skill.file) or b""
     return {"description": skill.head.description, "files": sorted(names), "text": data.decode(errors="replace")}
 
 
-def _details(workspace: Workspace, items: list[Item]) -> dict[str, Any]:
-    winner = items[0]
+def _decisions(item: Item) -> Iterator[tuple[str, Rule]]:
+    """Each thing that the manifest has decided about an item, with the entry that did."""
+    switch, model, user, definition = item.setting
+    if switch:
+        yield str(ON if switch.on else OFF), switch
+    if model:
+        yield f"model {ON if model.model else OFF}", model
+    if user:
+        yield f"user {ON if user.user else OFF}", user
+    if item.server and definition and definition is not switch:
+        yield "defined", definition
+
+
+def _details(manifest: str, items: list[Item]) -> dict[str, Any]:
+    """Of items with one kind and name, the winner first."""
+    winner, *others = items
     details = _item_data(winner)
-
-    def decided(what: str, rule: Rule | None) -> Iterator[dict[str, Any]]:
-        if rule:
-            yield {"value": what, "entry": rule.key, "layer": rule.layer, "path": workspace.path, "line": rule.line}
-
-    setting = winner.setting
     details["decided_by"] = [
-        *decided(str(ON if setting.on else OFF), setting.switch),
-        *(
-            row
-            for flag in ("model", "user")
-            if (rule := getattr(setting, flag))
-            for row in decided(f"{flag} {ON if getattr(rule, flag) else OFF}", rule)
-        ),
-        *decided("defined", setting.definition if winner.server and setting.definition is not setting.switch else None),
+        {"value": value, "entry": rule.key, "layer": rule.layer, "path": manifest, "line": rule.line}
+        for value, rule in _decisions(winner)
     ]
-    details["others"] = [_item_data(item) for item in items[1:]]
+    details["others"] = list(map(_item_data, others))
     if winner.server:
-        return details | {"settings": mask_fields(winner.server.fields(), found=winner.slot is not None)}
+        return details | {"settings": mask_fields(winner.server.fields(), found=winner.path != manifest)}
+    if winner.flags is not None and winner.flags.user:
+        details["command"] = f"/{winner.name}"
     real = next((item for item in items if item.origin != "stub"), winner)
     assert real.skill
-    command = {"command": f"/{winner.name}"} if winner.flags is not None and winner.flags.user else {}
-    return details | command | skill_details(real.skill)
+    return details | skill_details(real.skill)
 
 
-def _print(details: Mapping[str, Any]) -> None:
-    facts = [
-        (key, details[key])
-        for key in (
-            "description",
-            "problem",
-            "state",
-            "status",
-            "agent",
-            "layer",
-            "origin",
-            "release",
-            "path",
-            "command",
-            "add",
-        )
-        if details.get(key)
-    ]
-    facts += [
-        ("decided", f"{d['value']} by `{d['entry']}` in layer {d['layer']} ({d['path']}:{d['line']})")
-        for d in details.get("decided_by", ())
-    ]
-    facts += [("decided", "by no entry of the manifest")] if details.get("decided_by") == [] else []
-    facts += [("also", f"{o['agent']}: {o['state']}, {o['status']}, {o['path']}") for o in details.get("others", ())]
-    facts += [(key, shown(value)) for key, value in flattened(details.get("settings"))]
-    facts += [("needs", f"{name}  {about}".strip()) for name, about in details.get("variables", {}).items()]
-    facts += [("note", note) for note in details.get("notes", ())]
-    facts += [("files", ", ".join(details["files"]))] if "files" in details else []
-    width = max(len(key) for key, _ in facts)
-    say(
-        [
-            paint(printable(f"{details['kind']} {details['name']}"), 1),
-            *(f"  {printable(key):<{width}}  {printable(' '.join(str(v).split()))}" for key, v in facts),
-        ]
-    )
-    if "text" in details:
-        _print_markdown(details["text"])
+def _print_body(text: str) -> None:
+    if sys.stdout.isatty():
+        from rich.console import Console
 
-
-def _print_markdown(text: str) -> None:
-    fences = text.split("\n---", 1)
-    body = printable((fences[1].partition("\n")[2] if len(fences) > 1 else text).replace("\r\n", "\n"), keep="\t\n")
-    if not sys.stdout.isatty():
-        say("\n" + body.strip("\n"))
-        return
-    from rich.console import Console
-    from rich.markdown import Markdown, MarkdownIt  # type: ignore[attr-defined]
-
-    markdown = Markdown("", hyperlinks=False)
-    # By default HTML and comments are dropped. The model reads them, so a reviewer must see them.
-    markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference").parse(body)
-    Console().print("", markdown)
+        Console().print("", rendered(body_of(text)))
+    else:
+        say("\n" + body_of(text))

@@ -2,34 +2,30 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
+from typing import Any
 
 import click
 
-from reconciler.changes import Edit
-from reconciler.claims.contents import generated
 from reconciler.cli import options
 from reconciler.cli.execute import execute
 from reconciler.cli.names import Names
 from reconciler.cli.output import say
 from reconciler.cli.workspace import MANIFEST, Workspace
-from reconciler.disk import MAX_FILE_BYTES, content_of, files_of, read, read_text
+from reconciler.disk import MAX_FILE_BYTES, read_text
 from reconciler.engine import files, folders
-from reconciler.engine.inventory import Item
 from reconciler.engine.plan import Job, make_plan
 from reconciler.engine.writes import FileWrite, FolderWrite
 from reconciler.errors import Failure, Problem, located, raise_all
-from reconciler.formats import dotenv
-from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, Frontmatter
 from reconciler.formats.text import decode
-from reconciler.importer.adoption import OwnFolder
-from reconciler.importer.pasted import pasted_servers
-from reconciler.importer.servers import Found, ServerImport, found_servers
+from reconciler.importer.adoption import SkillAdoption, copies_of
+from reconciler.importer.found import Found, in_agent, in_file
+from reconciler.importer.servers import ServerImport
 from reconciler.importer.skills import SkillImport
 from reconciler.machine import modules_in
 from reconciler.manifest.edit import TEMPLATE, Draft
-from reconciler.model import SKILL_FILE
-from reconciler.references import required_variables
+from reconciler.model import GLOBAL
 
 AGENTS = sorted(modules_in("agents"), key=lambda name: name != "dsh")
 
@@ -56,181 +52,142 @@ def init(yes: bool, file: str | None) -> int:
 @click.option("--save-secrets", is_flag=True, help="Store the values that became references in dsh's .env.")
 @options.kind
 @options.editing
-def import_(what: str | None, save_secrets: bool, kind: str | None, **rest: object) -> int:
+def import_(what: str | None, save_secrets: bool, kind: str | None, **editing: Any) -> int:
     """Fill the manifest from what is on the machine.
 
-    No agent's file is changed. NAME pulls in one server's hand edit, or one skill.
+    No agent's file is changed. NAME pulls in one server's hand edit, or one skill. With --overwrite NAME,
+    what is found replaces what the manifest has under that name.
     """
-    editing = options.Editing(**rest)  # type: ignore[arg-type]
-    workspace = Workspace(editing.file)
-    context, servers = workspace.context, ServerImport(workspace.context)
-    layer = workspace.chosen_layer(editing.profile, editing.project, editing.session)
-    edits: list[Callable[[Draft], None]] = [servers.write]
-    skill_folders: list[FolderWrite] = []
-    notes: list[Problem] = []
-    if what is None or (what in AGENTS and not kind):
-        for agent in [what] if what else AGENTS:
-            servers.take(
-                found._replace(layer=layer or found.layer)
-                for found in _readable(workspace, agent, servers, what)
-                if not found.managed
-            )
-        skills = SkillImport(context, [what] if what else AGENTS, other_tools=what is None)
-        edits.append(skills.write)
-        notes = skills.notes
-    elif what == "-" or (not kind and (os.path.isfile(what) or "." in what or os.sep in what)):
-        servers.take(_from_file(workspace, what, layer or workspace.default_layer, editing.project))
-    elif found := _named_server(workspace, what, layer, kind):
-        servers.take([found], replace=True)
-        raise_all(servers.left_out)
+    run = _Import(options.Editing(**editing))
+    if what and kind:
+        run.name(what, kind)
+    elif what is None or what in AGENTS:
+        run.scan(what)
+    elif what == "-" or "." in what or os.sep in what or os.path.isfile(what):
+        run.file(what)
     else:
-        edit, skill_folders = _named_skill(workspace, what, layer)
-        edits.append(edit)
+        run.name(what, None)
+    return run.finish(save_secrets)
 
-    def edit_all(draft: Draft) -> None:
-        for edit in edits:
+
+class _Import:
+    """Gathers edits from a scan, a file or a name, and then plans them."""
+
+    def __init__(self, editing: options.Editing) -> None:
+        self.editing = editing
+        self.workspace = workspace = Workspace(editing.file)
+        self.context = workspace.context
+        self.layer = workspace.chosen_layer(editing.profile, editing.project, editing.session)
+        self.folder = workspace.folder(editing.project)
+        self.servers = ServerImport(self.context)
+        self.edits: list[Callable[[Draft], None]] = [self.servers.write]
+        self.folders: list[FolderWrite] = []
+        self.warnings: list[Problem] = []
+
+    def scan(self, agent: str | None) -> None:
+        """One agent, or all of them and the other tools' records."""
+        found = in_agent(self.context, agent, self.folder) if agent else self._in_readable_agents(AGENTS)
+        servers = [one for one in found if not one.managed]
+        team = None if self.layer or self.workspace.default_layer == GLOBAL else self.workspace.default_layer
+        if team:
+            hint = "Import those into a personal manifest with -f, or take one with `skillmcp import NAME --project .`."
+            self.warnings.append(
+                Problem("this is a project's manifest, so your own servers and skills are left out", hint=hint)
+            )
+            self._take(one for one in servers if one.layer == team)
+        else:
+            self._take(servers)
+            self._take_skills([agent] if agent else AGENTS, other_tools=not agent)
+
+    def file(self, path: str) -> None:
+        where = "stdin" if path == "-" else os.path.abspath(path)
+        with located(where):
+            text = decode(sys.stdin.buffer.read(MAX_FILE_BYTES)) if path == "-" else read_text(where)
+        if text is None:
+            raise Failure("no such file", where, hint=f"Give a file, -, a name, or one of {', '.join(AGENTS)}.")
+        found = list(in_file(self.context, text, where, self.workspace.default_layer))
+        if not found:
+            self.warnings.append(Problem("it defines no servers", where))
+        self._take(found)
+
+    def name(self, name: str, kind: str | None) -> None:
+        agents = list(dict.fromkeys([*self.workspace.manifest.agents, *AGENTS]))
+        servers = [] if kind == "skill" else [f for f in self._in_readable_agents(agents) if f.name == name]
+        copies = [] if kind == "mcp" else list(copies_of(self.context, name, agents, self.folder))
+        if servers and copies:
+            raise Failure(f"{name} is both a skill and a server", hint="Add --skill or --server.")
+        if servers:
+            self.servers.take_edit([f for f in servers if f.layer == self.layer] or list(map(self._placed, servers)))
+            raise_all(self.servers.left_out)
+        elif copies:
+            copies = [copy for copy in copies if copy.layer == self.layer] or copies
+            self._adopt(SkillAdoption(self.context, copies, Names(self.workspace).offered))
+        else:
+            raise_all(self.warnings)  # it may be in a file that cannot be read
+            raise Names(self.workspace).unknown(name, kind)
+
+    def _in_readable_agents(self, agents: Iterable[str]) -> Iterator[Found]:
+        for agent in agents:
+            try:
+                yield from in_agent(self.context, agent, self.folder)
+            except Failure as failure:
+                self.warnings += [p._replace(message=f"left out all of {agent}: {p.message}") for p in failure.problems]
+
+    def _placed(self, found: Found) -> Found:
+        project = self.folder if self.editing.project else None
+        return found._replace(layer=self.layer or found.layer, project=found.project or project)
+
+    def _overwrites(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self.editing.overwrite)
+
+    def _take(self, servers: Iterable[Found]) -> None:
+        for found in servers:
+            self.servers.take(self._placed(found), replace=self._overwrites(found.name))
+
+    def _take_skills(self, agents: list[str], *, other_tools: bool) -> None:
+        def edit(draft: Draft) -> None:
+            skills = SkillImport(self.context, agents, other_tools=other_tools, layer=self.layer or GLOBAL)
+            skills.write(draft)
+            self.warnings += skills.notes
+
+        if not self.editing.profile:  # a profile holds only servers
+            self.edits.append(edit)
+
+    def _adopt(self, adoption: SkillAdoption) -> None:
+        if self.editing.profile:
+            raise Failure("a profile holds only servers", hint="Use --project or --session for a skill.")
+        self.edits.append(lambda draft: adoption.select(draft, self.layer))
+        if content := adoption.files(overwrite=self._overwrites(adoption.name)):
+            found = folders.found_state(self.context.disk, adoption.path, {*content, *adoption.deleted})
+            if found != folders.wanted_state(content):
+                self.folders.append(FolderWrite(adoption.path, content, found))
+
+    def _edit(self, draft: Draft) -> None:
+        for edit in self.edits:
             edit(draft)
 
-    secrets = _secrets_write(workspace, servers) if save_secrets else []
-    job = Job(workspace.path, edit=edit_all, manifest_only=True, files=secrets, folders=skill_folders)
-    plan = make_plan(job, workspace.machine)
-    warnings = [*servers.left_out, *dict.fromkeys(notes)]
-    plan = plan._replace(
-        report=plan.report._replace(
-            warnings=warnings, notes=[*servers.notes, *_advice(workspace, servers, save_secrets)]
+    def finish(self, save_secrets: bool) -> int:
+        machine = self.workspace.machine
+        env_file = os.path.realpath(os.path.join(machine.folder("DSH_HOME", "~/.dsh"), ".env"))
+        edit, saved = self.servers.variables.saved_in(env_file, self.context.disk) if save_secrets else (None, [])
+        secrets = [FileWrite(edit, True, mode=0o600)] if edit else []
+        job = Job(self.workspace.path, edit=self._edit, manifest_only=True, files=secrets, folders=self.folders)
+        plan = make_plan(job, machine)
+        report = plan.report._replace(
+            warnings=[*self.servers.left_out, *dict.fromkeys(self.warnings)],
+            notes=[*self.servers.notes, *self.servers.advice(plan.context.manifest, saved)],
         )
-    )
-    copied = [f"+ {os.path.join(write.path, name)}" for write in skill_folders for name in write.files]
-    saved = [f"+ values for {write.edit.path}" for write in secrets]
-    return execute(job, workspace.machine, yes=editing.yes, format=editing.format, plan=plan, diff=copied + saved)
-
-
-def _readable(workspace: Workspace, agent: str, servers: ServerImport, only: str | None) -> list[Found]:
-    try:
-        return list(found_servers(workspace.context, agent))
-    except Failure as failure:
-        if only:
-            raise
-        servers.left_out += [p._replace(message=f"left out all of {agent}: {p.message}") for p in failure.problems]
-        return []
-
-
-def _from_file(workspace: Workspace, path: str, layer: str, project: str | None) -> list[Found]:
-    where = "stdin" if path == "-" else os.path.abspath(path)
-    with located(where):
-        text = decode(sys.stdin.buffer.read(MAX_FILE_BYTES)) if path == "-" else read_text(where)
-    if text is None:
-        raise Failure("no such file", where, hint=f"Give a file, -, a name, or one of {', '.join(AGENTS)}.")
-    folder = workspace.folder(project) if project else None
-    found = [Found(name, server, where, layer, folder) for name, server in pasted_servers(text, where)]
-    if not found:
-        say(f"{where} defines no servers.", err=True)
-    return found
-
-
-def _named_server(workspace: Workspace, name: str, layer: str | None, kind: str | None) -> Found | None:
-    """Of the agents' entries with this name, one that no longer says what the manifest says."""
-    if kind == "skill":
-        return None
-    agents = dict.fromkeys([*workspace.manifest.agents, *AGENTS])
-    named = [
-        f
-        for agent in agents
-        for f in _readable(workspace, agent, ServerImport(workspace.context), None)
-        if f.name == name and layer in (None, f.layer)
-    ]
-
-    def differs(found: Found) -> bool:
-        trial = ServerImport(workspace.context)
-        trial.take([found], replace=True)
-        return bool(trial.entries or trial.left_out)
-
-    if kind and not named:
-        raise Failure(f"no agent has a server {name}", hint="See `skillmcp list`.")
-    return next(filter(differs, sorted(named, key=lambda found: not found.managed)), named[0] if named else None)
-
-
-def _named_skill(
-    workspace: Workspace, name: str, layer: str | None
-) -> tuple[Callable[[Draft], None], list[FolderWrite]]:
-    names, context, own = Names(workspace, layer, AGENTS), workspace.context, OwnFolder(workspace.context)
-    names.kinds(name, "skill")
-    items = [
-        item
-        for item in names.present
-        if item.skill and item.name == name and item.origin != "stub" and layer in (None, item.layer)
-    ]
-
-    def is_news(item: Item) -> bool:
-        """Not ours, or ours and edited."""
-        assert item.slot
-        record = context.records.get(item.slot)
-        return (
-            not record
-            or folders.found_state(context.disk, item.slot.path, folders.file_names(record.state)) != record.state
-        )
-
-    if not items:
-        raise Failure(f"no agent has a skill {name}", hint="See `skillmcp list`.")
-    item = next(filter(is_news, sorted(items, key=lambda one: one.slot not in context.records)), items[0])
-    assert item.skill
-    if problem := item.skill.head.problem:
-        raise_all([problem])
-    mine = next(
-        (s for s in names.offered if s.head.name == name and s.source == own.source.name and s.target != s.file), None
-    )
-    path, content = str(mine.target) if mine else os.path.join(own.path, name), files_of(item.skill)
-    if item.slot in context.records and (
-        origin := next((s for s in names.offered if (s.head.name, s.source) == (name, item.origin)), None)
-    ):
-        # The flags in a generated copy are the manifest's doing, not part of the skill.
-        theirs = Frontmatter(decode(content_of(files_of(origin)[SKILL_FILE]))).data
-        text = Frontmatter(decode(content_of(content[SKILL_FILE]))).rewrite(
-            {key: theirs.get(key) for key in (MODEL_KEY, USER_KEY)}
-        )
-        content[SKILL_FILE] = generated(text)
-    found = folders.found_state(context.disk, path, content)
-    writes = [] if found == folders.wanted_state(content) else [FolderWrite(path, content, found)]
-    rivals = names.sources_of(name)
-    return lambda draft: own.select(draft, layer or item.layer, name, rivals), writes
-
-
-def _secrets_write(workspace: Workspace, servers: ServerImport) -> list[FileWrite]:
-    path = os.path.realpath(os.path.join(workspace.machine.folder("DSH_HOME", "~/.dsh"), ".env"))
-    text = read_text(path)
-    values = {name: value for name, value in servers.variables.to_save.items() if not dotenv.read(text or "").get(name)}
-    if not values:
-        return []
-    if workspace.disk.tracked(path):
-        raise Failure(
-            "git tracks this file, so no secret is saved in it",
-            path,
-            hint="Untrack it, or import without --save-secrets.",
-        )
-    with located(path):
-        return [
-            FileWrite(Edit(path, read(path), dotenv.with_values(text or "", values).encode(), True), True, mode=0o600)
+        lines = [
+            f"{'+' if edit.before is None else '-' if edit.after is None else '~'} {machine.short(edit.path)}"
+            for write in self.folders
+            for edit in write.edits()
         ]
-
-
-def _advice(workspace: Workspace, servers: ServerImport, saved: bool) -> list[Problem]:
-    dsh, advice = workspace.context.agent("dsh"), []
-    stored = servers.variables.to_save if saved else {}
-    needed = {name for server in servers.entries.values() for name in required_variables(server)}
-    if unset := sorted(name for name in needed if name not in stored and not dsh.variables().get(name)):
-        can_save = not saved and servers.variables.to_save.keys() & set(unset)
-        advice.append(
-            Problem(
-                f"variables to set: {', '.join(unset)}",
-                hint="`skillmcp import --save-secrets` stores their values for dsh." if can_save else dsh.unset_hint,
-            )
+        lines += [f"+ {name}=*** in {machine.short(env_file)}" for name in saved]
+        return execute(
+            job,
+            machine,
+            yes=self.editing.yes,
+            format=self.editing.format,
+            plan=plan._replace(report=report),
+            diff=lines,
         )
-    if servers.with_literals:
-        options = " ".join(f"--overwrite {name}" for name in dict.fromkeys(servers.with_literals))
-        advice.append(
-            Problem(
-                "some entries on this machine hold values where the manifest has references",
-                hint=f"Replace them with `skillmcp apply {options}`.",
-            )
-        )
-    return advice

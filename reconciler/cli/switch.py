@@ -6,61 +6,87 @@ import click
 
 from reconciler.cli import options
 from reconciler.cli.execute import change
-from reconciler.cli.names import SECTIONS, Names
+from reconciler.cli.names import SECTIONS, Names, rules_of
 from reconciler.cli.workspace import Workspace
 from reconciler.errors import Failure
 from reconciler.manifest.edit import Draft
-from reconciler.manifest.layers import Rule, is_glob
+from reconciler.manifest.layers import Rule, inherit, is_glob
+from reconciler.model import GLOBAL
+
+
+def _exact_entries(names: Names, name: str, kind: str, layer: str) -> list[Rule]:
+    """The layer's entries that name, without a glob, something that `name` matches."""
+    source, _, bare = name.rpartition("/")
+    pattern = Rule(name, bare, layer, 0, None)
+    rules = (rule for one in names.manifest.layers if one.name == layer for rule in rules_of(one, kind).all)
+    return [
+        rule
+        for rule in rules
+        if not is_glob(rule.name) and pattern.matches(rule.name) and (not source or rule.source in (source, None))
+    ]
 
 
 def _keys(names: Names, name: str, kind: str, layer: str, on: bool) -> list[str]:
     """The keys to set in the layer, so that no stronger entry there undoes the switch."""
-    manifest = names.manifest
-    here = next((one for one in manifest.layers if one.name == layer), None)
-    rules = (here.skills if kind == "skill" else here.mcp).all if here else []
     source, _, bare = name.rpartition("/")
-    pattern = Rule(name, bare, layer, 0, None)
-    exact = [
-        r
-        for r in rules
-        if not is_glob(r.name)
-        and pattern.matches(r.name)
-        and r.agents != ()
-        and (not source or r.source in (source, None))
-    ]
+    exact = [rule for rule in _exact_entries(names, name, kind, layer) if rule.agents != ()]
     if is_glob(bare):
         return [name, *(rule.key for rule in exact if not source or rule.source)]
-    if exact and (not source or any(rule.source for rule in exact)):
+    if source and not any(rule.source for rule in exact):
+        return [name]
+    if exact and (not on or any(rule.source for rule in exact) or kind == "mcp"):
         return [exact[-1].key]
-    installed = any(record.label[2:] == (kind, name) for record in names.workspace.ledger.records.values())
-    if on and kind == "skill" and not source and not installed and not names.sources_of(name):
-        # A bare name installs nothing.
-        offers = [str(skill.source) for skill in names.offered if skill.head.name == name]
-        if offers and not any(item.kind == kind and item.name == name for item in names.present):
-            if len(offers) > 1:
-                raise Failure(f"sources {' and '.join(offers)} both offer {name}", hint=f"Write {offers[0]}/{name}.")
-            return [f"{offers[0]}/{name}"]
-    return [name]
+    installing = _installing_key(names, name, layer) if on and kind == "skill" else None
+    return [*filter(None, [installing]), *(rule.key for rule in exact[-1:])] or [name]
+
+
+def _installing_key(names: Names, name: str, layer: str) -> str | None:
+    """A bare name installs nothing, so a skill that does not reach this layer yet needs `SOURCE/NAME`."""
+    offers = [str(skill.source) for skill in names.offered if skill.head.name == name]
+    stack = [one.skills for one in names.manifest.layers if one.name in (GLOBAL, layer)]
+    machine, agents = names.workspace.machine, names.manifest.agents
+    reaches = any(inherit(stack, agent, machine, name, source).definition for agent in agents for source in offers)
+    if not offers or reaches or names.is_here("skill", name, layer):
+        return None
+    offers = names.sources_of(name) or offers
+    if len(offers) > 1:
+        raise Failure(f"sources {' and '.join(offers)} both offer {name}", hint=f"Write {offers[0]}/{name}.")
+    return f"{offers[0]}/{name}"
+
+
+def _own_layer(names: Names, name: str, kind: str, on: bool) -> str:
+    """The default layer, unless a switch there would do nothing because only another layer has the thing."""
+    default = names.workspace.default_layer
+    layers = list(dict.fromkeys(rule.layer for rule in names.entries(name, kind) if rule.server or rule.source))
+    if (
+        not layers
+        or default in layers
+        or (on and kind == "skill")
+        or names.is_here(kind, name.rpartition("/")[2], default)
+    ):
+        return default
+    if len(layers) > 1:
+        raise Failure(f"{name} is in {' and '.join(layers)}", hint="Choose one with --profile, --project or --session.")
+    return layers[0]
 
 
 def _switch(
-    on: bool, patterns: tuple[str, ...], model: bool, user: bool, kind: str | None, editing: options.Editing
+    on: bool, patterns: tuple[str, ...], flags: tuple[str, ...], kind: str | None, editing: options.Editing
 ) -> int:
     workspace = Workspace(editing.file)
-    layer = workspace.chosen_layer(editing.profile, editing.project, editing.session) or workspace.default_layer
-    names, flags = Names(workspace, layer), ("model",) * model + ("user",) * user
-    kind = "skill" if flags else kind
-    if editing.profile and (kind == "skill" or any(names.kinds(p, kind) == ["skill"] for p in patterns)):
-        raise Failure("a profile holds only servers", hint="Use --project or --session for a skill.")
-    switches = [
-        (SECTIONS[one], key)
-        for pattern in patterns
-        for one in names.kinds(pattern, "mcp" if editing.profile else kind)
-        for key in _keys(names, pattern, one, layer, on)
-    ]
+    chosen = workspace.chosen_layer(editing.profile, editing.project, editing.session)
+    names = Names(workspace, chosen or workspace.default_layer)
+    switches = []
+    for pattern in patterns:
+        kinds = names.kinds(pattern, "skill" if flags else kind)
+        if editing.profile and "mcp" not in kinds:
+            raise Failure("a profile holds only servers", hint="Use --project or --session for a skill.")
+        for one in ["mcp"] if editing.profile else kinds:
+            layer = chosen or _own_layer(names, pattern, one, on)
+            switches += [(layer, SECTIONS[one], key) for key in _keys(names, pattern, one, layer, on)]
 
     def edit(draft: Draft) -> None:
-        for section, key in switches:
+        for layer, section, key in switches:
             draft.switch(layer, section, key, on, flags)
 
     return change(workspace, editing, edit, patterns)
@@ -78,7 +104,7 @@ def _command(name: str, on: bool, *examples: str) -> click.Command:
     @options.kind
     @options.editing
     def command(names: tuple[str, ...], model: bool, user: bool, kind: str | None, **editing: Any) -> int:
-        return _switch(on, names, model, user, kind, options.Editing(**editing))
+        return _switch(on, names, ("model",) * model + ("user",) * user, kind, options.Editing(**editing))
 
     return command
 

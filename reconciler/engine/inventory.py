@@ -10,6 +10,7 @@ from reconciler.claims.slots import FLAGS, FOLDER, Slot
 from reconciler.errors import Problem
 from reconciler.manifest.layers import Layer, Setting, inherit
 from reconciler.model import GLOBAL, OFF, ON, Flags, Server, Skill
+from reconciler.sources.gather import Stock
 
 
 class Item(NamedTuple):
@@ -45,122 +46,109 @@ class Inventory:
             *sessions,
         ]
 
+    def _setting(self, kind: str, name: str, source: str | None = None) -> Setting:
+        stack = [layer.skills if kind == "skill" else layer.mcp for layer in self.stack]
+        return inherit(stack, self.agent.name, self.agent.machine, name, source)
+
+    def _skill(self, skill: Skill, flags: Flags, status: str, layer: str, origin: str, source: str | None) -> Item:
+        head = skill.head
+        origin = "stub" if head.description == STUB_DESCRIPTION else source or origin
+        columns = (self.agent.name, "skill", head.name, str(flags), status, layer, skill.file, origin)
+        return Item(*columns, head.description, self._setting("skill", head.name, source), skill=skill, flags=flags)
+
+    def _declared_server(self, name: str, server: Server, on: bool, status: str, layer: str) -> Item:
+        """A server that is in none of the agent's files."""
+        columns = (self.agent.name, "mcp", name, str(ON if on else OFF), status, layer)
+        return Item(*columns, self.context.manifest.path, "the manifest", "", self._setting("mcp", name), server=server)
+
+    def _skill_roots(self) -> dict[str, str]:
+        """The layer of each real root, strongest first."""
+        agent, real = self.agent, self.context.disk.real
+        wider = dict.fromkeys(map(real, agent.skill_roots(None)), GLOBAL)
+        own = {root: wider.get(root, self.project_layer) for root in map(real, agent.skill_roots(self.root))}
+        return wider | own if agent.global_skill_wins else own | wider
+
     def skills(self) -> Iterator[Item]:
         """The winner of each name comes before those that it shadows."""
-        agent, disk = self.agent, self.context.disk
-        layers = [None, self.root] if agent.global_skill_wins else [self.root, None]
-        global_roots = [disk.real(root) for root in agent.skill_roots(None)]
-        roots = {
-            root: None if root in global_roots else folder
-            for folder in layers
-            for root in map(disk.real, agent.skill_roots(folder))
-        }
+        agent = self.agent
         switched = {slot.path for slot in self.context.records if slot.format == FLAGS}
-        stack = [layer.skills for layer in self.stack]
         winners: set[str] = set()
-        for root, folder in roots.items():
+        for root, root_layer in self._skill_roots().items():
+            origin = agent.machine.short(root)
             for skill in agent.skills_in(root):
-                head, record = skill.head, self.context.placed.get(skill.entry)
-                flags = agent.flags_of(skill, self.root) if agent.loads(skill) else OFF
-                rivalry = skill.file if agent.lists_every_copy else head.name
-                status = "managed" if record or skill.file in switched else "external"
-                status = "broken" if not agent.loads(skill) else "shadowed" if rivalry in winners else status
-                winners.update([rivalry] if agent.loads(skill) else [])
-                source = record.source if record else None
-                is_stub = head.description == STUB_DESCRIPTION
-                yield Item(
-                    agent.name,
-                    "skill",
-                    head.name,
-                    str(flags),
-                    status,
-                    record.label.layer if record else self.project_layer if folder else GLOBAL,
-                    skill.file,
-                    "stub" if is_stub else source or agent.machine.short(root),
-                    head.description,
-                    inherit(stack, agent.name, agent.machine, head.name, source),
-                    Slot(FOLDER, skill.entry),
-                    skill,
-                    flags,
-                    problem=head.problem if status == "broken" else None,
-                )
+                record, loads = self.context.placed.get(skill.entry), agent.loads(skill)
+                rivalry = skill.file if agent.lists_every_copy else skill.head.name
+                if not loads:
+                    status = "broken"
+                elif rivalry in winners:
+                    status = "shadowed"
+                else:
+                    status = "managed" if record or skill.file in switched else "external"
+                    winners.add(rivalry)
+                flags = agent.flags_of(skill, self.root) if loads else OFF
+                layer, source = (record.label.layer, record.source) if record else (root_layer, None)
+                item = self._skill(skill, flags, status, layer, origin, source)
+                yield item._replace(slot=Slot(FOLDER, skill.entry), problem=None if loads else skill.head.problem)
 
     def servers(self) -> Iterator[Item]:
         for entry in self.agent.servers(self.profile, self.folder):
             yield self._server(entry)
 
     def _server(self, entry: Entry) -> Item:
-        agent, record = self.agent, self.context.records.get(entry.slot)
+        slot, record = entry.slot, self.context.records.get(entry.slot)
         layer = f"profile:{entry.profile}" if entry.profile else self.project_layer if entry.project else GLOBAL
         status = "shadowed" if entry.shadowed else "broken" if entry.problem else "managed" if record else "external"
-        reason = entry.problem
-        line = self.context.document(entry.slot).line(entry.slot.selector) if reason else None
+        line = self.context.document(slot).line(slot.selector) if entry.problem else None
         return Item(
-            agent.name,
+            self.agent.name,
             "mcp",
             entry.name,
             str(ON if entry.on else OFF),
             status,
             record.label.layer if record else layer,
-            entry.slot.path,
-            agent.machine.short(entry.slot.path),
-            setting=inherit(
-                [one.mcp for one in self.stack], agent.name, agent.machine, record.label.name if record else entry.name
-            ),
-            slot=None if entry.bundled else entry.slot,
+            slot.path,
+            self.agent.machine.short(slot.path),
+            setting=self._setting("mcp", record.label.name if record else entry.name),
+            slot=None if entry.bundled else slot,
             server=entry.server,
-            problem=Problem(reason, entry.slot.path, line) if reason else None,
+            problem=Problem(entry.problem, slot.path, line) if entry.problem else None,
         )
 
     def launched(self, items: list[Item], launch: Launch | None) -> list[Item]:
         """The items as they are during a launch with this inventory's session."""
         if not launch:
             return items
-        agent, layer = self.agent, self.stack[-1].name
-        added = []
-        for name, (skill, flags) in launch.skills.items():
-            setting = inherit([one.skills for one in self.stack], agent.name, agent.machine, name, skill.source)
-            origin = skill.source or agent.machine.short(os.path.dirname(skill.entry))
-            added.append(
-                Item(
-                    agent.name,
-                    "skill",
-                    name,
-                    str(flags),
-                    "managed",
-                    layer,
-                    skill.file,
-                    origin,
-                    skill.head.description,
-                    setting,
-                    None,
-                    skill,
-                    flags,
-                )
-            )
+        layer, added = self.stack[-1].name, []
+        for skill, flags in launch.skills.values():
+            origin = self.agent.machine.short(os.path.dirname(skill.entry))
+            added.append(self._skill(skill, flags, "managed", layer, origin, skill.source))
         for name, server in launch.servers.items():
             if isinstance(server, Server):
-                setting = inherit([one.mcp for one in self.stack], agent.name, agent.machine, name)
-                path = self.context.manifest.path
-                added.append(
-                    Item(
-                        agent.name,
-                        "mcp",
-                        name,
-                        str(ON),
-                        "managed",
-                        layer,
-                        path,
-                        "the manifest",
-                        setting=setting,
-                        server=server,
-                    )
-                )
+                added.append(self._declared_server(name, server, True, "managed", layer))
         replaced = {(item.kind, item.name) for item in added}
-        return added + [
-            item._replace(state=str(ON if launch.servers[item.name] else OFF))
-            if item.server and item.name in launch.servers
-            else item
-            for item in items
-            if (item.kind, item.name) not in replaced
+
+        def switched(item: Item) -> Item:
+            on = launch.servers.get(item.name) if item.server else None
+            return item if on is None else item._replace(state=str(ON if on else OFF))
+
+        return added + [switched(item) for item in items if (item.kind, item.name) not in replaced]
+
+    def absent_server(self, name: str) -> list[Item]:
+        """The manifest's definition of a server that the agent does not get here, if there is one."""
+        for layer in (*reversed(self.stack), *self.context.manifest.layers):
+            for rule in layer.mcp.matching(name):
+                if rule.server:
+                    return [self._declared_server(name, rule.server, False, self._why_absent("mcp", name), layer.name)]
+        return []
+
+    def absent_skills(self, name: str, stock: Stock) -> list[Item]:
+        """What the sources have under a name that the agent does not get here."""
+        offered = {source: offer.skills[name] for source, offer in stock.offers.items() if name in offer.skills}
+        return [
+            self._skill(skill, OFF, self._why_absent("skill", name, source), "", "", source)
+            for source, skill in offered.items()
+            if skill.target or self.context.manifest.chooses(source, name)
         ]
+
+    def _why_absent(self, kind: str, name: str, source: str | None = None) -> str:
+        return "not applied" if self._setting(kind, name, source).on else "not installed"

@@ -1,47 +1,25 @@
 """Merges the servers that were found into a draft of the manifest."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from reconciler.changes import differing
 from reconciler.claims.context import Context
+from reconciler.disk import within
 from reconciler.errors import Failure, Problem
-from reconciler.importer.portable import portable, verbatim
+from reconciler.importer.found import Found
+from reconciler.importer.portable import portable
 from reconciler.importer.variables import Variables
-from reconciler.manifest.edit import Draft, definition, project_layer
-from reconciler.manifest.layers import localized
-from reconciler.model import GLOBAL, Server
+from reconciler.manifest.edit import Draft, definition, spelled_argument
+from reconciler.manifest.layers import Manifest, localized
+from reconciler.model import GLOBAL, Server, Value
+from reconciler.references import required_variables
 
 
-class Found(NamedTuple):
-    name: str
-    server: Server
-    where: str
-    layer: str = GLOBAL
-    project: str | None = None
-    agent: str | None = None
-    managed: bool = False
-
-
-def found_servers(context: Context, agent_name: str) -> Iterator[Found]:
-    """In the agent's own files, and those of the project in the working directory."""
-    agent, seen = context.agent(agent_name), set()
-    known = [*agent.known_projects(), *(project.path for project in context.projects)]
-    for folder in (None, context.disk.real(context.machine.cwd), *known):
-        for entry in agent.servers(None, folder):
-            if entry.slot in seen or entry.bundled:
-                continue
-            seen.add(entry.slot)
-            record = context.records.get(entry.slot)
-            layer = f"profile:{entry.profile}" if entry.profile else GLOBAL
-            layer = project_layer(context.manifest, context.machine, entry.project) if entry.project else layer
-            server = entry.server._replace(enabled=entry.on and entry.server.enabled) if not record else entry.server
-            if record and record.owner == context.manifest.path:
-                yield Found(
-                    record.label.name, server, entry.slot.path, record.label.layer, entry.project, agent_name, True
-                )
-            elif not record or context.orphaned(record):
-                yield Found(entry.name, server, entry.slot.path, layer, entry.project, agent_name)
+def _definitions(manifest: Manifest) -> dict[tuple[str, str], Server]:
+    """By layer and name."""
+    rules = (rule for layer in manifest.layers for rule in layer.mcp.all)
+    return {(rule.layer, rule.name): rule.server._replace(enabled=bool(rule.on)) for rule in rules if rule.server}
 
 
 class ServerImport:
@@ -52,62 +30,121 @@ class ServerImport:
         """By layer and name, what to write."""
         self.left_out: list[Problem] = []
         self.notes: list[Problem] = []
-        self.with_literals: list[str] = []
-        """Servers whose entries on this machine hold a value where the manifest has a reference."""
-        self._declared = {
-            (layer.name, rule.name): rule.server._replace(enabled=bool(rule.on))
-            for layer in context.manifest.layers
-            for rule in layer.mcp.all
-            if rule.server
-        }
+        self._taken: list[Found] = []
+        self._declared = _definitions(context.manifest)
 
-    def take(self, servers: Iterable[Found], *, replace: bool = False) -> None:
-        for found in servers:
-            try:
-                self._take(found, replace)
-            except Failure as failure:
-                self.left_out.append(
-                    Problem(f"left out server {found.name}: {failure.problems[0].message}", found.where)
-                )
+    def take(self, found: Found, *, replace: bool = False) -> None:
+        """With `replace`, it takes the place of the manifest's server of that name."""
+        values = dict(self.variables.values)
+        try:
+            self._take(found, replace)
+            self._taken.append(found)
+        except Failure as failure:
+            self.variables.values = values  # nothing is saved for a server that is left out
+            problem = failure.problems[0]
+            self.left_out.append(
+                problem._replace(message=f"left out server {found.name}: {problem.message}", path=found.where)
+            )
+
+    def take_edit(self, candidates: list[Found]) -> None:
+        """Of the agents' entries with one name, take one that no longer says what the manifest says."""
+
+        def is_news(found: Found) -> bool:
+            trial = ServerImport(self.context)
+            trial.take(found, replace=True)
+            return bool(trial.entries or trial.left_out)
+
+        # A leftover in an agent that the manifest does not manage is no edit, and nor is what we wrote ourselves.
+        manifest = self.context.manifest
+        ours = [found for found in candidates if found.agent in manifest.agents] or candidates
+        is_mentioned = any(layer.mcp.matching(candidates[0].name) for layer in manifest.layers)
+        edits = sorted((f for f in ours if not (f.as_applied and is_mentioned)), key=lambda found: not found.managed)
+        if edits:
+            self.take(next(filter(is_news, edits), edits[0]), replace=True)
 
     def _take(self, found: Found, replace: bool) -> None:
         key, said = (found.layer, found.name), list[str]()
-        server = verbatim(found.server) if found.agent == "dsh" else found.server
-        server = portable(found.name, server, found.project, said.append)
+        server = portable(found.name, found.server, found.dialect, found.project, said.append)
+        server = self._with_portable_paths(server, found)
         declared = self._declared.get(key) or (self._declared.get((GLOBAL, found.name)) if found.managed else None)
         known = self.entries.get(key) or declared
         if known:
             server = self._spelled_like(known, server, found)
             fields = differing(known._replace(extra={}).fields(), server._replace(extra={}).fields())
             if fields and not replace:
-                message = f"{', '.join(fields)} differs from the {found.name} that the manifest has"
-                raise Failure(f"{message}; `skillmcp import {found.name}` replaces that one")
+                what = found.agent or "FILE"
+                hint = f"To take this one instead, run `skillmcp import {what} --overwrite {found.name}`."
+                raise Failure(f"it differs in {', '.join(fields)} from the manifest's {found.name}", hint=hint)
             if server == known or (declared and not replace):
                 return
-        protected = self.variables.protect(found.name, server)
-        self.with_literals += (
-            [found.name] if protected != server and found.agent in self.context.manifest.agents else []
-        )
-        self.entries[key] = protected
+        if found.beside:
+            said.append(f"its {', '.join(found.beside)} stays in this row, but does not reach other machines")
+        self.entries[key] = self.variables.protect(found.name, server, dict(known.values()) if known else {})
         self.notes += [Problem(f"server {found.name}: {text}", found.where) for text in said]
+
+    def _with_portable_paths(self, server: Server, found: Found) -> Server:
+        """Spell the paths that were resolved against a project so that they hold on other machines."""
+        project, original = found.project, dict(found.server.values())
+
+        def spell(field: str, value: Value) -> Value:
+            if not (project and isinstance(value, str) and value != original.get(field) and within(value, project)):
+                return value
+            return spelled_argument(value, self.context.manifest, self.context.machine)
+
+        return server.map(spell)
+
+    def _localized(self, server: Server) -> Server:
+        return localized(server, self.context.manifest.folder, self.context.machine)
 
     def _spelled_like(self, known: Server, server: Server, found: Found) -> Server:
         """`server`, in the manifest's own words wherever they say the same."""
-        spelled = dict(known.values())
-        expanded = dict(localized(known, self.context.manifest.folder, self.context.machine).values())
-        here = dict(localized(server, self.context.manifest.folder, self.context.machine).values())
-        server = server.map(lambda f, value: spelled[f] if self.variables.explains(expanded.get(f), here[f]) else value)
-        extra = {agent: keys for agent, keys in known.extra.items() if agent != found.agent} | dict(server.extra)
-        if found.managed and server.enabled:
-            server = server._replace(enabled=known.enabled)
+        spelled, expanded = dict(known.values()), dict(self._localized(known).values())
+        here = dict(self._localized(server).values())
+
+        def spell(field: str, value: Value) -> Value:
+            return spelled[field] if self.variables.explains(expanded.get(field), server, field, here[field]) else value
+
+        extra = {agent: keys for agent, keys in known.extra.items() if agent != found.dialect} | dict(server.extra)
+        enabled = server.enabled
+        if found.managed and enabled:
+            enabled = known.enabled
             # The condition that layers give a row is not part of its definition.
             if "disabled" not in known.extra.get("dsh", {}) and "dsh" in extra:
                 extra["dsh"] = {key: value for key, value in extra["dsh"].items() if key != "disabled"}
+        # Only an entry that we wrote with a timeout can have lost it on purpose, and Cursor's never have one.
         timeout = server.timeout or (None if found.managed and found.agent != "cursor" else known.timeout)
-        return server._replace(timeout=timeout, extra={agent: keys for agent, keys in extra.items() if keys})
+        extra = {agent: keys for agent, keys in extra.items() if keys}
+        return server.map(spell)._replace(timeout=timeout, enabled=enabled, extra=extra)
 
     def write(self, draft: Draft) -> None:
         for (layer, name), server in self.entries.items():
             old: Any = draft.section(layer, "mcp").get(name)
             conditions = {key: old[key] for key in ("when", "agents") if key in old} if isinstance(old, dict) else {}
             draft.set(layer, "mcp", name, definition(server) | conditions)
+
+    def advice(self, manifest: Manifest, saved: Iterable[str]) -> Iterator[Problem]:
+        """What is left to do, given the manifest that results and the variables that are being saved."""
+        dsh, defined = self.context.agent("dsh"), _definitions(manifest)
+        results = [(one, defined.get((one.layer, one.name)) or defined[GLOBAL, one.name]) for one in self._taken]
+        needed = {name for _, server in results for name in required_variables(server)}
+        if unset := sorted(name for name in needed - set(saved) if not dsh.variables().get(name)):
+            can_save = self.variables.to_save.keys() & unset
+            hint = "Import again with --save-secrets to store their values for dsh." if can_save else dsh.unset_hint
+            yield Problem(f"variables to set: {', '.join(unset)}", hint=hint)
+        if stale := sorted({found.name for found, server in results if self._is_in_the_way(found, server)}):
+            options = " ".join(f"--overwrite {name}" for name in stale)
+            message = "the manifest has a reference, a full path or a switch that some entries on this machine lack"
+            yield Problem(message, hint=f"Replace them with `skillmcp apply {options}`.")
+
+    def _is_in_the_way(self, found: Found, imported: Server) -> bool:
+        """Whether the next plan will find a conflict between this entry and its imported form."""
+        if found.agent not in self.context.manifest.agents:
+            return False
+        wanted, there = dict(self._localized(imported).values()), dict(found.server.values())
+        reworded = any(isinstance(value, str) and value != there.get(field) for field, value in wanted.items())
+        # A profile's entry of the same name gives a dsh row a condition.
+        profiles = self.context.manifest.profiles.values() if (found.agent, found.layer) == ("dsh", GLOBAL) else ()
+        overridden = any(
+            rule.server or not rule.on for layer in profiles for rule in layer.mcp.matching(found.name)[:1]
+        )
+        return reworded or (not found.managed and (overridden or imported.enabled != found.server.enabled))

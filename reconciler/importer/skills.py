@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -27,10 +28,11 @@ class Recorded(NamedTuple):
 
 
 class SkillImport:
-    def __init__(self, context: Context, agents: list[str], *, other_tools: bool) -> None:
+    def __init__(self, context: Context, agents: list[str], *, other_tools: bool, layer: str = GLOBAL) -> None:
+        """`layer` takes the sources that the machine has globally."""
         self.context, self.machine = context, context.machine
         self.dsh_home = self.machine.folder("DSH_HOME", "~/.dsh")
-        self.agents = agents
+        self.agents, self.layer = agents, layer
         self.notes: list[Problem] = []
         self.recorded = [*self._skills_cli()] if other_tools else []
         self.recorded += [*self._capabilities(), *self._find_skill()] if "dsh" in agents else []
@@ -94,26 +96,28 @@ class SkillImport:
         return [skill for skill in skills if not skill.head.problem]
 
     def write(self, draft: Draft) -> None:
-        for address, name, where, layer in self.recorded:
-            parsed = parse_address(address)
-            usable = address.startswith((".", "~", "/")) or (
-                parsed and not ("@" in parsed.url and "://" in address and "ssh" not in address)
-            )
-            if not usable or not (name == "*" or SKILL_NAME.fullmatch(name)):
-                self.notes.append(
-                    Problem(f"left out skill {name}: a manifest cannot hold its name or its source", where)
-                )
-                continue
-            source = draft.source(address, parsed.name if parsed else os.path.basename(address), optional=not parsed)
-            _add(draft, layer, "skills", f"{source}/{name}", switch(True))
-        dsh = self.context.agent("dsh")
-        own = [skill for root in dsh.skill_roots(None) for skill in self._in("dsh", root)]
+        for recorded in self.recorded:
+            self._record(draft, recorded)
+        own = [skill for root in self.context.agent("dsh").skill_roots(None) for skill in self._in("dsh", root)]
         taken = {skill.head.name for skill in own} | {r.name for r in self.recorded if r.layer == GLOBAL}
         taken |= {record.label.name for record in self.context.placed.values()}
         for agent in (agent for agent in _BORROWED if agent in self.agents):
             self._borrow(draft, agent, taken)
         if "dsh" in self.agents:
-            self._switches(draft, own)
+            self._own_switches(draft, own)
+            self._hub_switches(draft, "skills", "global.json")
+            self._hub_switches(draft, "mcp", "mcp-global.json")
+
+    def _record(self, draft: Draft, recorded: Recorded) -> None:
+        address, name, where, layer = recorded
+        is_folder = address.startswith((".", "~", "/"))
+        remote = None if is_folder else parse_address(address)
+        has_credentials = re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/@]*@", address)
+        if not (is_folder or remote) or has_credentials or not (name == "*" or SKILL_NAME.fullmatch(name)):
+            self.notes.append(Problem(f"left out skill {name}: a manifest cannot hold its name or its source", where))
+            return
+        source = draft.source(address, remote.name if remote else os.path.basename(address), optional=is_folder)
+        _add(draft, self.layer if layer == GLOBAL else layer, "skills", f"{source}/{name}", switch(True))
 
     def _borrow(self, draft: Draft, agent: str, taken: set[str]) -> None:
         root = self.context.agent(agent).skill_home(None)
@@ -121,39 +125,52 @@ class SkillImport:
         known = any(source.address == address for source in self.context.manifest.sources.values())
         if os.path.isdir(root) and not known:
             source = draft.source(address, agent, optional=True)
-            _add(draft, GLOBAL, "skills", f"{source}/*", switch(True))
+            _add(draft, self.layer, "skills", f"{source}/*", switch(True))
             for skill in skills:
-                if skill.head.name in taken or skill.head.flags == OFF:
-                    _add(draft, GLOBAL, "skills", f"{source}/{skill.head.name}", left_out())
-                    self.notes.append(
-                        Problem(f"left out skill {skill.head.name}: it is off, or another has its name", skill.entry)
-                    )
+                name = skill.head.name
+                if name in taken or self.context.agent(agent).flags_of(skill, None) == OFF:
+                    _add(draft, self.layer, "skills", f"{source}/{name}", left_out())
+                    reason = "another has its name" if name in taken else "it is off"
+                    self.notes.append(Problem(f"left out skill {name}: {reason}", skill.entry))
         taken.update(skill.head.name for skill in skills)
 
-    def _switches(self, draft: Draft, own: list[Skill]) -> None:
+    def _own_switches(self, draft: Draft, own: list[Skill]) -> None:
+        """Skills that have been switched off in their own files."""
         base = [self.context.manifest.base.skills]
-        for name, skill in {skill.head.name: skill for skill in reversed(own)}.items():
+        winners = {skill.head.name: skill for skill in reversed(own)}
+        for name, skill in sorted(winners.items()):
             if skill.head.flags == OFF and not inherit(base, "dsh", self.machine, name).switch:
                 _add(draft, GLOBAL, "skills", name, switch(False))
+
+    def _hub_switches(self, draft: Draft, section: str, file: str) -> None:
+        """dsh-skillhub's global switches. An entry that the manifest has already is the newer word."""
+        hub = self._json(os.path.join(self.dsh_home, "skillhub", file))
+        gates = hub["gates"] if isinstance(hub.get("gates"), dict) else {}
+        gates = {self._hub_skill(key) if section == "skills" else key: gate for key, gate in gates.items()}
+        declared = {rule.name for rule in getattr(self.context.manifest.base, section).all}
+        all_off = hub.get("default") == "off"
+        if all_off:
+            _add(draft, GLOBAL, section, "*", switch(False))
+        # By name, the keys of the entries that this import has added: they would beat a bare name or a glob.
+        keys = {
+            key.rpartition("/")[2]: key for key, entry in draft.section(GLOBAL, section).items() if entry != left_out()
+        }
+        for name in {**gates, **keys}:
+            if not name or name == "*" or name in declared:
+                continue
+            gate = gates.get(name, hub.get("default"))
+            if gate == "off":
+                draft.switch(GLOBAL, section, keys.get(name, name), False)
+            elif gate == "on" and all_off:
+                _add(draft, GLOBAL, section, keys.get(name, name), switch(True))
+
+    def _hub_skill(self, key: str) -> str | None:
+        """The name of the skill that a key such as `agent:pdf/SKILL.md` stands for."""
         roots = dict(zip(("dsh", "agent"), self.context.agent("dsh").skill_roots(None), strict=False))
-        for section, file in (("skills", "global.json"), ("mcp", "mcp-global.json")):
-            hub = self._json(os.path.join(self.dsh_home, "skillhub", file))
-            if all_off := hub.get("default") == "off":
-                _add(draft, GLOBAL, section, "*", switch(False))
-            for key, gate in hub["gates"].items() if isinstance(hub.get("gates"), dict) else ():
-                root, _, path = key.partition(":")
-                if section == "skills":
-                    entry = os.path.join(roots.get(root, root), path.removesuffix("/" + SKILL_FILE))
-                    found = self.context.disk.skill(entry, flat=entry.endswith(".md"))
-                    key = found.head.name if found and not found.head.problem else ""
-                if (
-                    key
-                    and gate == "off"
-                    and key not in (rule.key for rule in getattr(self.context.manifest.base, section).all)
-                ):
-                    draft.switch(GLOBAL, section, key, False)
-                elif key and gate == "on" and all_off:
-                    _add(draft, GLOBAL, section, key, switch(True))
+        root, _, path = key.partition(":")
+        entry = os.path.join(roots.get(root, root), path.removesuffix("/" + SKILL_FILE))
+        skill = self.context.disk.skill(entry, flat=entry.endswith(".md"))
+        return skill.head.name if skill and not skill.head.problem else None
 
 
 def _add(draft: Draft, layer: str, section: str, key: str, value: Any) -> None:

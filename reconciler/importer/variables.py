@@ -2,15 +2,23 @@
 
 import re
 from collections.abc import Mapping
+from itertools import chain, count
 
 from reconciler import credentials
-from reconciler.errors import Failure
+from reconciler.changes import Edit
+from reconciler.disk import Disk, read, read_text
+from reconciler.errors import Failure, located
+from reconciler.formats import dotenv
 from reconciler.model import Js, Server, Value
-from reconciler.references import Ref, parse, resolve, unparse, variable_name
+from reconciler.references import NAME, Ref, parse, refs_in, resolve, unparse, variable_name
 
 # dsh will not boot on a .env that sets one of these.
 _RESERVED = re.compile(
-    r"(?:DSH|XDG|NODE|LD|DYLD|PYTHON|GIT|SSL|DEEPSEEK_BASE|NPM_CONFIG).*|.*(?:PATH|PROXY|HOME)|SHELL|ENV", re.I
+    r"(?:DSH|XDG|DYLD|LD|BASH|SSL_CERT|GIT_CONFIG|GIT_SSH)_.*|.*_(?:PROXY|OPTIONS|ASKPASS|CA_BUNDLE)"
+    r"|(?:NODE_|PYTHON)?(?:PATH|HOME)|(?:GIT_)?(?:EDITOR|PAGER)|(?:SHELL|BASH)(?:OPTS)?|(?:PERL5|RUBY)(?:OPT|LIB)"
+    r"|DEEPSEEK_\w*BASE_URL|NODE_EXTRA_CA_CERTS|NODE_TLS_REJECT_UNAUTHORIZED|GIT_SSH|GIT_EXTERNAL_DIFF"
+    r"|PYTHONSTARTUP|USERPROFILE|VISUAL|BROWSER|ENV",
+    re.I,
 )
 _PLACEHOLDER = re.compile(r"<.*>|.*(?:\byour[-_ ]|[-_ ]here$|\.\.\.|xxx).*", re.I)
 
@@ -25,32 +33,41 @@ class Variables:
     def to_save(self) -> dict[str, str]:
         return {name: value for name, value in self.values.items() if not _PLACEHOLDER.fullmatch(value)}
 
+    def _value(self, name: str) -> str | None:
+        return self.values.get(name) or self.environment.get(name)
+
     def _name(self, server: str, preferred: str, value: str) -> str:
+        """A variable that holds this value, or is free to."""
+        usable = re.fullmatch(NAME, preferred) and not _RESERVED.fullmatch(preferred)
         prefixed = variable_name(f"{server}_{preferred}")
         prefixed = f"MCP_{prefixed}_VALUE" if _RESERVED.fullmatch(prefixed) else prefixed
-        names = [preferred] * (preferred.isidentifier() and preferred.isascii() and not _RESERVED.fullmatch(preferred))
-        names += [prefixed, *(f"{prefixed}_{number}" for number in range(2, len(self.values) + 4))]
-        name = next(n for n in names if self.values.get(n, self.environment.get(n) or value) == value)
+        names = chain([preferred] if usable else [], [prefixed], (f"{prefixed}_{number}" for number in count(2)))
+        name = next(name for name in names if self._value(name) in (None, "", value))
         self.values[name] = value
         return name
 
-    def protect(self, name: str, server: Server) -> Server:
+    def _spans(self, server: Server, field: str, value: str) -> list[credentials.Span]:
         def condemned(key: str, text: str) -> bool:
             return self.cautious and "${" not in text and not credentials.harmless(key, text)
 
+        return credentials.spans_of(server, field, value, condemned)
+
+    def protect(self, name: str, server: Server, kept: Mapping[str, Value] = {}) -> Server:
+        """The server with references for its credentials. `kept` are values that the manifest has already."""
+
         def protect_value(field: str, value: Value) -> Value:
+            if kept.get(field) == value:
+                return value
             if isinstance(value, Js):
                 if credentials.expression_spans(server, field, value):
                     raise Failure(f"the expression in {field} seems to hold a credential")
                 return value
-            group, _, key = field.partition(".")
-            if group != "env":
-                hint = key if group == "headers" and key.lower() != "authorization" else "token"
-                key = variable_name(f"{name}_{re.sub('(?i)^x-', '', hint)}")
             value = unparse(self._without_secret_default(server, field, part) for part in parse(value))
-            spans = credentials.spans_of(server, field, value, condemned)
+            preferred = _preferred_name(name, field)
             return credentials.replace_spans(
-                value, spans, lambda text: f"${{{self._name(name, key, resolve(text, {}))}}}"
+                value,
+                self._spans(server, field, value),
+                lambda text: str(Ref(self._name(name, preferred, resolve(text, {})))),
             )
 
         return server.map(protect_value)
@@ -61,13 +78,48 @@ class Variables:
             return Ref(part.name)
         return part
 
-    def explains(self, declared: Value | None, found: Value | None) -> bool:
-        """Whether `found` is `declared`, or is that with values in place of its references."""
+    def explains(self, declared: Value | None, server: Server, field: str, found: Value) -> bool:
+        """Whether `found` is `declared`, or is that with the variables' own values in place of references."""
         if declared == found or not (isinstance(declared, str) and isinstance(found, str)):
             return declared == found
-        parts = parse(declared)
-        match = re.fullmatch("".join(re.escape(p) if isinstance(p, str) else "(.+)" for p in parts), found, re.S)
-        if match and "${" not in found:
-            for ref, value in zip((part for part in parts if isinstance(part, Ref)), match.groups(), strict=True):
-                self.values.setdefault(ref.name, value)
-        return bool(match) and ("${" not in found or re.sub(r":-[^{}]*\}", "}", found) == declared)
+        if "${" in found:
+            return unparse(self._without_secret_default(server, field, part) for part in parse(found)) == declared
+        pattern = "".join(re.escape(part) if isinstance(part, str) else "(.+)" for part in parse(declared))
+        if not (match := re.fullmatch(pattern, found, re.S)):
+            return False
+        learned = dict(zip(refs_in(declared), match.groups(), strict=True))
+        is_secret = bool(self._spans(server, field, found))
+        if not all(self._may_hold(ref, value, is_secret) for ref, value in learned.items()):
+            return False
+        for ref, value in learned.items():
+            if is_secret and ref.name not in self.to_save:
+                self.values[ref.name] = value
+        return True
+
+    def _may_hold(self, ref: Ref, value: str, is_secret: bool) -> bool:
+        known = self._value(ref.name) or ref.default
+        if not known or _PLACEHOLDER.fullmatch(known):
+            return is_secret
+        return known == value or bool(_PLACEHOLDER.fullmatch(value))
+
+    def saved_in(self, path: str, disk: Disk) -> tuple[Edit | None, list[str]]:
+        """The edit that stores the values in a `.env` file, and the variables that it adds."""
+        text = read_text(path) or ""
+        stored = dotenv.read(text)
+        values = {name: value for name, value in self.to_save.items() if not stored.get(name)}
+        if not values:
+            return None, []
+        if disk.tracked(path):
+            hint = "Untrack it, or import without --save-secrets."
+            raise Failure("git tracks this file, so no secret is saved in it", path, hint=hint)
+        with located(path):
+            return Edit(path, read(path), dotenv.with_values(text, values).encode(), True), list(values)
+
+
+def _preferred_name(server: str, field: str) -> str:
+    """An `env` key names its own variable, which is the only form that Codex can express."""
+    group, _, key = field.partition(".")
+    if group == "env":
+        return key
+    named = group == "headers" and key.lower() != "authorization"
+    return variable_name(f"{server}_{re.sub('(?i)^x-', '', key) if named else 'token'}")

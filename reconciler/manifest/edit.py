@@ -2,14 +2,18 @@
 
 import os
 import re
+import textwrap
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
 from reconciler.disk import within
-from reconciler.errors import located
+from reconciler.errors import Failure, located
 from reconciler.formats import yaml_edit
+from reconciler.formats.brackets import Member
 from reconciler.formats.frontmatter import boolean
-from reconciler.formats.yaml_emit import Inline
+from reconciler.formats.text import Splice
+from reconciler.formats.yaml_emit import Inline, inline
 from reconciler.formats.yaml_read import Plain, Yaml
 from reconciler.machine import Machine
 from reconciler.manifest.layers import Manifest, is_glob
@@ -36,6 +40,8 @@ mcp:
   #   headers:
   #     Authorization: Bearer ${DOCS_TOKEN}
 """
+_FLAGS = ("model", "user")
+Steps = tuple[str, ...]
 
 
 def switch(on: bool) -> Plain:
@@ -55,6 +61,10 @@ def definition(server: Server) -> dict[str, Any]:
     return dict(_as_typed(server.fields())) | ({} if server.enabled else {"enabled": switch(False)})
 
 
+def defines_server(entry: Any) -> bool:
+    return isinstance(entry, dict) and ("command" in entry or "url" in entry)
+
+
 def left_out() -> Inline:
     """An entry that keeps a glob from taking a skill, without switching off any copy that is there."""
     return Inline(agents=[])
@@ -68,6 +78,11 @@ def spelled_path(path: str, manifest: Manifest, machine: Machine) -> str:
     return machine._replace(home=home).short(path)
 
 
+def spelled_argument(path: str, manifest: Manifest, machine: Machine) -> str:
+    """`spelled_path`, for any value of a server: only `command` and `cwd` expand a leading `./`."""
+    return re.sub(r"^\.(?=/|$)", "${MANIFEST_DIR}", spelled_path(path, manifest, machine))
+
+
 def project_layer(manifest: Manifest, machine: Machine, folder: str) -> str:
     """The name of the layer for a folder, under the key that the manifest already uses if it has one."""
     real = os.path.realpath(folder)
@@ -75,38 +90,72 @@ def project_layer(manifest: Manifest, machine: Machine, folder: str) -> str:
     return "project:" + next(keys, spelled_path(real, manifest, machine))
 
 
+def _switched(old: Any, section: str, on: bool, flags: tuple[str, ...]) -> Any:
+    """An entry with its switch, or some of its flags, set. Its conditions and definition stay."""
+    options = dict(old) if isinstance(old, dict) else {}
+    both_off = dict.fromkeys(_FLAGS, switch(False))
+    if on and options.get("agents") == []:
+        del options["agents"]  # it was left out
+    if flags:
+        options = (both_off if boolean(old) is False else options) | dict.fromkeys(flags, switch(on))
+    elif section == "skills":
+        options = {key: value for key, value in options.items() if key not in _FLAGS}
+        options |= both_off if options and not on else {}
+    elif on and defines_server(options):
+        options.pop("enabled", None)
+    elif options:
+        options["enabled"] = switch(on)
+    if options:
+        return options if isinstance(old, dict) else Inline(options)
+    return old if boolean(old) is on else switch(on)
+
+
 class Draft:
     """A valid manifest, being edited. Comments, order and spelling stay wherever nothing changes."""
 
     def __init__(self, text: str, path: str) -> None:
         self.path = path
+        self._emptied: list[Steps] = []
+        """Maps that have lost their last entry, and whose key stays for the sake of its comments."""
         self._parse(text)
+        self._data: dict[str, Any] = dict(self.document.data or {})
 
     def _parse(self, text: str) -> None:
-        self._text = text
         with located(self.path):
             self.document = Yaml(text, as_typed=True)
-        self._data: dict[str, Any] = dict(self.document.data or {})
+        self._text = text
+
+    def _spliced(self, splices: list[Splice]) -> str:
+        return self.document.text.saved(self.document.text.spliced(splices))
 
     @property
     def text(self) -> str:
+        self._flush()
+        return self._text
+
+    def _flush(self) -> None:
+        """Bring the text up to date."""
+        if self._emptied:
+            entries = [entry for steps in self._emptied for entry in self._entries(steps)]
+            self._parse(self._spliced([(*self._lines(entry), "") for entry in entries]))
+            self._emptied = []
         if self._data != self.document.data:
             with located(self.path):
                 self._parse(yaml_edit.rewrite(self.document, self._data, {}))
-        return self._text
 
     def section(self, layer: str, name: str) -> dict[str, Any]:
-        """The entries of `skills`, `mcp` or `sources`. Change them only through `set` and `remove`."""
+        """The entries of `skills`, `mcp` or `sources`. Change them only through this class."""
         data = self._data
         for step in self._steps(layer, name):
             data = data.get(step) or {}
         return data
 
-    def _steps(self, layer: str, section: str) -> tuple[str, ...]:
+    def _steps(self, layer: str, section: str) -> Steps:
         kind, _, key = layer.partition(":")
         return (section,) if layer == GLOBAL else (f"{kind}s", key, section)
 
-    def _chain(self, steps: tuple[str, ...]) -> list[dict[str, Any]]:
+    def _chain(self, steps: Steps) -> list[dict[str, Any]]:
+        """A fresh copy of each map on the way, so that the parsed document stays as it is."""
         chain = [self._data]
         for step in steps:
             chain[-1][step] = dict(chain[-1].get(step) or {})
@@ -131,38 +180,75 @@ class Draft:
         """Also removes the maps that this leaves empty, except a session, which `run` may still name."""
         steps = (*self._steps(layer, section), key)
         chain = self._chain(steps[:-1])
-        for depth in range(len(steps) - 1, -1, -1):
-            if steps[0] == "sessions" and depth == 1:
-                break
+        for depth in reversed(range(len(steps))):
             del chain[depth][steps[depth]]
-            if chain[depth]:
+            emptied = steps[:depth]
+            if chain[depth] or not emptied:
+                break
+            if self._has_comments(emptied):
+                chain[depth - 1][emptied[-1]] = None
+                self._emptied.append(emptied)
+                break
+            if emptied[0] == "sessions" and depth == 2:
                 break
         self._data = self._data or {"version": Plain("1")}
 
     def switch(self, layer: str, section: str, key: str, on: bool, flags: tuple[str, ...] = ()) -> None:
-        """Turn an entry, or some of its flags, on or off. Its conditions and definition stay."""
-        old = self.section(layer, section).get(key)
-        options = dict(old) if isinstance(old, dict) else {}
-        if flags:
-            was_off = not options and boolean(old) is False
-            options = (dict.fromkeys(("model", "user"), switch(False)) if was_off else options) | dict.fromkeys(
-                flags, switch(on)
-            )
-        elif section == "skills":
-            options = {key: value for key, value in options.items() if key not in ("model", "user")}
-            options |= dict.fromkeys(("model", "user"), switch(False)) if options and not on else {}
-        elif options and on and ("command" in options or "url" in options):
-            options.pop("enabled", None)
-        elif options:
-            options["enabled"] = switch(on)
-        new: Any = options if isinstance(old, dict) else Inline(options)
-        new = new or (old if not isinstance(old, dict) and boolean(old) is on else switch(on))
-        if is_glob(key) and old is not None and any(map(is_glob, self._keys_after(layer, section, key))):
+        """Turn an entry, or some of its flags, on or off."""
+        entries = self.section(layer, section)
+        new = _switched(entries.get(key), section, on, flags)
+        if is_glob(key) and key in entries and key != next(filter(is_glob, reversed(entries))):
             # A later glob would win, so this one moves to the end.
             self.remove(layer, section, key)
-            self._parse(self.text)
+            self._flush()
         self.set(layer, section, key, new)
 
-    def _keys_after(self, layer: str, section: str, key: str) -> list[str]:
-        keys = list(self.section(layer, section))
-        return keys[keys.index(key) + 1 :]
+    def move(self, section: str, old: tuple[str, str], new: tuple[str, str], *, copy: bool = False) -> None:
+        """From one layer and key to another, with the entry's own comments and spelling."""
+        self.set(new[0], section, new[1], self.section(old[0], section)[old[1]])
+        self._flush()
+        origin, target = (self._member((*self._steps(layer, section), key)) for layer, key in (old, new))
+        if origin and target:
+            text = self._spliced(self._transplant(origin, target, copy))
+            with suppress(Failure):  # an alias may not stand before its anchor
+                if Yaml(text, as_typed=True).data == self._data:
+                    self._parse(text)
+        if not copy:
+            self.remove(old[0], section, old[1])
+
+    def _transplant(self, origin: Member, target: Member, copy: bool) -> list[Splice]:
+        text = self.document.text
+        start, end = self._lines(origin)
+        top = start
+        while not copy and top and text.body.startswith(text.indent(origin.start) + "#", text.line_start(top - 1)):
+            top = text.line_start(top - 1)
+        comments, entry = text.body[top:start], text.body[start:end]
+        if origin.key != target.key:
+            entry = re.sub(r"\S.*?(?=:\s)", lambda _: inline(target.key), entry, count=1)
+        lines = textwrap.dedent((comments + entry).replace("\r\n", "\n"))
+        return [(top, start, ""), (*self._lines(target), textwrap.indent(lines, text.indent(target.start)))]
+
+    def _member(self, steps: Steps) -> Member | None:
+        """The entry in the text, if it stands on lines of its own."""
+        node, member = self.document.root, None
+        for step in steps:
+            if not (node and node.style == "block" and (member := node.child(step))):
+                return None
+            node = member.value
+        return member
+
+    def _entries(self, steps: Steps) -> list[Member]:
+        member = self._member(steps)
+        return member.value.members if member and member.value.style == "block" else []
+
+    def _lines(self, member: Member) -> tuple[int, int]:
+        text = self.document.text
+        return text.line_start(member.start), text.line_end(member.value.end - 1)
+
+    def _has_comments(self, steps: Steps) -> bool:
+        """Whether a map has comments before its first entry, or indented after its last."""
+        member, entries, text = self._member(steps), self._entries(steps), self.document.text
+        if not (member and entries):
+            return False
+        after = re.compile(rf"(?: *\r?\n)*{text.indent(member.start)} +#").match(text.body, self._lines(member)[1])
+        return bool(after) or "#" in text.body[member.start : entries[0].start]

@@ -243,8 +243,9 @@ def test_runs_at_the_same_time_share_a_cache(home, server, tmp_path):
     assert [installed(each) for each in homes] == [files] * 3
 
 
-def test_content_that_does_not_match_the_lock_is_refused(home, tools):
-    home.write(LOCK, home.read(LOCK).replace(pins(home)["s"]["commit"], tools.commit({PDF: NEW})))
+@pytest.mark.parametrize("change", [{PDF: NEW}, {"skills/pdf": None, "moved/SKILL.md": NEW}], ids=["edited", "moved"])
+def test_content_that_does_not_match_the_lock_is_refused(home, tools, change):
+    home.write(LOCK, home.read(LOCK).replace(pins(home)["s"]["commit"], tools.commit(change)))
     assert "the content of pdf does not match the lock" in home.fails("apply", "--yes")
     home.ok("update", "--yes")
     assert installed(home)["pdf/SKILL.md"] == NEW
@@ -316,3 +317,31 @@ def test_one_small_skill_of_a_100_mb_repository_transfers_under_1_mb(home, serve
     assert installed(home) == {"pdf/SKILL.md": OLD}
     assert server.sent < 10**6
     shutil.rmtree(repository.path)
+
+
+def test_two_refs_of_one_repository_that_offer_one_name_are_an_error(home, tools):
+    tools.commit({PDF: NEW}, branch="next")
+    home.manifest("sources: {s: acme/tools, t: acme/tools#next}\nskills: {s/*: on, t/*: on}\n")
+    assert "sources s and t both offer the skill pdf" in home.fails("plan")
+
+
+def test_a_sha_256_repository_is_refused_as_such(home, server):
+    home.skill(server.root / "modern/pdf")
+    for command in ("init --object-format=sha256", "add .", "commit -m first"):
+        home.git(server.root / "modern", *command.split())
+    declare(home, f"{server.url}/modern")
+    assert "is a SHA-256 repository" in home.fails("plan")
+
+
+def test_validate_holds_the_lock_to_the_manifest_without_a_cache_or_the_network(home, server, tools):
+    shutil.rmtree(home / ".cache")
+    server.requests.clear()
+    home.ok("validate")
+    for text, message in {
+        "sources: {s: acme/tools#next}": "source s is not pinned",
+        "sources: {s: acme/tools}\nskills: {s/pdf: on, s/other: on}": "disagree on s/other",
+        "version: 1": "the lock pins s",
+    }.items():
+        home.manifest(text)
+        assert message in home.fails("validate")
+    assert server.requests == []

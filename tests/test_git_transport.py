@@ -17,7 +17,7 @@ from support import git_sources
 from support.git_server import GitServer, skill
 from support.git_sources import declare, installed, pins
 
-from reconciler.sources.git import transport
+from reconciler.sources.git import TIMEOUT, http, remote
 
 home, server = git_sources.home, git_sources.server
 FILES = {"pdf/SKILL.md": skill("pdf"), "pdf/data.txt": "data"}
@@ -49,7 +49,7 @@ def pending(home, tools):
 @pytest.fixture
 def waits(monkeypatch):
     found = []
-    monkeypatch.setattr(transport, "sleep", found.append)
+    monkeypatch.setattr(http, "sleep", found.append)
     return found
 
 
@@ -222,7 +222,7 @@ def test_a_cut_connection_is_retried_and_then_an_error(home, server, pending, le
 
 @pytest.mark.parametrize("scheme", ["http", "git"])
 def test_a_closed_port_and_a_silent_server_are_errors(home, monkeypatch, scheme):
-    monkeypatch.setattr(transport, "TIMEOUT", 0.1)
+    monkeypatch.setattr(http if scheme == "http" else remote, "TIMEOUT", 0.1)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         declare(home, f"{scheme}://127.0.0.1:{silent.getsockname()[1]}/acme/tools")
@@ -271,5 +271,5 @@ def test_an_interrupt_does_not_wait_for_a_silent_server(home):
         run = home.spawn("plan", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         with silent.accept()[0]:
             run.send_signal(signal.SIGINT)
-            error = run.communicate(timeout=transport.TIMEOUT - 5)[1]
+            error = run.communicate(timeout=TIMEOUT - 5)[1]
     assert (run.returncode, error.strip()) == (1, "Cancelled.")

@@ -2,6 +2,8 @@
 
 from reconciler.errors import Failure
 
+TIMEOUT = 30
+ATTEMPTS = 3
 MAX_DOWNLOAD_BYTES = 2**30
 MAX_UNPACKED_BYTES = 2**31
 MAX_FILES = 500_000
@@ -9,6 +11,10 @@ MAX_PATH = 1024
 
 Listing = dict[str, tuple[int, str]]
 """The mode and object id of each file of a commit, by path."""
+
+
+class Cut(Exception):
+    """The connection broke in the middle of an answer. That is worth another attempt, unlike a refusal."""
 
 
 def too_large(what: str) -> Failure:

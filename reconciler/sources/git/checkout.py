@@ -56,7 +56,9 @@ def pinned_offer(request: Request) -> Offer:
         offer = checkout.offer()
     for name, locked in pin["skills"].items() if pin else ():
         found = offer.pin["skills"].get(name) if offer.pin else None
-        if found and found["path"] == locked["path"] and found["hash"] != locked["hash"]:
+        # At another path it is another skill, which a change to the address's folder has picked.
+        differs = found and found["path"] == locked["path"] and found["hash"] != locked["hash"]
+        if differs or posixpath.normpath(f"{locked['path']}/{SKILL_FILE}") not in checkout.files:
             hint = f"If the lock was not tampered with, review `skillmcp update {request.source.name} --diff`."
             raise Failure(f"the content of {name} does not match the lock", hint=hint)
     return offer
@@ -201,7 +203,7 @@ class _Checkout:
 
     def _skill(self, folder: str) -> Skill:
         path = posixpath.join(folder, SKILL_FILE)
-        where = f"{self.address.url}/{path}"
+        where = self._where(path)
         try:
             target = self._follow(folder, path)
             head = read_head(self._read(target) if target in self.files else b"", where, self._name_of(folder))
@@ -210,9 +212,12 @@ class _Checkout:
         check_totals(size=self._total_bytes)
         return Skill(head, folder, where, None, self.request.source.name, partial(self._files, folder))
 
+    def _where(self, path: str) -> str:
+        """With the commit, since two refs of one repository hold different skills at one path."""
+        return f"{self.address.url}#{self.commit[:12]}/{path if path.isprintable() else ascii(path)}"
+
     def _unsafe(self, path: str, why: str) -> Failure:
-        shown = path if path.isprintable() else ascii(path)
-        return _Unsafe(why, f"{self.address.url}/{shown}", hint="Switch the skill off in the manifest.")
+        return _Unsafe(why, self._where(path), hint="Switch the skill off in the manifest.")
 
     def _follow(self, folder: str, path: str) -> str:
         """Where a path leads, provided that is inside the skill. Links are never created on disk."""
@@ -245,7 +250,7 @@ class _Checkout:
 
     def _files(self, folder: str) -> dict[str, File]:
         if folder not in self._contents:
-            where, paths = f"{self.address.url}/{folder}", self._under(folder)
+            where, paths = self._where(folder), self._under(folder)
             check_skill_size(where, len(paths), 0)
             if self._missing(paths):
                 raise Failure("the skill's files have not been fetched", where, hint="Add it to the manifest.")

@@ -1,12 +1,15 @@
 """Fetching as little of a repository as its server allows."""
 
+import logging
 import re
 import stat
 import zlib
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import urlsplit
 
+from dulwich.client import GitClient, TCPGitClient, get_transport_and_path
 from dulwich.errors import ApplyDeltaError, FileFormatException, GitProtocolError, NotGitRepository
 from dulwich.object_store import ObjectStoreGraphWalker
 from dulwich.objects import parse_tree
@@ -14,10 +17,9 @@ from dulwich.repo import Repo
 
 from reconciler.errors import Failure, nearest
 from reconciler.machine import Machine
-from reconciler.sources.git import MAX_PATH, Listing, check_totals, too_large
+from reconciler.sources.git import ATTEMPTS, MAX_PATH, TIMEOUT, Cut, Listing, check_totals, too_large
 from reconciler.sources.git.address import Address
 from reconciler.sources.git.pack import COMMIT, TAG, TREE, Download, Objects
-from reconciler.sources.git.transport import ATTEMPTS, Cut, connect
 
 Wants = Callable[[Mapping[Any, Any]], Iterable[str]]
 """Picks object ids, given the server's refs."""
@@ -28,6 +30,20 @@ _CAUSES = (
     (r"denied|host key|resolve host|connect to host", "cannot reach {}", "Check the address and your ssh key."),
     (r"", "the transfer from {} was cut short", "Try again."),
 )
+logging.getLogger("dulwich").addHandler(logging.NullHandler())  # it logs each server without filters
+
+
+def _connect(url: str, machine: Machine) -> tuple[GitClient, str]:
+    """A client, and the repository's path for it."""
+    if url.startswith(("http://", "https://")):
+        from reconciler.sources.git.http import connect
+
+        return connect(url, machine)
+    if url.startswith("git://"):
+        parts = urlsplit(url)
+        return TCPGitClient(parts.hostname or "", parts.port, timeout=TIMEOUT, quiet=True), parts.path
+    ssh = f"ssh -o ConnectTimeout={TIMEOUT} -o ServerAliveInterval=10 -o ServerAliveCountMax=3"
+    return get_transport_and_path(url, quiet=True, ssh_command=machine.env.get("GIT_SSH_COMMAND") or ssh)
 
 
 def _resolve(address: Address, refs: Mapping[Any, Any]) -> tuple[Address, str]:
@@ -72,7 +88,7 @@ class Remote:
                 self._local = Repo(url2pathname(self.url.removeprefix("file://")))
                 self._store = self._local.object_store
             else:
-                self._client, self._path = connect(self.url, machine)
+                self._client, self._path = _connect(self.url, machine)
                 self._store = Objects()
 
     def close(self) -> None:
@@ -149,6 +165,8 @@ class Remote:
             if (refusal := self._try(wants, depth=1, blobs=False)) and not found:
                 raise refusal
             address, sha = found[0]
+            if len(sha) > 40:
+                raise Failure(f"{self.url} is a SHA-256 repository", hint="Clone it, and use the folder.")
             if sha in cached:
                 return address, sha
             if not self._commits(sha):

@@ -1,6 +1,5 @@
-"""How we reach a git server: credentials, proxies, time-outs and retries."""
+"""Git over HTTP: credentials, proxies and retries."""
 
-import logging
 import netrc
 import os
 import ssl
@@ -13,23 +12,17 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import urllib3
-from dulwich.client import GitClient, TCPGitClient, Urllib3HttpGitClient, get_transport_and_path
+from dulwich.client import GitClient, Urllib3HttpGitClient
 from dulwich.errors import GitProtocolError
 
 from reconciler.errors import Failure
 from reconciler.machine import Machine
+from reconciler.sources.git import ATTEMPTS, TIMEOUT, Cut
 from reconciler.sources.git.address import GITHUB
 from reconciler.sources.git.pack import Download
 
-TIMEOUT = 30
-ATTEMPTS = 3
 LONGEST_WAIT = 30
 _tls_lock = Lock()
-logging.getLogger("dulwich").addHandler(logging.NullHandler())  # it logs each server without filters
-
-
-class Cut(Exception):
-    """The connection broke in the middle of an answer. That is worth another attempt, unlike a refusal."""
 
 
 class _HttpClient(Urllib3HttpGitClient):
@@ -43,25 +36,18 @@ class _HttpClient(Urllib3HttpGitClient):
 
 
 def connect(url: str, machine: Machine) -> tuple[GitClient, str]:
-    """A client, and the repository's path for it."""
-    mirror = machine.env.get("SKILLMCP_GITHUB_URL", "").rstrip("/")
     own_host = urlsplit(url).hostname if url.startswith("https://") else None
     if url.startswith(GITHUB + "/"):
-        url = (mirror or GITHUB) + url.removeprefix(GITHUB)
-        url += "" if mirror else ".git"
+        mirror = machine.env.get("SKILLMCP_GITHUB_URL", "").rstrip("/")
+        url = mirror + url.removeprefix(GITHUB) if mirror else url + ".git"
         # A mirror is someone else's host, unless it is this machine.
         own_host = own_host if urlsplit(url).hostname in ("github.com", "127.0.0.1", "localhost", "::1") else None
     parts = urlsplit(url)
-    if parts.scheme in ("http", "https"):
-        user, password = _credentials(own_host, parts.hostname or "", machine)
-        pool: Any = _Pool(url, machine)
-        origin = f"{parts.scheme}://{parts.netloc}/"
-        # dulwich sends these to this origin alone, whatever the redirects.
-        return _HttpClient(origin, pool_manager=pool, username=user, password=password, quiet=True), parts.path
-    if parts.scheme == "git":
-        return TCPGitClient(parts.hostname or "", parts.port, timeout=TIMEOUT, quiet=True), parts.path
-    options = f"-o ConnectTimeout={TIMEOUT} -o ServerAliveInterval=10 -o ServerAliveCountMax=3"
-    return get_transport_and_path(url, quiet=True, ssh_command=machine.env.get("GIT_SSH_COMMAND") or f"ssh {options}")
+    user, password = _credentials(own_host, parts.hostname or "", machine)
+    pool: Any = _Pool(url, machine)
+    origin = f"{parts.scheme}://{parts.netloc}/"
+    # dulwich sends the credentials to this origin alone, whatever the redirects.
+    return _HttpClient(origin, pool_manager=pool, username=user, password=password, quiet=True), parts.path
 
 
 def _credentials(own_host: str | None, host: str, machine: Machine) -> tuple[str | None, str | None]:

@@ -13,14 +13,13 @@ from reconciler.cli import options
 from reconciler.cli.execute import change
 from reconciler.cli.names import Names
 from reconciler.cli.output import say
-from reconciler.cli.workspace import Workspace
+from reconciler.cli.workspace import MANIFEST, Workspace
 from reconciler.disk import Disk, files_of, read, read_text
 from reconciler.engine import files
 from reconciler.errors import Failure, located, raise_all
 from reconciler.importer.adoption import OwnFolder
 from reconciler.importer.new_skill import new_skill
 from reconciler.manifest.edit import Draft
-from reconciler.manifest.load import load
 from reconciler.model import SKILL_FILE, File, Skill
 
 MAX_UPLOAD_BYTES = 2**20
@@ -99,18 +98,36 @@ def edit(name: str, kind: str | None, **rest: Any) -> int:
     workspace = Workspace(editing.file)
     names = Names(workspace, workspace.chosen_layer(editing.profile, editing.project, editing.session))
     if names.kinds(name, kind) == ["mcp"]:
-        if not names.entries(name, "mcp"):
-            raise Failure(f"server {name} is not in the manifest", hint=f"Run `skillmcp import {name}` first.")
-        _open_editor(workspace, workspace.path)
-        load(read_text(workspace.path) or "", workspace.path)
-        return change(workspace, editing, lambda _: None, [name])
-
+        return _edit_server(workspace, editing, names, name)
     skill = _skill_to_edit(names, name)
     if not skill.target:
         return _edit_fork(workspace, editing, skill)
     _edit_skill(workspace, skill.file)
     # Copies of it must follow.
     return change(workspace, editing, lambda _: None, [skill.head.name]) if skill.source else 0
+
+
+@contextmanager
+def _restored_on_failure(workspace: Workspace, path: str, name: str) -> Iterator[list[bool]]:
+    """Unless the caller appends True, the file is put back, and what was typed is kept under `name`."""
+    original, done = read(path) or b"", list[bool]()
+    try:
+        yield done
+    finally:
+        if not any(done) and (text := read(path) or b"") != original:
+            rescued = os.path.join(workspace.machine.state, "unsaved", name)
+            files.replace(rescued, text, private=True)
+            files.replace(path, original)
+            say(f"Nothing has changed. Your text is in {rescued}", err=True)
+
+
+def _edit_server(workspace: Workspace, editing: options.Editing, names: Names, name: str) -> int:
+    if not names.entries(name, "mcp"):
+        raise Failure(f"server {name} is not in the manifest", hint=f"Run `skillmcp import {name}` first.")
+    with _restored_on_failure(workspace, workspace.path, MANIFEST) as done:
+        _open_editor(workspace, workspace.path)
+        done.append(change(workspace, editing, lambda _: None, [name]) == 0)
+    return 0 if any(done) else 1
 
 
 def _skill_to_edit(names: Names, name: str) -> Skill:
@@ -134,17 +151,11 @@ def _edit_fork(workspace: Workspace, editing: options.Editing, skill: Skill) -> 
         own.select(draft, workspace.default_layer, name, [str(skill.source)])
 
     with _on_trial(os.path.dirname(path), files_of(skill)) as kept:
-        original, status = read(path), 1
-        try:
+        with _restored_on_failure(workspace, path, f"{name}.md") as done:
             _edit_skill(workspace, path)
-            status = change(workspace, editing, select, [name])
-        finally:
-            kept.append(status == 0)
-            if status and (text := read(path)) and text != original:
-                rescued = os.path.join(workspace.machine.state, "unsaved", f"{name}.md")
-                files.replace(rescued, text)
-                say(f"The skill is not forked. Your text is in {rescued}", err=True)
-    return status
+            done.append(change(workspace, editing, select, [name]) == 0)
+        kept += done
+    return 0 if any(kept) else 1
 
 
 def _edit_skill(workspace: Workspace, path: str) -> None:

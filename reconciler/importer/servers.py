@@ -71,6 +71,8 @@ class ServerImport:
         if known:
             server = self._spelled_like(known, server, found)
             fields = differing(known._replace(extra={}).fields(), server._replace(extra={}).fields())
+            if declared and fields == ["enabled"] and not replace:
+                return  # the manifest has switched it
             if fields and not replace:
                 what = found.agent or "FILE"
                 hint = f"To take this one instead, run `skillmcp import {what} --overwrite {found.name}`."

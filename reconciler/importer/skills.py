@@ -25,6 +25,8 @@ class Recorded(NamedTuple):
     name: str
     where: str
     layer: str = GLOBAL
+    off: tuple[str, ...] = ()
+    """Those of its skills that the tool has switched off."""
 
 
 class SkillImport:
@@ -69,9 +71,10 @@ class SkillImport:
         path = os.path.join(self.dsh_home, "dsh-plugin-capabilities", "state.json")
         for _, root in _maps(self._json(path).get("skillRoots")):
             local = root.get("kind") == "local"
-            yield Recorded(
-                self._folder(str(root.get("path"))) if local else f"{root.get('url')}{_ref(root)}", "*", path
-            )
+            address = self._folder(str(root.get("path"))) if local else f"{root.get('url')}{_ref(root)}"
+            folders = root["roots"] if isinstance(root.get("roots"), list) else []
+            skills = (skill for folder in folders for skill in self._in("dsh", self.machine.path(str(folder))))
+            yield Recorded(address, "*", path, off=tuple(s.head.name for s in skills if s.head.flags == OFF))
 
     def _find_skill(self) -> Iterator[Recorded]:
         root = self.context.disk.repository(self.context.disk.real(self.machine.cwd))
@@ -109,7 +112,7 @@ class SkillImport:
             self._hub_switches(draft, "mcp", "mcp-global.json")
 
     def _record(self, draft: Draft, recorded: Recorded) -> None:
-        address, name, where, layer = recorded
+        address, name, where, layer, off = recorded
         is_folder = address.startswith((".", "~", "/"))
         remote = None if is_folder else parse_address(address)
         has_credentials = re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/@]*@", address)
@@ -117,7 +120,11 @@ class SkillImport:
             self.notes.append(Problem(f"left out skill {name}: a manifest cannot hold its name or its source", where))
             return
         source = draft.source(address, remote.name if remote else os.path.basename(address), optional=is_folder)
-        _add(draft, self.layer if layer == GLOBAL else layer, "skills", f"{source}/{name}", switch(True))
+        layer = self.layer if layer == GLOBAL else layer
+        if f"{source}/{name}" not in draft.section(layer, "skills"):
+            draft.set(layer, "skills", f"{source}/{name}", switch(True))
+            for hidden in off:
+                _add(draft, layer, "skills", f"{source}/{hidden}", switch(False))
 
     def _borrow(self, draft: Draft, agent: str, taken: set[str]) -> None:
         root = self.context.agent(agent).skill_home(None)

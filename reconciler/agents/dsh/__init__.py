@@ -6,16 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from reconciler.agents.dsh.home import Home
+from reconciler.agents.dsh.home import Home, Located
 from reconciler.agents.dsh.patch import Patch
 from reconciler.agents.dsh.rows import read_row
-from reconciler.agents.dsh.scope import hidden_servers, mounted_root
+from reconciler.agents.dsh.scope import hidden_servers, mounted_root, narrow_scope
 from reconciler.agents.dsh.servers import ServerClaims
 from reconciler.claims.agent import Agent, AgentLock, Entry
+from reconciler.claims.context import Context
+from reconciler.claims.slots import Claim, Slot
 from reconciler.disk import read_text
 from reconciler.formats import dotenv
 from reconciler.manifest.layers import Layer
-from reconciler.model import SERVER_NAME, Server, Skill
+from reconciler.model import SERVER_NAME, Js, Server, Skill
 from reconciler.sources.gather import Stock
 
 if TYPE_CHECKING:
@@ -52,7 +54,10 @@ class Dsh(Agent):
 
     def skill_roots(self, project: str | None) -> list[str]:
         if project:
-            return [self.skill_home(project), os.path.join(project, ".agents", "skills")]
+            # dsh reads the top of the repository. Our plugin adds the root of a project inside one.
+            top = self.context.disk.repository(project) or project
+            roots = [self.skill_home(project), self.skill_home(top), os.path.join(top, ".agents", "skills")]
+            return list(dict.fromkeys(roots))
         shared = os.path.join(self.machine.folder("DSH_AGENTS_HOME", "~/.agents"), "skills")
         bundled = self.machine.env.get("DSH_BUNDLED_SKILL_DIR")
         return [self.skill_home(None), shared, *([self.machine.path(bundled)] if bundled else [])]
@@ -64,38 +69,34 @@ class Dsh(Agent):
     def claim_servers(self) -> None:
         ServerClaims(self, self.home).claim()
 
+    def narrow(self, own: dict[Slot, Claim | None], earlier: Context) -> None:
+        narrow_scope(self.home, own, earlier)
+
     def servers(self, profile: str | None, project: str | None) -> list[Entry]:
         rows = [r for r in self.home.rows if not profile or r.profile in (None, profile)]
-        hidden = hidden_servers(self.home, profile, project)
+        hidden = hidden_servers(self.home.scopes, profile, project)
         last_with_id = {(located.profile, located.row.id): located for located in rows}
         entries, running = [], set()
         for located in rows:
             if not (name := located.row.server_name):
                 continue
-            data = self.home.effective(located)
-            usable = isinstance(data["config"], dict) and "serverName" in data["config"]
-            server = read_row(data if usable else {**data, "config": {"serverName": name}})
+            # Of rows with one id dsh keeps the last, and of those with one name it runs the first.
             last = last_with_id.get((None, located.row.id)) or last_with_id[located.profile, located.row.id]
-            runs = not self.home.is_off(located, located.profile or profile)
-            shadowed = (bool(located.row.id) and last is not located) or (
-                runs and (located.profile or profile, name) in running
-            )
-            running |= {(located.profile, name)} if runs and not shadowed else set()
+            where = located.profile or profile
+            runs = not self.home.is_off(located, where)
+            shadowed = (bool(located.row.id) and last is not located) or (runs and (where, name) in running)
+            if runs and not shadowed:
+                running.add((where, name))
+            server = self._server(located)
             problem = "another row has its name or id" if shadowed else _problem(name, server)
-            entries.append(
-                Entry(
-                    name,
-                    server,
-                    located.slot,
-                    located.profile,
-                    None,
-                    runs and name not in hidden,
-                    shadowed,
-                    problem,
-                    located.bundled,
-                )
-            )
+            entry = Entry(name, server, located.slot, located.profile, on=runs and name not in hidden)
+            entries.append(entry._replace(shadowed=shadowed, problem=problem, bundled=located.bundled))
         return entries
+
+    def _server(self, located: Located) -> Server:
+        data = self.home.effective(located)
+        usable = isinstance(data["config"], dict) and "serverName" in data["config"]
+        return read_row(data if usable else {**data, "config": {"serverName": located.row.server_name}})
 
     def launch(self, layers: Sequence[Layer], folder: str, profile: str | None, stock: Stock) -> "Session":
         from reconciler.agents.dsh.session import Session
@@ -117,12 +118,10 @@ class Dsh(Agent):
         return {k: v for k, v in self.variables().items() if not re.search("KEY|PASSWORD|SECRET|TOKEN|^DSH_", k, re.I)}
 
     def lock(self, path: str) -> AgentLock | None:
-        profile = next((name for name in self.home.profiles if self.home.slot(name).path == path), None)
-        return (
-            AgentLock(os.path.join(self.home.profile_folder(profile), "package.json.lock"), "pid file")
-            if profile
-            else None
-        )
+        for profile in self.home.profiles:
+            if self.home.slot(profile).path == path:
+                return AgentLock(os.path.join(self.home.profile_folder(profile), "package.json.lock"), "pid file")
+        return None
 
 
 def _problem(name: str, server: Server) -> str | None:
@@ -131,8 +130,9 @@ def _problem(name: str, server: Server) -> str | None:
         return "dsh refuses this name"
     if "transport" in extra:
         return "its transport must be stdio (with a command) or streamable-http (with a url)"
-    if wrong := next((key for key in ("command", "args", "env", "cwd", "url", "headers") if key in extra), None):
-        return f"its {wrong} holds something other than text"
+    for key in ("command", "args", "env", "cwd", "url", "headers"):
+        if key in extra and not isinstance(extra[key], Js):
+            return f"its {key} holds something other than text"
     return None if server.command or server.url else "it has no command or url"
 
 

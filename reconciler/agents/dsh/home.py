@@ -111,7 +111,7 @@ class Home:
     def is_off(self, located: Located, profile: str | None) -> bool:
         return read_condition(self.effective(located).get("disabled")).is_off(profile)
 
-    @property
+    @cached_property
     def scopes(self) -> list[Located]:
         """The rows that mount our plugin, one for each manifest that needs it."""
         return [

@@ -1,7 +1,8 @@
 // Written by skillmcp. Gives each agent the servers and skills of its own project:
 // `hide` lists servers to keep from it, and `skills` is a folder to mount as its strongest root.
+// `limits` pairs globs with what they take from any other skill; the first that matches counts.
 import { realpathSync } from 'node:fs'
-import { sep } from 'node:path'
+import path, { sep } from 'node:path'
 
 export const inject = ['tools', 'agents', 'loader']
 
@@ -10,13 +11,14 @@ export async function apply(ctx, config) {
   const shown = (process.env.DSH_SKILLMCP_SHOW ?? '').split(',') // what `skillmcp run` switches on
   const states = new WeakMap()
   const files = await ctx.loader.import('@deepseek-ai/dsh-skill-filesystem')
+  const providerName = `skillmcp:${ctx.fiber.uid}`
   let stopped = false
 
   function stateOf(agent) {
     if (!states.has(agent)) {
       let cwd = agent.session.header.cwd ?? process.cwd()
       try { cwd = realpathSync.native(cwd) } catch {} // a folder that is gone keeps its name
-      const holding = Object.keys(table.projects ?? {}).filter((path) => (cwd + sep).startsWith(path + sep))
+      const holding = Object.keys(table.projects ?? {}).filter((top) => (cwd + sep).startsWith(top + sep))
       const { hide = [], skills } = table.projects?.[longest(holding)] ?? table
       states.set(agent, { hide: hide.filter((name) => !shown.includes(name)), skills, denied: '' })
     }
@@ -39,10 +41,19 @@ export async function apply(ctx, config) {
     }
   }
 
+  async function limit({ agent }) {
+    const skills = agent.ctx.get('skills')
+    const view = { cwd: agent.session.header.cwd, scope: agent }
+    for (const { name, provider, invocation } of await skills.list(view)) {
+      const [, lost = {}] = config.limits.find(([glob]) => path.matchesGlob(name, glob)) ?? []
+      const skill = provider !== providerName && Object.keys(lost).length && (await skills.get(name, view))
+      if (skill) skills.register({ ...skill, invocation: { ...invocation, ...lost } })
+    }
+  }
+
   async function welcome({ agent }) {
     const state = stateOf(agent)
     if (state.skills && !state.mount) {
-      const providerName = `skillmcp:${ctx.fiber.uid}`
       state.mount = agent.ctx.plugin(files, { providerName, includeDefaultRoots: false, customSkillDirs: [state.skills] })
       await state.mount
     }
@@ -50,6 +61,7 @@ export async function apply(ctx, config) {
   }
 
   ctx.on('agent/created', welcome, { prepend: Boolean(config.skills) }) // a session's root beats a project's
+  if (config.limits?.length) ctx.on('agent/created', limit)
   ctx.on('tools/change', restrict)
   ctx.tools.guard(({ agent, name, arguments: args }) =>
     agent && name.includes('_mcp_resource') && stateOf(agent).hide.includes(args?.server)

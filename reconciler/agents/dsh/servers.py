@@ -4,25 +4,29 @@ A row runs in a profile if it is on anywhere in that profile. Where a running ro
 our plugin hides it, since dsh itself has no project layer.
 """
 
+import os
 import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from reconciler.agents.dsh.expressions import Condition, read_condition
 from reconciler.agents.dsh.home import Home, Located
-from reconciler.agents.dsh.patch import OUR_PREFIX, OVERRIDE, SELF, SERVER
-from reconciler.agents.dsh.rows import write_row
-from reconciler.agents.dsh.scope import Hidden, claim_scope
+from reconciler.agents.dsh.patch import OUR_PREFIX, OVERRIDE, ROW, SELF, SERVER
+from reconciler.agents.dsh.rows import read_row, write_row
+from reconciler.agents.dsh.scope import Scope, claim_scope, hidden_servers
 from reconciler.changes import Label
 from reconciler.claims.agent import Agent
 from reconciler.claims.context import Project
 from reconciler.claims.slots import Claim, Slot
 from reconciler.errors import Failure, Problem
-from reconciler.manifest.layers import Rule, Rules, Setting, inherit, localized
+from reconciler.manifest.layers import UNSET, Rule, Rules, Setting, inherit, is_glob, localized
 from reconciler.model import OFF, ON, sha256
+from reconciler.references import required_variables
 
-Scope = tuple[str | None, str | None]
-"""A profile, and a project's path. None stands for any that the manifest does not name."""
+
+def profile_of(rule: Rule) -> str | None:
+    kind, _, key = rule.layer.partition(":")
+    return key if kind == "profile" else None
 
 
 class ServerClaims:
@@ -51,23 +55,43 @@ class ServerClaims:
                 self.found.setdefault(name, []).append(located)
         self.names = self._name_rows()
         """The `serverName` of each definition, by layer and name."""
-        self.hidden: Hidden = {scope: [] for scope in self.stacks}
+        self.hidden: dict[Scope, list[str]] = {scope: [] for scope in self.stacks}
+        scopes = {home.slot(None, ROW, str(located.row.id)): located for located in home.scopes}
+        self.their_scopes = [located for slot, located in scopes.items() if self._is_theirs(slot)]
+
+    def _is_theirs(self, slot: Slot) -> bool:
+        """Whether another manifest, which still exists, owns this slot."""
+        record = self.context.records.get(slot)
+        return record is not None and not self.context.mine(slot) and not self.context.orphaned(record)
 
     def _name_rows(self) -> dict[tuple[str, str], str]:
         names: dict[tuple[str, str], str] = {}
-        taken = set(self.definitions)
         paths = {project.layer.name: project.path for project in self.context.projects}
         for name, rules in self.definitions.items():
             for rule in rules:
-                candidates = [name]
-                if path := paths.get(rule.layer):
-                    folder = re.sub(r"[^A-Za-z0-9]+", "-", re.split(r"[/\\]", path)[-1]).strip("-")
-                    suffixed = [f"{name}-{folder}"[:32], f"{name[:25]}-{sha256(path.encode(errors='replace'))[:6]}"]
-                    candidates = [name] * (len(rules) == 1) + [s for s in suffixed if s not in taken and folder]
-                    candidates = [c for c in candidates if self._is_free(c)] or suffixed[-1:]
-                names[rule.layer, name] = candidates[0]
-                taken.add(candidates[0])
+                path = paths.get(rule.layer)
+                names[rule.layer, name] = self._name_in_project(rule, path, names.values()) if path else name
         return names
+
+    def _name_in_project(self, rule: Rule, path: str, given: Collection[str]) -> str:
+        name, context = rule.name, self.context
+        folder = re.sub(r"[^A-Za-z0-9]+", "-", os.path.basename(path)).strip("-")
+        unique = f"{name[:25]}-{sha256(path.encode(errors='replace'))[:6]}"
+        suffixed = [f"{name}-{folder}"[:32]] if folder else []
+        # A repository that has moved keeps its rows, which would otherwise run on beside the new ones.
+        inherited = [
+            slot.selector[1]
+            for slot in (located.slot for rows in self.found.values() for located in rows)
+            if (record := context.records.get(slot))
+            and record.label == Label(self.agent.name, rule.layer, "mcp", name)
+            and (context.mine(slot) or context.orphaned(record))
+        ]
+        alone = len(self.definitions[name]) == 1
+        for candidate in (name, *inherited, *suffixed):
+            unused = alone if candidate == name else candidate not in self.definitions and candidate not in given
+            if unused and self._is_free(candidate):
+                return candidate
+        return unique
 
     def _is_free(self, name: str) -> bool:
         """Whether a project's server can have this name. A row with our id and no live owner is ours."""
@@ -78,12 +102,8 @@ class ServerClaims:
                 return False
         return True
 
-    def _profile_of(self, rule: Rule) -> str | None:
-        kind, _, key = rule.layer.partition(":")
-        return key if kind == "profile" else None
-
     def _slot(self, rule: Rule) -> Slot:
-        return self.home.slot(self._profile_of(rule), SERVER, self.names[rule.layer, rule.name])
+        return self.home.slot(profile_of(rule), SERVER, self.names[rule.layer, rule.name])
 
     def claim(self) -> None:
         context = self.context
@@ -122,7 +142,7 @@ class ServerClaims:
 
     def _claim_row(self, rule: Rule, settings: dict[Scope, Setting]) -> Condition:
         assert rule.server
-        context, slot, profile = self.context, self._slot(rule), self._profile_of(rule)
+        context, slot, profile = self.context, self._slot(rule), profile_of(rule)
         name = slot.selector[1]
         on = {scope: setting.definition is rule and bool(setting.on) for scope, setting in settings.items()}
         condition = written = self._reach(name, on, profile)
@@ -133,6 +153,8 @@ class ServerClaims:
         )
         if existing:
             written = self._check_overrides(existing, label, condition)
+        if on[profile, None]:
+            self._warn_if_hidden(rule, name, (profile, None))
         if any(on.values()):
             self.agent.warn_of_unset(rule, server, "skips")
         try:
@@ -149,7 +171,9 @@ class ServerClaims:
     def _new_id(self, name: str, profile: str | None) -> str:
         """Of two rows with one id, dsh silently keeps the last."""
         row_id = OUR_PREFIX + name
-        while row_id in self.ids:
+        # An entry left in the home patch would override a profile's row.
+        overridden = {override.id for override in self.home.patch(None).overrides} if profile else set()
+        while row_id in self.ids or row_id in overridden:
             row_id += f"-{profile or 'home'}"
         self.ids.add(row_id)
         return row_id
@@ -165,13 +189,13 @@ class ServerClaims:
             if "config" in data:
                 message = f"this entry replaces the settings of server {label.name}"
                 context.warnings.append(Problem(message, override.patch.path, override.line, "Remove it."))
-            if "disabled" not in data or context.mine(slot):
+            if "disabled" not in data or context.mine(slot) or self._is_theirs(slot):
                 continue
             if data["disabled"] is True and condition == Condition(True):
                 return Condition(ours.row.data.get("disabled") is True)  # off as asked, so the row can stay
             if data["disabled"] is False and not condition.off and "disabled" not in ours.row.data:
                 continue
-            if context.overwrite(label) and slot not in context.records:
+            if context.overwrite(label):
                 context.claim(slot, Claim(label, None, detail="dsh's own switch"))
             else:
                 state = "off" if data["disabled"] else "on, whatever the manifest says and even with a variable unset"
@@ -182,7 +206,7 @@ class ServerClaims:
 
     def _evict(self, rule: Rule, condition: Condition, other: Located) -> bool:
         """Whether another row would run beside ours under one name. If so, claim that it goes."""
-        profile = self._profile_of(rule)
+        profile = profile_of(rule)
         if profile and other.profile not in (None, profile):
             return False
         where = profile or other.profile
@@ -200,32 +224,55 @@ class ServerClaims:
 
     def _claim_switch(self, other: Located, name: str, settings: dict[Scope, Setting]) -> None:
         """Switch a row that something else defines, leaving the row as it is."""
+        context, row_id = self.context, other.row.id
+        if self._is_theirs(other.slot) and context.records[other.slot].label.layer.startswith("project:"):
+            settings = {scope: s if self._bears_on(name, scope, s) else UNSET for scope, s in settings.items()}
         deciding = [rule for setting in settings.values() if (rule := setting.switch)]
         if not deciding:
             return
-        context, row_id = self.context, other.row.id
+        if other.bundled and not row_id:  # there is nothing to override, so only hide it
+            profile = other.profile if other.profile in self.profiles else None
+            for path in self.projects:
+                if settings[profile, path].on is False:
+                    self.hidden[profile, path].append(name)
+            return
         # The home patch is applied last, so only there can an override have the last word.
         in_home = any(o.profile is None and "disabled" in o.row.data for o in self.home.overrides(other))
         slot = self.home.slot(None if in_home else other.profile, *((OVERRIDE, row_id) if row_id else (SELF, name)))
-        if other.bundled and not row_id:
-            return
         before = context.original(slot)
-        before = other.row.data.get("disabled") if before is None and row_id else before
-        original = read_condition(before)
-        on = {
-            (profile, path): not original.is_off(other.profile or profile)
-            if s.on is None
-            else s.on and not s.definition
-            for (profile, path), s in settings.items()
-        }
+        original = read_condition(other.row.data.get("disabled") if before is None and row_id else before)
+        on = {}
+        for (profile, path), setting in settings.items():
+            was_on = not original.is_off(other.profile or profile)
+            on[profile, path] = was_on if setting.on is None else setting.on and not setting.definition
+            if (rule := setting.switch) and on[profile, path] and not is_glob(rule.name):
+                self._warn_if_hidden(rule, name, (profile, path))
+                if other.row.in_disabled_group:
+                    message = f"server {name} stays off: its group is switched off"
+                    context.warnings.append(context.at(rule, message, "Switch the group on."))
         reach = self._reach(name, on, other.profile)
-        if reach[:2] != original[:2] and not (original.profiles and all(on[s] != original.is_off(s[0]) for s in on)):
-            label = Label(self.agent.name, deciding[0].layer, "mcp", name)
-            detail = f"{ON if not reach.off else OFF}" + f" except in {', '.join(reach.profiles)}" * bool(
-                reach.profiles
-            )
-            value = original._replace(off=reach.off, profiles=reach.profiles).written()
-            context.claim(slot, Claim(label, value, "switch", detail))
+        if reach[:2] == original[:2] or (original.profiles and all(on[s] != original.is_off(s[0]) for s in on)):
+            return
+        wanted = original._replace(off=reach.off, profiles=reach.profiles)
+        if original.off:  # a row that is simply off has no guard yet
+            variables = [*required_variables(read_row(other.row.data)), *original.variables]
+            wanted = wanted._replace(variables=tuple(dict.fromkeys(variables)))
+        detail = str(OFF if reach.off else ON) + (f" except in {', '.join(reach.profiles)}" if reach.profiles else "")
+        label = Label(self.agent.name, deciding[0].layer, "mcp", name)
+        context.claim(slot, Claim(label, wanted.written(), "switch", detail))
+
+    def _bears_on(self, name: str, scope: Scope, setting: Setting) -> bool:
+        """Whether an entry of ours has a say over a server that another manifest keeps to its project."""
+        if not setting.switch:
+            return False
+        if setting.switch.layer.startswith("project:"):
+            return bool(setting.on and not setting.definition) or name not in hidden_servers(self.their_scopes, *scope)
+        return setting.on is False and not is_glob(setting.switch.name)
+
+    def _warn_if_hidden(self, rule: Rule, name: str, scope: Scope) -> None:
+        if name in hidden_servers(self.their_scopes, *scope):
+            message = f"server {name} stays off: another manifest hides it"
+            self.context.warnings.append(self.context.at(rule, message, "Switch it on in that one, or apply it again."))
 
     def _report_repeats(self, rows: Iterable[Located], wanted: Collection[Slot]) -> None:
         seen: dict[tuple[str, Any], list[Located]] = {}

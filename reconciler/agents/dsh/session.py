@@ -8,20 +8,21 @@ from typing import Any, NamedTuple
 from reconciler.agents.dsh.expressions import Condition, read_condition
 from reconciler.agents.dsh.home import Home, Located
 from reconciler.agents.dsh.rows import read_row, write_row
-from reconciler.agents.dsh.scope import PLUGIN
-from reconciler.agents.dsh.servers import ServerClaims
+from reconciler.agents.dsh.scope import PLUGIN, hidden_servers
+from reconciler.agents.dsh.servers import ServerClaims, profile_of
 from reconciler.claims.agent import Agent
 from reconciler.claims.contents import STUB_DESCRIPTION, Contents, generated, stub
 from reconciler.claims.slots import Content
 from reconciler.disk import read_file
 from reconciler.errors import Problem
 from reconciler.formats.yaml_emit import block
-from reconciler.manifest.layers import Layer, Rules, inherit, localized
-from reconciler.model import OFF, Flags, Server, Skill
+from reconciler.manifest.layers import Layer, Rule, Rules, inherit, is_glob, localized
+from reconciler.model import OFF, ON, Flags, Server, Skill
 from reconciler.references import required_variables
 from reconciler.sources.gather import Stock
 
 SHOW = "DSH_SKILLMCP_SHOW"
+_PROGRAM = r"(?:[^=]*[/\\])?dsh(?:\.\w+|@[\w.-]+)?"
 
 
 class Session:
@@ -40,6 +41,7 @@ class Session:
         self.servers: dict[str, Server | bool] = {}
         self.overlay: list[dict[str, Any]] = []
         self.shown: list[str] = []
+        self.hidden: list[str] = []
         if any(layer.skills.all for layer in layers):
             self._decide_skills([layer.skills for layer in self.stack])
         if any(layer.mcp.all for layer in layers):
@@ -47,14 +49,9 @@ class Session:
 
     def _decide_skills(self, stack: list[Rules]) -> None:
         context, dsh = self.context, self.dsh
-        seen: dict[str, Skill] = {}
+        here = self._skills_in([dsh.project_root(self.folder), None])
         # One `dsh web` can open the manifest's other projects too.
-        folders = [dsh.project_root(self.folder), None, *(project.path for project in context.projects)]
-        for root in (root for folder in folders for root in dsh.skill_roots(folder)):
-            for skill in dsh.skills_in(context.disk.real(root)):
-                record = context.placed.get(skill.entry)
-                if dsh.loads(skill) and (skill.head.name not in seen or _is_stub(seen[skill.head.name])):
-                    seen[skill.head.name] = skill._replace(source=record.source if record else None)
+        seen = self._skills_in([project.path for project in context.projects]) | here
         for name in {**self.contents.offered, **seen}:
             if choice := self.contents.choose(dsh, stack, name):
                 skill, setting, flags = choice
@@ -62,64 +59,113 @@ class Session:
                 skill = seen[name]
                 setting = inherit(stack, dsh.name, dsh.machine, name, skill.source)
                 flags = OFF if _is_stub(skill) else setting.flags(self.contents.original_flags(skill))
+                named = any(rule and not is_glob(rule.name) for rule in setting)
+                if not (name in here or named or flags == OFF):  # a glob takes no skill out of its project
+                    continue
             else:
                 continue
             if any(map(setting.decided_in, self.layers)):
                 self.skills[name] = skill, flags
 
+    def _skills_in(self, folders: Sequence[str | None]) -> dict[str, Skill]:
+        """The first skill of each name, looking past our stubs."""
+        context, dsh = self.context, self.dsh
+        seen: dict[str, Skill] = {}
+        for root in (root for folder in folders for root in dsh.skill_roots(folder)):
+            for skill in dsh.skills_in(context.disk.real(root)):
+                record = context.placed.get(skill.entry)
+                if dsh.loads(skill) and (skill.head.name not in seen or _is_stub(seen[skill.head.name])):
+                    seen[skill.head.name] = skill._replace(source=record.source if record else None)
+        return seen
+
+    def _limits(self) -> list[list[Any]]:
+        """For skills that only dsh will meet: each bare entry, strongest first, and who loses the skill by it."""
+        limits = []
+        for layer in reversed(self.layers):
+            last_first = layer.skills.all[::-1]
+            for rule in sorted(last_first, key=lambda rule: is_glob(rule.name)):
+                flags = {"modelInvocable": rule.model, "userInvocable": rule.user}
+                lost = {key: False for key, flag in flags.items() if (rule.on if flag is None else flag) is False}
+                if not rule.source and rule.applies(self.dsh.name, self.dsh.machine):
+                    limits.append([rule.name, lost])
+        return limits
+
     def _decide_servers(self, stack: list[Rules]) -> None:
         context, dsh = self.context, self.dsh
-        claims = ServerClaims(dsh, self.home)
+        row_names = ServerClaims(dsh, self.home).names
+        hidden_here = hidden_servers(self.home.scopes, self.profile, self.folder)
         rows: dict[str, list[Located]] = {}  # by the manifest's name, which a project's row may not have
+        in_projects = set()
         for located in self.home.rows:
             if (name := located.row.server_name) and (not self.profile or located.profile in (None, self.profile)):
                 record = context.records.get(located.slot)
                 rows.setdefault(record.label.name if record else name, []).append(located)
+                if record and record.label.layer.startswith("project:"):
+                    in_projects.add(record.label.name)
         for name in dict.fromkeys([*(rule.name for rules in stack for rule in rules.all if rule.server), *rows]):
             setting = inherit(stack, dsh.name, dsh.machine, name)
-            if not any(map(setting.decided_in, self.layers)):
+            switch, rule = setting.switch, setting.definition
+            if not switch or not any(map(setting.decided_in, self.layers)):
                 continue
-            rule = setting.definition
-            redefined = rule and rule.layer.startswith("session:")
-            row_name = claims.names.get((rule.layer, name), name) if rule else name
-            running = False
-            for located in rows.get(name, ()):
-                in_layer = not rule or located.profile == (
-                    rule.layer[8:] if rule.layer.startswith("profile:") else None
-                )
-                if not setting.on or redefined or (located.row.server_name == row_name and not in_layer):
-                    self._switch(located, False)
-                elif located.row.server_name == row_name:
-                    self._switch(located, True)
-                    running = True
-            if setting.on and not (rule and rule.layer.startswith("project:")):
-                self.shown.append(row_name)
-            if setting.on and rule and rule.server and not running:
-                server = self.servers[row_name] = localized(rule.server, context.manifest.folder, dsh.machine)
-                self.overlay.append({"insert": [write_row(f"skillmcp_run-{row_name}", row_name, server, Condition())]})
-                dsh.warn_of_unset(rule, server, "skips")
+            if not setting.on:
+                for located in rows.get(name, ()):
+                    self._switch(located, None, hide=True)
+            elif rule or not (name in in_projects and is_glob(switch.name)):  # a glob takes none out of its project
+                row_name = row_names.get((rule.layer, name), name) if rule else name
+                self._run(row_name, switch, rule, rows.get(name, []))
+                # A project that has its own server of this name keeps that one alone.
+                kind = rule.layer.partition(":")[0] if rule else None
+                if kind == "session" or name not in in_projects or row_name in hidden_here:
+                    self.shown.append(row_name)
 
-    def _switch(self, located: Located, on: bool) -> None:
-        name, data = str(located.row.server_name), self.home.effective(located)
-        self.servers[name] = on
-        condition = read_condition(data.get("disabled"))
-        if on and not (condition.off or condition.profiles):
+    def _run(self, name: str, switch: Rule, rule: Rule | None, rows: list[Located]) -> None:
+        """Switch on the row that holds this definition, or add one."""
+        redefined = rule and rule.layer.startswith("session:")
+        running = False
+        for located in rows:
+            named = located.row.server_name == name
+            if redefined or (named and rule and located.profile != profile_of(rule)):
+                self._switch(located, None, hide=not named)
+            elif named:
+                self._switch(located, switch)
+                running = True
+        if rule and rule.server and not running:
+            server = self.servers[name] = localized(rule.server, self.context.manifest.folder, self.dsh.machine)
+            self.overlay.append({"insert": [write_row(f"skillmcp_run-{name}", name, server, Condition())]})
+            self.dsh.warn_of_unset(rule, server, "skips")
+
+    def _switch(self, located: Located, on: Rule | None, *, hide: bool = False) -> None:
+        """`on` is the entry that switches the row on. With `hide`, it is enough that no agent sees it."""
+        name, row = str(located.row.server_name), located.row
+        self.servers[name] = bool(on)
+        condition = read_condition(self.home.effective(located).get("disabled"))
+        if not condition.profiles and condition.off != bool(on):
             return
-        if not located.row.id:
-            message = f"server {name} has no id, so a launch cannot switch it"
-            self.context.problems.append(Problem(message, located.patch.path, located.line, "Give its row an id."))
-        guarded = Condition(not on, (), tuple(required_variables(read_row(located.row.data))), condition.other)
-        self.overlay.append({"id": located.row.id, "disabled": guarded.written()})
+        if hide and not row.id:  # an overlay can address a row only by its id
+            self.hidden.append(name)
+            return
+        if not row.id or (on and row.in_disabled_group):
+            cause = "is in a group that is switched off" if row.id else "has no id"
+            message = f"server {name} {cause}, so a launch cannot switch it {ON if on else OFF}"
+            hint = "Switch the group on." if row.id else "Give its row an id."
+            self.context.problems.append(Problem(message, located.patch.path, located.line, hint))
+        server = read_row(row.data)
+        if on:
+            self.dsh.warn_of_unset(on._replace(name=name), server, "skips")
+        guarded = Condition(not on, (), tuple(required_variables(server)), condition.other)
+        self.overlay.append({"id": row.id, "disabled": guarded.written()})
 
     def files(self, folder: str) -> dict[str, Content]:
         """What to write under `folder`, by path."""
         skills = os.path.join(folder, "skills")
         contents: dict[str, Content] = {}
         for name, (skill, flags) in self.skills.items():
+            self.contents.switched[skill.file] = skill.head.flags  # no plan is applied, so its file stays as it is
             content = stub(name) if flags == OFF else self.contents.of(self.dsh, skill, flags)
             contents[os.path.join(skills, name + ".md" * (content == skill.file))] = content
-        mount = {"insert": [{"id": "skillmcp_run", "name": "./scope.mjs", "config": {"skills": skills}}]}
-        overlay = [*self.overlay, *([mount] if self.skills else [])]
+        config = {"skills": skills, "limits": self._limits(), "hide": self.hidden}
+        mount = {"insert": [{"id": "skillmcp_run", "name": "./scope.mjs", "config": config}]}
+        overlay = [*self.overlay, *([mount] if self.skills or config["limits"] or self.hidden else [])]
         files = {"patch.yml": generated(block(overlay, "") or "[]\n"), "scope.mjs": read_file(PLUGIN)}
         return contents | {os.path.join(folder, "overlay"): {name: file for name, file in files.items() if file}}
 
@@ -143,7 +189,7 @@ class CommandLine(NamedTuple):
 
     @staticmethod
     def of(command: Sequence[str]) -> "CommandLine":
-        programs = (i for i, word in enumerate(command) if re.search(r"(?:^|[/\\])dsh(?:\.\w+|@[\w.-]+)?$", word))
+        programs = (i for i, word in enumerate(command) if re.fullmatch(_PROGRAM, word))
         at, profile = next(programs, 0) + 1, None
         if at < len(command) and not command[at].startswith("-"):
             at, profile = at + 1, command[at]

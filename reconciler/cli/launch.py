@@ -73,18 +73,12 @@ def run(
     dsh = Dsh("dsh", workspace.context)
     launch = dsh.launch([*layers, typed], workspace.folder(None), CommandLine.of(command).profile, stock)
     raise_all(workspace.context.problems)
-    known = {
-        *launch.skills,
-        *launch.servers,
-        *(skill.head.name for skill in stock.chosen),
-        *(r.name for one in manifest.layers for r in one.mcp.all if r.server),
-    }
+    known = {*launch.skills, *launch.servers, *(skill.head.name for skill in stock.chosen)}
+    known.update(rule.name for layer in manifest.layers for rule in layer.mcp.all if rule.server)
     for rule in typed.mcp.all:
         if not any(map(rule.matches, known)):
-            raise Failure(
-                f"there is no skill or server {rule.name}",
-                hint=nearest(rule.name, known) or "See `skillmcp list`. To bring in a skill, use --with.",
-            )
+            hint = nearest(rule.name, known) or "See `skillmcp list`. To bring in a skill, use --with."
+            raise Failure(f"there is no skill or server {rule.name}", hint=hint)
     diagnose("warning", dict.fromkeys(workspace.context.warnings))
     with scratch_folder() as folder:
         fill(launch.files(folder))
@@ -145,9 +139,9 @@ def _supervise(command: list[str], env: dict[str, str]) -> int:
 
     if not (program := shutil.which(command[0])):
         raise Failure(f"the command {command[0]} is not found", hint="Check that it is on PATH.")
-    child = subprocess.Popen(
-        [program, *command[1:]], env=env, preexec_fn=_die_with_parent if sys.platform == "linux" else None
-    )
+    prepare = _die_with_parent if sys.platform == "linux" else None
+    # Descriptors stay open for arguments such as `--patch <(...)`. Our own are not inheritable.
+    child = subprocess.Popen([program, *command[1:]], env=env, close_fds=False, preexec_fn=prepare)
 
     def pass_on(number: int, _frame: FrameType | None) -> None:
         if signal.Signals(number).name not in ("SIGINT", "SIGQUIT") or not _has_terminal():

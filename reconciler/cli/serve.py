@@ -62,8 +62,9 @@ def serve(allow_apply: bool, file: str | None) -> int:
             files.remove(folder)
             os._exit(0)  # the thread that reads stdin would keep an orderly exit waiting
 
-        signal.signal(signal.SIGTERM, stop)
-        signal.signal(signal.SIGINT, stop)
+        for name in ("SIGTERM", "SIGINT", "SIGHUP"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), stop)
         tools = SkillTools(workspace.path, os.path.join(folder, "skills"), allow_apply)
         for tool in (tools.skill_find, tools.skill_install, tools.skill_remove, tools.skill_list):
             server.tool(structured_output=False)(reported(tool))
@@ -117,7 +118,8 @@ class SkillTools:
         folder = os.path.join(self.temporary, found.head.name)
         files.remove(folder)
         fill({folder: files_of(found)})
-        return f"Skill {found.head.name} is available for this conversation. Its files are in {folder}\n\n{skill_details(found)['text']}"
+        intro = f"Skill {found.head.name} is available for this conversation. Its files are in {folder}"
+        return f"{intro}\n\n{skill_details(found)['text']}"
 
     def skill_remove(self, name: str, scope: Scope | None = None, project: str | None = None) -> str:
         """Remove a temporary skill, or one that the manifest installs from a git repository."""

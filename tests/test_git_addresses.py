@@ -36,6 +36,7 @@ SPELLINGS = {
 WRONG = [
     "",
     "acme/tools/../other",
+    f"{HUB}/../-/tree/main",
     f"{HUB}/tree/main/%2E%2E/x",
     "https://user:secret@example.com/tools",
     "https://example.com:99999/tools",

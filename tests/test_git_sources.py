@@ -6,8 +6,10 @@ import shutil
 
 import pytest
 from support import git_sources
-from support.git_server import Executable, GitServer, skill
+from support.git_server import Executable, GitServer, Repository, skill
 from support.git_sources import LOCK, ROOT, clone, declare, installed, pins
+
+from reconciler.sources.git.history import reader_at
 
 home, server = git_sources.home, git_sources.server
 PDF = "skills/pdf/SKILL.md"
@@ -345,3 +347,10 @@ def test_validate_holds_the_lock_to_the_manifest_without_a_cache_or_the_network(
         home.manifest(text)
         assert message in home.fails("validate")
     assert server.requests == []
+
+
+def test_a_local_revision_may_be_an_abbreviated_commit(tmp_path):
+    repository = Repository(tmp_path / "local")
+    first, second = (repository.commit({"file": text}) for text in ("first", "second"))
+    revisions = (first[:7], f"{second[:7]}~1", second[:8], "main")
+    assert [reader_at(str(repository.path), name)("file") for name in revisions] == ["first"] * 2 + ["second"] * 2

@@ -58,7 +58,7 @@ def parse_address(text: str) -> Address | None:
     if tree := _TREE.fullmatch(location):
         path = unquote(tree[2] or tree[4]).removesuffix("/SKILL.md")
         address = _repository(_tidy(tree[1] or tree[3]))
-        address = address and address._replace(tree=path.strip("/"))
+        address = address._replace(tree=path.strip("/")) if address and not address.folder else None
     else:
         address = _repository(location)
         address = address and address._replace(ref=ref or None)

@@ -2,11 +2,11 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from reconciler.claims.slots import Content
-from reconciler.disk import content_of
+from reconciler.disk import content_of, entries
 from reconciler.model import File
 
 _WRITE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
@@ -43,7 +43,11 @@ def write_draft(path: str, data: bytes, *, private: bool, mode: int | None = Non
     os.makedirs(os.path.dirname(path), exist_ok=True)
     remove(draft)
     old = os.stat(path) if os.path.exists(path) else None
-    create(draft, data, 0o600 if old or private else 0o666, durable=True)
+    try:
+        create(draft, data, 0o600 if old or private else 0o666, durable=True)
+    except OSError as error:
+        error.filename = path  # the name that the user knows
+        raise
     if old:
         if hasattr(os, "chown"):
             with suppress(PermissionError):
@@ -84,6 +88,28 @@ def remove(path: str) -> None:
         shutil.rmtree(path)
     elif os.path.lexists(path):
         os.unlink(path)
+
+
+def remove_empty(folders: Iterable[str]) -> None:
+    """Remove those of these folders that are empty, or hold only each other."""
+    for folder in sorted(folders, reverse=True):
+        if os.path.isdir(folder) and not os.path.islink(folder) and not os.listdir(folder):
+            os.rmdir(folder)
+
+
+def clear_way(path: str) -> None:
+    """Empty folders count as nothing, but a rename or a link cannot replace them."""
+    if os.path.isdir(path) and not os.path.islink(path):
+        remove_empty(folder for folder, _, _ in os.walk(path))
+
+
+def names_in(folder: str) -> Iterator[str]:
+    """Everything in a folder but folders, by name with `/`. Links are not followed."""
+    for entry in entries(folder):
+        if entry.is_dir(follow_symlinks=False):
+            yield from (f"{entry.name}/{name}" for name in names_in(entry.path))
+        else:
+            yield entry.name
 
 
 def prune(folder: str, top: str) -> None:

@@ -1,6 +1,7 @@
 """The state of a `folder` slot: a link, or those of a folder's files that are ours to judge."""
 
 import os
+import stat
 from collections.abc import Collection
 from typing import Any
 
@@ -27,10 +28,12 @@ def found_state(disk: Disk, path: str, names: Collection[str]) -> Any:
     """Other files than `names` are not ours, so a folder that holds only such files counts as nothing."""
     if disk.link(path) is not None:
         return _link_state(disk.real(path))
-    if not os.path.lexists(path):
+    try:
+        mode = os.lstat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError):
         return None
-    if not os.path.isdir(path):
-        return "a file"
+    if not stat.S_ISDIR(mode):
+        return None if stat.S_ISLNK(mode) else "a file"  # a link has come since `disk` looked
     files = {}
     for name in {SKILL_FILE, *names}:
         if os.path.isfile(place := os.path.join(path, name)) and (file := read_file(place)):

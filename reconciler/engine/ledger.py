@@ -37,7 +37,8 @@ def dump_ledger(ledger: Ledger) -> bytes:
     records: dict[str, list[Any]] = {}
     for slot, record in ledger.records.items():
         records.setdefault(record.owner, []).append((*slot, *record[1:]))
-    return json.dumps({"version": VERSION, **ledger._asdict(), "records": records}, separators=(",", ":")).encode()
+    data = {"version": VERSION, **ledger._asdict(), "records": records}
+    return json.dumps(data, separators=(",", ":"), check_circular=False).encode()
 
 
 def load_ledger(machine: Machine, disk: Disk) -> tuple[Ledger, bytes | None]:
@@ -47,18 +48,18 @@ def load_ledger(machine: Machine, disk: Disk) -> tuple[Ledger, bytes | None]:
         return Ledger(), None
     try:
         data = json.loads(raw)
-        if data["version"] != VERSION:
+        if data["version"] > VERSION:
             raise Failure("the ledger was written by a later skillmcp", path, hint="Upgrade skillmcp.")
-        records = {
-            Slot(format, disk.entry(place) if format == FOLDER else disk.real(place), tuple(selector)): Record(
-                owner, Label(*label), *rest
-            )
-            for owner, rows in data["records"].items()
-            for format, place, selector, label, *rest in rows
-        }
+        records = {}
+        for manifest, rows in data["records"].items():
+            owner = disk.real(manifest)
+            for format, place, selector, label, *rest in rows:
+                slot = Slot(format, disk.entry(place) if format == FOLDER else disk.real(place), tuple(selector))
+                records[slot] = Record(owner, Label(*label), *rest)
+        applied = {disk.real(manifest): content for manifest, content in data["applied"].items()}
         notes = {disk.real(file): noted for file, noted in data["notes"].items()}
         locks = tuple(AgentLock(*lock) for lock in data["locks"])
-        return Ledger(records, dict(data["applied"]), notes, tuple(data["folders"]), tuple(data["drafts"]), locks), raw
-    except (ValueError, KeyError, TypeError, AttributeError):
+        return Ledger(records, applied, notes, tuple(data["folders"]), tuple(data["drafts"]), locks), raw
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         hint = "Delete it. The next apply adopts what equals the manifest, and deletes nothing."
         raise Failure("the ledger is damaged", path, hint=hint) from None

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from reconciler.claims.agent import AgentLock
 from reconciler.disk import read
@@ -68,13 +68,8 @@ def own_lock(path: str) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def agent_lock(lock: AgentLock) -> Iterator[None]:
-    if not os.path.isdir(os.path.dirname(lock.path)):  # then the agent cannot be writing there
-        yield
-        return
-    with (_pid_file if lock.style == "pid file" else _directory)(lock.path):
-        yield
+def agent_lock(lock: AgentLock) -> AbstractContextManager[None]:
+    return _pid_file(lock.path) if lock.style == "pid file" else _directory(lock.path)
 
 
 @contextmanager
@@ -90,7 +85,10 @@ def _pid_file(path: str) -> Iterator[None]:
         return True
 
     def abandoned(content: bytes | None) -> bool:
-        return content is not None and content.strip().isdigit() and not process_alive(int(content))
+        if content is None or not content.strip().isdigit():
+            return False
+        # Our own number is that of an earlier run: in a container, each run may get the same one.
+        return int(content) == os.getpid() or not process_alive(int(content))
 
     def attempt() -> bool:
         if not create(path):
@@ -115,7 +113,8 @@ def _pid_file(path: str) -> Iterator[None]:
     try:
         yield
     finally:
-        os.unlink(path)
+        with suppress(FileNotFoundError):
+            os.unlink(path)
 
 
 @contextmanager

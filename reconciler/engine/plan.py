@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
 from reconciler.changes import Change, Edit, Label, Report
 from reconciler.claims.context import Context
 from reconciler.claims.make import make_claims
-from reconciler.claims.slots import Claim, Slot
-from reconciler.disk import Disk, read_text
-from reconciler.engine.ledger import Ledger, load_ledger
-from reconciler.engine.steps import Step, Stepper
+from reconciler.claims.slots import Claim, Record, Slot
+from reconciler.disk import Disk, read, read_text
+from reconciler.engine.ledger import Ledger, ledger_path, load_ledger
+from reconciler.engine.steps import Step, Stepper, changes_of
 from reconciler.engine.writes import FileWrite, FolderWrite, check_writable, ledgers, writes_for
 from reconciler.errors import Failure, Problem, raise_all
 from reconciler.machine import Machine
@@ -26,7 +27,11 @@ if TYPE_CHECKING:
 
 
 class Job(NamedTuple):
-    """What a command wants planned. With `edit` or `unpin`, only what that changes is planned."""
+    """What a command wants planned.
+
+    By default, the whole manifest. With `destroy`, taking all of it back. With `edit` or `unpin`, only
+    what that changes; the fields from `names` on refine an `edit`.
+    """
 
     manifest: str
     """Its real path."""
@@ -97,80 +102,140 @@ class _Names:
 
     def __call__(self, label: Label, source: str | None = None) -> bool:
         spellings = (label.name, f"{source}/{label.name}", str(label))
-        return any(fnmatchcase(spelling, pattern) for pattern in self.patterns for spelling in spellings)
+        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.patterns for name in spellings)
 
 
 def make_plan(job: Job, machine: Machine) -> Plan:
-    disk = Disk()
-    ledger, ledger_read = load_ledger(machine, disk)
-    saved = None if job.destroy else read_text(job.manifest)
-    old, manifest, text = _manifests(job, machine, saved)
-    context = Context(manifest, machine, ledger.records, disk)
-    context.overwrite = _Names(job.overwrite)
-    stepper = Stepper(context, _Names([*job.overwrite, *(label.name for label in job.discard.values())]))
-    changes: list[Change] = []
-    own_files = list(job.files)
-    before = stock = None
+    plan = _Planner(job, machine).plan()
+    # Planning takes no lock, so the writes of an apply that ran meanwhile can pass for hand edits.
+    while plan.conflicts and read(ledger_path(machine)) != plan.ledger_read:
+        plan = _Planner(job, machine).plan()
+    return plan
 
-    if job.destroy:
-        for slot, record in ledger.records.items():
-            if context.mine(slot) and record.adopted and record.role == "entry":
-                stepper.release(slot)
-            elif context.mine(slot):
-                stepper.visit(slot, None)
-    elif not job.manifest_only:
-        lock = lock_path(manifest.path)
-        locked_text = read_text(lock)
-        pins = load_pins(locked_text, lock)
-        stock = _claims(context, {name: pin for name, pin in pins.items() if name not in (job.unpin or ())}, job)
-        slots = {**{slot: None for slot in ledger.records if context.mine(slot)}, **context.claims}
-        new_pins = stock.pins
-        if old:
-            earlier = context.about(old)
-            before = _try_claims(earlier, pins, job)
-            slots = _own_slots(job, slots, context, earlier if before else None)
-            new_pins = _own_pins(job, pins, stock.pins, before.pins if before else None)
-        for slot, label in job.discard.items():
-            slots[slot] = Claim(label, None)
-        if job.hold:
-            slots, new_pins = {}, pins
-        _visit(stepper, job, slots)
-        changes = pin_changes(pins, new_pins, lock)
-        if changes and job.locked:
-            names = ", ".join(change.label.name for change in changes)
-            raise Failure(
-                f"the lock would change for {names}", lock, hint="Run `skillmcp apply` without --locked, and commit it."
-            )
-        if changes:
-            own_files.append(_own_file(lock, locked_text, dump_pins(new_pins) if new_pins else None))
-    raise_all(context.problems)
-    if text != saved:
-        own_files.append(_own_file(manifest.path, saved, text))
 
-    notes = dict(ledger.notes)
-    files, folders = writes_for(context, stepper.steps, notes)
-    during, after = ledgers(ledger, stepper.records, stepper.steps, notes)
-    applied = dict(ledger.applied)
-    if job.destroy:
-        applied.pop(manifest.path, None)
-    elif not (job.manifest_only or job.hold) and (not old or saved is None or applied.get(manifest.path) == old.digest):
+class _Planner:
+    def __init__(self, job: Job, machine: Machine) -> None:
+        disk = Disk()
+        self.job, self.named = job, _Names(job.names)
+        self.ledger, self.ledger_read = load_ledger(machine, disk)
+        self.saved = None if job.destroy else read_text(job.manifest)
+        self.old, self.manifest, self.text = _manifests(job, machine, self.saved)
+        self.context = Context(self.manifest, machine, self.ledger.records, disk)
+        self.context.overwrite = _Names(job.overwrite)
+        self.stepper = Stepper(self.context, _Names([*job.overwrite, *(label.name for label in job.discard.values())]))
+        self.stocks: tuple[Stock | None, Stock | None] = (None, None)
+        self.pin_changes: list[Change] = []
+        self.own_files = list(job.files)
+
+    def plan(self) -> Plan:
+        job, context, steps = self.job, self.context, self.stepper.steps
+        if job.destroy:
+            self._take_back()
+        elif not job.manifest_only:
+            self._reconcile()
+        raise_all(context.problems)
+        if self.text != self.saved:
+            self._write_own(self.manifest.path, self.saved, self.text)
+
+        notes = dict(self.ledger.notes)
+        files, folders = writes_for(context, steps, notes)
+        during, after = ledgers(self.ledger, self.stepper.records, steps, notes)
+        warnings, remarks = list(dict.fromkeys(context.warnings)), list(dict.fromkeys(context.notes))
+        return Plan(
+            Report(self.pin_changes + changes_of(steps), warnings, remarks),
+            [*files, *(write._replace(own=True) for write in self.own_files)],
+            [*folders, *job.folders],
+            self.ledger_read,
+            (self.ledger, during, after._replace(applied=self._applied())),
+            steps,
+            context,
+            self.stocks,
+        )
+
+    def _owned(self) -> dict[Slot, Record]:
+        return {slot: record for slot, record in self.ledger.records.items() if record.owner == self.manifest.path}
+
+    def _take_back(self) -> None:
+        for slot, record in self._owned().items():
+            if record.adopted and record.role == "entry":
+                self.stepper.release(slot)
+            else:
+                self.stepper.visit(slot, None)
+
+    def _reconcile(self) -> None:
+        job, lock = self.job, lock_path(self.manifest.path)
+        lock_text = read_text(lock)
+        saved = load_pins(lock_text, lock)
+        stock = self._claim(self.context, {name: pin for name, pin in saved.items() if name not in (job.unpin or ())})
+        slots, pins, before = {**dict.fromkeys(self._owned()), **self.context.claims}, stock.pins, None
+        if self.old:
+            earlier = self.context.about(self.old)
+            with suppress(Failure):  # the job may be the very repair that the old manifest needs
+                before = self._claim(earlier, saved)
+            slots = {s: claim for s, claim in slots.items() if self._bears_on(s, claim, earlier if before else None)}
+            pins = _own_pins(job, saved, pins, before.pins if before else None)
+        self.stocks = before, stock
+        if not job.hold:
+            self._visit(slots | {slot: Claim(label, None) for slot, label in job.discard.items()})
+            self._pin(lock, lock_text, saved, pins)
+
+    def _claim(self, context: Context, pins: Pins) -> Stock:
+        stock = gather(context.manifest, pins, context.machine, context.disk, context.placed, self.job.network)
+        make_claims(context, stock)
+        return stock
+
+    def _bears_on(self, slot: Slot, claim: Claim | None, earlier: Context | None) -> bool:
+        """Whether the job's own change bears on a slot. Whatever else is pending stays pending."""
+        job, basis = self.job, claim or self.ledger.records[slot]
+        if earlier is None:
+            return self.named(basis.label, basis.source) or basis.source in (job.unpin or ())
+        was = earlier.claims.get(slot)
+        if (was and was.value) != (claim and claim.value) or (was and claim and was.label != claim.label):
+            return True
+        changed_nothing = earlier.manifest is self.manifest and job.unpin is None
+        return bool(job.forget or changed_nothing) and self.named(basis.label, basis.source)
+
+    def _visit(self, slots: Mapping[Slot, Claim | None]) -> None:
+        for slot, claim in slots.items():
+            if (not claim and self._is_absorbed(slot)) or (self.job.forget and self._is_forgotten(slot)):
+                self.stepper.release(slot)
+            else:
+                self.stepper.visit(slot, claim)
+
+    def _is_absorbed(self, slot: Slot) -> bool:
+        """A switch inside an entry that is now ours has nothing left to put back."""
+        return len(slot.selector) > 2 and slot._replace(selector=slot.selector[:-1]) in self.context.claims
+
+    def _is_forgotten(self, slot: Slot) -> bool:
+        if not self.context.mine(slot):
+            return False
+        record = self.ledger.records[slot]
+        return record.label.kind == self.job.forget and self.named(record.label, record.source)
+
+    def _pin(self, lock: str, text: str | None, saved: Pins, pins: Pins) -> None:
+        self.pin_changes = pin_changes(saved, pins, lock)
+        if not self.pin_changes:
+            return
+        if self.job.locked:
+            names = ", ".join(change.label.name for change in self.pin_changes)
+            hint = "Run `skillmcp apply` without --locked, and commit it."
+            raise Failure(f"the lock would change for {names}", lock, hint=hint)
+        self._write_own(lock, text, dump_pins(pins) if pins else None)
+
+    def _write_own(self, path: str, *texts: str | None) -> None:
+        check_writable(path := os.path.realpath(path))
+        before, after = (None if text is None else text.encode() for text in texts)
+        self.own_files.append(FileWrite(Edit(path, before, after)))
+
+    def _applied(self) -> dict[str, str]:
+        job, path, applied = self.job, self.manifest.path, dict(self.ledger.applied)
         # An edit vouches for the whole manifest only if the rest had been applied.
-        applied[manifest.path] = manifest.digest
-    after = after._replace(applied=applied)
-    report = Report(
-        changes + _folded(stepper.steps), list(dict.fromkeys(context.warnings)), list(dict.fromkeys(context.notes))
-    )
-    # Ours go last, so that a command which fails leaves the manifest and the lock as they were.
-    return Plan(
-        report,
-        files + own_files,
-        [*folders, *job.folders],
-        ledger_read,
-        (ledger, during, after),
-        stepper.steps,
-        context,
-        (before, stock),
-    )
+        whole = not self.old or self.saved is None or applied.get(path) == self.old.digest
+        if job.destroy:
+            applied.pop(path, None)
+        elif whole and not (job.manifest_only or job.hold):
+            applied[path] = self.manifest.digest
+        return applied
 
 
 def _manifests(job: Job, machine: Machine, saved: str | None) -> tuple[Manifest | None, Manifest, str | None]:
@@ -189,79 +254,12 @@ def _manifests(job: Job, machine: Machine, saved: str | None) -> tuple[Manifest 
     old = empty_manifest(job.manifest) if saved is None else load(saved, job.manifest, machine.cache)
     draft = Draft(TEMPLATE if saved is None else saved, job.manifest)
     job.edit(draft)
-    return (old, old if draft.text == saved else load(draft.text, job.manifest, parsed=draft.document), draft.text)
-
-
-def _claims(context: Context, pins: Pins, job: Job) -> Stock:
-    stock = gather(context.manifest, pins, context.machine, context.disk, context.placed, job.network)
-    make_claims(context, stock)
-    return stock
-
-
-def _try_claims(context: Context, pins: Pins, job: Job) -> Stock | None:
-    """The job may be the very repair that the old manifest needs."""
-    try:
-        return _claims(context, pins, job)
-    except Failure:
-        return None
-
-
-def _own_slots(
-    job: Job, slots: dict[Slot, Claim | None], context: Context, earlier: Context | None
-) -> dict[Slot, Claim | None]:
-    """The slots that the job's own change bears on. Whatever else is pending stays pending."""
-    named = _Names(job.names)
-    by_name = earlier is None or job.forget or (earlier.manifest is context.manifest and job.unpin is None)
-    own = {}
-    for slot, claim in slots.items():
-        basis = claim or context.records[slot]
-        was = earlier.claims.get(slot) if earlier else claim
-        changed = (was and was.value) != (claim and claim.value) or (was and claim and was.label != claim.label)
-        if (
-            changed
-            or (by_name and named(basis.label, basis.source))
-            or (not earlier and basis.source in (job.unpin or ()))
-        ):
-            own[slot] = claim
-    return own
+    new = old if draft.text == saved else load(draft.text, job.manifest, parsed=draft.document)
+    return old, new, draft.text
 
 
 def _own_pins(job: Job, saved: Pins, wanted: Pins, earlier: Pins | None) -> Pins:
+    """The saved pins, with only the job's own change."""
     own = {name for name in {*wanted, *saved} if earlier is None or earlier.get(name) != wanted.get(name)}
     own.update(job.unpin or ())
     return {name: pin for name in {**saved, **wanted} if (pin := (wanted if name in own else saved).get(name))}
-
-
-def _visit(stepper: Stepper, job: Job, slots: Mapping[Slot, Claim | None]) -> None:
-    context, named = stepper.context, _Names(job.names)
-    for slot, claim in slots.items():
-        # A switch inside an entry that is now ours has nothing left to put back.
-        absorbed = not claim and len(slot.selector) > 2 and slot._replace(selector=slot.selector[:-1]) in context.claims
-        record = context.records[slot] if job.forget and context.mine(slot) else None
-        if absorbed or (record and record.label.kind == job.forget and named(record.label, record.source)):
-            stepper.release(slot)
-        else:
-            stepper.visit(slot, claim)
-
-
-def _own_file(path: str, before: str | None, after: str | None) -> FileWrite:
-    path = os.path.realpath(path)
-    check_writable(path)
-    return FileWrite(Edit(path, None if before is None else before.encode(), None if after is None else after.encode()))
-
-
-def _folded(steps: Sequence[Step]) -> list[Change]:
-    """One change for each thing that the user named, however many slots it takes."""
-    changes: dict[tuple[Label, str, str], Change] = {}
-    for step in steps:
-        change = step.change
-        if not step.support:
-            changes.setdefault(
-                (change.label, change.action, change.path if change.before or change.problem else ""), change
-            )
-    shown = {label for label, _, _ in changes}
-    alone = (step.change for step in steps if step.support and step.change.label not in shown)
-    return [
-        *changes.values(),
-        *(c._replace(detail="its line in git's exclude file") for c in alone if c.action != "adopt"),
-    ]

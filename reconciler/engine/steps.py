@@ -1,20 +1,20 @@
 """From a slot's claim, record and present value to the step that it needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from reconciler.changes import Action, Change, Label, compared
 from reconciler.claims.context import Context
 from reconciler.claims.slots import FOLDER, Claim, Record, Slot
-from reconciler.disk import within
 from reconciler.engine import folders
-from reconciler.engine.decide import decide, decide_switch
+from reconciler.engine.decide import Decision, decide, decide_switch
+from reconciler.engine.guards import Guards
 from reconciler.errors import Problem, located
 from reconciler.formats.tree import same, settled
-from reconciler.model import Js, Server, digest
-from reconciler.references import refs_in
+from reconciler.model import digest
 
 WRITING = ("create", "update", "delete")
+_SWITCH_DIGESTS = {value: digest(value) for value in (True, False)}
 
 
 class Step(NamedTuple):
@@ -29,166 +29,167 @@ class Step(NamedTuple):
     """False if what is there was never ours, and goes whole."""
 
 
+class _Case(NamedTuple):
+    """A slot that needs a step, and what is known of it."""
+
+    slot: Slot
+    claim: Claim | None
+    record: Record | None
+    basis: Claim | Record
+    """The claim, or else the record."""
+    wanted: Any
+    found: Any
+    decision: Decision
+    rival: str | None
+    """Another manifest that owns it."""
+
+
 class Stepper:
     """Decides slots one by one, collecting their steps and the records that will then be true."""
 
     def __init__(self, context: Context, overwrite: Callable[[Label, str | None], bool]) -> None:
-        self.context, self.overwrite = context, overwrite
+        self.context, self.overwrite, self.guards = context, overwrite, Guards(context)
         self.owner = context.manifest.path
         self.steps: list[Step] = []
         self.records = dict(context.records)
-        self._guarded: dict[str, str | None] = {}
 
     def release(self, slot: Slot) -> None:
         """Stop managing a slot, and leave it as it stands."""
-        record = self.records.pop(slot)
+        record = self.context.records[slot]
+        self.records.pop(slot, None)
         change = Change("forget", record.label, slot.path, "left as it stands")
         self.steps.append(Step(slot, change, None, None, None, record.role == "support"))
 
     def visit(self, slot: Slot, claim: Claim | None) -> None:
-        context, record = self.context, self.context.records.get(slot)
+        record = self.context.records.get(slot)
         basis = claim or record
         assert basis
-        rival = record.owner if record and record.owner != self.owner and not context.orphaned(record) else None
+        rival = record.owner if record and record.owner != self.owner and not self.context.orphaned(record) else None
         if rival and basis.role == "support":
             return
-        value = claim.value if claim else None
-        wanted, found, before, after = self._observe(slot, value, record)
+        wanted, found = self._observe(slot, claim.value if claim else None, record)
         recorded = folders.as_recorded(record, found) if record else None
-        is_switch = basis.role != "entry"
-        decision = (decide_switch if is_switch else decide)(wanted, recorded, found)
+        decision = (decide if basis.role == "entry" else decide_switch)(wanted, recorded, found)
         if claim and wanted is not None:
-            adopted = record.adopted and found is not None if record else decision == "adopt"
-            kept = record.kept if record else self._keep(slot) if is_switch else None
-            self.records[slot] = Record(self.owner, claim.label, wanted, claim.role, claim.source, adopted, kept)
+            self.records[slot] = self._record(slot, claim, record, wanted, found)
         else:
             self.records.pop(slot, None)
-        if decision == "none" and not rival:
-            return
-        if is_switch and record and not claim:
-            value = context.document(slot).revive(record.kept)
-            if value is not None and digest(context.document(slot).meaning(slot.selector, settled(value))) == found:
-                return  # it was like this before we named it
+        if decision != "none" or (rival and found is not None):
+            self._step(_Case(slot, claim, record, basis, wanted, found, decision, rival))
 
-        label, detail = basis.label, claim.detail if claim else "put back as it was" if is_switch else ""
-        blocked = decision in ("edited", "foreign") or (rival is not None and found is not None)
-        if blocked and not self.overwrite(label, basis.source):
-            change = Change("conflict", label, slot.path, detail, before, after)
-            change = change._replace(
-                problem=self._conflict(slot, change, decision, rival, wanted is None and not record)
-            )
-            self._report_leak(slot, change, record)
-        else:
-            action: Action = "adopt" if wanted == found else "delete" if wanted is None else "update"
-            # A switch that is a line or a list item reads False until it is there.
-            fresh = found is None or (
-                is_switch and not record and value is True and not context.document(slot).find(slot.selector)
-            )
-            action = "create" if fresh and action == "update" else action
-            if decision == "foreign":
-                detail = f"{'adopted, then deleted' if wanted is None else 'overwritten'} with a backup"
-            items = compared(found, wanted) if isinstance(found, dict) and isinstance(wanted, dict) else []
-            change = Change(action, label, slot.path, self._why_unwanted(label, action) or detail, before, after, items)
-            if action in WRITING and self._is_tracked(slot, label):
-                self._leave_tracked(slot, label, action)
-                return
-            self._guard_literals(slot, change)
-        self.steps.append(Step(slot, change, value, wanted, found, basis.role == "support", decision != "foreign"))
+    def _observe(self, slot: Slot, value: Any, record: Record | None) -> tuple[Any, Any]:
+        """The wanted and found states."""
+        if slot.format != FOLDER:
+            present, wanted = self.context.document(slot).find(slot.selector), self._state(slot, value)
+            return wanted, wanted if same(present, value) else self._state(slot, present)
+        disk, wanted = self.context.disk, None if value is None else folders.wanted_state(value)
+        if isinstance(value, str) and disk.link(slot.path) == value:
+            return wanted, wanted
+        names = folders.file_names(wanted, record.state, record.earlier) if record else folders.file_names(wanted)
+        return wanted, folders.found_state(disk, slot.path, names)
 
-    def _observe(self, slot: Slot, value: Any, record: Record | None) -> tuple[Any, Any, Any, Any]:
-        """The wanted and found states, then the found and wanted fields if the slot is a server."""
-        if slot.format == FOLDER:
-            wanted = None if value is None else folders.wanted_state(value)
-            names = folders.file_names(wanted, record.state, record.earlier) if record else folders.file_names(wanted)
-            return wanted, folders.found_state(self.context.disk, slot.path, names), None, None
-        document = self.context.document(slot)
-        present = document.find(slot.selector)
-        after = None if value is None else document.meaning(slot.selector, value)
-        wanted = None if value is None else digest(after)
-        if same(present, value):
-            before, found = after, wanted
+    def _state(self, slot: Slot, value: Any) -> str | None:
+        if value is None:
+            return None
+        meaning = self.context.document(slot).meaning(slot.selector, value)
+        return _SWITCH_DIGESTS[meaning] if isinstance(meaning, bool) else digest(meaning)
+
+    def _record(self, slot: Slot, claim: Claim, record: Record | None, wanted: Any, found: Any) -> Record:
+        if record:
+            adopted, kept = record.adopted and found is not None, record.kept
         else:
-            before = None if present is None else document.meaning(slot.selector, present)
-            found = None if present is None else digest(before)
-        return (wanted, found, before, after) if document.holds_server(slot.selector) else (wanted, found, None, None)
+            adopted, kept = wanted == found, None if claim.role == "entry" else self._keep(slot)
+        return Record(self.owner, claim.label, wanted, claim.role, claim.source, adopted, kept)
 
     def _keep(self, slot: Slot) -> Any:
         with located(slot.path):
             return self.context.document(slot).keep(slot.selector)
 
-    def _line(self, slot: Slot) -> int | None:
-        return None if slot.format == FOLDER else self.context.document(slot).line(slot.selector)
-
-    def _conflict(self, slot: Slot, change: Change, decision: str, rival: str | None, evicting: bool) -> Problem:
-        name = change.label.name
-        ways = f"Take it over with `skillmcp apply --overwrite {name}`, "
-        if rival:
-            message, ways = (f"is managed by another manifest, {rival}", ways + "or take it out of one of them.")
+    def _step(self, case: _Case) -> None:
+        slot, claim, record, basis, wanted, found, decision, rival = case
+        value, detail = (claim.value, claim.detail) if claim else (None, "")
+        if record and not claim and record.role != "entry":
+            value, detail = self.context.document(slot).revive(record.kept), "put back as it was"
+            if self._state(slot, settled(value)) == found:
+                return  # it was like this before we named it
+        before, after = self._server_fields(slot, value)
+        in_the_way = decision in ("edited", "foreign") or (rival and found is not None)
+        if in_the_way and not self.overwrite(basis.label, basis.source):
+            change = Change("conflict", basis.label, slot.path, detail, before, after, (), self._conflict(case))
+            if record and not rival:
+                self.guards.warn_of_leak(slot, change)
         else:
-            message = "was edited since the last apply" if decision == "edited" else "is already there, and is not ours"
-            message += f": {change.detail}" if evicting else ""
-            ways += f"keep it with `skillmcp import {name}`, or leave it alone with `skillmcp forget {name}`."
-        return Problem(f"{change.label} {message}", slot.path, self._line(slot), ways)
+            action = self._action(case)
+            if action in WRITING and self.guards.is_tracked(slot, basis.label):
+                self._leave_tracked(case, action)
+                return
+            if decision == "foreign":
+                detail = "adopted, then deleted with a backup" if wanted is None else "overwritten with a backup"
+            if action == "delete":
+                detail = self._unmet_condition(basis.label) or detail
+            items = compared(found, wanted) if isinstance(found, dict) and isinstance(wanted, dict) else ()
+            change = Change(action, basis.label, slot.path, detail, before, after, items)
+            self.guards.keep_working_literals(slot, change)
+        self.steps.append(Step(slot, change, value, wanted, found, basis.role == "support", decision != "foreign"))
 
-    def _replaced_literals(self, change: Change) -> dict[str, Any]:
-        """The fields that hold a literal now, and should hold a reference, with that wanted value."""
-        if not (change.before and change.after):
-            return {}
-        before, after = Server(**change.before), Server(**change.after)
-        found = (
-            dict(before.values()) if len(before.args) == len(after.args) else dict(before._replace(args=()).values())
+    def _server_fields(self, slot: Slot, value: Any) -> tuple[Any, Any]:
+        """As found and as wanted, if the slot holds a server."""
+        if slot.format == FOLDER or not (document := self.context.document(slot)).holds_server(slot.selector):
+            return None, None
+        present = document.find(slot.selector)
+        return (
+            None if present is None else document.meaning(slot.selector, present),
+            None if value is None else document.meaning(slot.selector, value),
         )
-        return {
-            field: value
-            for field, value in after.values()
-            if refs_in(value) and found.get(field) and not isinstance(found[field], Js) and not refs_in(found[field])
-        }
 
-    def _report_leak(self, slot: Slot, change: Change, record: Record | None) -> None:
-        if record and (fields := self._replaced_literals(change)):
-            message = (
-                f"probable leak: {', '.join(fields)} of server {change.label.name} now holds a value, not a reference"
-            )
-            hint = f"Another program may have expanded it. Run `skillmcp apply --overwrite {change.label.name}`, and rotate the secret."
-            self.context.warnings.append(Problem(message, slot.path, self._line(slot), hint))
+    def _action(self, case: _Case) -> Action:
+        if case.wanted == case.found:
+            return "adopt"
+        if case.wanted is None:
+            return "delete"
+        # A switch that is a line or a list item reads False until it is there.
+        appears = not case.record and case.found == _SWITCH_DIGESTS[False] and case.wanted == _SWITCH_DIGESTS[True]
+        return "create" if case.found is None or appears else "update"
 
-    def _guard_literals(self, slot: Slot, change: Change) -> None:
-        for field, value in self._replaced_literals(change).items():
-            agent = self.context.agent(change.label.agent)
-            for ref in refs_in(value):
-                if ref.default is None and not agent.variables().get(ref.name):
-                    message = f"{field} of server {change.label.name} would become ${{{ref.name}}}, which is not set for {agent.title}"
-                    self.context.problems.append(Problem(message, slot.path, self._line(slot), agent.unset_hint))
+    def _conflict(self, case: _Case) -> Problem:
+        label = case.basis.label
+        take_over = f"Take it over with `skillmcp apply --overwrite {label.name}`"
+        if case.rival:
+            message = f"is managed by another manifest, {case.rival}"
+            return self.guards.problem(case.slot, f"{label} {message}", f"{take_over}, or take it out of one of them.")
+        message = "was edited since the last apply" if case.record else "is already there, and is not ours"
+        if case.claim and case.claim.value is None and case.claim.detail:
+            message += f": {case.claim.detail}"
+        keep = f"keep it with `skillmcp import {label.name}`, or leave it alone with `skillmcp forget {label.name}`"
+        return self.guards.problem(case.slot, f"{label} {message}", f"{take_over}, {keep}.")
 
-    def _is_tracked(self, slot: Slot, label: Label) -> bool:
-        """Whether a personal manifest is about to change what a project's repository tracks."""
-        kind, _, key = label.layer.partition(":")
-        if kind != "project":
-            return False
-        context, disk = self.context, self.context.disk
-        if label.layer not in self._guarded:
-            project = disk.real(context.machine.path(key, context.manifest.folder))
-            repository = disk.repository(project)
-            self._guarded[label.layer] = repository if repository and not within(self.owner, repository) else None
-        repository = self._guarded[label.layer]
-        return repository is not None and within(slot.path, repository) and disk.tracked(slot.path)
-
-    def _leave_tracked(self, slot: Slot, label: Label, action: Action) -> None:
-        if action == "delete" and (record := self.context.records.get(slot)):
-            self.records[slot] = record
-            self.release(slot)
+    def _leave_tracked(self, case: _Case, action: Action) -> None:
+        if action == "delete" and case.record:
+            self.release(case.slot)
             return
+        label = case.basis.label
+        message = f"git tracks this, so {label} cannot be written here"
         hint = f"Declare it in a manifest inside that repository, or keep it from {label.agent} with `agents`."
-        self.context.problems.append(
-            Problem(f"git tracks this, so {label} cannot be written here", slot.path, None, hint)
-        )
+        self.context.problems.append(Problem(message, case.slot.path, None, hint))
 
-    def _why_unwanted(self, label: Label, action: Action) -> str:
+    def _unmet_condition(self, label: Label) -> str | None:
         """Names the `when` that a deletion comes from."""
-        manifest, machine = self.context.manifest, self.context.machine
-        for layer in manifest.layers if action == "delete" else ():
-            rules = (layer.skills if label.kind == "skill" else layer.mcp) if layer.name == label.layer else None
-            for rule in rules.conditional if rules else ():
-                if rule.when and rule.matches(label.name) and (unmet := rule.when.unmet(machine)):
+        for layer in self.context.manifest.layers:
+            if layer.name != label.layer:
+                continue
+            for rule in (layer.skills if label.kind == "skill" else layer.mcp).conditional:
+                if rule.when and rule.matches(label.name) and (unmet := rule.when.unmet(self.context.machine)):
                     return f"because of `when` on line {rule.line}: {unmet}"
-        return ""
+        return None
+
+
+def changes_of(steps: Sequence[Step]) -> list[Change]:
+    """One change for each thing that the user named, however many slots it takes."""
+    changes: dict[tuple[Label, str, str], Change] = {}
+    for change in (step.change for step in steps if not step.support):
+        place = change.path if change.before or change.problem else ""
+        changes.setdefault((change.label, change.action, place), change)
+    shown = {label for label, _, _ in changes}
+    alone = (step.change for step in steps if step.support and step.change.label not in shown)
+    lines = [change._replace(detail="its line in git's exclude file") for change in alone if change.action != "adopt"]
+    return [*changes.values(), *lines]

@@ -8,7 +8,8 @@ from reconciler.changes import Edit
 from reconciler.claims.agent import AgentLock
 from reconciler.claims.context import Context
 from reconciler.claims.slots import FOLDER, Content, Record, Slot
-from reconciler.disk import content_of, read
+from reconciler.disk import content_of, read, within
+from reconciler.engine.folders import file_names
 from reconciler.engine.ledger import Ledger
 from reconciler.engine.steps import WRITING, Step
 from reconciler.errors import Failure, located
@@ -23,6 +24,8 @@ class FileWrite(NamedTuple):
     lock: AgentLock | None = None
     mode: int | None = None
     """Replaces the mode that it has."""
+    own: bool = False
+    """It is the user's own, like the manifest: written last, and left as it was if the command fails."""
 
 
 class FolderWrite(NamedTuple):
@@ -41,14 +44,20 @@ class FolderWrite(NamedTuple):
     def files(self) -> Mapping[str, File]:
         return {} if isinstance(self.content, str | None) else self.content
 
+    @property
+    def changed(self) -> Mapping[str, File]:
+        """The files to write."""
+        if not (self.found and self.in_place):
+            return self.files
+        return {name: file for name, file in self.files.items() if self.found.get(name) != file.digest}
+
     def edits(self) -> Iterator[Edit]:
         files, found = self.files, self.found if isinstance(self.found, dict) else {}
         for name in sorted({*files, *found}):
             if name not in files or files[name].digest != found.get(name):
                 path = os.path.join(self.path, name)
-                yield Edit(
-                    path, read(path) if name in found else None, content_of(files[name]) if name in files else None
-                )
+                before = read(path) if name in found else None
+                yield Edit(path, before, content_of(files[name]) if name in files else None)
 
 
 def check_writable(path: str) -> None:
@@ -88,6 +97,19 @@ def _ancestors(paths: Iterable[str]) -> set[str]:
     return folders
 
 
+def missing_folders(paths: Iterable[str]) -> set[str]:
+    """The folders that writing these paths creates."""
+    return {folder for folder in _ancestors(paths) if not os.path.lexists(folder)}
+
+
+def _folders_in_copies(steps: Iterable[Step]) -> Iterator[str]:
+    """Those that a change to a copy may leave empty, with the copy's own."""
+    for step in steps:
+        if isinstance(step.found, dict) and step.ours and not isinstance(step.value, str):
+            paths = (os.path.join(step.slot.path, *name.split("/")) for name in file_names(step.found, step.wanted))
+            yield from (folder for folder in _ancestors(paths) if within(folder, step.slot.path))
+
+
 def ledgers(
     ledger: Ledger, records: Mapping[Slot, Record], steps: Sequence[Step], notes: Mapping[str, Notes]
 ) -> tuple[Ledger, Ledger]:
@@ -99,20 +121,15 @@ def ledgers(
     if not steps and not ledger.drafts and records == ledger.records:
         return ledger, ledger
     writing = [step for step in steps if step.change.action in WRITING]
-    created = [
-        folder
-        for folder in _ancestors(s.slot.path for s in writing if s.value is not None)
-        if not os.path.lexists(folder)
-    ]
-    folders = tuple(sorted({*ledger.folders, *created}))
+    created = missing_folders(step.slot.path for step in writing if step.value is not None)
+    folders = tuple(sorted({*ledger.folders, *created, *_folders_in_copies(writing)}))
     during = dict(records)
     for step in writing:
-        if step.slot in records:
-            during[step.slot] = records[step.slot]._replace(
-                earlier=step.found or ({} if step.slot.format == FOLDER else None)
-            )
-        elif step.slot in ledger.records:
-            during[step.slot] = ledger.records[step.slot]._replace(state=step.found, earlier={})
+        if record := records.get(step.slot):
+            nothing: Any = {} if step.slot.format == FOLDER else None
+            during[step.slot] = record._replace(earlier=step.found or nothing)
+        elif record := ledger.records.get(step.slot):
+            during[step.slot] = record._replace(state=step.found, earlier={})
     both = {path: {**ledger.notes.get(path, {}), **noted} for path, noted in notes.items()}
     paths = {slot.path for slot in records}
     used = _ancestors(paths)

@@ -1,0 +1,67 @@
+"""Checks on a change that ownership alone would allow: files that git tracks, and secrets."""
+
+from typing import Any
+
+from reconciler.changes import Change, Label
+from reconciler.claims.context import Context
+from reconciler.claims.slots import FOLDER, Slot
+from reconciler.disk import within
+from reconciler.errors import Problem
+from reconciler.model import Js, Server
+from reconciler.references import refs_in
+
+
+class Guards:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._repositories: dict[str, str | None] = {}
+
+    def problem(self, slot: Slot, message: str, hint: str | None) -> Problem:
+        line = None if slot.format == FOLDER else self.context.document(slot).line(slot.selector)
+        return Problem(message, slot.path, line, hint)
+
+    def is_tracked(self, slot: Slot, label: Label) -> bool:
+        """Whether a personal manifest is about to change what a project's repository tracks."""
+        if label.layer not in self._repositories:
+            self._repositories[label.layer] = self._others_repository(label.layer)
+        repository = self._repositories[label.layer]
+        return repository is not None and within(slot.path, repository) and self.context.disk.tracked(slot.path)
+
+    def _others_repository(self, layer: str) -> str | None:
+        """The repository of a project layer, unless the manifest lives in it."""
+        kind, _, key = layer.partition(":")
+        if kind != "project":
+            return None
+        disk, manifest = self.context.disk, self.context.manifest
+        repository = disk.repository(disk.real(self.context.machine.path(key, manifest.folder)))
+        return repository if repository and not within(manifest.path, repository) else None
+
+    def warn_of_leak(self, slot: Slot, change: Change) -> None:
+        """For an entry of ours that was edited."""
+        if fields := ", ".join(_replaced_literals(change)):
+            name = change.label.name
+            message = f"probable leak: {fields} of server {name} now holds a value, not a reference"
+            hint = (
+                f"Another program may have expanded it. Run `skillmcp apply --overwrite {name}`, and rotate the secret."
+            )
+            self.context.warnings.append(self.problem(slot, message, hint))
+
+    def keep_working_literals(self, slot: Slot, change: Change) -> None:
+        """Refuse to trade a value for a reference to a variable that is not set."""
+        for field, value in _replaced_literals(change).items():
+            agent = self.context.agent(change.label.agent)
+            for ref in refs_in(value):
+                if ref.default is None and not agent.variables().get(ref.name):
+                    message = f"{field} of server {change.label.name} would become ${{{ref.name}}}, which is not set for {agent.title}"
+                    self.context.problems.append(self.problem(slot, message, agent.unset_hint))
+
+
+def _replaced_literals(change: Change) -> dict[str, Any]:
+    """The fields that hold a literal now, and should hold a reference, with that wanted value."""
+    if not (change.before and change.after):
+        return {}
+    before, after = Server(**change.before), Server(**change.after)
+    if len(before.args) != len(after.args):  # then their positions do not correspond
+        before = before._replace(args=())
+    literals = {field for field, value in before.values() if value and not (isinstance(value, Js) or refs_in(value))}
+    return {field: value for field, value in after.values() if field in literals and refs_in(value)}

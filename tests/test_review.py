@@ -131,7 +131,7 @@ def test_a_revision_can_be_spelled_as_git_spells_it(home):
     home.skill("dotfiles/skills/one")
     commit(home, "mcp: {a: {command: two}}\n")
     home.cwd = home / "dotfiles"
-    names = ["HEAD~1", "HEAD^", "main~", "@~1", "origin/main", "light", "v1.0", "v1.0^{}", "skills", first]
+    names = ["HEAD~1", "HEAD^", "main~", "@~1", "origin/main", "light", "v1.0", "v1.0^{}", "skills", first, first[:7]]
     for packed in (False, True):
         if packed:
             home.git("dotfiles", "gc")

@@ -29,10 +29,10 @@ def manifest(in_a="", db_of_b="b"):
             mcp: {{db: {echo(db_of_b)}, gh: {echo("gh-of-b")}}}
           ~/plain:
             skills: {{mine/extra: on, loud: off}}
-          ~/mono:
-            skills: {{loud: off}}
           ~/mono/pkg:
             skills: {{mine/extra: on, loud: on, of-mono: off}}
+          ~/mono:
+            skills: {{loud: off}}
         """
 
 
@@ -145,6 +145,10 @@ def check_open_agents_follow(home, dsh):
     for folder, expected in EXPECTED.items():
         report = dsh.snapshot(folder)
         assert (report.skills, report.servers - {"late"} if expected is IN_A else report.servers) == expected, folder
+
+    home.manifest(manifest().replace("mine/extra: on, loud: off", "loud: {user: off}, quiet: on"))
+    home.apply()
+    dsh.wait_for(lambda report: report.skills == {"common": "on", "loud": "model only", "quiet": "on"}, "plain/sub")
 
     home.ok("destroy", "--yes", "-f", home / "team")
     home.manifest(f"mcp:\n  gh: {echo('global')}\n")

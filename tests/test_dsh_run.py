@@ -98,25 +98,23 @@ def test_two_launches_at_once_each_have_their_own_layer_and_leave_nothing(home, 
     with GitServer(tmp_path / "git") as git:
         git.repository("acme/tools", {f"skills/{name}/SKILL.md": skill(name) for name in ("pdf", "other")})
         home.env["SKILLMCP_GITHUB_URL"] = git.url
-        with Probe(home, profile, run=["review"]) as review:
-            review.snapshot()  # dsh creates a profile at its first boot, which two cannot do at once
-            with Probe(home, profile, "a", run=typed) as other:
-                for folder in (".", "a", "plain/sub", "unknown"):
-                    report = review.snapshot(folder)
-                    kept = {"keep-me": "on"} if folder == "unknown" else {}
-                    assert report.skills == {"review": "on", "quiet": "on"} | kept, folder
-                    assert report.servers == {"docs", "gh"}, folder
-                assert review.inspect("gh")["argv"] == ["session"]
-                assert review.call("skill", "unknown", name="stranger").startswith("failed")
+        with Probe(home, profile, run=["review"]) as review, Probe(home, profile, "a", run=typed) as other:
+            for folder in (".", "a", "plain/sub", "unknown"):
+                report = review.snapshot(folder)
+                kept = {"keep-me": "on"} if folder == "unknown" else {}
+                assert report.skills == {"review": "on", "quiet": "on"} | kept, folder
+                assert report.servers == {"docs", "gh"}, folder
+            assert review.inspect("gh")["argv"] == ["session"]
+            assert review.call("skill", "unknown", name="stranger").startswith("failed")
 
-                report = other.snapshot()
-                assert report.skills == {"common": "on", "of-a": "on", "pdf": "on"}
-                assert report.servers == {"rare", "db", "nameless"}
-                assert "failed" not in {row["state"] for row in report["mcp_rows"]}
-                assert "MISSING is not set" in other.stderr
-                assert "Body." in other.call("skill", name="pdf")
-                assert other.snapshot(".").servers == {"rare", "docs", "nameless"}
-                assert len(leftovers(home)) == 2
+            report = other.snapshot()
+            assert report.skills == {"common": "on", "of-a": "on", "pdf": "on"}
+            assert report.servers == {"rare", "db", "nameless"}
+            assert "failed" not in {row["state"] for row in report["mcp_rows"]}
+            assert "MISSING is not set" in other.stderr
+            assert "Body." in other.call("skill", name="pdf")
+            assert other.snapshot(".").servers == {"rare", "docs", "nameless"}
+            assert len(leftovers(home)) == 2
     assert leftovers(home) == []
     assert lasting(home) == before
 

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from collections import ChainMap
 
 import pytest
 from hypothesis import given
@@ -210,3 +211,40 @@ def test_a_file_that_its_agent_would_misread_is_refused(kind, text, cause, line)
         document.find(("servers", "x"))
         document.rewrite({("servers", "x"): {}}, {})
     assert caught.value.problems[0].line == line
+
+
+@pytest.mark.parametrize("items", [[1, "a"], [{}, {"k": 2}], []])
+def test_an_array_of_tables_inside_an_entry_can_become_any_list(items):
+    after = edit(TomlConfig, "[[servers.a.b]]\nk = 1\n[[servers.a.b]]\nk = 2\n", {("servers", "a"): {"b": items}})
+    assert toml(after) == {"servers": {"a": {"b": items}}}
+
+
+layouts = st.sampled_from([("", ", ", ""), (" ", ", ", " "), ("\n    ", ",\n    ", "\n  ")])
+
+
+@given(st.lists(keys, unique=True, min_size=1), layouts, st.data())
+def test_names_taken_from_a_json_list_return_to_their_places(names, layout, data):
+    first, between, last = layout
+    items = between.join(json.dumps(name, ensure_ascii=False) for name in names)
+    text = changed = f'{{\n  "off": [{first}{items}{last}]\n}}\n'
+    taken, notes = data.draw(st.lists(st.sampled_from(names), unique=True, min_size=1)), {}
+    for name in taken:
+        changed = edit(JsonConfig, changed, {("off", ITEM, name): False}, notes)
+    assert json.loads(changed) == {"off": [name for name in names if name not in taken]}
+    returning = [{("off", ITEM, name): True} for name in data.draw(st.permutations(taken))]
+    for edits in data.draw(st.sampled_from([returning, [dict(ChainMap(*returning))]])):
+        changed = edit(JsonConfig, changed, edits, notes)
+    assert changed == text
+    assert notes == {}
+
+
+@pytest.mark.parametrize("names", ['["x", "b"]', '["a", "x", "b"]'])
+def test_destroy_puts_a_name_back_where_it_was(home, names):
+    home.write(".gemini/settings.json", f'{{\n  "skills": {{"disabled": {names}}}\n}}\n')
+    home.skill(".gemini/skills/x")
+    home.manifest("agents: [gemini]\nskills: {x: on}\n")
+    before = home.snapshot()
+    home.apply()
+    assert '"x"' not in home.read(".gemini/settings.json")
+    home.ok("destroy", "--yes")
+    assert home.snapshot() == before

@@ -94,3 +94,8 @@ def test_a_flag_that_an_alias_shares_is_refused_with_the_line_in_the_file():
     assert caught.value.problems[0].line == 5
     with pytest.raises(Failure, match=r"SKILL\.md:5: `user-invocable` is an alias"):
         document.keep((USER_KEY,))
+
+
+def test_a_flag_may_be_any_spelling_of_the_numbers_one_and_zero():
+    head = read_head(f"{HEAD}{MODEL_KEY}: 1.0\n{USER_KEY}: 0x0\n---\n".encode(), "SKILL.md", "a")
+    assert (head.problem, head.flags) == (None, (False, False))

@@ -24,7 +24,7 @@ _SIMPLE = re.compile(
 
 
 def boolean(value: Any) -> bool | None:
-    return _BOOLEANS.get(str(value).lower())
+    return bool(value) if value in (0, 1) else _BOOLEANS.get(str(value).lower())
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 from reconciler.errors import Failure
 from reconciler.formats.brackets import BracketEditor, Member, Span
 from reconciler.formats.text import Text, check_depth, too_deep, unsafe_edit
-from reconciler.formats.tree import Notes, Path, settled
+from reconciler.formats.tree import Notes, Path, order_note, settled
 from reconciler.model import canonical
 
 _STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?'  # an unclosed one matches too, or scanning would be quadratic
@@ -137,6 +137,9 @@ class _Editor(BracketEditor):
     def fill(self, span: Span, rendered: Callable[[str | None], Sequence[str]], path: tuple[Any, ...]) -> None:
         inside, outer = self.text.body[span.start + 1 : span.end - 1], self.text.indent(span.start)
         one_line_file = bool(path) and "\n" not in self.text.body[:-1]
+        if (pad := self.notes.pop("pad " + canonical(path), None)) is not None and not inside:
+            self.splices.append((span.end - 1, span.end - 1, pad + ", ".join(rendered(None)) + pad))
+            return
         if inside.isspace():
             self.notes["inside " + canonical(path)] = inside
         if "\n" not in inside and (inside.strip() or one_line_file):
@@ -152,6 +155,8 @@ class _Editor(BracketEditor):
     def emptied(self, span: Span, path: tuple[Any, ...]) -> None:
         inside = self.notes.pop("inside " + canonical(path), "")
         whole, at = slice(span.start, span.end), self.content_end(span.end - 1)
+        if order_note(path) in self.notes and "\n" not in self.text.body[whole]:  # it goes back on one line
+            self.notes["pad " + canonical(path)] = self.text.body[at : span.end - 1]
         commented = self.text.body[whole] != self.document.strict[whole]
         if not commented and self.text.body[at : span.end - 1] != inside:
             self.splices.append((at, span.end - 1, inside))

@@ -166,7 +166,7 @@ class _Editor(BracketEditor):
             first = self.under[*address, key][0]
             if value is not GONE and first.value and first.address == (*address, key):
                 self.edit_inline(first.value, old[key], value)
-            elif alike(old[key], value) and (value or len(address) < 2):  # deeper, an empty value is spelled out
+            elif alike(old[key], value) and _fits_headers((*address, key), value):
                 self.edit_table((*address, key), old[key], value)
             else:
                 self._remove_all((*address, key))
@@ -212,6 +212,13 @@ class _Editor(BracketEditor):
 
     def _body(self, values: dict[str, Any]) -> str:
         return "".join(self.render(key, value, None) + "\n" for key, value in values.items())
+
+
+def _fits_headers(address: Address, value: Any) -> bool:
+    """Whether the headers or dotted keys that are there can stay. Inside an entry, an empty value is spelled out."""
+    if isinstance(value, list):
+        return bool(value) and all(item is GONE or isinstance(item, dict) for item in value)
+    return bool(value) or len(address) <= 2 or isinstance(address[-1], int)
 
 
 def _is_table(address: Address, value: Any) -> bool:

@@ -17,7 +17,7 @@ ITEM = "[]"
 
 Path = tuple[str, ...]
 Notes = dict[str, Any]
-"""What an edit must remember for a later one to undo it exactly. Never holds a value."""
+"""What an edit must remember for a later one to undo it exactly. Holds names and blanks, never a value."""
 
 
 class Raw:
@@ -84,7 +84,10 @@ def edited(data: Mapping[str, Any], edits: Mapping[Path, Any], notes: Notes) -> 
             kind = list if is_list and depth == len(steps) else dict
             chain[-1][step] = child = kind(chain[-1].get(step) or ())
             chain.append(child)
-        (_set_items if is_list else _set_keys)(chain[-1], values)
+        if is_list:
+            _set_items(chain[-1], values, steps, notes)
+        else:
+            _set_keys(chain[-1], values)
         for depth in range(len(steps), 0, -1):
             if is_empty(chain[depth]) and notes.pop(_made(steps[:depth]), False):
                 del chain[depth - 1][steps[depth - 1]]
@@ -103,10 +106,27 @@ def _set_keys(container: Any, values: Mapping[str, Any]) -> None:
             container[key] = value
 
 
-def _set_items(container: Any, values: Mapping[str, Any]) -> None:
+def order_note(path: Path) -> str:
+    """Present while a list lacks a name that was there before us."""
+    return "order " + canonical(path)
+
+
+def _set_items(container: list[Any], values: Mapping[str, Any], path: Path, notes: Notes) -> None:
+    theirs = [item for item in container if isinstance(item, str) and _made((*path, item)) not in notes]
+    order = notes.pop(order_note(path), theirs)
     missing = dict(values)
     for index, item in enumerate(container):
         if isinstance(name := item_name(item), str) and name in values:
             container[index] = GONE if values[name] is None else values[name]
             missing.pop(name, None)
-    container += [value for value in missing.values() if value is not None]
+    for name, value in values.items():
+        if value is None:
+            notes.pop(_made((*path, name)), None)
+        elif name in missing and name in order:  # back to its old place
+            later = order[order.index(name) + 1 :]
+            container.insert(next((i for i, item in enumerate(container) if item in later), len(container)), value)
+        elif name in missing:
+            container.append(value)
+            notes[_made((*path, name))] = True
+    if set(order) - {item for item in container if isinstance(item, str)}:
+        notes[order_note(path)] = order

@@ -51,20 +51,30 @@ class Claude(ConfigAgent):
         usual = os.path.join(self.machine.folder("CLAUDE_CONFIG_DIR", "~"), ".claude.json")
         return legacy if os.path.exists(legacy) else usual
 
+    def _main_checkout(self, project: str) -> str:
+        """The folder under which it files a project. A repository's worktrees all share one."""
+        if not (repository := self.context.disk.repository(project)):
+            return project
+        if repository not in self._checkouts:
+            parent, name = os.path.split(self.context.disk.git_folder(repository, common=True))
+            self._checkouts[repository] = parent if name == ".git" else repository
+        return self._checkouts[repository]
+
+    @cached_property
+    def _checkouts(self) -> dict[str, str]:
+        return {}
+
     def _in_state(self, project: str, *selector: str) -> Slot:
-        key = (self.context.disk.repository(project) or project).replace(os.sep, "/")
+        key = self._main_checkout(project).replace(os.sep, "/")
         return self.context.slot("claude.servers", self._state, "projects", key, *selector)
 
     def skill_home(self, project: str | None) -> str:
         return os.path.join(project, ".claude", "skills") if project else os.path.join(self._folder, "skills")
 
     def skill_toggles(self, name: str, file: str, project: str | None) -> list[Toggle]:
-        path = (
-            f"{project}{os.sep}.claude{os.sep}settings.local.json"
-            if project
-            else f"{self._folder}{os.sep}settings.json"
-        )
-        return [Toggle(self.context.slot("claude.settings", path, "skillOverrides", name), _OVERRIDES, lifts=True)]
+        path = (project, ".claude", "settings.local.json") if project else (self._folder, "settings.json")
+        slot = self.context.slot("claude.settings", os.sep.join(path), "skillOverrides", name)
+        return [Toggle(slot, _OVERRIDES, lifts=True, private=True)]
 
     def server_maps(self, project: str | None, *, shared: bool = False) -> list[Slot]:
         if not project:
@@ -78,8 +88,7 @@ class Claude(ConfigAgent):
         return [Toggle(self._in_state(project, "disabledMcpServers", ITEM, name), states)] if project else []
 
     def check_place(self, slot: Slot, project: str) -> None:
-        repository = self.context.disk.repository(project)
-        if slot.selector[0] == "projects" and repository not in (None, project):
+        if slot.selector[0] == "projects" and (repository := self._main_checkout(project)) != project:
             raise Failure("it keeps project servers per git repository", hint=f"Name {repository} as the project")
 
     def write(self, name: str, server: Server) -> dict[str, Any]:

@@ -20,6 +20,8 @@ class Toggle(NamedTuple):
     """The slot's value for ON, for OFF, and for any other state that it can express."""
     lifts: bool = False
     """Whether ON here undoes OFF in a wider layer."""
+    private: bool = False
+    """Its file is not for a team to commit."""
 
     def state_of(self, value: Any) -> Flags | None:
         return next((state for state, spelled in self.states.items() if spelled == value), None)

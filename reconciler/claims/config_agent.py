@@ -72,6 +72,8 @@ class ConfigAgent(Agent):
         project = project and self.project_root(project)
         for layer in [project, None] if project else [None]:
             for place in self.server_maps(layer):
+                if layer and place in self.server_maps(None):  # the project is the home directory
+                    continue
                 document = self.context.document(place)
                 assert isinstance(document, ServerMap)
                 for name, entry in self.entries(place).items():
@@ -126,12 +128,14 @@ class ConfigAgent(Agent):
     def lift_toggles(self, label: Label, project: Project | None) -> None:
         """Undo whatever keeps a server off in this layer."""
         for toggle in self.server_toggles(label.name, project and project.path):
-            if self.context.original(toggle.slot) == toggle.states[OFF]:
+            is_off = self.context.original(toggle.slot) == toggle.states[OFF]
+            if is_off and not self.context.yields(toggle.slot, label):
                 self._set(toggle, ON, label, project)
-        wider = self.server_toggles(label.name, None) if project else []
-        if any(self.context.coming(toggle.slot) == toggle.states[OFF] for toggle in wider):
-            hint = "Define it in this project under another name"
-            raise Failure("a project cannot undo the user's own switch", hint=hint)
+        for toggle in self.server_toggles(label.name, None) if project else ():
+            is_off = self.context.coming(toggle.slot) == toggle.states[OFF]
+            if is_off and not self.context.yields(toggle.slot, label):
+                hint = "Define it in this project under another name"
+                raise Failure("a project cannot undo the user's own switch", hint=hint)
 
     def _set(self, toggle: Toggle, state: Flags, label: Label, project: Project | None) -> None:
         self.claim(toggle.slot, Claim(label, toggle.states[state], "switch", str(state)), project)

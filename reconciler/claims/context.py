@@ -20,7 +20,16 @@ from reconciler.model import Skill, digest
 if TYPE_CHECKING:
     from reconciler.claims.agent import Agent
 
-_PUNCTUATION_FIRST = str.maketrans(" _-,.", "\0\1\2\3\4")
+_PUNCTUATION_FIRST = {ord(mark): rank for rank, mark in enumerate(" _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$")}
+
+
+def _locale_order(entry: os.DirEntry[str]) -> tuple[str, str]:
+    name = entry.name
+    if not name.isascii():
+        from unicodedata import normalize
+
+        name = normalize("NFD", name)
+    return name.lower().translate(_PUNCTUATION_FIRST), name.swapcase()
 
 
 class Project(NamedTuple):
@@ -97,7 +106,7 @@ class Context:
     def skills_in(self, root: str, depth: int = 1, skip: Container[str] = ()) -> Iterator[Skill]:
         """The skills in a real folder, in the order in which dsh would meet them."""
         found = [entry for entry in self.listing(root).values() if entry.path not in skip]
-        for entry in sorted(found, key=lambda e: (e.name.lower().translate(_PUNCTUATION_FIRST), e.name.swapcase())):
+        for entry in sorted(found, key=_locale_order):
             if not is_folder(entry):
                 skill = self.disk.skill(entry.path, flat=True) if entry.name.endswith(".md") else None
                 if skill and not (skill.head.problem and skill.head.problem.message == NO_FRONTMATTER):
@@ -113,6 +122,18 @@ class Context:
             moved = self.disk.real(record.owner) == self.manifest.path
             self._gone[record.owner] = moved or not os.path.exists(record.owner)
         return self._gone[record.owner]
+
+    def anothers(self, slot: Slot) -> bool:
+        """Whether another manifest, which still exists, owns the slot."""
+        record = self.records.get(slot)
+        return record is not None and not self.mine(slot) and not self.orphaned(record)
+
+    def yields(self, slot: Slot, label: Label) -> bool:
+        """Whether another manifest set this toggle, as a member may against the team's. It then stands."""
+        if self.anothers(slot):
+            message = f"another manifest keeps {label.name} from {self.agent(label.agent).title}"
+            self.warnings.append(Problem(message, self.records[slot].owner))
+        return self.anothers(slot)
 
     def mine(self, slot: Slot) -> bool:
         record = self.records.get(slot)

@@ -51,9 +51,11 @@ def set_toggles(site: Site, label: Label, seen: Seen, wanted: Flags, *, for_mode
         project = site.project if site.folder and within(toggle.slot.path, site.folder) else None
         site.contents.toggled.add(label.name)
         context.claims.pop(toggle.slot, None)
-        context.claim(toggle.slot, Claim(label, toggle.states[wanted], "switch", str(wanted)), project)
+        switch = Claim(label, toggle.states[wanted], "switch", str(wanted))
+        context.claim(toggle.slot, switch, project, shared=not toggle.private)
 
     if wanted == ON:
+        here = [toggle for toggle in here if state(toggle) in (ON, None) or not context.yields(toggle.slot, label)]
         for toggle in here:
             if state(toggle) not in (ON, None) or (toggle.lifts and allowed() != ON):
                 claim(toggle)
@@ -93,6 +95,8 @@ def place(site: Site, label: Label, skill: Skill, flags: Flags, name: str, *, co
 def place_over(site: Site, label: Label, seen: Seen, flags: Flags, *, copied: bool) -> Seen:
     """Put an entry in front of a skill that stays where it is."""
     context, path = site.context, site.home + os.sep + label.name
+    if copied and (first := site.placed_at(site.home, site.home + os.sep + FIRST + label.name)):
+        return first  # one copy stands in for every skill of this name
     taken = copied or seen.root == site.home
     if not taken and label.name in context.listing(site.home) and path not in context.placed_by_us:
         there = context.disk.skill(path)

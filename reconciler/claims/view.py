@@ -105,7 +105,7 @@ class Site:
                 name, problem = skill.head.name, skill.head.problem
                 if problem:
                     yield problem._replace(message=f"{title} drops the skill {name}: {problem.message}")
-                elif is_overlay(skill) and self.is_leftover(skill) and not self._replaces(root, skill.entry):
+                elif is_overlay(skill) and self.is_leftover(skill) and not self.placed_at(root, skill.entry):
                     message = f"this stands in front of skill {name} for {title}, and no manifest asks for it"
                     yield Problem(message, skill.entry, None, "Remove it.")
             for entry in context.listing(root).values():
@@ -113,5 +113,5 @@ class Site:
                     message = f"this link loops, which makes {title} drop every skill"
                     yield Problem(message, entry.path, None, "Remove it.")
 
-    def _replaces(self, root: str, entry: str) -> bool:
-        return any(placed.skill.entry == entry for placed in self.placements.get(root, ()))
+    def placed_at(self, root: str, entry: str) -> Seen | None:
+        return next((placed for placed in self.placements.get(root, ()) if placed.skill.entry == entry), None)

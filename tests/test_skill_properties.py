@@ -1,0 +1,117 @@
+"""Generated homes and manifests, judged by what each agent would then find."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from support.home import Home
+from support.sight import STATES, TITLES, link, round_trip, sight, warnings
+
+AUTHORS = {
+    (True, True): "",
+    (False, True): "disable-model-invocation: yes # mine\n",
+    (True, False): "user-invocable: false\n",
+    (False, False): "user-invocable: no\ndisable-model-invocation: true\n",
+}
+HOMES = {f".{agent}/skills": agent for agent in TITLES}
+PLACES = ["dotfiles/skills", ".agents/skills", *HOMES, "api/.agents/skills", "api/.dsh/skills", "api/.claude/skills"]
+ALIASES = [None, None, ".claude/skills", ".dsh/skills", ".codex/skills", "api/.claude/skills", "cli"]
+
+values = st.sampled_from(["on", "off", {"model": "off"}, {"model": "on"}, {"user": "off"}])
+layers = st.none() | st.tuples(st.sampled_from(["x", "src/x"]), values)
+manifests = st.tuples(st.booleans(), layers, layers)
+worlds = st.tuples(
+    st.lists(st.sampled_from(list(TITLES)), min_size=1, max_size=3, unique=True),
+    st.sampled_from(PLACES[:2] * 3 + PLACES),
+    st.sampled_from(list(AUTHORS)),
+    st.sampled_from(ALIASES),
+    st.booleans(),
+)
+
+
+def build(home, place, author, alias):
+    (home / "api/.git/info").mkdir(parents=True)
+    (home / "dotfiles/skills").mkdir(parents=True)
+    if alias and alias != "cli":
+        shared = home / alias.replace(Path(alias).parent.name, ".agents")
+        shared.mkdir(parents=True)
+        link(home, alias, shared)
+    home.skill(f"{place}/x", AUTHORS[author])
+    if alias == "cli" and place == ".agents/skills":
+        link(home, ".claude/skills/x", "../../.agents/skills/x")
+
+
+def text_of(agents, source, manifest):
+    glob, wide, narrow = manifest
+
+    def entries(entry):
+        return dict([entry]) if entry and (source or "/" not in entry[0]) else {}
+
+    data = {"agents": agents, "skills": ({"src/*": "on"} if glob and source else {}) | entries(wide)}
+    data |= {"projects": {"~/api": {"skills": entries(narrow)}}} | ({"sources": {"src": source}} if source else {})
+    return yaml.safe_dump(data, sort_keys=False)
+
+
+def entries_of(text, project):
+    data = yaml.safe_load(text)
+    return data["projects"]["~/api"]["skills"] if project else data["skills"]
+
+
+def expected(text, author, project):
+    """Whether a source installs x, and its flags. The flags are None where the manifest says nothing."""
+    stack = [entries_of(text, None), entries_of(text, project) if project else {}]
+    switch, flags = None, {}
+    for key, value in (list(entries.items())[-1] for entries in stack if entries):
+        if isinstance(value, str):
+            switch, flags = value, {}
+        else:
+            switch, flags = "on" if "/" in key else switch, flags | value
+    model, user = (False, False) if switch == "off" else (True, True) if switch and not any(author) else author
+    flags = (flags.get("model", "on" * model) == "on", flags.get("user", "on" * user) == "on")
+    return any("/" in key for entries in stack for key in entries), flags if any(stack) else None
+
+
+@given(worlds, manifests, manifests)
+def test_each_agent_gets_what_the_manifest_says_or_the_plan_warns(world, earlier, manifest):
+    agents, place, author, alias, is_source = world
+    source = f"~/{place}" if is_source or place.startswith("dotfiles") else None
+    text = text_of(agents, source, manifest)
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(Path(folder, "home"))
+        build(home, place, author, alias)
+        untouched = {(agent, project): sight(home, agent, project) for agent in agents for project in (None, "api")}
+        destroy = round_trip(home, text)
+        applied, warned = {key: sight(home, *key) for key in untouched}, warnings(home)
+
+        for (agent, project), before in untouched.items():
+            installed, flags = expected(text, author, project)
+            found = applied[agent, project].get("x", "off")
+            projects_own = project and place.startswith("api/") and not entries_of(text, project)
+            if flags is None or projects_own or not (installed or before) or found == before.get("x") == "twice":
+                continue
+            if agent in ("codex", "gemini") and not installed:  # they never heeded the author's flags
+                flags = expected(text, (True, True), project)[1]
+            if agent not in ("dsh", "claude") and flags[0]:
+                flags = (True, True)
+            elif agent == "gemini":
+                flags = (False, False)
+            assert found == STATES[flags] or (agent != "dsh" and TITLES[agent] in warned), (agent, project, text)
+        intact = home.read(f"{place}/x/SKILL.md").endswith(f"x.\n{AUTHORS[author]}---\nBody.\n")
+        assert intact or not place.startswith("dotfiles")
+
+        # The result does not depend on what was applied before.
+        home.manifest(text_of(agents, source, earlier))
+        home.apply()
+        home.manifest(text)
+        home.apply()
+        assert {key: sight(home, *key) for key in untouched} == applied
+        destroy()
+
+        home.apply()
+        shutil.rmtree(home / ".local")
+        actions = {change[0] for change in home.changes()}
+        assert "delete" not in actions
+        assert actions <= {"adopt"} or (source and not intact)  # the author's flags went with the ledger

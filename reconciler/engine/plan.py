@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from reconciler.changes import Change, Edit, Label, Report
 from reconciler.claims.context import Context
 from reconciler.claims.make import make_claims
-from reconciler.claims.slots import Claim, Record, Slot
+from reconciler.claims.slots import FLAGS, FOLDER, Claim, Record, Slot
 from reconciler.disk import Disk, read, read_text
 from reconciler.engine.ledger import Ledger, ledger_path, load_ledger
 from reconciler.engine.steps import Step, Stepper, changes_of
@@ -166,26 +166,34 @@ class _Planner:
         job, lock = self.job, lock_path(self.manifest.path)
         lock_text = read_text(lock)
         saved = load_pins(lock_text, lock)
-        stock = self._claim(self.context, {name: pin for name, pin in saved.items() if name not in (job.unpin or ())})
+        stock = self._claim(self.context, saved, job.unpin or ())
         slots, pins, before = {**dict.fromkeys(self._owned()), **self.context.claims}, stock.pins, None
         if self.old:
             earlier = self.context.about(self.old)
             with suppress(Failure):  # the job may be the very repair that the old manifest needs
                 before = self._claim(earlier, saved)
-            slots = {s: claim for s, claim in slots.items() if self._bears_on(s, claim, earlier if before else None)}
+            slots = self._narrowed(slots, earlier if before else None)
             pins = _own_pins(job, saved, pins, before.pins if before else None)
         self.stocks = before, stock
         if not job.hold:
-            self._visit(slots | {slot: Claim(label, None) for slot, label in job.discard.items()})
+            discards = {slot: Claim(label, None) for slot, label in job.discard.items()}
+            self._visit({**discards, **slots, **discards})  # first, so that theirs is the change that is shown
             self._pin(lock, lock_text, saved, pins)
 
-    def _claim(self, context: Context, pins: Pins) -> Stock:
-        stock = gather(context.manifest, pins, context.machine, context.disk, context.placed, self.job.network)
+    def _claim(self, context: Context, pins: Pins, unpin: Collection[str] = ()) -> Stock:
+        stock = gather(context.manifest, pins, context.machine, context.disk, context.placed, self.job.network, unpin)
         make_claims(context, stock)
         return stock
 
+    def _narrowed(self, slots: dict[Slot, Claim | None], earlier: Context | None) -> dict[Slot, Claim | None]:
+        """The slots that the job's own change bears on. Whatever else is pending stays pending."""
+        own = {slot: claim for slot, claim in slots.items() if self._bears_on(slot, claim, earlier)}
+        if earlier:
+            for name in self.manifest.agents:
+                self.context.agent(name).narrow(own, earlier)
+        return own
+
     def _bears_on(self, slot: Slot, claim: Claim | None, earlier: Context | None) -> bool:
-        """Whether the job's own change bears on a slot. Whatever else is pending stays pending."""
         job, basis = self.job, claim or self.ledger.records[slot]
         if earlier is None:
             return self.named(basis.label, basis.source) or basis.source in (job.unpin or ())
@@ -204,6 +212,9 @@ class _Planner:
 
     def _is_absorbed(self, slot: Slot) -> bool:
         """A switch inside an entry that is now ours has nothing left to put back."""
+        if slot.format == FLAGS:
+            folder = self.context.claims.get(Slot(FOLDER, os.path.dirname(slot.path)))
+            return folder is not None and folder.value is not None
         return len(slot.selector) > 2 and slot._replace(selector=slot.selector[:-1]) in self.context.claims
 
     def _is_forgotten(self, slot: Slot) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reconciler.claims.agent import Agent, Entry, Launch
-from reconciler.claims.contents import STUB_DESCRIPTION
+from reconciler.claims.contents import is_stub
 from reconciler.claims.slots import FLAGS, FOLDER, Slot
 from reconciler.errors import Problem
 from reconciler.manifest.layers import Layer, Setting, inherit
@@ -52,7 +52,7 @@ class Inventory:
 
     def _skill(self, skill: Skill, flags: Flags, status: str, layer: str, origin: str, source: str | None) -> Item:
         head = skill.head
-        origin = "stub" if head.description == STUB_DESCRIPTION else source or origin
+        origin = "stub" if is_stub(skill) else source or origin
         columns = (self.agent.name, "skill", head.name, str(flags), status, layer, skill.file, origin)
         return Item(*columns, head.description, self._setting("skill", head.name, source), skill=skill, flags=flags)
 

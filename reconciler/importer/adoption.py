@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from reconciler.claims.contents import STUB_DESCRIPTION, generated
+from reconciler.claims.contents import generated, is_stub
 from reconciler.claims.context import Context
 from reconciler.claims.slots import FLAGS, Slot
 from reconciler.disk import content_of, files_of, within
@@ -93,7 +93,7 @@ def copies_of(context: Context, name: str, agents: Iterable[str], folder: str) -
             for root in agent.skill_roots(place):
                 is_ours = agent.name in context.manifest.agents and root == agent.skill_home(place)
                 for skill in agent.skills_in(context.disk.real(root)):
-                    if skill.head.name == name and skill.head.description != STUB_DESCRIPTION:
+                    if skill.head.name == name and not is_stub(skill):
                         yield Copy(skill, layer, is_ours)
 
 

@@ -85,6 +85,9 @@ def remove(path: str) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
         import shutil
 
+        for folder, _, _ in os.walk(path):  # a backup, or a skill on its way out, may hold read-only folders
+            if not os.access(folder, os.W_OK):
+                os.chmod(folder, 0o700)
         shutil.rmtree(path)
     elif os.path.lexists(path):
         os.unlink(path)

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from reconciler.changes import Action, Change, Label, compared
 from reconciler.claims.context import Context
-from reconciler.claims.slots import FOLDER, Claim, Record, Slot
+from reconciler.claims.slots import FLAGS, FOLDER, Claim, Record, Slot
 from reconciler.engine import folders
 from reconciler.engine.decide import Decision, decide, decide_switch
 from reconciler.engine.guards import Guards
 from reconciler.errors import Problem, located
+from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY
 from reconciler.formats.tree import same, settled
 from reconciler.model import digest
 
@@ -125,7 +126,9 @@ class Stepper:
                 return
             if decision == "foreign":
                 detail = "adopted, then deleted with a backup" if wanted is None else "overwritten with a backup"
-            if action == "delete":
+            if action == "delete" and (other := self._other_flag(slot)):
+                action, detail = "update", other.detail
+            elif action == "delete":
                 detail = self._unmet_condition(basis.label) or detail
             items = compared(found, wanted) if isinstance(found, dict) and isinstance(wanted, dict) else ()
             change = Change(action, basis.label, slot.path, detail, before, after, items)
@@ -150,6 +153,12 @@ class Stepper:
         # A switch that is a line or a list item reads False until it is there.
         appears = not case.record and case.found == _SWITCH_DIGESTS[False] and case.wanted == _SWITCH_DIGESTS[True]
         return "create" if case.found is None or appears else "update"
+
+    def _other_flag(self, slot: Slot) -> Claim | None:
+        """A skill that keeps one of its two flags is changed, not put back."""
+        if slot.format != FLAGS:
+            return None
+        return self.context.claims.get(slot._replace(selector=(USER_KEY if MODEL_KEY in slot.selector else MODEL_KEY,)))
 
     def _conflict(self, case: _Case) -> Problem:
         label = case.basis.label
@@ -188,7 +197,10 @@ def changes_of(steps: Sequence[Step]) -> list[Change]:
     changes: dict[tuple[Label, str, str], Change] = {}
     for change in (step.change for step in steps if not step.support):
         place = change.path if change.before or change.problem else ""
-        changes.setdefault((change.label, change.action, place), change)
+        # Of a skill's two flags, one may be new and the other changed.
+        key = (change.label, "update" if change.action == "create" else change.action, place)
+        if changes.setdefault(key, change).action == "create" and change.action == "update":
+            changes[key] = change
     shown = {label for label, _, _ in changes}
     alone = (step.change for step in steps if step.support and step.change.label not in shown)
     lines = [change._replace(detail="its line in git's exclude file") for change in alone if change.action != "adopt"]

@@ -1,0 +1,14 @@
+- insert:
+    - id: my-notes
+      name: '@deepseek-ai/dsh-mcp-client'
+      config:
+        serverName: notes
+        transport: stdio
+        command: notes-mcp
+- insert:
+    - id: skillmcp-db
+      name: "@deepseek-ai/dsh-mcp-client"
+      config:
+        serverName: db
+        transport: stdio
+        command: db-mcp

@@ -1,0 +1,8 @@
+# From Windows
+- insert:
+    - id: notes
+      name: '@deepseek-ai/dsh-mcp-client'
+      config:
+        serverName: notes
+        transport: stdio
+        command: notes-mcp

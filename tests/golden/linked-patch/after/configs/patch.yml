@@ -1,0 +1,15 @@
+# Kept in git
+- insert:
+    - id: notes
+      name: '@deepseek-ai/dsh-mcp-client'
+      config:
+        serverName: notes
+        transport: stdio
+        command: notes-mcp
+- insert:
+    - id: skillmcp-local
+      name: "@deepseek-ai/dsh-mcp-client"
+      config:
+        serverName: local
+        transport: stdio
+        command: $HOME/dotfiles/server

@@ -1,0 +1,7 @@
+- insert:
+    - id: notes
+      name: '@deepseek-ai/dsh-mcp-client'
+      config:
+        serverName: notes
+        transport: stdio
+        command: notes-mcp

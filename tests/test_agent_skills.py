@@ -142,7 +142,8 @@ def test_what_an_agent_cannot_do_is_said_first(home, agent, layers):
     ("agent", "file", "text"),
     [
         ("claude", "settings.json", '{"skillOverrides": {"x": "off"}}'),
-        ("gemini", "settings.json", '{"skills": {"disabled": ["a", "x"]}}'),
+        ("gemini", "settings.json", '{"skills": {"disabled": ["a", "x", "b"]}}'),
+        ("gemini", "settings.json", '{"skills": {"disabled": ["x"]}}'),
         ("codex", "config.toml", '[[skills.config]]\nname = "x"\nenabled = false # why\n'),
     ],
 )

@@ -94,8 +94,10 @@ class Site:
     @cached_property
     def _has_toggles(self) -> bool:
         any_skill = ("", os.path.join(self.home, SKILL_FILE))
-        toggles = (t for folder in {self.folder, None} for t in self.agent.skill_toggles(*any_skill, folder))
-        return any(self.context.siblings(toggle.slot) for toggle in toggles)
+        slots = [t.slot for folder in {self.folder, None} for t in self.agent.skill_toggles(*any_skill, folder)]
+        # A list that is empty may be so because we took a name out of it.
+        paths = {slot.path for slot in slots}
+        return any(map(self.context.siblings, slots)) or any(slot.path in paths for slot in self.context.records)
 
     def faults(self) -> Iterator[Problem]:
         """What lies in dsh's roots and keeps skills from it."""

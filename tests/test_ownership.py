@@ -188,7 +188,7 @@ def test_with_the_ledger_lost_equal_entries_are_adopted_and_nothing_is_deleted(h
 @pytest.mark.parametrize(
     ("text", "cause"),
     [(text, "damaged") for text in ("", "{", "[]", '{"version": 1}', '{"version": "one"}', b"\xff\x00\x01")]
-    + [('{"version": 2}', "later skillmcp")],
+    + [(text, "later") for text in ('{"version": 2}', '{"version": 1, "records": {"/m": [["newagent.servers"]]}}')],
 )
 def test_a_ledger_that_cannot_be_read_is_an_error(home, text, cause):
     home.manifest(SERVER)

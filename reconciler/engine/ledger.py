@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from reconciler.changes import Label
 from reconciler.claims.agent import AgentLock
-from reconciler.claims.slots import FOLDER, Record, Slot
+from reconciler.claims.slots import FLAGS, FOLDER, LINES, Record, Slot
 from reconciler.disk import Disk, read
 from reconciler.errors import Failure
 from reconciler.formats.tree import Notes
-from reconciler.machine import Machine
+from reconciler.machine import Machine, modules_in
 
 VERSION = 1
 
@@ -41,6 +41,11 @@ def dump_ledger(ledger: Ledger) -> bytes:
     return json.dumps(data, separators=(",", ":"), check_circular=False).encode()
 
 
+def _names_unknown_agent(data: Any) -> bool:
+    formats = {row[0] for rows in data["records"].values() for row in rows}
+    return any(format.partition(".")[0] not in (FOLDER, FLAGS, LINES, *modules_in("agents")) for format in formats)
+
+
 def load_ledger(machine: Machine, disk: Disk) -> tuple[Ledger, bytes | None]:
     """The ledger, and the bytes that it was read from. Paths follow files that have become links."""
     path = ledger_path(machine)
@@ -48,7 +53,7 @@ def load_ledger(machine: Machine, disk: Disk) -> tuple[Ledger, bytes | None]:
         return Ledger(), None
     try:
         data = json.loads(raw)
-        if data["version"] > VERSION:
+        if data["version"] > VERSION or _names_unknown_agent(data):
             raise Failure("the ledger was written by a later skillmcp", path, hint="Upgrade skillmcp.")
         records = {}
         for manifest, rows in data["records"].items():

@@ -354,3 +354,12 @@ def test_a_local_revision_may_be_an_abbreviated_commit(tmp_path):
     first, second = (repository.commit({"file": text}) for text in ("first", "second"))
     revisions = (first[:7], f"{second[:7]}~1", second[:8], "main")
     assert [reader_at(str(repository.path), name)("file") for name in revisions] == ["first"] * 2 + ["second"] * 2
+
+
+def test_update_moves_a_source_that_has_just_been_renamed(home, tools):
+    newer = tools.commit({PDF: NEW})
+    home.manifest("sources: {renamed: acme/tools}\nskills: {renamed/*: on}\n")
+    home.ok("update", "renamed", "--yes")
+    assert (pins(home)["renamed"]["commit"], installed(home)["pdf/SKILL.md"]) == (newer, NEW)
+    home.apply()
+    assert list(pins(home)) == ["renamed"]

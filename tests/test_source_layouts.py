@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 import pytest
 from support import git_sources
@@ -152,3 +153,11 @@ def test_builtin_offers_two_skills_whose_commands_exist(home):
     for command, rest in commands:
         usage = home.ok(command, "--help").out
         assert [option for option in re.findall(r"--[\w-]+", rest) if option not in usage] == []
+
+
+def test_a_source_never_offers_our_own_stand_in_even_with_the_ledger_lost(home):
+    home.skill(".codex/skills/x", "disable-model-invocation: true\n")
+    home.manifest("agents: [codex]\nsources: {s: ~/.codex/skills}\nskills: {s/*: on}\n")
+    home.apply()
+    shutil.rmtree(home / ".local/state")
+    assert {change[0] for change in home.changes()} == {"adopt"}

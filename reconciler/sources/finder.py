@@ -10,6 +10,8 @@ from reconciler.model import SKILL_FILE, Head, Skill
 from reconciler.sources import Offer, Request
 
 MAX_DEPTH = 6
+_OVERLAY = "_skillmcp-"
+"""Our own stand-ins in a root are known by name, even with the ledger lost."""
 _SKIPPED = frozenset((".git", "node_modules", "__pycache__", ".venv"))
 _SAMPLES = frozenset(("test", "tests", "fixtures", "testdata", "examples"))
 
@@ -66,7 +68,7 @@ def folder_offer(request: Request, top: str, *, copied: bool = False) -> Offer:
 
     def is_skill(path: str) -> bool:
         entry = request.disk.entry(top + os.sep + path.replace("/", os.sep)) if path else top
-        if entry in request.placed:
+        if entry in request.placed or path.startswith(_OVERLAY):
             return True
         if skill := request.disk.skill(entry):
             if copied and not within(skill.file, str(skill.target)):

@@ -14,7 +14,7 @@ MASK = "***"
 Span = tuple[int, int]
 
 _SECRET_NAME = (
-    r"(?i)token(?!i[sz])|secret|passw|passphrase|credential|cookie|authorization|signature"
+    r"(?i)token(?!i[sz])|secret|passw|passphrase|passcode|credential|cookie|authorization|signature"
     r"|(?:api|app|access|private|license).?key|(?:db|pg)pass"
     r"|(?<![a-z])(?:key|pat|pwd?|pin|pass|auth|sig|dsn|jwt|bearer)(?![a-z])"
 )
@@ -33,7 +33,7 @@ _ISSUED = (
     r"|(?:npm|hf)_[A-Za-z0-9]{16,})|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*"
 )
 _PLACED = (
-    r"://[^/\s:@]*:([^/\s]+)@|https?://([^/\s:@]+)@"
+    r"://[^/\s:@\[]*:(?![\d\0]*[/?#])([^\s\"']{1,256})@|://[^/\s:@]*:([^/\s]+)@|https?://([^/\s:@]+)@"
     r"|\b(?:Bearer +(?!token\b|auth)|Basic +(?![A-Za-z][a-z]*\b))([^\s\"']+)"
 )
 _NAMED = r"""(?<![\w.-])([\w.-]{1,80})(?:\\?["'])?(?:( ?= ?|: *)|,? +|,)"""
@@ -194,7 +194,8 @@ def argument_spans(flag: str, word: str) -> list[Span]:
     return named_spans(flag, word)
 
 
-def _name_of(server: Server, field: str) -> str:
+def name_of(server: Server, field: str) -> str:
+    """The key, header or flag that a value goes with."""
     group, _, key = field.partition(".")
     if group != "args":
         return key
@@ -203,7 +204,7 @@ def _name_of(server: Server, field: str) -> str:
 
 def spans_of(server: Server, field: str, text: str, every: Callable[[str, str], bool] | None = None) -> list[Span]:
     """The credentials in one value of a server. `every(name, text)` condemns more `env` and `headers`."""
-    name = _name_of(server, field)
+    name = name_of(server, field)
     if every and field.startswith(("env.", "headers.")) and every(name, text):
         return whole(text)
     return argument_spans(name, text) if field.startswith("args.") else named_spans(name, text)
@@ -220,7 +221,7 @@ def replace_spans(text: str, spans: list[Span], replacement: Callable[[str], str
 def expression_spans(server: Server, field: str, value: Js, found: bool = False) -> list[Span]:
     """An expression can hold a credential only in a string, a number or a comment."""
     every = found and field.startswith(("env.", "headers."))
-    named = secret_name(_name_of(server, field))
+    named = secret_name(name_of(server, field))
     spans = []
     literals = (
         r"""(?s)([(\[,] ?|(?<=\w): ?)?(["'`])((?:\\.?|(?!\2)[^\\])*)\2?|/\*(.*?)(?:\*/|\Z)|//([^\n]*)|\b(\d{6,})"""

@@ -244,7 +244,7 @@ def test_secrets_can_be_saved_by_a_later_import_and_placeholders_never_are(home)
     claude(home, x={"url": f"https://example.com/mcp?key={TOKEN}", "headers": {"X-Api-Key": "YOUR_KEY_HERE"}})
     assert "--save-secrets" in home.ok("import", "--yes").err
     home.ok("import", "--yes", "--save-secrets")
-    assert home.read(".dsh/.env") == f"# mine\nOTHER=1\nX_TOKEN='{TOKEN}'\n"
+    assert home.read(".dsh/.env") == f"# mine\nOTHER=1\nX_KEY='{TOKEN}'\n"
     assert (home / ".dsh/.env").stat().st_mode & 0o777 == 0o600
 
 

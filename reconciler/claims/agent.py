@@ -138,6 +138,10 @@ class Agent(ABC):
     def narrow(self, own: dict[Slot, Claim | None], earlier: Context) -> None:  # noqa: B027
         """Keep other pending changes out of a slot that one command's `own` change shares with them."""
 
+    def refusal(self, name: str, server: Server) -> str | None:
+        """Why it cannot express this definition, if it cannot."""
+        return None
+
     def known_projects(self) -> list[str]:
         """Folders for which the user's own file defines servers."""
         return []

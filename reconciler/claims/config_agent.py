@@ -44,6 +44,13 @@ class ConfigAgent(Agent):
     def write(self, name: str, server: Server) -> dict[str, Any]:
         """The agent's entry. Raises `Failure` for what the agent cannot express."""
 
+    def refusal(self, name: str, server: Server) -> str | None:
+        try:
+            self.write(name, server)
+        except Failure as failure:
+            return failure.problems[0].message
+        return None
+
     def server_toggles(self, name: str, project: str | None) -> list[Toggle]:
         return []
 

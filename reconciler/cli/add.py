@@ -72,7 +72,7 @@ def add(
 
 def _add_server(workspace: Workspace, editing: options.Editing, layer: str, name: str, server: Server) -> int:
     dsh = workspace.context.agent("dsh")
-    variables = Variables(dsh.variables(), cautious=False)
+    variables = Variables(dsh.variables(), workspace.manifest, cautious=False)
     entry = definition(variables.protect(name, server))
     message = "a credential stays out of the manifest, which refers to ${%s}"
     diagnose("note", [Problem(message % variable, hint=dsh.unset_hint) for variable in variables.values])
@@ -80,7 +80,7 @@ def _add_server(workspace: Workspace, editing: options.Editing, layer: str, name
     def define(draft: Draft) -> None:
         old = draft.section(layer, "mcp").get(name)
         if defines_server(old) and old != entry and not any(fnmatchcase(name, glob) for glob in editing.overwrite):
-            hint = f"Replace it with --overwrite {name}."
+            hint = f"Give this one another name (with --as, if it is from the registry), or replace that with --overwrite {name}."
             raise Failure(f"the manifest has a server {name} already", workspace.path, hint=hint)
         draft.set(layer, "mcp", name, entry)
 

@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
 
 import click
 
@@ -10,23 +12,54 @@ from reconciler.changes import Report
 from reconciler.cli import options
 from reconciler.cli.output import diagnose, say, say_json, show_report
 from reconciler.cli.workspace import Workspace
-from reconciler.disk import read_text
-from reconciler.errors import Failure, Problem, raise_all
-from reconciler.manifest.compare import compare
+from reconciler.disk import read, walk
+from reconciler.errors import Failure, Problem, located, raise_all
+from reconciler.formats.text import decode
+from reconciler.manifest.compare import compare, skill_digests
 from reconciler.manifest.layers import Manifest, empty_manifest
 from reconciler.manifest.load import load
 from reconciler.manifest.lock import Pins, load_pins, lock_path
 from reconciler.sources.audit import audit
 
+Files = Callable[[str], Mapping[str, bytes]]
+"""Gives the file at a path, under the name "", or every file in the folder there."""
 
-def _load(path: str, read: Callable[[str], str | None], shown: str = "") -> tuple[Manifest, Pins] | None:
-    if (text := read(path)) is None:
+
+class _Version(NamedTuple):
+    manifest: Manifest
+    pins: Pins
+    files: Files = lambda _path: {}
+    path: str = ""
+
+    def contents(self) -> Pins:
+        """The pins, and in the same form the skills of each folder source that lies beside the manifest."""
+        pins = dict(self.pins)
+        for name, source in self.manifest.sources.items():
+            if source.address.startswith("."):
+                folder = os.path.normpath(os.path.join(os.path.dirname(self.path), source.address))
+                pins[name] = {"skills": skill_digests(self.files(folder.replace(os.sep, "/")), name)}
+        return pins
+
+
+def _on_disk(path: str) -> dict[str, bytes]:
+    paths = walk(path, (".git", "__pycache__", "node_modules")) if os.path.isdir(path) else [("", path)]
+    return {name: data for name, file in paths if (data := read(file)) is not None}
+
+
+def _load(path: str, files: Files, shown: str = "") -> _Version | None:
+    def text(path: str) -> str | None:
+        with located(shown + path):
+            return None if (data := files(path).get("")) is None else decode(data)
+
+    if (manifest := text(path)) is None:
         return None
-    return load(text, shown + path), load_pins(read(lock_path(path)), shown + lock_path(path))
+    return _Version(
+        load(manifest, shown + path), load_pins(text(lock_path(path)), shown + lock_path(path)), files, path
+    )
 
 
-def _existing(path: str) -> tuple[Manifest, Pins]:
-    if not (loaded := _load(path, read_text)):
+def _existing(path: str) -> _Version:
+    if not (loaded := _load(path, _on_disk)):
         raise Failure("there is no manifest", path, hint="Check the path.")
     return loaded
 
@@ -44,7 +77,7 @@ def validate(paths: tuple[str, ...], format: str, file: str | None) -> int:
     warnings: list[Problem] = []
     for path in dict.fromkeys(manifests or [workspace.path]):
         try:
-            manifest, pins = _existing(path)
+            manifest, pins, *_ = _existing(path)
             warnings += manifest.warnings
             warnings += audit(manifest, pins, workspace.machine)
         except Failure as failure:
@@ -66,11 +99,11 @@ def _file(name: str | None) -> str | None:
     return path if path and os.path.exists(path) else None
 
 
-def _version(workspace: Workspace, name: str, beside: str) -> tuple[Manifest, Pins]:
+def _version(workspace: Workspace, name: str, beside: str) -> _Version:
     """A manifest from a file, or from a revision: the one at its PATH, else the one that is now at `beside`."""
     if file := _file(name):
         return _existing(file)
-    from reconciler.sources.git.history import reader_at
+    from reconciler.sources.git.history import files_at
 
     revision, _, inside = re.sub(r"^@(?=$|[~^:])", "HEAD", name).partition(":")
     if not revision:
@@ -83,10 +116,10 @@ def _version(workspace: Workspace, name: str, beside: str) -> tuple[Manifest, Pi
     # As in git, a PATH starts at the top of the repository unless it starts with a dot.
     start = here if inside.startswith(("./", "../")) else repository
     path = os.path.relpath(os.path.join(start, inside) if inside else beside, repository).replace(os.sep, "/")
-    loaded = _load(path, reader_at(repository, revision), f"{revision}:")
+    loaded = _load(path, partial(files_at, repository, revision), f"{revision}:")
     if not loaded and (inside or not os.path.exists(beside)):
         raise Failure(f"{revision} has no {path}", hint="Name the manifest with -f.")
-    return loaded or (empty_manifest(beside), {})  # the change that adds a manifest
+    return loaded or _Version(empty_manifest(beside), {})  # the change that adds a manifest
 
 
 @click.command(
@@ -106,5 +139,6 @@ def diff(old: str, new: str | None, format: str, file: str | None) -> int:
     workspace = Workspace(file)
     beside = _file(new) or workspace.path
     before, after = (_version(workspace, old, beside), _version(workspace, new, beside) if new else _existing(beside))
-    show_report(Report(compare(*before, *after), after[0].warnings), format)
+    changes = compare(before.manifest, before.contents(), after.manifest, after.contents())
+    show_report(Report(changes, after.manifest.warnings), format)
     return 0

@@ -110,7 +110,12 @@ class SkillTools:
             raise Failure("name exactly one skill")
         if scope != "temporary":
             name = name or remote_skill(workspace, location, None).head.name
-            edit, names = skill_edit(location, address.name, name, self._layer(workspace, scope, project))
+            layer = self._layer(workspace, scope, project)
+            if any(
+                rule.on is False and rule.layer in (GLOBAL, layer) for rule in Names(workspace).entries(name, "skill")
+            ):
+                raise Failure(f"the user has switched {name} off", hint=f"Ask them to run `skillmcp enable {name}`.")
+            edit, names = skill_edit(location, address.name, name, layer)
             return self._change(workspace, edit, names)
         found = remote_skill(workspace, location, name)
         if not found.head.flags.model:
@@ -161,7 +166,10 @@ class SkillTools:
             return known.path
         root = workspace.disk.repository(here) or here
         if (workspace.disk.repository(asked) or asked) != root or root == workspace.disk.real(workspace.machine.home):
-            raise Failure(f"{asked} is not one of the manifest's projects", hint="Ask the user to add it.")
+            raise Failure(
+                f"{asked} is not one of the manifest's projects",
+                hint="Ask the user to add it under `projects` in the manifest.",
+            )
         return root
 
     def _layer(self, workspace: Workspace, scope: Scope, project: str | None) -> str:

@@ -1,6 +1,7 @@
 """Brings a skill into the folder source beside the manifest, and so into the dotfiles."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from reconciler.model import GLOBAL, SKILL_FILE, File, Skill
 from reconciler.sources.kinds import folder as folder_kind
 
 _USUAL = "./skills"
+
+_ENV_FILE = re.compile(r"(?:^|/)\.env(?:\.(?!example$|sample$|template$)\w+)?$")
 
 
 class OwnFolder:
@@ -136,7 +139,8 @@ class SkillAdoption:
                 raise Failure("another skill of this name is there already", self.path, hint=hint)
         if os.path.isfile(self.path):
             raise Failure("this skill is a single file", self.path, hint=f"Copy {self.copy.skill.file} over it.")
-        files = files_of(self.copy.skill)
+        # A .env stays where it is: this folder gets committed.
+        files = {name: file for name, file in files_of(self.copy.skill).items() if not _ENV_FILE.search(name)}
         if flags := self._authors_flags():
             files[SKILL_FILE] = generated(_frontmatter(files).rewrite(flags))
         return files

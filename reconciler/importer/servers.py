@@ -25,7 +25,7 @@ def _definitions(manifest: Manifest) -> dict[tuple[str, str], Server]:
 class ServerImport:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.variables = Variables(context.agent("dsh").variables(), cautious=True)
+        self.variables = Variables(context.agent("dsh").variables(), context.manifest, cautious=True)
         self.entries: dict[tuple[str, str], Server] = {}
         """By layer and name, what to write."""
         self.left_out: list[Problem] = []
@@ -122,13 +122,22 @@ class ServerImport:
         for (layer, name), server in self.entries.items():
             old: Any = draft.section(layer, "mcp").get(name)
             conditions = {key: old[key] for key in ("when", "agents") if key in old} if isinstance(old, dict) else {}
-            draft.set(layer, "mcp", name, definition(server) | conditions)
+            draft.set(layer, "mcp", name, definition(server) | self._narrowing(layer, name, server) | conditions)
+
+    def _narrowing(self, layer: str, name: str, server: Server) -> dict[str, list[str]]:
+        """Keep a server from the manifest's agents that cannot express it, or the next plan would fail."""
+        agents = [] if layer.startswith(("profile:", "session:")) else list(self.context.manifest.agents)
+        for agent in map(self.context.agent, tuple(agents)):
+            if reason := agent.refusal(name, self._localized(server)):
+                agents.remove(agent.name)
+                self.notes.append(Problem(f"server {name} is kept from {agent.title}: {reason}"))
+        return {"agents": agents} if agents and len(agents) < len(self.context.manifest.agents) else {}
 
     def advice(self, manifest: Manifest, saved: Iterable[str]) -> Iterator[Problem]:
         """What is left to do, given the manifest that results and the variables that are being saved."""
         dsh, defined = self.context.agent("dsh"), _definitions(manifest)
         results = [(one, defined.get((one.layer, one.name)) or defined[GLOBAL, one.name]) for one in self._taken]
-        needed = {name for _, server in results for name in required_variables(server)}
+        needed = {name for _, server in results for name in required_variables(self._localized(server))}
         if unset := sorted(name for name in needed - set(saved) if not dsh.variables().get(name)):
             can_save = self.variables.to_save.keys() & unset
             hint = "Import again with --save-secrets to store their values for dsh." if can_save else dsh.unset_hint

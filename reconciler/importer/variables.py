@@ -9,6 +9,7 @@ from reconciler.changes import Edit
 from reconciler.disk import Disk, read, read_text
 from reconciler.errors import Failure, located
 from reconciler.formats import dotenv
+from reconciler.manifest.layers import Manifest
 from reconciler.model import Js, Server, Value
 from reconciler.references import NAME, Ref, parse, refs_in, resolve, unparse, variable_name
 
@@ -24,10 +25,16 @@ _PLACEHOLDER = re.compile(r"<.*>|.*(?:\byour[-_ ]|[-_ ]here$|\.\.\.|xxx).*", re.
 
 
 class Variables:
-    def __init__(self, environment: Mapping[str, str], *, cautious: bool) -> None:
+    def __init__(self, environment: Mapping[str, str], manifest: Manifest, *, cautious: bool) -> None:
         """If `cautious`, any literal in `env` or `headers` counts unless it is plainly harmless."""
         self.environment, self.cautious = environment, cautious
         self.values: dict[str, str] = {}
+        self._users: dict[str, set[str]] = {}
+        """The manifest's servers that refer to each variable."""
+        for rule in (rule for layer in manifest.layers for rule in layer.mcp.all):
+            for _, value in rule.server.values() if rule.server else ():
+                for ref in refs_in(value):
+                    self._users.setdefault(ref.name, set()).add(rule.name)
 
     @property
     def to_save(self) -> dict[str, str]:
@@ -39,12 +46,18 @@ class Variables:
     def _name(self, server: str, preferred: str, value: str) -> str:
         """A variable that holds this value, or is free to."""
         usable = re.fullmatch(NAME, preferred) and not _RESERVED.fullmatch(preferred)
-        prefixed = variable_name(f"{server}_{preferred}")
+        prefix = variable_name(server) + "_"
+        prefixed = prefix + variable_name(preferred).removeprefix(prefix)
         prefixed = f"MCP_{prefixed}_VALUE" if _RESERVED.fullmatch(prefixed) else prefixed
         names = chain([preferred] if usable else [], [prefixed], (f"{prefixed}_{number}" for number in count(2)))
-        name = next(name for name in names if self._value(name) in (None, "", value))
+        name = next(name for name in names if self._is_free(name, server, value))
         self.values[name] = value
         return name
+
+    def _is_free(self, name: str, server: str, value: str) -> bool:
+        """Another server's variable holds that server's secret, even while it is unset here."""
+        known = self._value(name)
+        return known == value if known else self._users.get(name, set()) <= {server}
 
     def _spans(self, server: Server, field: str, value: str) -> list[credentials.Span]:
         def condemned(key: str, text: str) -> bool:
@@ -63,12 +76,12 @@ class Variables:
                     raise Failure(f"the expression in {field} seems to hold a credential")
                 return value
             value = unparse(self._without_secret_default(server, field, part) for part in parse(value))
-            preferred = _preferred_name(name, field)
-            return credentials.replace_spans(
-                value,
-                self._spans(server, field, value),
-                lambda text: str(Ref(self._name(name, preferred, resolve(text, {})))),
-            )
+
+            def reference(secret: str) -> str:
+                preferred = _preferred_name(name, server, field, str(value).partition(secret)[0])
+                return str(Ref(self._name(name, preferred, resolve(secret, {}))))
+
+            return credentials.replace_spans(value, self._spans(server, field, value), reference)
 
         return server.map(protect_value)
 
@@ -116,10 +129,11 @@ class Variables:
             return Edit(path, read(path), dotenv.with_values(text, values).encode(), True), list(values)
 
 
-def _preferred_name(server: str, field: str) -> str:
-    """An `env` key names its own variable, which is the only form that Codex can express."""
-    group, _, key = field.partition(".")
-    if group == "env":
-        return key
-    named = group == "headers" and key.lower() != "authorization"
-    return variable_name(f"{server}_{re.sub('(?i)^x-', '', key) if named else 'token'}")
+def _preferred_name(name: str, server: Server, field: str, before: str) -> str:
+    """For a secret that follows the text `before` in this field."""
+    key = credentials.name_of(server, field)
+    if field.startswith("env."):
+        return key  # the only form that Codex can express
+    assigned = re.search(r"([A-Za-z][\w-]{0,40})=$", before)
+    label = re.sub("(?i)^x-", "", assigned[1] if assigned else key)
+    return variable_name(f"{name}_{label if len(label) > 2 and label.lower() != 'authorization' else 'token'}")

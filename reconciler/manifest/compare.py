@@ -1,11 +1,13 @@
 """How two manifests differ, entry by entry. It needs no machine."""
 
+import posixpath
+from collections.abc import Mapping
 from typing import Any
 
 from reconciler.changes import Change, Label, compared
 from reconciler.manifest.layers import Manifest, Rule, is_glob
 from reconciler.manifest.lock import Pins, pin_changes
-from reconciler.model import GLOBAL
+from reconciler.model import GLOBAL, SKILL_FILE, digest, sha256
 
 _WORDS = {True: "on", False: "off"}
 
@@ -39,6 +41,19 @@ def _glob_order(manifest: Manifest, among: dict[Any, Any]) -> dict[Label, list[s
             globs = [rule.key for rule in rules.all if is_glob(rule.name) and ("", layer.name, kind, rule.key) in among]
             order |= {Label("", layer.name, kind, key): globs[:index] for index, key in enumerate(globs)}
     return order
+
+
+def skill_digests(files: Mapping[str, bytes], top: str) -> dict[str, str]:
+    """A digest of each skill among a folder's files, by the skill's own folder. `top` names the folder itself."""
+    digests: dict[str, list[tuple[str, str]]] = {}
+    for name in sorted(files):
+        steps = name.split("/")
+        holders = ("/".join(steps[:depth]) for depth in range(len(steps)))
+        flat = name if len(steps) == 1 and name.endswith(".md") else None
+        skill = next((folder or top for folder in holders if posixpath.join(folder, SKILL_FILE) in files), flat)
+        if skill:  # a checkout may have changed the line ends
+            digests.setdefault(skill, []).append((name, sha256(files[name].replace(b"\r\n", b"\n"))))
+    return {skill: digest(contents) for skill, contents in digests.items()}
 
 
 def compare(old: Manifest, old_pins: Pins, new: Manifest, new_pins: Pins) -> list[Change]:

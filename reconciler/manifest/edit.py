@@ -97,12 +97,12 @@ def _switched(old: Any, section: str, on: bool, flags: tuple[str, ...]) -> Any:
     if on and options.get("agents") == []:
         del options["agents"]  # it was left out
     if flags:
-        options = (both_off if boolean(old) is False else options) | dict.fromkeys(flags, switch(on))
-    elif section == "skills":
-        options = {key: value for key, value in options.items() if key not in _FLAGS}
-        options |= both_off if options and not on else {}
-    elif on and defines_server(options):
+        was_off = boolean(options.pop("enabled", old)) is False
+        options |= (both_off if was_off else {}) | dict.fromkeys(flags, switch(on))
+    elif on and (defines_server(options) or (section == "skills" and "enabled" in options)):
         options.pop("enabled", None)
+    elif on and section == "skills":
+        options = {key: value for key, value in options.items() if key not in _FLAGS}
     elif options:
         options["enabled"] = switch(on)
     if options:

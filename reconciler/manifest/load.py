@@ -178,6 +178,8 @@ class _Loader:
             return rule._replace(on=boolean(value))
         model, user = boolean(value.get("model")), boolean(value.get("user"))
         on = True if model is None and user is None else None
+        if boolean(value.get("enabled")) is False:
+            on, model, user = False, None, None
         return rule._replace(
             on=on, model=model, user=user, when=self.when(path, value), agents=self.agents(path, value)
         )

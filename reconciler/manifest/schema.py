@@ -48,6 +48,8 @@ class SkillOptions(TypedDict, total=False):
     """Whether the model may invoke the skill by itself."""
     user: Switch
     """Whether you may invoke it as /name."""
+    enabled: Switch
+    """off switches it off, and keeps the other keys for later."""
     when: When
     agents: Agents
     """Only for these agents."""

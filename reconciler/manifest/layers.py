@@ -82,6 +82,10 @@ class Layer(NamedTuple):
     mcp: Rules
     line: int = 0
 
+    def rules(self, kind: str) -> Rules:
+        """The section for `skill` or for `mcp`."""
+        return self.skills if kind == "skill" else self.mcp
+
 
 class Source(NamedTuple):
     name: str
@@ -108,6 +112,13 @@ class Manifest(NamedTuple):
     @property
     def layers(self) -> list[Layer]:
         return [self.base, *self.profiles.values(), *self.projects.values(), *self.sessions.values()]
+
+    def stack(
+        self, profile: str | None = None, project: str | None = None, sessions: Iterable[Layer] = ()
+    ) -> list[Layer]:
+        """The layers that hold in one place, widest first. A profile or project without a layer adds none."""
+        narrower = (self.profiles.get(profile or ""), self.projects.get(project or ""), *sessions)
+        return [self.base, *filter(None, narrower)]
 
     def chooses(self, source: str, name: str, *, by_glob: bool = True) -> bool:
         """Whether any entry could install this skill, on any machine. The lock covers just these."""

@@ -6,12 +6,13 @@ from typing import Any
 
 from reconciler.claims.agent import AgentLock, Toggle
 from reconciler.claims.config_agent import ConfigAgent, ServerMap
+from reconciler.claims.context import Context
 from reconciler.claims.entries import read_entry, reader, spelled
 from reconciler.claims.slots import Slot
 from reconciler.errors import Failure
 from reconciler.formats.documents import JsonConfig
 from reconciler.formats.tree import ITEM, dig
-from reconciler.model import OFF, ON, USER_ONLY, Server
+from reconciler.model import OFF, ON, USER_ONLY, Server, Skill
 from reconciler.references import NAME, Ref
 
 _RESERVED = ("workspace", "computer-use", "claude-in-chrome")
@@ -39,7 +40,10 @@ def _reference(field: str, ref: Ref) -> str:
 class Claude(ConfigAgent):
     title = "Claude Code"
     global_skill_wins = True
-    strict = False
+
+    def __init__(self, name: str, context: Context) -> None:
+        super().__init__(name, context)
+        self._checkouts: dict[str, str] = {}
 
     @cached_property
     def _folder(self) -> str:
@@ -60,16 +64,15 @@ class Claude(ConfigAgent):
             self._checkouts[repository] = parent if name == ".git" else repository
         return self._checkouts[repository]
 
-    @cached_property
-    def _checkouts(self) -> dict[str, str]:
-        return {}
-
     def _in_state(self, project: str, *selector: str) -> Slot:
         key = self._main_checkout(project).replace(os.sep, "/")
         return self.context.slot("claude.servers", self._state, "projects", key, *selector)
 
     def skill_home(self, project: str | None) -> str:
         return os.path.join(project, ".claude", "skills") if project else os.path.join(self._folder, "skills")
+
+    def loads(self, skill: Skill) -> bool:
+        return True  # even without a name or a description
 
     def skill_toggles(self, name: str, file: str, project: str | None) -> list[Toggle]:
         path = (project, ".claude", "settings.local.json") if project else (self._folder, "settings.json")

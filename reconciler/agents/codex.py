@@ -211,7 +211,7 @@ class Codex(ConfigAgent):
         if isinstance(here, dict):
             switch = slot.child("enabled")
             if not on or self.context.original(switch) is False or (wider or {}).get("enabled") is False:
-                if self.context.anothers(slot):  # to that manifest, the switch would be an edit by hand
+                if self.context.other_owner(slot):  # to that manifest, the switch would be an edit by hand
                     raise Failure("its switch lies inside another manifest's entry", hint="Switch it in that manifest")
                 self.claim(switch, Claim(label, on, "switch", str(ON if on else OFF)), project)
         elif isinstance(wider, dict) and self._enabled_for_user(label.name, wider) != on:

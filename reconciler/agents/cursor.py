@@ -30,6 +30,7 @@ def _reference(field: str, ref: Ref) -> str:
 
 class Cursor(ConfigAgent):
     title = "Cursor"
+    has_timeout = False
     lists_every_copy = True
     skill_depth = 6
 

@@ -1,7 +1,7 @@
 """What a module in `agents` describes. It exports a subclass as AGENT, and its documents as FORMATS."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 from reconciler.claims.context import Context
@@ -25,6 +25,14 @@ class Toggle(NamedTuple):
 
     def state_of(self, value: Any) -> Flags | None:
         return next((state for state, spelled in self.states.items() if spelled == value), None)
+
+
+def allowed_by(toggles: Iterable[Toggle], state: Callable[[Toggle], Flags | None]) -> Flags:
+    """What the first of these toggles that decides anything allows."""
+    for toggle in toggles:
+        if (flags := state(toggle)) is not None and (flags != ON or toggle.lifts):
+            return flags
+    return ON
 
 
 class AgentLock(NamedTuple):
@@ -59,16 +67,18 @@ class Agent(ABC):
     unset_hint = "Export it."
     reload_advice: Mapping[str, str] = {}
     """By kind, what to tell the user after an apply. The default is to restart the agent."""
+    has_timeout = True
+    """Its server entries can hold a timeout."""
 
     reads_flags = True
     """It obeys the invocation keys in a skill's frontmatter."""
-    masks = False
+    hides_by_stub = False
     """A skill in `skill_home` silently hides all others of its name, in any wider layer too."""
+    faults_known = False
+    """`Head.problem` is its own verdict on a skill. Any other agent may well load one that has a problem."""
     lists_every_copy = False
     """It lists skills of one name side by side, and any toggles go by path."""
     global_skill_wins = False
-    strict = True
-    """It loads no skill that dsh would drop."""
     flat_skills = False
     skill_depth = 1
 
@@ -93,7 +103,7 @@ class Agent(ABC):
                 yield skill
 
     def loads(self, skill: Skill) -> bool:
-        return not (self.strict and skill.head.problem)
+        return not skill.head.problem
 
     def skill_toggles(self, name: str, file: str, project: str | None) -> list[Toggle]:
         """Its own switches for a skill in one layer. We use the first, and lift the others."""
@@ -101,13 +111,9 @@ class Agent(ABC):
 
     def flags_of(self, skill: Skill, project: str | None) -> Flags:
         """Who can invoke a skill that is there, given its files and the agent's toggles."""
-        flags = self.obeyed(skill.head.flags)
-        for layer in (project, None):
-            for toggle in self.skill_toggles(skill.head.name, skill.file, layer):
-                gate = toggle.state_of(self.context.document(toggle.slot).find(toggle.slot.selector))
-                if gate is not None and (gate != ON or toggle.lifts):
-                    return flags & gate
-        return flags
+        toggles = (t for layer in (project, None) for t in self.skill_toggles(skill.head.name, skill.file, layer))
+        allowed = allowed_by(toggles, lambda t: t.state_of(self.context.document(t.slot).find(t.slot.selector)))
+        return self.obeyed(skill.head.flags) & allowed
 
     def obeyed(self, flags: Flags) -> Flags:
         """What a skill with these flags in its frontmatter is to this agent."""

@@ -14,7 +14,7 @@ from reconciler.formats.documents import Config, Document, Lines, SkillFlags
 from reconciler.formats.frontmatter import NO_FRONTMATTER
 from reconciler.formats.tree import settled
 from reconciler.machine import Machine, load_module
-from reconciler.manifest.layers import Layer, Manifest, Rule
+from reconciler.manifest.layers import Layer, Manifest, Rule, Rules
 from reconciler.model import Skill, digest
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ class Context:
         self._listings: dict[str, dict[str, os.DirEntry[str]]] = {}
         self._agents: dict[str, Agent] = {}
         self._gone: dict[str, bool] = {}
+        self._excludes: dict[str, str] = {}
         self.clear()
 
     def clear(self) -> None:
@@ -70,17 +71,18 @@ class Context:
     def at(self, rule: Rule | None, message: str, hint: str | None = None) -> Problem:
         return Problem(message, self.manifest.path, rule.line if rule else None, hint)
 
+    def project(self, key: str) -> Project:
+        """The project with this key, even if the manifest has dropped it or this machine lacks it."""
+        layer = self.manifest.projects.get(key) or Layer(f"project:{key}", Rules(), Rules())
+        path = self.disk.real(self.machine.path(key, self.manifest.folder))
+        home, repository = self.disk.real(self.machine.home), self.disk.repository(path)
+        top = repository if repository and not within(home, repository) else path
+        return Project(layer, path, within(self.manifest.folder, top) and not within(home, top))
+
     @cached_property
     def projects(self) -> list[Project]:
         """The manifest's projects that this machine has."""
-        projects = []
-        for key, layer in self.manifest.projects.items():
-            path = self.disk.real(self.machine.path(key, self.manifest.folder))
-            if os.path.isdir(path):
-                home, repository = self.disk.real(self.machine.home), self.disk.repository(path)
-                top = repository if repository and not within(home, repository) else path
-                projects.append(Project(layer, path, within(self.manifest.folder, top) and not within(home, top)))
-        return projects
+        return [project for project in map(self.project, self.manifest.projects) if os.path.isdir(project.path)]
 
     def project_at(self, folder: str) -> Project | None:
         """The nearest of the manifest's projects that holds this folder."""
@@ -123,17 +125,17 @@ class Context:
             self._gone[record.owner] = moved or not os.path.exists(record.owner)
         return self._gone[record.owner]
 
-    def anothers(self, slot: Slot) -> bool:
-        """Whether another manifest, which still exists, owns the slot."""
+    def other_owner(self, slot: Slot) -> str | None:
+        """The other manifest that owns the slot, if it still exists."""
         record = self.records.get(slot)
-        return record is not None and not self.mine(slot) and not self.orphaned(record)
+        return record.owner if record and record.owner != self.manifest.path and not self.orphaned(record) else None
 
     def yields(self, slot: Slot, label: Label) -> bool:
         """Whether another manifest set this toggle, as a member may against the team's. It then stands."""
-        if self.anothers(slot):
+        if owner := self.other_owner(slot):
             message = f"another manifest keeps {label.name} from {self.agent(label.agent).title}"
-            self.warnings.append(Problem(message, self.records[slot].owner))
-        return self.anothers(slot)
+            self.warnings.append(Problem(message, owner))
+        return owner is not None
 
     def mine(self, slot: Slot) -> bool:
         record = self.records.get(slot)
@@ -163,8 +165,7 @@ class Context:
     def original(self, slot: Slot) -> Any:
         """The slot's value without the switch that this manifest has set in it."""
         record, document = self.records.get(slot), self.document(slot)
-        ours = record and record.role != "entry" and (record.owner == self.manifest.path or self.orphaned(record))
-        if record and ours and self.holds(slot, record):
+        if record and record.role != "entry" and not self.other_owner(slot) and self.holds(slot, record):
             return settled(document.revive(record.kept))
         return document.find(slot.selector)
 
@@ -198,10 +199,6 @@ class Context:
         # A file that was there before us is the user's, and so is its place in `git status`.
         if slot.format == FOLDER or hiding in self.records or self.document(slot).raw is None:
             self.claims.setdefault(hiding, Claim(label, True, "support"))
-
-    @cached_property
-    def _excludes(self) -> dict[str, str]:
-        return {}
 
 
 _GIT_SPECIAL = re.compile(r"[\\*?\[]")

@@ -3,7 +3,7 @@
 import os
 
 from reconciler.changes import Label
-from reconciler.claims.agent import Toggle
+from reconciler.claims.agent import Toggle, allowed_by
 from reconciler.claims.contents import FIRST, stub
 from reconciler.claims.slots import FLAGS, FOLDER, Claim, Content, Slot
 from reconciler.claims.view import Seen, Site
@@ -43,10 +43,6 @@ def set_toggles(site: Site, label: Label, seen: Seen, wanted: Flags, *, for_mode
         found = toggle.state_of(context.coming(toggle.slot))
         return ON if found == USER_ONLY and not (for_model or toggle.slot in context.claims) else found
 
-    def allowed() -> Flags:
-        deciding = (s for t in (*here, *wider) if (s := state(t)) is not None and (s != ON or t.lifts))
-        return next(deciding, ON)
-
     def claim(toggle: Toggle) -> None:
         project = site.project if site.folder and within(toggle.slot.path, site.folder) else None
         site.contents.toggled.add(label.name)
@@ -57,11 +53,11 @@ def set_toggles(site: Site, label: Label, seen: Seen, wanted: Flags, *, for_mode
     if wanted == ON:
         here = [toggle for toggle in here if state(toggle) in (ON, None) or not context.yields(toggle.slot, label)]
         for toggle in here:
-            if state(toggle) not in (ON, None) or (toggle.lifts and allowed() != ON):
+            if state(toggle) not in (ON, None) or (toggle.lifts and allowed_by(here + wider, state) != ON):
                 claim(toggle)
     elif here and wanted in here[0].states:
         claim(here[0])
-    return allowed()
+    return allowed_by(here + wider, state)
 
 
 def _file_as_seen(site: Site, seen: Seen) -> str:

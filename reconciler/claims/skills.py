@@ -115,7 +115,11 @@ class _Claimant:
         twins = [one for one in seen if one.skill.file == skill.file]
         if twin := next((one for one in twins if self._serves(one, skill, wins=one is seen[0])), None):
             self._accounted_for.update(one.skill.entry for one in twins)
-            if len({one.root for one in twins}) > 1 and any(one.placed_for for one in twins) and not self.agent.masks:
+            if (
+                len({one.root for one in twins}) > 1
+                and any(one.placed_for for one in twins)
+                and not self.agent.hides_by_stub
+            ):
                 message = f"{self.agent.title} reads other agents' folders too, and may list skills twice"
                 self.context.warnings.append(Problem(message, hint="Turn that off in its settings, if it can."))
             own = site.lies_here(skill) and not twin.placed_for
@@ -136,7 +140,7 @@ class _Claimant:
             # A link just like ours is adopted. Any other belongs to the user, or to another program.
             foreign = link not in (None, skill.target) and twin.skill.entry not in self.context.placed
             return foreign or self.site.lies_here(skill)
-        return (wins or self.agent.lists_every_copy) and bool(twin.placed_for or not self.agent.masks)
+        return (wins or self.agent.lists_every_copy) and bool(twin.placed_for or not self.agent.hides_by_stub)
 
     def _displace(self, label: Label, setting: Setting, rival: Seen, placed: Seen) -> None:
         """Keep another skill of the same name from being used instead of ours."""
@@ -191,7 +195,7 @@ class _Claimant:
         allowed = set_toggles(site, label, seen, flags if narrows else ON, for_model=bool(setting.model))
         if seen.flags & allowed == flags:
             return seen
-        if agent.masks:
+        if agent.hides_by_stub:
             return place_over(site, label, seen, flags, copied=False)
         if agent.lists_every_copy and flags != OFF and set_toggles(site, label, seen, OFF) == OFF:
             # Its toggles go by real path, so a link would be off too.
@@ -206,7 +210,7 @@ class _Claimant:
         if not self.agent.reads_flags or skill.head.problem:
             return False
         if site.project:
-            return self.agent.masks and within(skill.file, site.home) and not disk.tracked(skill.file)
+            return self.agent.hides_by_stub and within(skill.file, site.home) and not disk.tracked(skill.file)
         if wish == self.contents.original_flags(skill):
             return True
         project = self.context.project_at(skill.file)

@@ -64,8 +64,7 @@ class Site:
         return is_overlay(skill)
 
     def _counts(self, skill: Skill) -> bool:
-        # We know which faults make dsh drop a skill. Another agent may well load it.
-        may_load = not self.agent.masks if skill.head.problem else self.agent.loads(skill)
+        may_load = not self.agent.faults_known if skill.head.problem else self.agent.loads(skill)
         return may_load and not self.is_leftover(skill)
 
     def view(self, wider: View) -> View:
@@ -102,7 +101,7 @@ class Site:
     def faults(self) -> Iterator[Problem]:
         """What lies in dsh's roots and keeps skills from it."""
         context, title = self.context, self.agent.title
-        for root, skills in self._found.items() if self.agent.masks else ():
+        for root, skills in self._found.items() if self.agent.faults_known else ():
             for skill in skills:
                 name, problem = skill.head.name, skill.head.problem
                 if problem:

@@ -113,8 +113,9 @@ class ServerImport:
             # The condition that layers give a row is not part of its definition.
             if "disabled" not in known.extra.get("dsh", {}) and "dsh" in extra:
                 extra["dsh"] = {key: value for key, value in extra["dsh"].items() if key != "disabled"}
-        # Only an entry that we wrote with a timeout can have lost it on purpose, and Cursor's never have one.
-        timeout = server.timeout or (None if found.managed and found.agent != "cursor" else known.timeout)
+        # Only an entry that we wrote with a timeout can have lost it on purpose.
+        had_timeout = found.managed and found.agent and self.context.agent(found.agent).has_timeout
+        timeout = server.timeout or (None if had_timeout else known.timeout)
         extra = {agent: keys for agent, keys in extra.items() if keys}
         return server.map(spell)._replace(timeout=timeout, enabled=enabled, extra=extra)
 

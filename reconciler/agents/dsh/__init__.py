@@ -31,7 +31,7 @@ class Dsh(Agent):
         "mcp": "a running `dsh web` picks up servers in a few seconds; restart any other profile, "
         "and any dsh that started before you set a variable",
     }
-    masks = flat_skills = True
+    hides_by_stub = faults_known = flat_skills = True
 
     @cached_property
     def home(self) -> Home:

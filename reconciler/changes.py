@@ -1,6 +1,7 @@
 """A plan as people see it. Values here are not masked yet: only `render` may print them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Any, Literal, NamedTuple
 
 from reconciler.errors import Problem
@@ -18,6 +19,17 @@ class Label(NamedTuple):
 
     def __str__(self) -> str:
         return " ".join(filter(None, self))
+
+
+class Patterns:
+    """Matches labels against what the user typed: a name, a glob, `SOURCE/NAME` or a full address."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self.patterns = patterns
+
+    def __call__(self, label: Label, source: str | None = None) -> bool:
+        spellings = (label.name, f"{source}/{label.name}", str(label))
+        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.patterns for name in spellings)
 
 
 class Change(NamedTuple):

@@ -47,13 +47,13 @@ def execute(
         show_report(plan.report, format, diff=lines)
     if plan.conflicts:
         return 1
-    if (changes or plan.files or plan.folders) and not yes:
+    if (changes or lines or plan.files or plan.folders) and not yes:
         if not sys.stdin.isatty():
             raise Failure("nothing was written: there is no terminal to ask on", hint="Add --yes to go ahead.")
         if not click.confirm("Go ahead?", err=True):
             raise click.Abort
     backup = carry_out(plan, job)
-    if format == "text" and (changes or lines):
+    if format == "text" and (changes or (lines and (plan.files or plan.folders))):
         say(_outcome(plan, backup))
     return 0
 
@@ -78,8 +78,16 @@ def _outcome(plan: Plan, backup: str | None) -> Iterator[str]:
 def edit_job(
     workspace: Workspace, options: Editing, edit: "Callable[[Draft], None]", names: Iterable[str], **more: Any
 ) -> Job:
+    command = f"{click.get_current_context().info_name} ..."
     return Job(
-        workspace.path, options.overwrite, network(), edit=edit, names=tuple(names), hold=options.no_apply, **more
+        workspace.path,
+        options.overwrite,
+        network(),
+        edit=edit,
+        names=tuple(names),
+        hold=options.no_apply,
+        command=command,
+        **more,
     )
 
 

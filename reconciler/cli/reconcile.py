@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import click
 
@@ -11,9 +12,14 @@ from reconciler.cli import options
 from reconciler.cli.execute import execute
 from reconciler.cli.output import say, show_report
 from reconciler.cli.workspace import Workspace, network
-from reconciler.disk import content_of, files_of, read_text
+from reconciler.disk import files_of, read_text
 from reconciler.engine.plan import Job, Plan, make_plan
-from reconciler.errors import Failure, located, nearest
+from reconciler.engine.writes import file_edits
+from reconciler.errors import Failure, Problem, located, nearest
+from reconciler.manifest.layers import Manifest
+from reconciler.model import File, digest
+from reconciler.render.masking import mask_fields, printable
+from reconciler.render.text import command_line
 from reconciler.sources.gather import Stock
 
 
@@ -67,21 +73,37 @@ def _save(planned: Plan, path: str, overwrite: tuple[str, ...]) -> None:
     say(f"Saved. To apply exactly this: skillmcp apply {path}", err=True)
 
 
-def _read_saved(path: str) -> tuple[str, list[str], str]:
+def _read_saved(path: str) -> dict[str, Any]:
     from reconciler.formats.json_edit import Json
     from reconciler.manifest.validate import validate
 
-    if (text := read_text(path)) is None:
-        raise Failure(
-            "there is no saved plan", path, hint="Make one with `skillmcp plan --out FILE`. A manifest goes after -f."
-        )
+    text = read_text(path) or ""
     with located(path):
-        saved = Json(text).data if text.lstrip("\ufeff \r\n").startswith("{") else None
+        saved = Json(text).data if text.lstrip("\ufeff \r\n").startswith("{") else {}
     if validate("plan", saved):
-        raise Failure(
-            "this is not a saved plan", path, hint="Make one with `skillmcp plan --out FILE`. A manifest goes after -f."
-        )
-    return saved["manifest"], saved["overwrite"], saved["digest"]  # type: ignore[index]
+        hint = "Make one with `skillmcp plan --out FILE`. A manifest goes after -f."
+        raise Failure("this is not a saved plan" if text else "there is no saved plan", path, hint=hint)
+    return saved
+
+
+def _check_saved(saved: dict[str, Any], planned: Plan, path: str) -> None:
+    from reconciler.render.data import report_data
+
+    hint = "Run `skillmcp plan --out` again, and review it."
+    if saved["digest"] != planned.digest:
+        message = "the saved plan is out of date: the manifest, a pin or a managed entry has changed, or it was applied"
+        raise Failure(message, path, hint=hint)
+    if digest(saved["changes"]) != digest(report_data(planned.report)["changes"]):
+        raise Failure("the saved plan has been edited, and does not say what it would do", path, hint=hint)
+
+
+def _dormant_servers(manifest: Manifest) -> Iterator[str]:
+    """Applying a manifest also lets `run` and `check` start these, which no change would show."""
+    for layer in manifest.layers:
+        for rule in layer.mcp.all:
+            if rule.server and (not rule.on or layer in manifest.sessions.values()):
+                line = command_line(mask_fields(rule.server.fields(), found=False) or {})
+                yield printable(f"Applying also lets `run` and `check` start server {rule.name} ({layer.name}): {line}")
 
 
 @click.command(epilog=options.example("apply", "apply --yes --overwrite github", "apply plan.json"))
@@ -104,14 +126,16 @@ def apply(
 
     With PLANFILE, refuse unless the plan is still the one that was saved.
     """
-    manifest, agreed, digest = _read_saved(planfile) if planfile else (None, [], None)
-    workspace = Workspace(file or manifest)
-    job = Job(workspace.path, (*overwrite, *agreed), network(offline=offline), locked)
+    saved = _read_saved(planfile) if planfile else {}
+    workspace = Workspace(file or saved.get("manifest"))
+    job = Job(workspace.path, (*overwrite, *saved.get("overwrite", ())), network(offline=offline), locked)
     planned = make_plan(job, workspace.machine)
-    if digest and digest != planned.digest:
-        message = "the saved plan is out of date: the manifest, a pin or a managed entry has changed, or it was applied"
-        raise Failure(message, planfile, hint="Run `skillmcp plan --out` again, and review it.")
-    return execute(job, workspace.machine, yes=yes, format=format, plan=planned)
+    if planfile:
+        _check_saved(saved, planned, planfile)
+    manifest = planned.context.manifest
+    gains_trust = workspace.merely_found and planned.ledgers[0].applied.get(manifest.path) != manifest.digest
+    dormant = _dormant_servers(manifest) if gains_trust else ()
+    return execute(job, workspace.machine, yes=yes, format=format, plan=planned, diff=dormant)
 
 
 @click.command(epilog=options.example("update", "update powers --diff"))
@@ -130,8 +154,21 @@ def update(
     for name in sources:
         if name not in known:
             raise Failure(f"there is no source {name}", workspace.path, hint=nearest(name, known))
-    job = Job(workspace.path, overwrite, network(), unpin=sources or tuple(known))
+    job = Job(workspace.path, overwrite, network(), unpin=sources or tuple(known), command="update")
     planned = make_plan(job, workspace.machine)
+    pins = planned.stocks[1].pins if planned.stocks[1] else {}
+    notes = [
+        Problem(f"source {name} has no pin: `skillmcp apply` picks up its changes")
+        for name in sources
+        if name not in pins
+    ]
+    if planned.ledgers[0].applied.get(workspace.path) != workspace.manifest.digest:
+        notes.append(
+            Problem(
+                "update applies only what the pins change", hint="Run `skillmcp apply` for the manifest's own edits."
+            )
+        )
+    planned = planned._replace(report=planned.report._replace(notes=[*planned.report.notes, *notes]))
     return execute(
         job,
         workspace.machine,
@@ -145,17 +182,16 @@ def update(
 def _skill_edits(planned: Plan) -> Iterator[Edit]:
     """Between the two commits, so that skills which this machine does not install are reviewed too."""
 
-    def files(stock: Stock | None, source: str, name: str) -> dict[str, bytes]:
+    def files(stock: Stock | None, source: str, name: str) -> dict[str, File]:
         if not stock or name not in stock.pins.get(source, {}).get("skills", ()):
             return {}
-        return {path: content_of(file) for path, file in files_of(stock.offers[source].skills[name]).items()}
+        return files_of(stock.offers[source].skills[name])
 
     for change in planned.report.changes:
         for _, name in change.items if change.label.kind == "source" else ():
             old, new = (files(stock, change.label.name, name) for stock in planned.stocks)
             for path in sorted({*old, *new}):
-                if old.get(path) != new.get(path):
-                    yield Edit(f"{change.label.name}/{name}/{path}", old.get(path), new.get(path))
+                yield from file_edits(f"{change.label.name}/{name}/{path}", old.get(path), new.get(path))
 
 
 @click.command(epilog=options.example("destroy", "destroy -f ~/old/skillmcp.yaml --yes"))
@@ -174,4 +210,6 @@ def destroy(yes: bool, overwrite: tuple[str, ...], format: str, file: str | None
         *(record.owner for record in workspace.ledger.records.values()),
     }:
         workspace.require_named_manifest()
-    return execute(Job(workspace.path, overwrite, destroy=True), workspace.machine, yes=yes, format=format)
+    return execute(
+        Job(workspace.path, overwrite, destroy=True, command="destroy"), workspace.machine, yes=yes, format=format
+    )

@@ -42,7 +42,7 @@ class Workspace:
         path = machine.path(named) if named else local if os.path.lexists(local) else personal
         self.path = os.path.realpath(os.path.join(path, MANIFEST) if os.path.isdir(path) else path)
         self.named = bool(named)
-        self._merely_found = not named and self.path != os.path.realpath(personal)
+        self.merely_found = not named and self.path != os.path.realpath(personal)
         self.disk = Disk()
 
     @cached_property
@@ -75,7 +75,7 @@ class Workspace:
     def require_trust(self) -> None:
         """A manifest that merely lies in the working directory may have come with a clone."""
         self.require_named_manifest()
-        if self._merely_found and self.ledger.applied.get(self.path) != self.manifest.digest:
+        if self.merely_found and self.ledger.applied.get(self.path) != self.manifest.digest:
             hint = "Review `skillmcp plan` and apply it, or name it with -f."
             raise Failure(
                 "this manifest has not been applied here as it now stands, so nothing is started", self.path, hint=hint

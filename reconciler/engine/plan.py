@@ -3,15 +3,15 @@
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
-from reconciler.changes import Change, Edit, Label, Report
+from reconciler.changes import Change, Edit, Label, Patterns, Report
 from reconciler.claims.context import Context
 from reconciler.claims.make import make_claims
 from reconciler.claims.slots import FLAGS, FOLDER, Claim, Record, Slot
 from reconciler.disk import Disk, read, read_text
 from reconciler.engine.ledger import Ledger, ledger_path, load_ledger
+from reconciler.engine.moves import follow_moves
 from reconciler.engine.steps import Step, Stepper, changes_of
 from reconciler.engine.writes import FileWrite, FolderWrite, check_writable, ledgers, writes_for
 from reconciler.errors import Failure, Problem, raise_all
@@ -55,6 +55,8 @@ class Job(NamedTuple):
     files: Sequence[FileWrite] = ()
     folders: Sequence[FolderWrite] = ()
     """With `files`, the user's own things that the command writes beside the manifest."""
+    command: str = "apply"
+    """Its name, for the advice in a conflict."""
 
 
 class Plan(NamedTuple):
@@ -94,17 +96,6 @@ class Plan(NamedTuple):
             yield from write.edits()
 
 
-class _Names:
-    """Matches labels against what the user typed: a name, a glob, `SOURCE/NAME` or a full address."""
-
-    def __init__(self, patterns: Sequence[str]) -> None:
-        self.patterns = patterns
-
-    def __call__(self, label: Label, source: str | None = None) -> bool:
-        spellings = (label.name, f"{source}/{label.name}", str(label))
-        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.patterns for name in spellings)
-
-
 def make_plan(job: Job, machine: Machine) -> Plan:
     plan = _Planner(job, machine).plan()
     # Planning takes no lock, so the writes of an apply that ran meanwhile can pass for hand edits.
@@ -116,13 +107,15 @@ def make_plan(job: Job, machine: Machine) -> Plan:
 class _Planner:
     def __init__(self, job: Job, machine: Machine) -> None:
         disk = Disk()
-        self.job, self.named = job, _Names(job.names)
+        self.job, self.named = job, Patterns(job.names)
         self.ledger, self.ledger_read = load_ledger(machine, disk)
         self.saved = None if job.destroy else read_text(job.manifest)
         self.old, self.manifest, self.text = _manifests(job, machine, self.saved)
+        self.ledger = follow_moves(self.ledger, Context(self.manifest, machine, self.ledger.records, disk))
         self.context = Context(self.manifest, machine, self.ledger.records, disk)
-        self.context.overwrite = _Names(job.overwrite)
-        self.stepper = Stepper(self.context, _Names([*job.overwrite, *(label.name for label in job.discard.values())]))
+        self.context.overwrite = Patterns(job.overwrite)
+        agreed = Patterns([*job.overwrite, *(label.name for label in job.discard.values())])
+        self.stepper = Stepper(self.context, agreed, job.command)
         self.stocks: tuple[Stock | None, Stock | None] = (None, None)
         self.pin_changes: list[Change] = []
         self.own_files = list(job.files)
@@ -240,8 +233,9 @@ class _Planner:
 
     def _applied(self) -> dict[str, str]:
         job, path, applied = self.job, self.manifest.path, dict(self.ledger.applied)
-        # An edit vouches for the whole manifest only if the rest had been applied.
-        whole = not self.old or self.saved is None or applied.get(path) == self.old.digest
+        # An edit vouches for the whole manifest only if the rest had been applied, or could start nothing.
+        harmless = not self.old or not any(rule.server for layer in self.old.layers for rule in layer.mcp.all)
+        whole = harmless or applied.get(path) == (self.old and self.old.digest)
         if job.destroy:
             applied.pop(path, None)
         elif whole and not (job.manifest_only or job.hold):

@@ -48,7 +48,9 @@ class _Case(NamedTuple):
 class Stepper:
     """Decides slots one by one, collecting their steps and the records that will then be true."""
 
-    def __init__(self, context: Context, overwrite: Callable[[Label, str | None], bool]) -> None:
+    def __init__(self, context: Context, overwrite: Callable[[Label, str | None], bool], command: str) -> None:
+        self.command = command
+        """What to run again with --overwrite."""
         self.context, self.overwrite, self.guards = context, overwrite, Guards(context)
         self.owner = context.manifest.path
         self.steps: list[Step] = []
@@ -162,14 +164,15 @@ class Stepper:
 
     def _conflict(self, case: _Case) -> Problem:
         label = case.basis.label
-        take_over = f"Take it over with `skillmcp apply --overwrite {label.name}`"
+        take_over = f"Take it over with `skillmcp {self.command} --overwrite {label.name}`"
         if case.rival:
             message = f"is managed by another manifest, {case.rival}"
             return self.guards.problem(case.slot, f"{label} {message}", f"{take_over}, or take it out of one of them.")
         message = "was edited since the last apply" if case.record else "is already there, and is not ours"
         if case.claim and case.claim.value is None and case.claim.detail:
             message += f": {case.claim.detail}"
-        keep = f"keep it with `skillmcp import {label.name}`, or leave it alone with `skillmcp forget {label.name}`"
+        keep = f"keep it with `skillmcp import {label.name}`, " * (self.command != "destroy")
+        keep += f"or leave it alone with `skillmcp forget {label.name}`"
         return self.guards.problem(case.slot, f"{label} {message}", f"{take_over}, {keep}.")
 
     def _leave_tracked(self, case: _Case, action: Action) -> None:
@@ -195,8 +198,8 @@ class Stepper:
 def changes_of(steps: Sequence[Step]) -> list[Change]:
     """One change for each thing that the user named, however many slots it takes."""
     changes: dict[tuple[Label, str, str], Change] = {}
-    for change in (step.change for step in steps if not step.support):
-        place = change.path if change.before or change.problem else ""
+    for change, ours in ((step.change, step.ours) for step in steps if not step.support):
+        place = change.path if change.before or change.problem or not ours else ""
         # Of a skill's two flags, one may be new and the other changed.
         key = (change.label, "update" if change.action == "create" else change.action, place)
         if changes.setdefault(key, change).action == "create" and change.action == "update":

@@ -57,7 +57,18 @@ class FolderWrite(NamedTuple):
             if name not in files or files[name].digest != found.get(name):
                 path = os.path.join(self.path, name)
                 before = read(path) if name in found else None
-                yield Edit(path, before, content_of(files[name]) if name in files else None)
+                old = None if before is None else File(found[name], before)
+                yield from file_edits(path, old, files.get(name))
+
+
+def file_edits(path: str, old: File | None, new: File | None) -> Iterator[Edit]:
+    """How one file of a skill changes. A reviewer should also see that it has become executable."""
+    before, after = (content_of(file) if file else None for file in (old, new))
+    if before != after:
+        yield Edit(path, before, after)
+    modes = [b"executable\n" if file and file.executable else b"not executable\n" for file in (old, new)]
+    if new and modes[0] != modes[1]:
+        yield Edit(f"{path} (mode)", modes[0], modes[1])
 
 
 def check_writable(path: str) -> None:

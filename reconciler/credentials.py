@@ -6,11 +6,13 @@ The text can be long and hostile, so every pattern here takes time in proportion
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from typing import Any
 
 from reconciler.model import Js, Server
 from reconciler.references import NAME
 
 MASK = "***"
+ADDRESS_HINT = "Remove them, and set GITHUB_TOKEN or GITLAB_TOKEN, add the host to ~/.netrc, or use an ssh address."
 Span = tuple[int, int]
 
 _SECRET_NAME = (
@@ -36,6 +38,7 @@ _PLACED = (
     r"://[^/\s:@\[]*:(?![\d\0]*[/?#])([^\s\"']{1,256})@|://[^/\s:@]*:([^/\s]+)@|https?://([^/\s:@]+)@"
     r"|\b(?:Bearer +(?!token\b|auth)|Basic +(?![A-Za-z][a-z]*\b))([^\s\"']+)"
 )
+_LOGIN = r"(?i)https?://[^/]*@|://[^/@:\[]*:(?!\d*/)[^@]*@|^\s*[\w.-]+:[^/@]+@[\w.-]+[/:]"
 _NAMED = r"""(?<![\w.-])([\w.-]{1,80})(?:\\?["'])?(?:( ?= ?|: *)|,? +|,)"""
 _VALUE = (
     r"""(\\?["'])?(?i:(?:bearer|basic|token|bot|api-?key) +)?"""
@@ -243,3 +246,30 @@ def literal_secrets(server: Server) -> Iterator[str]:
     for field, value in server.values():
         if expression_spans(server, field, value) if isinstance(value, Js) else spans_of(server, field, value):
             yield field
+
+
+def in_extra(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """The keys that lead to each credential in settings of any shape."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from in_extra(item, (*path, str(key)))
+    elif isinstance(value, list):
+        for previous, item in zip([None, *value], value, strict=False):
+            if isinstance(item, str) and (flag := flag_of(previous, item)):
+                yield from [path] if argument_spans(flag, item) else []
+            else:
+                yield from in_extra(item, path)
+    elif isinstance(value, Js):
+        yield from [path] if spans_in(value.code) else []
+    # Some settings take the name of a variable in place of its value.
+    elif isinstance(value, str) and not _re(r"\$?[A-Z_]+").fullmatch(value) and named_spans(path[-1], value):
+        yield path
+
+
+def in_address(address: str) -> bool:
+    """Whether a source's address holds a credential: as its user, its password, or in its query."""
+    if "@" not in address and "?" not in address:
+        return False
+    parameters = [part.partition("=") for part in re.split("[&#]", address.partition("?")[2])]
+    in_query = any(value and (secret_name(name) or spans_in(value)) for name, _, value in parameters)
+    return bool(in_query or _re(_LOGIN).search(address) or issued_spans(address))

@@ -26,6 +26,11 @@ class Failure(Exception):
         super().__init__(message)
         self.problems = [Problem(message, path, line, hint)]
 
+    @property
+    def problem(self) -> Problem:
+        """The first, for callers that know there is just one."""
+        return self.problems[0]
+
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
 
@@ -54,3 +59,15 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
 
     close = difflib.get_close_matches(name.lower(), sorted(known), n=3)
     return f"Did you mean {' or '.join(close)}?" if close else None
+
+
+def unknown_name(
+    name: str, known: Iterable[str], kind: str | None = None, otherwise: str = "See `skillmcp list`."
+) -> Failure:
+    what = {"skill": "skill", "mcp": "server", None: "skill or server"}[kind]
+    return Failure(f"there is no {what} {name}", hint=nearest(name, set(known) - {name}) or otherwise)
+
+
+def unloadable(problem: Problem) -> Failure:
+    """For a skill whose frontmatter has this problem."""
+    return Failure(f"dsh would drop this skill: {problem.message}", problem.path, problem.line, problem.hint)

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -10,16 +9,14 @@ import click
 
 from reconciler.catalog import registry
 from reconciler.cli import options
+from reconciler.cli.edits import skill_edit, skill_source
 from reconciler.cli.execute import change
 from reconciler.cli.output import diagnose
 from reconciler.cli.workspace import Workspace
 from reconciler.errors import Failure, Problem
 from reconciler.importer.variables import Variables
-from reconciler.manifest.edit import Draft, defines_server, definition, left_out, spelled_argument, spelled_path
-from reconciler.manifest.load import BUILTIN
+from reconciler.manifest.edit import Draft, defines_server, definition, spelled_argument, spelled_path
 from reconciler.model import Server
-from reconciler.sources.gather import kind_of
-from reconciler.sources.git.address import parse_address, split_skill
 
 _RELATIVE = ("./", "../")
 
@@ -71,11 +68,14 @@ def add(
 
 
 def _add_server(workspace: Workspace, editing: options.Editing, layer: str, name: str, server: Server) -> int:
-    dsh = workspace.context.agent("dsh")
-    variables = Variables(dsh.variables(), workspace.manifest, cautious=False)
+    variables = Variables(workspace.context, cautious=False)
     entry = definition(variables.protect(name, server))
     message = "a credential stays out of the manifest, which refers to ${%s}"
-    diagnose("note", [Problem(message % variable, hint=dsh.unset_hint) for variable in variables.values])
+    hints = {
+        agent.title: agent.unset_hint for agent in map(workspace.context.agent, workspace.manifest.agents_in(layer))
+    }
+    hint = " ".join(f"For {title}: {text}" if len(hints) > 1 else text for title, text in hints.items())
+    diagnose("note", [Problem(message % variable, hint=hint) for variable in variables.values])
 
     def define(draft: Draft) -> None:
         old = draft.section(layer, "mcp").get(name)
@@ -123,39 +123,3 @@ def _from_registry(target: str, alias: str | None, workspace: Workspace) -> tupl
     needs = (f"it needs {name}" + f": {about}" * bool(about) for name, about in proposal.variables.items())
     diagnose("note", map(Problem, [*proposal.notes, *needs]))
     return alias or proposal.name, proposal.server
-
-
-def skill_source(workspace: Workspace, target: str) -> tuple[str, str, str | None]:
-    """The address, a name for it, and the skill, from `SOURCE[@SKILL]` or a known source's `SOURCE/SKILL`."""
-    sources = {BUILTIN: BUILTIN} | {name: source.address for name, source in workspace.manifest.sources.items()}
-    location, skill = (target, None) if os.path.isdir(target) else split_skill(target)
-    known, _, rest = location.partition("/")
-    is_repository = any(address.partition("#")[0] == location for address in sources.values())
-    # `owner/repo@skill` is a repository even where a source is named after the owner.
-    if known in sources and "/" not in rest and not (rest and (skill or is_repository or "#" in rest)):
-        return sources[known], known, skill or rest or None
-    if kind_of(location).__name__.endswith(".folder"):
-        path = os.path.realpath(workspace.machine.path(location))
-        if not os.path.isdir(path):
-            raise Failure(
-                f"{location} is not a folder",
-                hint="For a repository write owner/repo; for a server add -- COMMAND or --url.",
-            )
-        for name, address in sources.items():
-            if os.path.realpath(workspace.machine.path(address, workspace.manifest.folder)) == path:
-                return address, name, skill
-        return spelled_path(path, workspace.manifest, workspace.machine), os.path.basename(path), skill
-    remote = parse_address(location)
-    proposed = remote.name if remote else location.rpartition("/")[2].removeprefix("npm:")
-    return location, next((name for name, address in sources.items() if address == location), proposed), skill
-
-
-def skill_edit(address: str, name: str, skill: str | None, layer: str) -> tuple[Callable[[Draft], None], list[str]]:
-    def edit(draft: Draft) -> None:
-        source = BUILTIN if address == BUILTIN else draft.source(address, name)
-        key = f"{source}/{skill or '*'}"
-        entry = draft.section(layer, "skills").get(key)
-        if not isinstance(entry, dict) or entry == left_out():
-            draft.switch(layer, "skills", key, True)
-
-    return edit, [f"{name}/{skill or '*'}"]

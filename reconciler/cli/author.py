@@ -3,8 +3,8 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import click
@@ -13,21 +13,27 @@ from reconciler.cli import options
 from reconciler.cli.execute import change
 from reconciler.cli.names import Names
 from reconciler.cli.output import say
-from reconciler.cli.workspace import MANIFEST, Workspace
+from reconciler.cli.workspace import Workspace
 from reconciler.disk import Disk, files_of, read, read_text
 from reconciler.engine import files
-from reconciler.errors import Failure, located, raise_all
+from reconciler.errors import Failure, located, unloadable
 from reconciler.importer.adoption import OwnFolder
 from reconciler.importer.new_skill import new_skill
 from reconciler.manifest.edit import Draft
+from reconciler.manifest.layers import MANIFEST
 from reconciler.model import SKILL_FILE, File, Skill
 
 MAX_UPLOAD_BYTES = 2**20
 
 
-@contextmanager
-def _on_trial(path: str, content: Mapping[str, File]) -> Iterator[list[bool]]:
-    """A skill must exist to be planned. It goes again unless the caller appends to the list."""
+def _kept_if_done(undo: ExitStack, status: int) -> int:
+    if status == 0:
+        undo.pop_all()
+    return status
+
+
+def _write_on_trial(undo: ExitStack, path: str, content: Mapping[str, File]) -> None:
+    """A skill must exist to be planned."""
     if os.path.lexists(path):
         raise Failure(
             "this skill exists already", path, hint=f"Change it with `skillmcp edit {os.path.basename(path)}`."
@@ -35,14 +41,9 @@ def _on_trial(path: str, content: Mapping[str, File]) -> Iterator[list[bool]]:
     top = path
     while not os.path.exists(os.path.dirname(top)):
         top = os.path.dirname(top)
-    kept: list[bool] = []
-    try:
-        files.write_files(path, content)
-        yield kept
-    finally:
-        if not any(kept):
-            files.remove(path)
-            files.prune(os.path.dirname(path), top)
+    undo.callback(files.prune, os.path.dirname(path), top)
+    undo.callback(files.remove, path)
+    files.write_files(path, content)
 
 
 @click.command(
@@ -77,9 +78,10 @@ def new(
     with located(origin or "the new skill"):
         name, file = new_skill(text, origin or "", {key: value for key, value in given.items() if value})
     own = OwnFolder(workspace.context)
-    with _on_trial(os.path.join(own.path, name), {SKILL_FILE: file}) as kept:
+    with ExitStack() as undo:
+        _write_on_trial(undo, os.path.join(own.path, name), {SKILL_FILE: file})
         status = change(workspace, editing, lambda draft: own.select(draft, layer, name, new=True), [name])
-        kept.append(status == 0)
+        _kept_if_done(undo, status)
     if status == 0:
         say(f"The skill is in {os.path.join(own.path, name, SKILL_FILE)}", err=True)
     return status
@@ -107,27 +109,22 @@ def edit(name: str, kind: str | None, **rest: Any) -> int:
     return change(workspace, editing, lambda _: None, [skill.head.name]) if skill.source else 0
 
 
-@contextmanager
-def _restored_on_failure(workspace: Workspace, path: str, name: str) -> Iterator[list[bool]]:
-    """Unless the caller appends True, the file is put back, and what was typed is kept under `name`."""
-    original, done = read(path) or b"", list[bool]()
-    try:
-        yield done
-    finally:
-        if not any(done) and (text := read(path) or b"") != original:
-            rescued = os.path.join(workspace.machine.state, "unsaved", name)
-            files.replace(rescued, text, private=True)
-            files.replace(path, original)
-            say(f"Nothing has changed. Your text is in {rescued}", err=True)
+def _restore(workspace: Workspace, path: str, original: bytes | None, name: str) -> None:
+    """Put a file back, and keep what was typed under `name`."""
+    if (text := read(path)) != original:
+        rescued = os.path.join(workspace.machine.state, "unsaved", name)
+        files.replace(rescued, text or b"", private=True)
+        files.replace(path, original or b"")
+        say(f"Nothing has changed. Your text is in {rescued}", err=True)
 
 
 def _edit_server(workspace: Workspace, editing: options.Editing, names: Names, name: str) -> int:
     if not names.entries(name, "mcp"):
         raise Failure(f"server {name} is not in the manifest", hint=f"Run `skillmcp import {name}` first.")
-    with _restored_on_failure(workspace, workspace.path, MANIFEST) as done:
+    with ExitStack() as undo:
+        undo.callback(_restore, workspace, workspace.path, read(workspace.path), MANIFEST)
         _open_editor(workspace, workspace.path)
-        done.append(change(workspace, editing, lambda _: None, [name]) == 0)
-    return 0 if any(done) else 1
+        return _kept_if_done(undo, change(workspace, editing, lambda _: None, [name]))
 
 
 def _skill_to_edit(names: Names, name: str) -> Skill:
@@ -150,12 +147,11 @@ def _edit_fork(workspace: Workspace, editing: options.Editing, skill: Skill) -> 
     def select(draft: Draft) -> None:
         own.select(draft, workspace.default_layer, name, [str(skill.source)])
 
-    with _on_trial(os.path.dirname(path), files_of(skill)) as kept:
-        with _restored_on_failure(workspace, path, f"{name}.md") as done:
-            _edit_skill(workspace, path)
-            done.append(change(workspace, editing, select, [name]) == 0)
-        kept += done
-    return 0 if any(kept) else 1
+    with ExitStack() as undo:
+        _write_on_trial(undo, os.path.dirname(path), files_of(skill))
+        undo.callback(_restore, workspace, path, read(path), f"{name}.md")
+        _edit_skill(workspace, path)
+        return _kept_if_done(undo, change(workspace, editing, select, [name]))
 
 
 def _edit_skill(workspace: Workspace, path: str) -> None:
@@ -163,7 +159,7 @@ def _edit_skill(workspace: Workspace, path: str) -> None:
     if not (edited := Disk().skill(path, flat=True)):
         raise Failure("the file is gone", path)
     if problem := edited.head.problem:
-        raise_all([problem._replace(message=f"dsh would drop this skill: {problem.message}")])
+        raise unloadable(problem)
     say(f"Skill {edited.head.name} loads.", err=True)
 
 

@@ -7,11 +7,10 @@ import click
 
 from reconciler.cli import options
 from reconciler.cli.output import say, say_json
-from reconciler.cli.see import gather_items
 from reconciler.cli.workspace import Workspace
 from reconciler.disk import within
-from reconciler.engine.inventory import Inventory, Item
-from reconciler.errors import Failure, nearest
+from reconciler.engine.inventory import Inventory, Item, gather_items
+from reconciler.errors import unknown_name
 from reconciler.health import Target, Verdict, secrets_of, target_of
 from reconciler.health.static import check_static
 from reconciler.manifest.layers import inherit, localized
@@ -39,40 +38,29 @@ class Outcome(NamedTuple):
 @click.option(
     "--timeout", type=click.FloatRange(0, min_open=True), default=20, show_default=True, help="Seconds for each server."
 )
-@options.agents
-@options.layer
-@options.formats()
-@options.file
-def check(
-    name: str | None,
-    live: bool,
-    timeout: float,
-    agents: tuple[str, ...],
-    profile: str | None,
-    project: str | None,
-    session: str | None,
-    format: str,
-    file: str | None,
-) -> int:
+@options.viewing
+def check(name: str | None, live: bool, timeout: float, **rest: Any) -> int:
     """Check that servers work and skills load.
 
     Without --live nothing is started. Exits with 1 if anything is broken.
     """
-    workspace = Workspace(file)
+    viewing = options.Viewing(**rest)
+    workspace = Workspace(viewing.file)
     workspace.require_trust()
-    folder = workspace.folder(project)
-    items = gather_items(workspace, agents, profile, project, session)
-    for agent in (agent for agent in workspace.manifest.agents if not agents or agent in agents):
-        items += list(_unapplied(Inventory(workspace.context.agent(agent), folder, profile), items))
+    folder, inventories = workspace.folder(viewing.project), workspace.inventories(viewing)
+    items = gather_items(inventories, workspace.stock)
+    for inventory in inventories:
+        if inventory.agent.name in workspace.manifest.agents:
+            items += list(_unapplied(inventory, items))
     items = _chosen(items, name)
 
     outcomes = {index: _without_trial(workspace, item, folder, bool(name)) for index, item in enumerate(items)}
     targets = {index: _target(workspace, items[index], folder) for index in outcomes if not outcomes[index]}
     for index, verdict in zip(targets, _verdicts(list(targets.values()), live, timeout), strict=True):
-        outcomes[index] = _outcome(workspace, items[index], verdict)
+        outcomes[index] = _outcome(workspace, items[index], verdict, folder)
     results = list(filter(None, outcomes.values()))
 
-    if format == "json":
+    if viewing.format == "json":
         say_json({"version": 1, "results": list(map(_data, results))})
     else:
         say(_lines(results, bool(name)))
@@ -82,7 +70,7 @@ def check(
 def _unapplied(inventory: Inventory, items: list[Item]) -> Iterator[Item]:
     """The manifest's servers that an agent does not have yet, so that they can be tried first."""
     agent, manifest = inventory.agent, inventory.context.manifest
-    stack = [layer.mcp for layer in inventory.stack]
+    stack = [layer.mcp for layer in inventory.stack if layer not in inventory.sessions]
     there = {i.setting.definition.name for i in items if i.agent == agent.name and i.server and i.setting.definition}
     for name in dict.fromkeys(rule.name for rules in stack for rule in rules.all if rule.server):
         setting = inherit(stack, agent.name, agent.machine, name)
@@ -98,7 +86,7 @@ def _chosen(items: list[Item], name: str | None) -> list[Item]:
         return [item for item in items if item.problem or item.state != "off"]
     if named := [item for item in items if item.name == name]:
         return named
-    raise Failure(f"there is no skill or server {name}", hint=nearest(name, {item.name for item in items}))
+    raise unknown_name(name, (item.name for item in items))
 
 
 def _without_trial(workspace: Workspace, item: Item, folder: str, named: bool) -> Outcome | None:
@@ -112,7 +100,7 @@ def _without_trial(workspace: Workspace, item: Item, folder: str, named: bool) -
     in_project = within(item.path, root) and not within(workspace.disk.real(workspace.machine.home), root)
     if in_project and item.layer.startswith("project:") and item.status == "external" and not named:
         return Outcome(item, "skipped", "it came with this project; name it to check it")
-    if unset := [name for name in required_variables(item.server) if not agent.variables().get(name)]:
+    if unset := [name for name in required_variables(item.server) if not agent.variables(folder).get(name)]:
         return Outcome(item, "broken", f"{', '.join(unset)} {'are' if unset[1:] else 'is'} not set. {agent.unset_hint}")
     if field := next((field for field, value in item.server.values() if isinstance(value, Js)), None):
         return Outcome(item, "skipped", f"only dsh can evaluate the !!js in {field}")
@@ -122,7 +110,7 @@ def _without_trial(workspace: Workspace, item: Item, folder: str, named: bool) -
 def _target(workspace: Workspace, item: Item, folder: str) -> Target:
     assert item.server
     agent = workspace.context.agent(item.agent)
-    return target_of(item.name, item.server, agent.variables(), agent.inherited_variables(), folder)
+    return target_of(item.name, item.server, agent.variables(folder), agent.inherited_variables(folder), folder)
 
 
 def _verdicts(targets: list[Target], live: bool, seconds: float) -> list[Verdict]:
@@ -133,9 +121,9 @@ def _verdicts(targets: list[Target], live: bool, seconds: float) -> list[Verdict
     return check_live(targets, seconds)
 
 
-def _outcome(workspace: Workspace, item: Item, verdict: Verdict) -> Outcome:
+def _outcome(workspace: Workspace, item: Item, verdict: Verdict, folder: str) -> Outcome:
     assert item.server
-    secrets = set(secrets_of(item.server, workspace.context.agent(item.agent).variables()))
+    secrets = set(secrets_of(item.server, workspace.context.agent(item.agent).variables(folder)))
     if verdict.error:
         lines = [line[:_LONGEST_LINE] for line in mask_text(verdict.error, secrets).split("\n")]
     elif verdict.tools is not None:

@@ -17,7 +17,7 @@ def candidates(what: str, context: click.Context) -> list[str]:
         workspace = Workspace(context.params.get("file") or context.find_root().params.get("file"))
         manifest = workspace.manifest
         if what != "names":
-            return sorted({*getattr(manifest, what), *(("web", "headless") if what == "profiles" else ())})
+            return sorted(workspace.profiles if what == "profiles" else getattr(manifest, what))
         rules = (rule for layer in manifest.layers for rule in (*layer.skills.all, *layer.mcp.all))
         return sorted(
             {*(item.name for item in Names(workspace).present), *(r.name for r in rules if "*" not in r.name)}

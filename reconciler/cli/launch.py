@@ -1,23 +1,21 @@
 """run."""
 
-import os
-import signal
-import subprocess
-import sys
-from contextlib import suppress
-from types import FrameType
+import re
+from collections.abc import Iterator
 
 import click
 
 from reconciler.agents.dsh import Dsh
-from reconciler.agents.dsh.session import CommandLine
+from reconciler.agents.dsh.session import CommandLine, Session
 from reconciler.cli import options
 from reconciler.cli.output import diagnose
+from reconciler.cli.supervise import end_like, supervise
 from reconciler.cli.workspace import Workspace
 from reconciler.engine.scratch import fill, scratch_folder
-from reconciler.errors import Failure, nearest, raise_all
+from reconciler.errors import Failure, Problem, nearest, raise_all
 from reconciler.manifest.layers import Layer, Manifest, Rule, Rules, Source
 from reconciler.manifest.load import BUILTIN
+from reconciler.model import AGENTS
 from reconciler.sources.gather import Stock
 
 _LAYER = "session:(command line)"
@@ -64,6 +62,9 @@ def run(
     """Launch dsh with skills and servers changed for this launch only."""
     if not (command := click.get_current_context().meta["command"]):
         raise click.UsageError("Give the command after --, as in: skillmcp run review -- dsh web")
+    if both := set(on) & set(off):
+        raise click.UsageError(f"{min(both)} is given to both --on and --off.")
+    _require_dsh(command)
     workspace = Workspace(file)
     workspace.require_trust()
     layers = [workspace.session(session)] if session else []
@@ -73,21 +74,50 @@ def run(
     dsh = Dsh("dsh", workspace.context)
     launch = dsh.launch([*layers, typed], workspace.folder(None), CommandLine.of(command).profile, stock)
     raise_all(workspace.context.problems)
-    known = {*launch.skills, *launch.servers, *(skill.head.name for skill in stock.chosen)}
-    known.update(rule.name for layer in manifest.layers for rule in layer.mcp.all if rule.server)
+    known = {
+        "skill": {*launch.skills, *(skill.head.name for skill in stock.chosen)},
+        "mcp": {*launch.servers, *(rule.name for layer in manifest.layers for rule in layer.mcp.all if rule.server)},
+    }
     for rule in typed.mcp.all:
-        if not any(map(rule.matches, known)):
-            hint = nearest(rule.name, known) or "See `skillmcp list`. To bring in a skill, use --with."
-            raise Failure(f"there is no skill or server {rule.name}", hint=hint)
+        _require_effect(launch, rule, known["skill"] | known["mcp"])
+    diagnose("note", [note for layer in layers for note in _unmatched(launch, layer, known)])
     diagnose("warning", dict.fromkeys(workspace.context.warnings))
     with scratch_folder() as folder:
         fill(launch.files(folder))
-        status = _supervise(launch.command(command, folder), {**workspace.machine.env, **launch.variables})
-    if status < 0:  # end as it ended, so that a shell sees the same
-        with suppress(OSError):
-            signal.signal(-status, signal.SIG_DFL)
-        os.kill(os.getpid(), -status)
-    return status if status >= 0 else 128 - status
+        status = supervise(launch.command(command, folder), {**workspace.machine.env, **launch.variables})
+    return end_like(status)
+
+
+def _require_dsh(command: list[str]) -> None:
+    """Any unknown program may be a wrapper around dsh, but another agent is not."""
+    words = (word for word in command if not re.fullmatch(r"npx|bunx|env|-.*|\w+=.*", word))
+    name = re.match(r"(?:.*[/\\])?(\w+)(?:-code|-cli|-agent)?(?:[.@][\w.-]+)?$", next(words, ""))
+    if name and name[1] != "dsh" and name[1] in AGENTS:
+        hint = f"For {name[1]}, use a project layer: `skillmcp enable NAME --project .`."
+        raise Failure(f"sessions are for dsh, and {name[1]} cannot take one", hint=hint)
+
+
+def _require_effect(launch: Session, typed: Rule, known: set[str]) -> None:
+    """Refuse an --on or --off that would do nothing."""
+    if typed.on and typed.name not in {*launch.skills, *launch.available}:
+        for layer in launch.stack:
+            for rule in (*layer.mcp.conditional, *layer.skills.conditional):
+                bears = rule.name == typed.name or (rule.source and rule.matches(typed.name) and typed.name in known)
+                if bears and rule.when and (unmet := rule.when.unmet(launch.context.machine)):
+                    message = f"{typed.name} cannot be switched on, because its `when` does not hold: {unmet}"
+                    raise_all([launch.context.at(rule, message, "Meet the condition, or take it out.")])
+    if not any(map(typed.matches, known)):
+        hint = nearest(typed.name, known) or "See `skillmcp list`. To bring in a skill, use --with."
+        raise Failure(f"there is no skill or server {typed.name}", hint=hint)
+
+
+def _unmatched(launch: Session, session: Layer, known: dict[str, set[str]]) -> Iterator[Problem]:
+    """No error, since the manifest may serve a machine that has them."""
+    for kind, noun in (("skill", "skill"), ("mcp", "server")):
+        for rule in session.rules(kind).all:
+            is_switch = not rule.source and rule.applies("dsh", launch.context.machine)
+            if is_switch and not any(map(rule.matches, known[kind])):
+                yield launch.context.at(rule, f"{rule.key} matches no {noun} here", nearest(rule.name, known[kind]))
 
 
 def _command_line_layer(
@@ -106,7 +136,7 @@ def _command_line_layer(
         skills.append(Rule(key, name, _LAYER, 0, state, source or None))
         servers += [] if source else [Rule(key, name, _LAYER, 0, state)]
     for extra in extras:
-        from reconciler.cli.add import skill_source
+        from reconciler.cli.edits import skill_source
 
         address, _, skill = skill_source(workspace, extra)
         source = next((name for name, known in sources.items() if known.address == address), address)
@@ -116,38 +146,3 @@ def _command_line_layer(
         skills.append(Rule(extra, skill or "*", _LAYER, 0, True, source))
     layer = Layer(_LAYER, Rules(skills), Rules(servers))
     return manifest._replace(sources=sources, sessions={**manifest.sessions, _LAYER: layer}), layer
-
-
-def _die_with_parent() -> None:
-    """SIGKILL cannot be passed on, but Linux can be asked to end the child when we end."""
-    import ctypes
-
-    ctypes.CDLL(None).prctl(1, signal.SIGKILL)
-
-
-def _has_terminal() -> bool:
-    """Then Ctrl-C reaches the child by itself, and passing it on would deliver it twice."""
-    if sys.platform == "win32":
-        return True
-    with suppress(OSError), open("/dev/tty") as terminal:
-        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    return False
-
-
-def _supervise(command: list[str], env: dict[str, str]) -> int:
-    import shutil
-
-    if not (program := shutil.which(command[0])):
-        raise Failure(f"the command {command[0]} is not found", hint="Check that it is on PATH.")
-    prepare = _die_with_parent if sys.platform == "linux" else None
-    # Descriptors stay open for arguments such as `--patch <(...)`. Our own are not inheritable.
-    child = subprocess.Popen([program, *command[1:]], env=env, close_fds=False, preexec_fn=prepare)
-
-    def pass_on(number: int, _frame: FrameType | None) -> None:
-        if signal.Signals(number).name not in ("SIGINT", "SIGQUIT") or not _has_terminal():
-            child.send_signal(number)
-
-    for name in ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), pass_on)
-    return child.wait()

@@ -5,16 +5,16 @@ from contextlib import suppress
 from functools import cached_property
 
 from reconciler.cli.workspace import Workspace
-from reconciler.engine.inventory import Inventory, Item
-from reconciler.errors import Failure, nearest
-from reconciler.manifest.layers import Layer, Rule, Rules, is_glob
+from reconciler.engine.inventory import Item, inventories
+from reconciler.errors import Failure, unknown_name
+from reconciler.manifest.layers import Rule, is_glob
 from reconciler.model import GLOBAL, Skill
 
 SECTIONS = {"skill": "skills", "mcp": "mcp"}
 
 
-def rules_of(layer: Layer, kind: str) -> Rules:
-    return layer.skills if kind == "skill" else layer.mcp
+def skill_in_profile() -> Failure:
+    return Failure("a profile holds only servers", hint="Use --project or --session for a skill.")
 
 
 class Names:
@@ -28,7 +28,7 @@ class Names:
 
     def entries(self, name: str, kind: str) -> list[Rule]:
         """The entries with exactly this key or name, in every layer."""
-        rules = (rule for layer in self.manifest.layers for rule in rules_of(layer, kind).all)
+        rules = (rule for layer in self.manifest.layers for rule in layer.rules(kind).all)
         return [rule for rule in rules if name == rule.key or (name == rule.name and not is_glob(name))]
 
     def globbed(self, name: str, layer: str | None) -> dict[tuple[str, str], Rule]:
@@ -51,10 +51,8 @@ class Names:
 
     @cached_property
     def present(self) -> list[Item]:
-        inventories = [
-            Inventory(self.workspace.context.agent(name), self.folder, self.profile) for name in self.manifest.agents
-        ]
-        return [item for inventory in inventories for item in (*inventory.skills(), *inventory.servers())]
+        each = inventories(self.workspace.context, self.folder, self.profile)
+        return [item for inventory in each for item in inventory.items(self.workspace.stock)]
 
     @cached_property
     def offered(self) -> list[Skill]:
@@ -65,10 +63,7 @@ class Names:
     def _known(self) -> Iterator[set[tuple[str, str]]]:
         labels = {record.label[2:] for record in self.workspace.ledger.records.values()}
         rules = {
-            (kind, rule.name)
-            for layer in self.manifest.layers
-            for kind in SECTIONS
-            for rule in rules_of(layer, kind).all
+            (kind, rule.name) for layer in self.manifest.layers for kind in SECTIONS for rule in layer.rules(kind).all
         }
         yield {(kind, name) for kind, name in labels | rules if not is_glob(name)}
         yield {(item.kind, item.name) for item in self.present}
@@ -94,9 +89,7 @@ class Names:
         return kinds
 
     def unknown(self, name: str, kind: str | None) -> Failure:
-        what = {"skill": "skill", "mcp": "server", None: "skill or server"}[kind]
-        hint = nearest(name, {known for _, known in self.all()} - {name})
-        return Failure(f"there is no {what} {name}", hint=hint or "See `skillmcp list`.")
+        return unknown_name(name, (known for _, known in self.all()), kind)
 
     def is_here(self, kind: str, name: str, layer: str) -> bool:
         """Whether an agent has it globally or in this layer."""

@@ -69,6 +69,18 @@ kind = _together(
 editing = _together(
     yes, click.option("--no-apply", is_flag=True, help="Change only the manifest."), overwrite, layer, formats(), file
 )
+viewing = _together(agents, layer, formats(), file)
+
+
+class Viewing(NamedTuple):
+    """The values of the `viewing` options."""
+
+    agents: tuple[str, ...] = ()
+    profile: str | None = None
+    project: str | None = None
+    session: str | None = None
+    format: str = "text"
+    file: str | None = None
 
 
 class Editing(NamedTuple):

@@ -8,34 +8,13 @@ import click
 from reconciler.changes import Label
 from reconciler.claims.slots import Slot
 from reconciler.cli import options
+from reconciler.cli.edits import removal
 from reconciler.cli.execute import change
-from reconciler.cli.names import SECTIONS, Names
+from reconciler.cli.names import SECTIONS, Names, skill_in_profile
 from reconciler.cli.workspace import Workspace
 from reconciler.errors import Failure
 from reconciler.manifest.edit import Draft, defines_server, left_out, project_layer
 from reconciler.model import GLOBAL
-from reconciler.sources.kinds import folder
-
-
-def removal(names: Names, name: str, kind: str, layer: str | None) -> Callable[[Draft], None] | None:
-    """The edit that takes a name out of the manifest, or None if the manifest does not speak of it."""
-    entries = [rule for rule in names.entries(name, kind) if layer in (None, rule.layer)]
-    globbed = names.globbed(name, layer) if kind == "skill" else {}
-
-    def edit(draft: Draft) -> None:
-        for where, key in globbed:
-            draft.set(where, "skills", key, left_out())
-        for rule in entries:
-            if (rule.layer, rule.key) not in globbed:
-                draft.remove(rule.layer, SECTIONS[kind], rule.key)
-        keys = [key for one in names.manifest.layers for key in draft.section(one.name, "skills")]
-        unused = {rule.source for rule in entries} - {key.rpartition("/")[0] for key in keys}
-        for source in names.manifest.sources.values():
-            declared = source.name in draft.section(GLOBAL, "sources")
-            if source.name in unused and declared and not folder.accepts(source.address):
-                draft.remove(GLOBAL, "sources", source.name)
-
-    return edit if entries or globbed else None
 
 
 def _no_edit(_: Draft) -> None:
@@ -150,7 +129,7 @@ def move(name: str, origin: str | None, copy: bool, kind: str | None, **rest: An
     names = Names(workspace)
     kind = names.kinds(name, kind)[0]
     if kind == "skill" and editing.profile:
-        raise Failure("a profile holds only servers", hint="Use --project or --session for a skill.")
+        raise skill_in_profile()
     if origin and origin.startswith("project:"):
         origin = project_layer(workspace.manifest, workspace.machine, workspace.machine.path(origin.partition(":")[2]))
     section = SECTIONS[kind]

@@ -11,13 +11,13 @@ import click
 from reconciler.changes import Report
 from reconciler.cli import options
 from reconciler.cli.output import diagnose, say, say_json, show_report
-from reconciler.cli.workspace import Workspace
+from reconciler.cli.workspace import Workspace, this_machine
 from reconciler.disk import read, walk
 from reconciler.errors import Failure, Problem, located, raise_all
 from reconciler.formats.text import decode
 from reconciler.manifest.compare import compare, skill_digests
 from reconciler.manifest.layers import Manifest, empty_manifest
-from reconciler.manifest.load import load
+from reconciler.manifest.load import load, no_manifest
 from reconciler.manifest.lock import Pins, load_pins, lock_path
 from reconciler.sources.audit import audit
 
@@ -60,8 +60,15 @@ def _load(path: str, files: Files, shown: str = "") -> _Version | None:
 
 def _existing(path: str) -> _Version:
     if not (loaded := _load(path, _on_disk)):
-        raise Failure("there is no manifest", path, hint="Check the path.")
+        raise no_manifest(path, this_machine())
     return loaded
+
+
+def _manifest_of(path: str) -> str:
+    """The path itself, or for a lock the manifest that it belongs to."""
+    stem, extension = os.path.splitext(path)
+    candidates = [stem + other for other in (".yaml", ".yml", ".json")] if extension == ".lock" else [path]
+    return next(filter(os.path.isfile, candidates), candidates[0])
 
 
 @click.command(epilog=options.example("validate", "validate dotfiles/skillmcp.yaml"))
@@ -72,7 +79,7 @@ def validate(paths: tuple[str, ...], format: str, file: str | None) -> int:
     """Check a manifest and its lock, without looking at the machine."""
     workspace = Workspace(file)
     # A pre-commit hook passes whichever of the two files changed.
-    manifests = [Workspace(re.sub(r"\.lock$", ".yaml", path)).path for path in paths]
+    manifests = [Workspace(_manifest_of(path)).path for path in paths]
     errors: list[Problem] = []
     warnings: list[Problem] = []
     for path in dict.fromkeys(manifests or [workspace.path]):

@@ -1,7 +1,7 @@
 """list and show."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -9,30 +9,13 @@ import click
 from reconciler.cli import options
 from reconciler.cli.output import say, say_json, terminal_width
 from reconciler.cli.workspace import Workspace
-from reconciler.disk import content_of, files_of, read, walk
-from reconciler.engine.inventory import Inventory, Item
-from reconciler.errors import Failure, nearest
+from reconciler.engine.inventory import Item, gather_items, skill_details
+from reconciler.errors import Failure, unknown_name
 from reconciler.manifest.layers import Rule
-from reconciler.model import OFF, ON, SKILL_FILE, Skill
+from reconciler.model import OFF, ON
 from reconciler.render.details import body_of, fact_lines, rendered
 from reconciler.render.masking import mask_fields, printable
 from reconciler.render.text import command_line, table
-
-
-def gather_items(
-    workspace: Workspace, agents: Iterable[str], profile: str | None, project: str | None, session: str | None
-) -> list[Item]:
-    workspace.require_named_manifest()
-    folder, sessions = workspace.folder(project), [workspace.session(session)] if session else []
-    items: list[Item] = []
-    for name in agents or workspace.manifest.agents:
-        agent = workspace.context.agent(name)
-        inventory = Inventory(agent, folder, profile, sessions)
-        found = [*inventory.skills(), *inventory.servers()]
-        items += (
-            inventory.launched(found, agent.launch(sessions, folder, profile, workspace.stock())) if sessions else found
-        )
-    return sorted(items, key=lambda item: (item.kind != "skill", item.name))
 
 
 def _description(item: Item) -> str:
@@ -56,27 +39,18 @@ def _item_data(item: Item) -> dict[str, Any]:
 
 @click.command("list", epilog=options.example("list", "list review --project ~/code/api", "list --agent claude"))
 @click.argument("query", required=False)
-@options.agents
-@options.layer
-@options.formats()
-@options.file
-def list_(
-    query: str | None,
-    agents: tuple[str, ...],
-    profile: str | None,
-    project: str | None,
-    session: str | None,
-    format: str,
-    file: str | None,
-) -> int:
+@options.viewing
+def list_(query: str | None, **rest: Any) -> int:
     """List the skills and servers that an agent gets here.
 
     QUERY searches names, descriptions and paths.
     """
-    items = gather_items(Workspace(file), agents, profile, project, session)
+    viewing = options.Viewing(**rest)
+    workspace = Workspace(viewing.file)
+    items = gather_items(workspace.inventories(viewing), workspace.stock)
     if query:
         items = [item for item in items if query.casefold() in _searchable(item).casefold()]
-    if format == "json":
+    if viewing.format == "json":
         say_json({"version": 1, "items": list(map(_item_data, items))})
     elif not items:
         say("Nothing matches." if query else "No skills or servers.")
@@ -94,37 +68,25 @@ def list_(
 @click.argument("name", shell_complete=options.completing("names"))
 @click.option("--raw", is_flag=True, help="Print a skill's source, and nothing else.")
 @options.kind
-@options.agents
-@options.layer
-@options.formats()
-@options.file
-def show(
-    name: str,
-    raw: bool,
-    kind: str | None,
-    agents: tuple[str, ...],
-    profile: str | None,
-    project: str | None,
-    session: str | None,
-    format: str,
-    file: str | None,
-) -> int:
+@options.viewing
+def show(name: str, raw: bool, kind: str | None, **rest: Any) -> int:
     """Show one skill or server, and why it is on or off.
 
     NAME may also be a result of `search`, which is shown without installing it.
     """
-    workspace = Workspace(file)
+    viewing = options.Viewing(**rest)
+    workspace = Workspace(viewing.file)
     if "/" in name or "@" in name:
-        from reconciler.cli.find import preview
+        from reconciler.cli.lookup import preview
 
         details = [preview(workspace, name)]
     else:
-        details = _look_up(workspace, name, kind, agents, profile, project, session)
+        details = _look_up(workspace, name, kind, viewing)
     if raw:
         if "text" not in details[0]:
             raise Failure(f"{name} is a server, and --raw is for skills")
         sys.stdout.write(printable(details[0]["text"], keep="\t\n") if sys.stdout.isatty() else details[0]["text"])
-    elif format == "json":
+    elif viewing.format == "json":
         say_json({"version": 1, **details[0], **({"also": details[1:]} if details[1:] else {})})
     else:
         for one in details:
@@ -134,42 +96,21 @@ def show(
     return 0
 
 
-def _look_up(
-    workspace: Workspace,
-    name: str,
-    kind: str | None,
-    agents: Iterable[str],
-    profile: str | None,
-    project: str | None,
-    session: str | None,
-) -> list[dict[str, Any]]:
+def _look_up(workspace: Workspace, name: str, kind: str | None, viewing: options.Viewing) -> list[dict[str, Any]]:
     """The details of the skill and of the server with this name."""
-    items = [item for item in gather_items(workspace, agents, profile, project, session) if kind in (None, item.kind)]
+    inventories = workspace.inventories(viewing)
+    items = [item for item in gather_items(inventories, workspace.stock) if kind in (None, item.kind)]
     named = [item for item in items if item.name == name]
+    first = (inventories or workspace.inventories(viewing._replace(agents=("dsh",))))[0]
+    if not named and kind != "skill":
+        named = first.absent_server(name)
+    if not named and kind != "mcp":
+        named = first.absent_skills(name, workspace.stock())
     if not named:
-        agent = workspace.context.agent(next(iter([*agents, *workspace.manifest.agents]), "dsh"))
-        inventory = Inventory(
-            agent, workspace.folder(project), profile, [workspace.session(session)] if session else []
-        )
-        named = [] if kind == "skill" else inventory.absent_server(name)
-        named = named or ([] if kind == "mcp" else inventory.absent_skills(name, workspace.stock()))
-    if not named:
-        hint = nearest(name, {item.name for item in items}) or "See `skillmcp list`."
-        raise Failure(f"there is no skill or server {name}", hint=hint)
+        raise unknown_name(name, (item.name for item in items), kind)
     named.sort(key=lambda item: item.status in ("shadowed", "broken"))
     groups = ([item for item in named if item.kind == one] for one in ("skill", "mcp"))
-    return [_details(workspace.path, group) for group in groups if group]
-
-
-def skill_details(skill: Skill) -> dict[str, Any]:
-    if not skill.target:
-        files = files_of(skill)
-        names, data = list(files), content_of(files[SKILL_FILE])
-    elif skill.target == skill.file:
-        names, data = [SKILL_FILE], read(skill.file) or b""
-    else:
-        names, data = [name for name, _ in walk(skill.target, (".git", "node_modules"))], read(skill.file) or b""
-    return {"description": skill.head.description, "files": sorted(names), "text": data.decode(errors="replace")}
+    return [_details(workspace.path, group) | {"notes": list(first.remarks(group[0]))} for group in groups if group]
 
 
 def _decisions(item: Item) -> Iterator[tuple[str, Rule]]:

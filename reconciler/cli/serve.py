@@ -12,15 +12,14 @@ import click
 from reconciler import __version__
 from reconciler.catalog import skills_sh
 from reconciler.cli import options
-from reconciler.cli.add import skill_edit
+from reconciler.cli.edits import removal, skill_edit
 from reconciler.cli.execute import carry_out
-from reconciler.cli.find import remote_skill, result_data
+from reconciler.cli.lookup import remote_skill, result_data
 from reconciler.cli.names import Names
-from reconciler.cli.remove import removal
-from reconciler.cli.see import gather_items, skill_details
 from reconciler.cli.workspace import Workspace
 from reconciler.disk import files_of
 from reconciler.engine import files
+from reconciler.engine.inventory import gather_items, skill_details
 from reconciler.engine.plan import Job, make_plan
 from reconciler.engine.scratch import fill, scratch_folder
 from reconciler.errors import Failure, raise_all
@@ -149,9 +148,8 @@ class SkillTools:
         """List the installed skills, and the temporary ones that this server holds."""
         workspace = Workspace(self.manifest)
         folder = self._project(workspace, project) if project else None
-        items = [
-            item for item in gather_items(workspace, (), None, folder, None) if item.skill and item.status != "shadowed"
-        ]
+        found = gather_items(workspace.inventories(options.Viewing(project=folder)), workspace.stock)
+        items = [item for item in found if item.skill and item.status != "shadowed"]
         listed = {
             item.name: {key: getattr(item, key) for key in ("name", "description", "state", "layer", "origin")}
             for item in items

@@ -10,9 +10,9 @@ import click
 
 from reconciler.cli import options
 from reconciler.cli.execute import execute
-from reconciler.cli.names import Names
+from reconciler.cli.names import Names, skill_in_profile
 from reconciler.cli.output import say
-from reconciler.cli.workspace import MANIFEST, Workspace
+from reconciler.cli.workspace import Workspace
 from reconciler.disk import MAX_FILE_BYTES, read_text
 from reconciler.engine import files, folders
 from reconciler.engine.plan import Job, make_plan
@@ -25,15 +25,16 @@ from reconciler.importer.servers import ServerImport
 from reconciler.importer.skills import SkillImport
 from reconciler.machine import modules_in
 from reconciler.manifest.edit import TEMPLATE, Draft
+from reconciler.manifest.layers import MANIFEST
 from reconciler.model import GLOBAL
 
 AGENTS = sorted(modules_in("agents"), key=lambda name: name != "dsh")
 
 
 @click.command(epilog=options.example("init", "init -f ~/dotfiles/skillmcp.yaml"))
-@options.yes
+@click.option("-y", "--yes", is_flag=True, expose_value=False, help="Accepted, but not needed: nothing is asked.")
 @options.file
-def init(yes: bool, file: str | None) -> int:
+def init(file: str | None) -> int:
     """Start a manifest in this folder."""
     workspace = Workspace(file)
     path = workspace.path if workspace.named else os.path.join(workspace.machine.cwd, MANIFEST)
@@ -146,7 +147,8 @@ class _Import:
 
     def _take_skills(self, agents: list[str], *, other_tools: bool) -> None:
         def edit(draft: Draft) -> None:
-            skills = SkillImport(self.context, agents, other_tools=other_tools, layer=self.layer or GLOBAL)
+            dsh_home = self.workspace.dsh.home.folder
+            skills = SkillImport(self.context, agents, dsh_home, other_tools=other_tools, layer=self.layer or GLOBAL)
             skills.write(draft)
             self.warnings += skills.notes
 
@@ -155,7 +157,7 @@ class _Import:
 
     def _adopt(self, adoption: SkillAdoption) -> None:
         if self.editing.profile:
-            raise Failure("a profile holds only servers", hint="Use --project or --session for a skill.")
+            raise skill_in_profile()
         self.edits.append(lambda draft: adoption.select(draft, self.layer))
         if content := adoption.files(overwrite=self._overwrites(adoption.name)):
             found = folders.found_state(self.context.disk, adoption.path, {*content, *adoption.deleted})
@@ -168,7 +170,7 @@ class _Import:
 
     def finish(self, save_secrets: bool) -> int:
         machine = self.workspace.machine
-        env_file = os.path.realpath(os.path.join(machine.folder("DSH_HOME", "~/.dsh"), ".env"))
+        env_file = os.path.realpath(self.workspace.dsh.env_file)
         edit, saved = self.servers.variables.saved_in(env_file, self.context.disk) if save_secrets else (None, [])
         secrets = [FileWrite(edit, True, mode=0o600)] if edit else []
         job = Job(self.workspace.path, edit=self._edit, manifest_only=True, files=secrets, folders=self.folders)

@@ -7,7 +7,7 @@ import click
 from reconciler.changes import differing
 from reconciler.cli import options
 from reconciler.cli.execute import edit_job, execute
-from reconciler.cli.names import SECTIONS, Names, rules_of
+from reconciler.cli.names import SECTIONS, Names, skill_in_profile
 from reconciler.cli.workspace import Workspace
 from reconciler.engine.plan import Plan, make_plan
 from reconciler.errors import Failure
@@ -20,7 +20,7 @@ def _exact_entries(names: Names, name: str, kind: str, layer: str) -> list[Rule]
     """The layer's entries that name, without a glob, something that `name` matches."""
     source, _, bare = name.rpartition("/")
     pattern = Rule(name, bare, layer, 0, None)
-    rules = (rule for one in names.manifest.layers if one.name == layer for rule in rules_of(one, kind).all)
+    rules = (rule for one in names.manifest.layers if one.name == layer for rule in one.rules(kind).all)
     return [
         rule
         for rule in rules
@@ -82,7 +82,7 @@ def _switch(
     for pattern in patterns:
         kinds = names.kinds(pattern, "skill" if flags else kind)
         if editing.profile and "mcp" not in kinds:
-            raise Failure("a profile holds only servers", hint="Use --project or --session for a skill.")
+            raise skill_in_profile()
         for one in ["mcp"] if editing.profile else kinds:
             layer = chosen or _own_layer(names, pattern, one, on)
             switches += [(layer, SECTIONS[one], key) for key in _keys(names, pattern, one, layer, on)]

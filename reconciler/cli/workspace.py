@@ -3,22 +3,29 @@
 import os
 import sys
 from functools import cached_property
+from typing import TYPE_CHECKING, cast
 
 import click
 
 from reconciler.claims.context import Context
+from reconciler.cli.options import Viewing
 from reconciler.cli.output import fetching
 from reconciler.disk import Disk, read_text
 from reconciler.engine.ledger import Ledger, load_ledger
 from reconciler.errors import Failure, nearest
 from reconciler.machine import Machine
-from reconciler.manifest.layers import Layer, Manifest, empty_manifest
-from reconciler.manifest.load import load
+from reconciler.manifest.layers import MANIFEST, Layer, Manifest, empty_manifest
+from reconciler.manifest.load import load, no_manifest
 from reconciler.manifest.lock import load_pins, lock_path
 from reconciler.model import GLOBAL
 from reconciler.sources.gather import Network, Stock, gather
 
-MANIFEST = "skillmcp.yaml"
+if TYPE_CHECKING:
+    from reconciler.agents.dsh import Dsh
+    from reconciler.engine.inventory import Inventory
+
+_SHIPPED_PROFILES = ("web", "headless")
+"""dsh makes their folders when they are first launched."""
 
 
 def this_machine() -> Machine:
@@ -56,7 +63,7 @@ class Workspace:
 
     def require_named_manifest(self) -> None:
         if self.named and self.text is None:
-            raise Failure("there is no manifest", self.path, hint="Check the path.")
+            raise no_manifest(self.path, self.machine)
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -65,6 +72,25 @@ class Workspace:
     @cached_property
     def context(self) -> Context:
         return Context(self.manifest, self.machine, self.ledger.records, self.disk)
+
+    @property
+    def dsh(self) -> "Dsh":
+        return cast("Dsh", self.context.agent("dsh"))
+
+    @property
+    def profiles(self) -> set[str]:
+        return {*_SHIPPED_PROFILES, *self.manifest.profiles, *self.dsh.home.profiles}
+
+    def inventories(self, viewing: Viewing) -> "list[Inventory]":
+        """What each agent gets in the place that the options name."""
+        from reconciler.engine.inventory import inventories
+
+        self.require_named_manifest()
+        if (profile := viewing.profile) and profile not in self.profiles:
+            hint = nearest(profile, self.profiles) or f"Use one of: {', '.join(sorted(self.profiles))}."
+            raise Failure(f"there is no profile {profile}", hint=hint)
+        sessions = [self.session(viewing.session)] if viewing.session else []
+        return inventories(self.context, self.folder(viewing.project), profile, sessions, viewing.agents)
 
     def stock(self, manifest: Manifest | None = None, *, offline: bool = False) -> Stock:
         pins = load_pins(read_text(lock_path(self.path)), lock_path(self.path))

@@ -1,15 +1,17 @@
 """What an agent really gets in one folder, and why."""
 
 import os
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from reconciler.claims.agent import Agent, Entry, Launch
 from reconciler.claims.contents import is_stub
+from reconciler.claims.context import Context
 from reconciler.claims.slots import FLAGS, FOLDER, Slot
+from reconciler.disk import content_of, files_of, read, walk
 from reconciler.errors import Problem
 from reconciler.manifest.layers import Layer, Setting, inherit
-from reconciler.model import GLOBAL, OFF, ON, Flags, Server, Skill
+from reconciler.model import GLOBAL, OFF, ON, SKILL_FILE, Flags, Server, Skill
 from reconciler.sources.gather import Stock
 
 
@@ -40,14 +42,11 @@ class Inventory:
         self.root = agent.project_root(self.folder)
         manifest, project = self.context.manifest, self.context.project_at(folder)
         self.project_layer = project.layer.name if project else f"project:{agent.machine.short(self.root)}"
-        self.stack = [
-            manifest.base,
-            *filter(None, (manifest.profiles.get(profile or ""), project and project.layer)),
-            *sessions,
-        ]
+        self.sessions = sessions
+        self.stack = manifest.stack(profile, project.layer.name.partition(":")[2] if project else None, sessions)
 
     def _setting(self, kind: str, name: str, source: str | None = None) -> Setting:
-        stack = [layer.skills if kind == "skill" else layer.mcp for layer in self.stack]
+        stack = [layer.rules(kind) for layer in self.stack]
         return inherit(stack, self.agent.name, self.agent.machine, name, source)
 
     def _skill(self, skill: Skill, flags: Flags, status: str, layer: str, origin: str, source: str | None) -> Item:
@@ -114,10 +113,13 @@ class Inventory:
             problem=Problem(entry.problem, slot.path, line) if entry.problem else None,
         )
 
-    def launched(self, items: list[Item], launch: Launch | None) -> list[Item]:
+    def items(self, stock: Callable[[], Stock]) -> list[Item]:
+        items = [*self.skills(), *self.servers()]
+        launch = self.agent.launch(self.sessions, self.folder, self.profile, stock()) if self.sessions else None
+        return self._launched(items, launch) if launch else items
+
+    def _launched(self, items: list[Item], launch: Launch) -> list[Item]:
         """The items as they are during a launch with this inventory's session."""
-        if not launch:
-            return items
         layer, added = self.stack[-1].name, []
         for skill, flags in launch.skills.values():
             origin = self.agent.machine.short(os.path.dirname(skill.entry))
@@ -132,6 +134,20 @@ class Inventory:
             return item if on is None else item._replace(state=str(ON if on else OFF))
 
         return added + [switched(item) for item in items if (item.kind, item.name) not in replaced]
+
+    def remarks(self, item: Item) -> Iterator[str]:
+        """The manifest's entries that speak of an item, but not on this machine or in this place."""
+        manifest, record = self.context.manifest, self.context.records.get(item.slot) if item.slot else None
+        name = record.label.name if record and item.server else item.name
+        here = {layer.name for layer in self.stack}
+        for layer in manifest.layers:
+            for rule in layer.rules(item.kind).matching(name, item.origin):
+                entry = f"`{rule.key}` in layer {rule.layer} ({manifest.path}:{rule.line})"
+                if layer.name not in here:
+                    if rule.server and not item.setting.definition:
+                        yield f"it is defined by {entry}, which does not reach here"
+                elif unmet := rule.when and rule.when.unmet(self.agent.machine):
+                    yield f"the `when` of {entry} does not hold: {unmet}"
 
     def absent_server(self, name: str) -> list[Item]:
         """The manifest's definition of a server that the agent does not get here, if there is one."""
@@ -152,3 +168,27 @@ class Inventory:
 
     def _why_absent(self, kind: str, name: str, source: str | None = None) -> str:
         return "not applied" if self._setting(kind, name, source).on else "not installed"
+
+
+def inventories(
+    context: Context, folder: str, profile: str | None, sessions: Sequence[Layer] = (), agents: Sequence[str] = ()
+) -> list[Inventory]:
+    """For these agents, or else for the manifest's."""
+    return [Inventory(context.agent(name), folder, profile, sessions) for name in agents or context.manifest.agents]
+
+
+def gather_items(inventories: Iterable[Inventory], stock: Callable[[], Stock]) -> list[Item]:
+    """Skills first, each kind by name. Only a session needs the `stock`."""
+    items = (item for inventory in inventories for item in inventory.items(stock))
+    return sorted(items, key=lambda item: (item.kind != "skill", item.name))
+
+
+def skill_details(skill: Skill) -> dict[str, Any]:
+    if not skill.target:
+        files = files_of(skill)
+        names, data = list(files), content_of(files[SKILL_FILE])
+    elif skill.target == skill.file:
+        names, data = [SKILL_FILE], read(skill.file) or b""
+    else:
+        names, data = [name for name, _ in walk(skill.target, (".git", "node_modules"))], read(skill.file) or b""
+    return {"description": skill.head.description, "files": sorted(names), "text": data.decode(errors="replace")}

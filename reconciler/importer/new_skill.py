@@ -4,14 +4,11 @@ import re
 from collections.abc import Mapping
 
 from reconciler.claims.contents import generated
-from reconciler.errors import Failure
+from reconciler.errors import Failure, unloadable
 from reconciler.formats.frontmatter import Frontmatter, read_head
 from reconciler.formats.text import Text
+from reconciler.manifest.layers import slug
 from reconciler.model import File
-
-
-def _slug(text: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
 
 
 def new_skill(text: str, path: str, given: Mapping[str, str]) -> tuple[str, File]:
@@ -25,7 +22,7 @@ def new_skill(text: str, path: str, given: Mapping[str, str]) -> tuple[str, File
     paragraph = re.search(r"^[^\W\d_].*", prose, re.M)
     named = document.data.get("name") or document.data.get("title") or (heading[1] if heading else "")
     values = {
-        "name": _slug(str(named)),
+        "name": slug(str(named)),
         "description": document.data.get("description") or (paragraph[0].strip() if paragraph else ""),
     }
     values |= given
@@ -35,5 +32,5 @@ def new_skill(text: str, path: str, given: Mapping[str, str]) -> tuple[str, File
     file = generated(document.rewrite(values))
     assert isinstance(file.content, bytes)
     if problem := read_head(file.content, path, "").problem:
-        raise Failure(f"dsh would drop this skill: {problem.message}", hint=problem.hint)
+        raise unloadable(problem._replace(path=None, line=None))  # the line is in text that we made
     return values["name"], file

@@ -1,6 +1,6 @@
 """Merges the servers that were found into a draft of the manifest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from reconciler.changes import differing
@@ -22,10 +22,17 @@ def _definitions(manifest: Manifest) -> dict[tuple[str, str], Server]:
     return {(rule.layer, rule.name): rule.server._replace(enabled=bool(rule.on)) for rule in rules if rule.server}
 
 
+def _agents_of(manifest: Manifest, found: Found) -> list[str]:
+    """The agents that get an imported server."""
+    layers = [layer for layer in manifest.layers if layer.name in (GLOBAL, found.layer)]
+    rule = [rule for layer in layers for rule in layer.mcp.matching(found.name) if rule.server][-1]
+    return [agent for agent in manifest.agents_in(found.layer) if rule.agents is None or agent in rule.agents]
+
+
 class ServerImport:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.variables = Variables(context.agent("dsh").variables(), context.manifest, cautious=True)
+        self.variables = Variables(context, cautious=True)
         self.entries: dict[tuple[str, str], Server] = {}
         """By layer and name, what to write."""
         self.left_out: list[Problem] = []
@@ -41,7 +48,7 @@ class ServerImport:
             self._taken.append(found)
         except Failure as failure:
             self.variables.values = values  # nothing is saved for a server that is left out
-            problem = failure.problems[0]
+            problem = failure.problem
             self.left_out.append(
                 problem._replace(message=f"left out server {found.name}: {problem.message}", path=found.where)
             )
@@ -134,19 +141,23 @@ class ServerImport:
                 self.notes.append(Problem(f"server {name} is kept from {agent.title}: {reason}"))
         return {"agents": agents} if agents and len(agents) < len(self.context.manifest.agents) else {}
 
-    def advice(self, manifest: Manifest, saved: Iterable[str]) -> Iterator[Problem]:
+    def advice(self, manifest: Manifest, saved: Collection[str]) -> Iterator[Problem]:
         """What is left to do, given the manifest that results and the variables that are being saved."""
-        dsh, defined = self.context.agent("dsh"), _definitions(manifest)
+        defined = _definitions(manifest)
         results = [(one, defined.get((one.layer, one.name)) or defined[GLOBAL, one.name]) for one in self._taken]
-        needed = {name for _, server in results for name in required_variables(self._localized(server))}
-        if unset := sorted(name for name in needed - set(saved) if not dsh.variables().get(name)):
-            can_save = self.variables.to_save.keys() & unset
-            hint = "Import again with --save-secrets to store their values for dsh." if can_save else dsh.unset_hint
-            yield Problem(f"variables to set: {', '.join(unset)}", hint=hint)
+        needs = (
+            (agent, variable)
+            for found, server in results
+            for agent in _agents_of(manifest, found)
+            for variable in required_variables(self._localized(server))
+        )
+        unset = list(self.variables.advice(needs, saved))
+        yield from unset
         if stale := sorted({found.name for found, server in results if self._is_in_the_way(found, server)}):
             options = " ".join(f"--overwrite {name}" for name in stale)
             message = "the manifest has a reference, a full path or a switch that some entries on this machine lack"
-            yield Problem(message, hint=f"Replace them with `skillmcp apply {options}`.")
+            when = "Once those variables are set, replace" if unset else "Replace"
+            yield Problem(message, hint=f"{when} them with `skillmcp apply {options}`.")
 
     def _is_in_the_way(self, found: Found, imported: Server) -> bool:
         """Whether the next plan will find a conflict between this entry and its imported form."""

@@ -2,10 +2,10 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from reconciler import credentials
 from reconciler.claims.context import Context
 from reconciler.disk import entries, read_text
 from reconciler.errors import Failure, Problem
@@ -30,10 +30,10 @@ class Recorded(NamedTuple):
 
 
 class SkillImport:
-    def __init__(self, context: Context, agents: list[str], *, other_tools: bool, layer: str = GLOBAL) -> None:
+    def __init__(self, context: Context, agents: list[str], dsh_home: str, *, other_tools: bool, layer: str) -> None:
         """`layer` takes the sources that the machine has globally."""
         self.context, self.machine = context, context.machine
-        self.dsh_home = self.machine.folder("DSH_HOME", "~/.dsh")
+        self.dsh_home = dsh_home
         self.agents, self.layer = agents, layer
         self.notes: list[Problem] = []
         self.recorded = [*self._skills_cli()] if other_tools else []
@@ -115,7 +115,7 @@ class SkillImport:
         address, name, where, layer, off = recorded
         is_folder = address.startswith((".", "~", "/"))
         remote = None if is_folder else parse_address(address)
-        has_credentials = re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/@]*@", address)
+        has_credentials = credentials.in_address(address)
         if not (is_folder or remote) or has_credentials or not (name == "*" or SKILL_NAME.fullmatch(name)):
             self.notes.append(Problem(f"left out skill {name}: a manifest cannot hold its name or its source", where))
             return

@@ -1,15 +1,16 @@
 """Turns literal credentials into references, and remembers their values for `--save-secrets`."""
 
 import re
-from collections.abc import Mapping
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, count
 
 from reconciler import credentials
 from reconciler.changes import Edit
+from reconciler.claims.context import Context
 from reconciler.disk import Disk, read, read_text
-from reconciler.errors import Failure, located
+from reconciler.errors import Failure, Problem, located
 from reconciler.formats import dotenv
-from reconciler.manifest.layers import Manifest
 from reconciler.model import Js, Server, Value
 from reconciler.references import NAME, Ref, parse, refs_in, resolve, unparse, variable_name
 
@@ -25,13 +26,15 @@ _PLACEHOLDER = re.compile(r"<.*>|.*(?:\byour[-_ ]|[-_ ]here$|\.\.\.|xxx).*", re.
 
 
 class Variables:
-    def __init__(self, environment: Mapping[str, str], manifest: Manifest, *, cautious: bool) -> None:
+    def __init__(self, context: Context, *, cautious: bool) -> None:
         """If `cautious`, any literal in `env` or `headers` counts unless it is plainly harmless."""
-        self.environment, self.cautious = environment, cautious
+        self.context, self.cautious = context, cautious
+        agents = map(context.agent, [*context.manifest.agents, "dsh"])  # values may be saved for dsh in any case
+        self.environment = ChainMap(*(dict(agent.variables()) for agent in agents))
         self.values: dict[str, str] = {}
         self._users: dict[str, set[str]] = {}
         """The manifest's servers that refer to each variable."""
-        for rule in (rule for layer in manifest.layers for rule in layer.mcp.all):
+        for rule in (rule for layer in context.manifest.layers for rule in layer.mcp.all):
             for _, value in rule.server.values() if rule.server else ():
                 for ref in refs_in(value):
                     self._users.setdefault(ref.name, set()).add(rule.name)
@@ -114,6 +117,22 @@ class Variables:
         if not known or _PLACEHOLDER.fullmatch(known):
             return is_secret
         return known == value or bool(_PLACEHOLDER.fullmatch(value))
+
+    def advice(self, needs: Iterable[tuple[str, str]], saved: Collection[str] = ()) -> Iterator[Problem]:
+        """What is unset, of the variables that agents need, as (agent, variable). Only dsh reads the `saved` ones."""
+        unset: dict[str, list[str]] = {}
+        for name, variable in sorted(set(needs)):
+            if not (self.context.agent(name).variables().get(variable) or (name == "dsh" and variable in saved)):
+                unset.setdefault(name, []).append(variable)
+        for name, variables in unset.items():
+            agent = self.context.agent(name)
+            hint = agent.unset_hint
+            if name == "dsh" and self.to_save.keys() & variables:
+                hint = "Import again with --save-secrets to store their values for dsh."
+            elif set(saved) & set(variables):
+                hint = f"It does not read dsh's .env, where the values are saved. {hint}"
+            whose = "" if self.context.manifest.agents == ("dsh",) else f", for {agent.title}"
+            yield Problem(f"variables to set: {', '.join(variables)}{whose}", hint=hint)
 
     def saved_in(self, path: str, disk: Disk) -> tuple[Edit | None, list[str]]:
         """The edit that stores the values in a `.env` file, and the variables that it adds."""

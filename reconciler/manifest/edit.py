@@ -16,7 +16,8 @@ from reconciler.formats.text import Splice
 from reconciler.formats.yaml_emit import Inline, inline
 from reconciler.formats.yaml_read import Plain, Yaml
 from reconciler.machine import Machine
-from reconciler.manifest.layers import Manifest, is_glob
+from reconciler.manifest import mapped
+from reconciler.manifest.layers import Manifest, is_glob, slug
 from reconciler.manifest.load import BUILTIN
 from reconciler.model import GLOBAL, Server
 
@@ -49,16 +50,12 @@ def switch(on: bool) -> Plain:
 
 
 def _as_typed(value: Any) -> Any:
-    """A value as it will be read back: every scalar is text."""
-    if isinstance(value, dict):
-        return {key: _as_typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_as_typed(item) for item in value]
+    """A scalar as it will be read back: as text."""
     return Plain("null" if value is None else str(value).lower()) if isinstance(value, int | float | None) else value
 
 
 def definition(server: Server) -> dict[str, Any]:
-    return dict(_as_typed(server.fields())) | ({} if server.enabled else {"enabled": switch(False)})
+    return dict(mapped(server.fields(), _as_typed)) | ({} if server.enabled else {"enabled": switch(False)})
 
 
 def defines_server(entry: Any) -> bool:
@@ -171,7 +168,7 @@ class Draft:
         for key, value in sources.items():
             if (value["from"] if isinstance(value, dict) else value) == address:
                 return key
-        name = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "skills"
+        name = slug(name) or "skills"
         name = next(free for n in count(1) if (free := f"{name}-{n}" if n > 1 else name) not in {*sources, BUILTIN})
         self.set(GLOBAL, "sources", name, Inline({"from": address, "optional": Plain("true")}) if optional else address)
         return name

@@ -1,6 +1,7 @@
 """A loaded manifest, and inheritance between its layers. No I/O."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -10,11 +11,17 @@ from reconciler.machine import Machine
 from reconciler.model import GLOBAL, OFF, ON, Flags, Js, Server, Value
 from reconciler.references import Ref, escape, parse, unparse
 
+MANIFEST = "skillmcp.yaml"
 DEFAULT_AGENTS = ("dsh",)
 
 
 def is_glob(name: str) -> bool:
     return "*" in name or "?" in name or "[" in name
+
+
+def slug(text: str) -> str:
+    """Any text as a name that a skill or a source may have."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
 
 
 class When(NamedTuple):
@@ -119,6 +126,10 @@ class Manifest(NamedTuple):
         """The layers that hold in one place, widest first. A profile or project without a layer adds none."""
         narrower = (self.profiles.get(profile or ""), self.projects.get(project or ""), *sessions)
         return [self.base, *filter(None, narrower)]
+
+    def agents_in(self, layer: str) -> tuple[str, ...]:
+        """The agents that a layer reaches: profiles and sessions are dsh's."""
+        return ("dsh",) if layer.startswith(("profile:", "session:")) else self.agents
 
     def chooses(self, source: str, name: str, *, by_glob: bool = True) -> bool:
         """Whether any entry could install this skill, on any machine. The lock covers just these."""

@@ -8,14 +8,16 @@ from typing import Any
 
 from reconciler import __version__, credentials
 from reconciler.cache import store
-from reconciler.disk import read
+from reconciler.disk import Disk, read
 from reconciler.errors import Failure, Problem, located, nearest, raise_all
 from reconciler.formats.frontmatter import boolean
 from reconciler.formats.yaml_read import Node, Plain, Yaml, typed
-from reconciler.machine import modules_in
-from reconciler.manifest.layers import DEFAULT_AGENTS, Layer, Manifest, Rule, Rules, Source, When, is_glob
+from reconciler.machine import Machine, modules_in
+from reconciler.manifest import mapped
+from reconciler.manifest.layers import DEFAULT_AGENTS, MANIFEST, Layer, Manifest, Rule, Rules, Source, When, is_glob
 from reconciler.manifest.validate import validate
 from reconciler.model import GLOBAL, SERVER_NAME, SKILL_NAME, Server, sha256
+from reconciler.references import NAME
 
 BUILTIN = "builtin"
 HTTP_TYPES = ("http", "streamable-http", "streamable_http", "streamablehttp")
@@ -49,6 +51,15 @@ def load(text: str, path: str, cache: str | None = None, parsed: Yaml | None = N
     return manifest
 
 
+def no_manifest(path: str, machine: Machine, hint: str = "Check the path.") -> Failure:
+    """Only the working directory is searched, so one further up is worth a mention."""
+    disk = Disk()
+    top = disk.repository(disk.real(machine.cwd))
+    if top and os.path.isfile(above := os.path.join(top, MANIFEST)):
+        hint = f"This repository has one at its top: run the command there, or add -f {machine.short(above)}."
+    return Failure("there is no manifest", path, hint=hint)
+
+
 def _listed(value: Any) -> tuple[str, ...]:
     return () if value is None else tuple(map(str, value if isinstance(value, list) else [value]))
 
@@ -59,10 +70,6 @@ def _text(value: Any) -> Any:
 
 def _typed(value: Any) -> Any:
     """`extra` reaches an agent with YAML's own types."""
-    if isinstance(value, dict):
-        return {key: _typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_typed(item) for item in value]
     return typed(value) if isinstance(value, Plain) else value
 
 
@@ -81,7 +88,7 @@ def _unusable(field: str, text: str) -> str | None:
 class _Loader:
     def __init__(self, document: Yaml, path: str, *, check: bool) -> None:
         self.document, self.path, self.check = document, path, check
-        self.problems = [failure.problems[0]._replace(path=path) for failure in document.problems]
+        self.problems = [failure.problem._replace(path=path) for failure in document.problems]
         self.warnings: list[Problem] = []
         self.sources: dict[str, Source] = {}
         self.invalid: set[Path] = set()
@@ -129,9 +136,8 @@ class _Loader:
         if not PLAIN_NAME.fullmatch(name):
             self.fail(("sources", name), f"{name!r} cannot name a source", "Use letters, digits, `.`, `_` and `-`.")
         options = value if isinstance(value, dict) else {"from": value}
-        if re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/@]*@", options["from"]):
-            hint = "Remove them, and set GITHUB_TOKEN or GITLAB_TOKEN, or add the host to ~/.netrc."
-            self.fail(("sources", name), f"the address of source {name} holds credentials", hint)
+        if self.check and credentials.in_address(options["from"]):
+            self.fail(("sources", name), f"the address of source {name} holds credentials", credentials.ADDRESS_HINT)
         return Source(name, str(options["from"]), bool(boolean(options.get("optional"))), line)
 
     def layer(self, path: Path, name: str, line: int) -> Layer:
@@ -162,6 +168,11 @@ class _Loader:
         for system in systems:
             if system.lower() not in _SYSTEMS:
                 self.fail((*path, "when", "os"), f"unknown system {system!r}", "Use linux, macos or windows.")
+        for variable in variables:
+            if not re.fullmatch(NAME, variable):
+                meant = re.search(NAME, variable.partition("=")[0])
+                hint = f"Write `env: {meant[0] if meant else 'NAME'}`, which holds while that is set to anything."
+                self.fail((*path, "when", "env"), "`when.env` takes just the name of a variable", hint)
         return When(tuple(_SYSTEMS.get(system.lower(), "") for system in systems), hosts, variables)
 
     def skill(self, path: Path, value: Any, rule: Rule) -> Rule:
@@ -200,7 +211,7 @@ class _Loader:
                 _text(value.get("url")) or None,
                 {key: _text(item) for key, item in (value.get("headers") or {}).items()},
                 (int(seconds) if seconds.is_integer() else seconds) or None,
-                extra={agent.lower(): _typed(keys) for agent, keys in value.get("extra", {}).items()},
+                extra={agent.lower(): mapped(keys, _typed) for agent, keys in value.get("extra", {}).items()},
             )
             if self.check:
                 self.check_server(path, value, server, rule)
@@ -229,7 +240,8 @@ class _Loader:
         for field, text in server.values():
             if fault := _unusable(field, str(text)):
                 self.fail((*path, *field.split(".", 1)), f"{field} of server {name} {fault}", "Remove it.")
-        for field in credentials.literal_secrets(server):
-            message = f"{field} of server {name} looks like a credential"
-            line = self.document.line((*path, *field.split(".", 1)))
+        fields = [tuple(field.split(".", 1)) for field in credentials.literal_secrets(server)]
+        for steps in dict.fromkeys([*fields, *credentials.in_extra(value.get("extra"), ("extra",))]):
+            message = f"{'.'.join(steps)} of server {name} looks like a credential"
+            line = self.document.line((*path, *steps))
             self.warnings.append(Problem(message, self.path, line, "Write a reference instead, as in ${TOKEN}."))

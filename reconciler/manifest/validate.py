@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from reconciler.disk import read
 from reconciler.errors import nearest
+from reconciler.manifest import mapped
 from reconciler.model import Js
 
 _EXPECTED = {
@@ -29,7 +30,7 @@ def validate(kind: str, data: Any) -> list[Invalid]:
 
     schema = json.loads(read(os.path.join(os.path.dirname(__file__), "compiled.json")) or b"")[kind]
     try:
-        SchemaValidator(schema).validate_python(_lowered(data), strict=True)
+        SchemaValidator(schema).validate_python(mapped(data, _lowered), strict=True)
     except ValidationError as error:
         by_path: dict[tuple[Any, ...], list[Any]] = {}
         for detail in error.errors(include_input=False, include_url=False):
@@ -40,12 +41,8 @@ def validate(kind: str, data: Any) -> list[Invalid]:
     return []
 
 
-def _lowered(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {key: _lowered(value) for key, value in data.items()}
-    if isinstance(data, list):
-        return [_lowered(value) for value in data]
-    return data.code.encode() if isinstance(data, Js) else data
+def _lowered(value: Any) -> Any:
+    return value.code.encode() if isinstance(value, Js) else value
 
 
 def _path(data: Any, detail: Any) -> tuple[Any, ...]:

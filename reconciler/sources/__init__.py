@@ -1,4 +1,14 @@
-"""Sources of skills. Each module of `kinds` has `accepts(address)` and `offer(request)`."""
+"""Sources of skills.
+
+Each module of `kinds` has:
+
+- `accepts(address)`;
+- `offer(request)`;
+- `declared(typed, manifest, machine)`: the address that `add` writes for one that was typed, and a name for it.
+
+One that is pinned in the lock also has `fits(address, pin)`. One that can be there wherever the manifest is, with no
+network, also has `travels(address, manifest, machine)`.
+"""
 
 from collections.abc import Callable, Container, Mapping
 from typing import NamedTuple

@@ -1,63 +1,52 @@
 """Whether a manifest's sources agree with its lock and its own folder, on any machine."""
 
 import os
+from collections.abc import Iterator
 
-from reconciler.disk import Disk, within
+from reconciler.disk import Disk
 from reconciler.errors import Failure, Problem, raise_all
 from reconciler.machine import Machine
-from reconciler.manifest.layers import Manifest, is_glob
-from reconciler.manifest.load import BUILTIN
-from reconciler.manifest.lock import Pins, lock_path
+from reconciler.manifest.layers import Manifest, Source, is_glob
+from reconciler.manifest.lock import Pin, Pins, lock_path
 from reconciler.sources.gather import Network, gather, kind_of
-from reconciler.sources.git.address import parse_address
-from reconciler.sources.git.checkout import matching_pin
+
+_HINT = "Run `skillmcp apply`, and commit the lock."
 
 
 def audit(manifest: Manifest, pins: Pins, machine: Machine) -> list[Problem]:
     """Raises the errors, and returns the warnings."""
-    errors, warnings, beside = [], [], {}
-    hint, lock = "Run `skillmcp apply`, and commit the lock.", lock_path(manifest.path)
-    unused = set(pins)
+    errors, warnings, beside, unused = [], [], {}, dict(pins)
     for name, source in manifest.sources.items():
         try:
-            kind_of(source.address)
+            kind = kind_of(source.address)
         except Failure as failure:
-            errors += [problem._replace(path=manifest.path, line=source.line) for problem in failure.problems]
-        if address := parse_address(source.address):
-            unused.discard(name)
-            pin = matching_pin(address, {name: pins[name]})[1] if name in pins else None
-            named = {
-                r.name
-                for layer in manifest.layers
-                for r in layer.skills.all
-                if r.source == name and r.on is not False and not is_glob(r.name)
-            }
-            if not pin:
-                errors.append(
-                    Problem(
-                        f"source {name} is not pinned in {os.path.basename(lock)}", manifest.path, source.line, hint
-                    )
-                )
-            elif stale := sorted(
-                (named - pin["skills"].keys()) | {s for s in pin["skills"] if not manifest.chooses(name, s)}
-            ):
-                errors.append(Problem(f"the lock and the manifest disagree on {name}/{stale[0]}", lock, None, hint))
-        elif source.address == BUILTIN or (
-            source.address.startswith(".") and within(machine.path(source.address, manifest.folder), manifest.folder)
-        ):
+            errors.append(failure.problem._replace(path=manifest.path, line=source.line))
+            continue
+        if hasattr(kind, "fits"):
+            pin = unused.pop(name, None)
+            errors += _pin_problems(manifest, source, pin if pin and kind.fits(source.address, pin) else None)
+        elif hasattr(kind, "travels") and kind.travels(source.address, manifest, machine):
             beside[name] = source
-    errors += [
-        Problem(f"the lock pins {name}, which is not a git source of the manifest", lock, None, hint)
-        for name in sorted(unused)
-    ]
+    for name in sorted(unused):
+        message = f"the lock pins {name}, which is not a git source of the manifest"
+        errors.append(Problem(message, lock_path(manifest.path), None, _HINT))
     try:
-        stock = gather(manifest._replace(sources=beside), {}, machine, Disk(), (), Network(allowed=False))
-        warnings = [
-            p._replace(message=f"dsh drops the skill {s.head.name}: {p.message}")
-            for s in stock.chosen
-            if (p := s.head.problem)
-        ]
+        for skill in gather(manifest._replace(sources=beside), {}, machine, Disk(), (), Network(allowed=False)).chosen:
+            if problem := skill.head.problem:
+                warnings.append(problem._replace(message=f"dsh drops the skill {skill.head.name}: {problem.message}"))
     except Failure as failure:
         errors += failure.problems
     raise_all(errors)
     return warnings
+
+
+def _pin_problems(manifest: Manifest, source: Source, pin: Pin | None) -> Iterator[Problem]:
+    name, lock = source.name, lock_path(manifest.path)
+    if not pin:
+        yield Problem(f"source {name} is not pinned in {os.path.basename(lock)}", manifest.path, source.line, _HINT)
+        return
+    rules = (rule for layer in manifest.layers for rule in layer.skills.all if rule.source == name)
+    missing = {rule.name for rule in rules if rule.on is not False and not is_glob(rule.name)} - pin["skills"].keys()
+    surplus = {skill for skill in pin["skills"] if not manifest.chooses(name, skill)}
+    if missing or surplus:
+        yield Problem(f"the lock and the manifest disagree on {name}/{min(missing | surplus)}", lock, None, _HINT)

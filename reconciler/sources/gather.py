@@ -1,12 +1,12 @@
 """Opens every source of a manifest: first from disk and cache, then the rest side by side."""
 
-import re
 from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from types import ModuleType
 from typing import NamedTuple
 
+from reconciler import credentials
 from reconciler.disk import Disk
 from reconciler.errors import Failure, Problem, located, nearest, raise_all
 from reconciler.machine import Machine, load_module, modules_in
@@ -34,13 +34,16 @@ class Stock(NamedTuple):
     notes: list[Problem]
 
 
+def refuse_credentials(address: str) -> None:
+    """For an address that no manifest has vetted, before any message can quote it."""
+    if credentials.in_address(address):
+        raise Failure("the address holds credentials", hint=credentials.ADDRESS_HINT)
+
+
 def kind_of(address: str) -> ModuleType:
     for name in modules_in("sources.kinds"):
         if (kind := load_module("sources.kinds", name)).accepts(address):
             return kind
-    if re.search(r"://[^/]*:[^/]*@", address):
-        hint = "Take it out, and use GITHUB_TOKEN, GITLAB_TOKEN, ~/.netrc or an ssh address."
-        raise Failure("the address holds a password", hint=hint)
     hint = "Write ./folder, owner/repo, a git URL or npm:PACKAGE. `#` names a branch, tag or commit."
     raise Failure(f"{address!r} is not the address of a source", hint=hint)
 
@@ -106,6 +109,7 @@ def open_all(requests: Iterable[Request], network: Network, where: str) -> tuple
 
 def peek(source: Source, base: str, machine: Machine, network: Network, wanted: str | None) -> Offer:
     """A source that no manifest names, at its newest. Only the `wanted` skill has its files."""
+    refuse_credentials(source.address)
     request = Request(source, base, machine, Disk(), lambda name, _listed: name == wanted)
     return open_all([request], network, source.address)[0][source.name]
 

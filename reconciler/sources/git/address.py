@@ -4,6 +4,8 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from reconciler.manifest.layers import slug
+
 GITHUB = "https://github.com"
 _ALIASES = {"gitlab:": "https://gitlab.com/", "gitlab.com/": "https://gitlab.com/", "github.com/": GITHUB + "/"}
 _SHORTHAND = re.compile(rf"(?:github:|{re.escape(GITHUB)}/)?([A-Za-z0-9][\w-]*/[\w.-]+?)(?:\.git)*(?:/(.*))?", re.A)
@@ -30,7 +32,7 @@ class Address(NamedTuple):
         """A short name for the source: the repository's, or its owner's where that says more."""
         *_, owner, repository = ("", *re.split(r"[/:]", self.url.removesuffix(".git")))
         generic = repository.lower() in ("skills", "agent-skills", "agents")
-        return re.sub(r"[^a-z0-9]+", "-", (owner if generic else repository).lower()).strip("-") or "skills"
+        return slug(owner if generic else repository) or "skills"
 
 
 def _tidy(location: str) -> str:

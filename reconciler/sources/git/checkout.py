@@ -208,7 +208,7 @@ class _Checkout:
             target = self._follow(folder, path)
             head = read_head(self._read(target) if target in self.files else b"", where, self._name_of(folder))
         except _Unsafe as unsafe:
-            head = Head(self._name_of(folder), problem=unsafe.problems[0])
+            head = Head(self._name_of(folder), problem=unsafe.problem)
         check_totals(size=self._total_bytes)
         return Skill(head, folder, where, None, self.request.source.name, partial(self._files, folder))
 

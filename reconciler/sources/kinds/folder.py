@@ -3,6 +3,10 @@
 import os
 import re
 
+from reconciler.disk import within
+from reconciler.errors import Failure
+from reconciler.machine import Machine
+from reconciler.manifest.layers import Manifest
 from reconciler.sources import Absent, Offer, Request
 from reconciler.sources.finder import folder_offer
 
@@ -17,3 +21,19 @@ def offer(request: Request) -> Offer:
     if not os.path.isdir(folder):
         raise Absent(f"{folder} is not a folder")
     return folder_offer(request, folder)
+
+
+def declared(typed: str, manifest: Manifest, machine: Machine) -> tuple[str, str]:
+    from reconciler.manifest.edit import spelled_path
+
+    path = os.path.realpath(machine.path(typed))
+    if not os.path.isdir(path):
+        hint = "For a repository write owner/repo; for a server add -- COMMAND or --url."
+        raise Failure(f"{typed} is not a folder", hint=hint)
+    known = (source.address for source in manifest.sources.values())
+    same = (address for address in known if os.path.realpath(machine.path(address, manifest.folder)) == path)
+    return next(same, spelled_path(path, manifest, machine)), os.path.basename(path)
+
+
+def travels(address: str, manifest: Manifest, machine: Machine) -> bool:
+    return address.startswith(".") and within(machine.path(address, manifest.folder), manifest.folder)

@@ -1,5 +1,8 @@
 """A git repository, pinned in the lock. Its skills are copied."""
 
+from reconciler.machine import Machine
+from reconciler.manifest.layers import Manifest
+from reconciler.manifest.lock import Pin
 from reconciler.sources import Offer, Request
 
 
@@ -15,3 +18,21 @@ def offer(request: Request) -> Offer:
     from reconciler.sources.git.checkout import pinned_offer
 
     return pinned_offer(request)
+
+
+def declared(typed: str, manifest: Manifest, machine: Machine) -> tuple[str, str]:
+    from reconciler.sources.git.address import parse_address
+
+    address = parse_address(typed)
+    assert address
+    # A query is never sent, and may hold a token that we cannot recognize.
+    location, mark, ref = typed.partition("#")
+    return location.partition("?")[0] + mark + ref, address.name
+
+
+def fits(address: str, pin: Pin) -> bool:
+    from reconciler.sources.git.address import parse_address
+    from reconciler.sources.git.checkout import matching_pin
+
+    parsed = parse_address(address)
+    return bool(parsed and matching_pin(parsed, {"": pin})[1])

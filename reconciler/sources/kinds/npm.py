@@ -3,6 +3,8 @@
 import os
 import re
 
+from reconciler.machine import Machine
+from reconciler.manifest.layers import Manifest
 from reconciler.sources import Absent, Offer, Request
 from reconciler.sources.finder import folder_offer
 
@@ -18,3 +20,7 @@ def offer(request: Request) -> Offer:
             raise Absent(f"no node_modules at or above {request.base} holds {package}")
         folder = os.path.dirname(folder)
     return folder_offer(request, request.disk.real(path), copied=True)
+
+
+def declared(typed: str, manifest: Manifest, machine: Machine) -> tuple[str, str]:
+    return typed, typed.removeprefix("npm:").rpartition("/")[2]

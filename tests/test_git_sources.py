@@ -9,7 +9,7 @@ from support import git_sources
 from support.git_server import Executable, GitServer, Repository, skill
 from support.git_sources import LOCK, ROOT, clone, declare, installed, pins
 
-from reconciler.sources.git.history import reader_at
+from reconciler.sources.git.history import files_at
 
 home, server = git_sources.home, git_sources.server
 PDF = "skills/pdf/SKILL.md"
@@ -353,7 +353,8 @@ def test_a_local_revision_may_be_an_abbreviated_commit(tmp_path):
     repository = Repository(tmp_path / "local")
     first, second = (repository.commit({"file": text}) for text in ("first", "second"))
     revisions = (first[:7], f"{second[:7]}~1", second[:8], "main")
-    assert [reader_at(str(repository.path), name)("file") for name in revisions] == ["first"] * 2 + ["second"] * 2
+    found = [files_at(str(repository.path), name, "file")[""] for name in revisions]
+    assert found == [b"first"] * 2 + [b"second"] * 2
 
 
 def test_update_moves_a_source_that_has_just_been_renamed(home, tools):

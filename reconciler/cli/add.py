@@ -2,12 +2,12 @@
 
 import os
 import re
-from fnmatch import fnmatchcase
 from typing import Any
 
 import click
 
 from reconciler.catalog import registry
+from reconciler.changes import Label, Patterns
 from reconciler.cli import options
 from reconciler.cli.edits import skill_edit, skill_source
 from reconciler.cli.execute import change
@@ -77,9 +77,11 @@ def _add_server(workspace: Workspace, editing: options.Editing, layer: str, name
     hint = " ".join(f"For {title}: {text}" if len(hints) > 1 else text for title, text in hints.items())
     diagnose("note", [Problem(message % variable, hint=hint) for variable in variables.values])
 
+    labels = [Label(agent, layer, "mcp", name) for agent in ("", *workspace.manifest.agents)]
+
     def define(draft: Draft) -> None:
         old = draft.section(layer, "mcp").get(name)
-        if defines_server(old) and old != entry and not any(fnmatchcase(name, glob) for glob in editing.overwrite):
+        if defines_server(old) and old != entry and not any(map(Patterns(editing.overwrite), labels)):
             hint = f"Give this one another name (with --as, if it is from the registry), or replace that with --overwrite {name}."
             raise Failure(f"the manifest has a server {name} already", workspace.path, hint=hint)
         draft.set(layer, "mcp", name, entry)

@@ -3,11 +3,11 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from fnmatch import fnmatchcase
 from typing import Any
 
 import click
 
+from reconciler.changes import Label, Patterns
 from reconciler.cli import options
 from reconciler.cli.execute import execute
 from reconciler.cli.names import Names, skill_in_profile
@@ -138,12 +138,12 @@ class _Import:
         project = self.folder if self.editing.project else None
         return found._replace(layer=self.layer or found.layer, project=found.project or project)
 
-    def _overwrites(self, name: str) -> bool:
-        return any(fnmatchcase(name, pattern) for pattern in self.editing.overwrite)
+    def _overwrites(self, layer: str, kind: str, name: str) -> bool:
+        return any(Patterns(self.editing.overwrite)(Label(agent, layer, kind, name)) for agent in ("", *AGENTS))
 
     def _take(self, servers: Iterable[Found]) -> None:
-        for found in servers:
-            self.servers.take(self._placed(found), replace=self._overwrites(found.name))
+        for found in map(self._placed, servers):
+            self.servers.take(found, replace=self._overwrites(found.layer, "mcp", found.name))
 
     def _take_skills(self, agents: list[str], *, other_tools: bool) -> None:
         def edit(draft: Draft) -> None:
@@ -159,7 +159,7 @@ class _Import:
         if self.editing.profile:
             raise skill_in_profile()
         self.edits.append(lambda draft: adoption.select(draft, self.layer))
-        if content := adoption.files(overwrite=self._overwrites(adoption.name)):
+        if content := adoption.files(overwrite=self._overwrites(adoption.copy.layer, "skill", adoption.name)):
             found = folders.found_state(self.context.disk, adoption.path, {*content, *adoption.deleted})
             if found != folders.wanted_state(content):
                 self.folders.append(FolderWrite(adoption.path, content, found))

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from reconciler.agents.dsh import Dsh
     from reconciler.engine.inventory import Inventory
 
-_SHIPPED_PROFILES = ("web", "headless")
+_SHIPPED_PROFILES = ("web", "headless", "sdk", "acp")
 """dsh makes their folders when they are first launched."""
 
 

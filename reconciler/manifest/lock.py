@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from reconciler.changes import Change, Label, compared
-from reconciler.errors import Problem, located, raise_all
+from reconciler.errors import Failure, Problem, raise_all
 from reconciler.formats.json_edit import Json
 from reconciler.manifest.validate import validate
 from reconciler.model import GLOBAL, File, sha256
@@ -23,9 +23,11 @@ def lock_path(manifest: str) -> str:
 def load_pins(text: str | None, path: str) -> Pins:
     if text is None:
         return {}
-    with located(path):
-        document = Json(text)
     hint = "Restore the lock from version control, or delete it to pin every source anew."
+    try:
+        document = Json(text)
+    except Failure as failure:
+        raise Failure(failure.problem.message, path, failure.problem.line, hint) from None
     raise_all(Problem(bad.message, path, document.line(bad.path), hint) for bad in validate("lock", document.data))
     return dict(document.data["sources"])
 

@@ -48,3 +48,5 @@ class Offer(NamedTuple):
     unlisted: Container[str] = ()
     """Skills that only an exact name selects."""
     pin: Pin | None = None
+    twins: Mapping[str, Skill] = {}
+    """By name, a skill with another text that lost its name to the one in `skills`."""

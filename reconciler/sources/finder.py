@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 
-from reconciler.disk import entries, folder_files, is_folder, within
+from reconciler.disk import entries, folder_files, is_folder, read, within
 from reconciler.errors import Problem
 from reconciler.formats.frontmatter import NO_FRONTMATTER
 from reconciler.model import SKILL_FILE, Head, Skill
@@ -39,7 +39,7 @@ def _rank(path: str) -> tuple[int, int, str]:
     return 2 if is_sample(path) else int(path.startswith(".")), path.count("/"), path
 
 
-def by_name(found: dict[str, Skill]) -> Offer:
+def by_name(found: dict[str, Skill], text_of: Callable[[Skill], object]) -> Offer:
     """Index skills, given by path, under the names in their frontmatter."""
     skills: dict[str, Skill] = {}
     unlisted: set[str] = set()
@@ -52,7 +52,11 @@ def by_name(found: dict[str, Skill]) -> Offer:
             unlisted.discard(skill.head.name)
             if skill.head.internal or (place == 2 and ranks[0][0] < 2):
                 unlisted.add(skill.head.name)
-    return Offer(skills, unlisted)
+    losers = (
+        s for path, s in found.items() if skills[s.head.name] is not s and not (s.head.problem or is_sample(path))
+    )
+    twins = {loser.head.name: loser for loser in losers if text_of(loser) != text_of(skills[loser.head.name])}
+    return Offer(skills, unlisted, twins=twins)
 
 
 def folder_offer(request: Request, top: str, *, copied: bool = False) -> Offer:
@@ -94,4 +98,4 @@ def folder_offer(request: Request, top: str, *, copied: bool = False) -> Offer:
 
     for _ in skill_folders(is_skill, subfolders):
         pass
-    return by_name(found)
+    return by_name(found, lambda skill: read(skill.file))

@@ -10,7 +10,7 @@ from reconciler import credentials
 from reconciler.disk import Disk
 from reconciler.errors import Failure, Problem, located, nearest, raise_all
 from reconciler.machine import Machine, load_module, modules_in
-from reconciler.manifest.layers import Manifest, Source, is_glob
+from reconciler.manifest.layers import Manifest, Rule, Source, is_glob
 from reconciler.manifest.lock import Pins
 from reconciler.model import Skill
 from reconciler.sources import Absent, NotCached, Offer, Request
@@ -140,17 +140,17 @@ def gather(
     offers, notes = open_all(requests, network, manifest.path)
     problems = []
     for rule in (rule for layer in manifest.layers for rule in layer.skills.all if rule.source in offers):
-        skills = offers[str(rule.source)].skills
-        if rule.name in skills or (is_glob(rule.name) and any(map(rule.matches, skills))):
-            continue
-        if is_glob(rule.name) or rule.on is False or manifest.sources[str(rule.source)].optional:
+        source, skills = str(rule.source), offers[str(rule.source)].skills
+        pin, needed = offers[source].pin, rule.on is not False and not is_glob(rule.name)
+        if rule.name in skills:
+            if pin and needed and source in unpin and (fault := skills[rule.name].head.problem):
+                message = f"source {source} keeps its pin, since its newest {rule.name} is broken: {fault.message}"
+                hint = f"Report it upstream, or run `skillmcp disable {rule.key}` and update again."
+                problems.append(fault._replace(message=message, hint=hint))
+        elif needed and not manifest.sources[source].optional:
+            problems.append(_lacks(manifest, rule, offers[source], pins_for(source)))
+        elif not (is_glob(rule.name) and any(map(rule.matches, skills))):
             notes.append(Problem(f"{rule.key} matches no skill", manifest.path, rule.line))
-        else:
-            problems.append(
-                Problem(
-                    f"source {rule.source} has no skill {rule.name}", manifest.path, rule.line, near(rule.name, skills)
-                )
-            )
     raise_all(problems)
     chosen = [
         skill
@@ -159,7 +159,25 @@ def gather(
         for name, skill in offer.skills.items()
         if chooses(source, name, name not in offer.unlisted)
     ]
+    for skill in chosen:
+        if twin := offers[str(skill.source)].twins.get(skill.head.name):
+            message = f"source {skill.source} has two skills named {skill.head.name}: {skill.entry} is taken, not {twin.entry}"
+            hint = "For the other, add its folder as a source of its own."
+            notes.append(Problem(message, manifest.path, manifest.sources[str(skill.source)].line, hint))
     return Stock(offers, chosen, {name: offer.pin for name, offer in offers.items() if offer.pin}, notes)
+
+
+def _lacks(manifest: Manifest, rule: Rule, offer: Offer, earlier: Pins) -> Problem:
+    message, hint = f"source {rule.source} has no skill {rule.name}", near(rule.name, offer.skills)
+    if offer.pin:
+        commit = offer.pin["commit"]
+        if any(pin["commit"] == commit for pin in earlier.values()):
+            message += f" at its pinned commit {commit[:12]}"
+            hint += f" If it came later, run `skillmcp update {rule.source}`."
+        else:
+            message += f" at its newest commit {commit[:12]}"
+            hint += " If it has gone, take it out of the manifest, or name an older commit after `#` in the address."
+    return Problem(message, manifest.path, rule.line, hint)
 
 
 def near(name: str, skills: Mapping[str, Skill]) -> str:

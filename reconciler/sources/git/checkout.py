@@ -190,7 +190,7 @@ class _Checkout:
         # Most folders bear their skill's name, which saves a second fetch.
         likely = (folder for place, folder in folders.items() if chooses(self._name_of(folder), not is_sample(place)))
         self._load((posixpath.join(folder, SKILL_FILE) for folder in folders.values()), self._paths_in(likely))
-        offer = by_name({place: self._skill(folder) for place, folder in folders.items()})
+        offer = by_name({place: self._skill(folder) for place, folder in folders.items()}, self._text_id)
         chosen = {name: s.entry for name, s in offer.skills.items() if chooses(name, name not in offer.unlisted)}
         self._load(self._paths_in(chosen.values()))
         locked = {}
@@ -211,6 +211,9 @@ class _Checkout:
             head = Head(self._name_of(folder), problem=unsafe.problem)
         check_totals(size=self._total_bytes)
         return Skill(head, folder, where, None, self.request.source.name, partial(self._files, folder))
+
+    def _text_id(self, skill: Skill) -> object:
+        return self.files.get(self._follow(skill.entry, posixpath.join(skill.entry, SKILL_FILE)))
 
     def _where(self, path: str) -> str:
         """With the commit, since two refs of one repository hold different skills at one path."""

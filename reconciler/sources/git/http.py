@@ -2,6 +2,7 @@
 
 import netrc
 import os
+import re
 import ssl
 from contextlib import closing, suppress
 from email.utils import parsedate_to_datetime
@@ -39,6 +40,8 @@ def connect(url: str, machine: Machine) -> tuple[GitClient, str]:
     own_host = urlsplit(url).hostname if url.startswith("https://") else None
     if url.startswith(GITHUB + "/"):
         mirror = machine.env.get("SKILLMCP_GITHUB_URL", "").rstrip("/")
+        if mirror and not re.match(r"https?://[^/]", mirror):
+            raise Failure("SKILLMCP_GITHUB_URL is not an HTTP address", hint="Start it with https://, or unset it.")
         url = mirror + url.removeprefix(GITHUB) if mirror else url + ".git"
         # A mirror is someone else's host, unless it is this machine.
         own_host = own_host if urlsplit(url).hostname in ("github.com", "127.0.0.1", "localhost", "::1") else None

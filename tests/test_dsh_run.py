@@ -210,6 +210,9 @@ def test_ctrl_c_on_a_terminal_arrives_once(home):
         ("--with ./nowhere -- dsh web", "is not a folder"),
         ("--offline --with acme/tools@pdf -- dsh web", "offline"),
         ("clash -- dsh web", "Give its row an id"),
+        ("--on gh --off gh -- dsh web", "both --on and --off"),
+        ("review -- claude", "sessions are for dsh"),
+        ("review -- npx -y @google/gemini-cli@latest", "sessions are for dsh"),
         ("review -- no-such-program", "is not found"),
     ],
 )
@@ -217,6 +220,29 @@ def test_a_mistake_starts_nothing(home, arguments, said):
     home.env["PATH"] = str(stand_in(home, "open('started', 'w')").parent)
     assert said in home.fails("run", *arguments.split())
     assert leftovers(home) == []
+
+
+@pytest.mark.parametrize("name", ["work", "extra"])
+def test_switching_on_what_a_condition_rules_out_names_the_condition(home, name):
+    home.manifest("""
+        sources: {mine: ./skills}
+        skills: {mine/extra: {when: {env: AT_WORK}}}
+        mcp: {work: {command: x, when: {env: AT_WORK}}}
+        """)
+    home.apply()
+    assert "AT_WORK is not set" in home.fails("run", "--on", name, "--", "true")
+    home.env["AT_WORK"] = "1"
+    launch = home.spawn("run", "--on", name, "--", "true")
+    assert (launch.communicate(), launch.returncode) == (("", ""), 0)
+
+
+def test_a_sessions_entry_that_matches_nothing_is_a_note(home):
+    home.manifest("mcp: {gh: {command: x}}\nsessions: {s: {mcp: {gj: off, gh: on}, skills: {luod: off, loud: on}}}\n")
+    launch = home.spawn("run", "s", "--", "true")
+    err = launch.communicate()[1]
+    assert (launch.returncode, err.count("note:")) == (0, 2)
+    assert "gj matches no server" in err
+    assert "luod matches no skill" in err
 
 
 def test_a_manifest_that_came_with_a_clone_starts_nothing_until_it_is_applied(home):

@@ -13,9 +13,9 @@ from reconciler.cli.supervise import end_like, supervise
 from reconciler.cli.workspace import Workspace
 from reconciler.engine.scratch import fill, scratch_folder
 from reconciler.errors import Failure, Problem, nearest, raise_all
+from reconciler.machine import modules_in
 from reconciler.manifest.layers import Layer, Manifest, Rule, Rules, Source
 from reconciler.manifest.load import BUILTIN
-from reconciler.model import AGENTS
 from reconciler.sources.gather import Stock
 
 _LAYER = "session:(command line)"
@@ -92,7 +92,7 @@ def _require_dsh(command: list[str]) -> None:
     """Any unknown program may be a wrapper around dsh, but another agent is not."""
     words = (word for word in command if not re.fullmatch(r"npx|bunx|env|-.*|\w+=.*", word))
     name = re.match(r"(?:.*[/\\])?(\w+)(?:-code|-cli|-agent)?(?:[.@][\w.-]+)?$", next(words, ""))
-    if name and name[1] != "dsh" and name[1] in AGENTS:
+    if name and name[1] != "dsh" and name[1] in modules_in("agents"):
         hint = f"For {name[1]}, use a project layer: `skillmcp enable NAME --project .`."
         raise Failure(f"sessions are for dsh, and {name[1]} cannot take one", hint=hint)
 

@@ -11,7 +11,7 @@ from reconciler.agents.dsh.rows import read_row, write_row
 from reconciler.agents.dsh.scope import PLUGIN, hidden_servers
 from reconciler.agents.dsh.servers import ServerClaims, profile_of
 from reconciler.claims.agent import Agent
-from reconciler.claims.contents import STUB_DESCRIPTION, Contents, generated, stub
+from reconciler.claims.contents import Contents, generated, is_stub, stub
 from reconciler.claims.slots import Content
 from reconciler.disk import read_file
 from reconciler.errors import Problem
@@ -34,11 +34,12 @@ class Session:
         self.dsh, self.context, self.layers, self.profile = dsh, dsh.context, layers, profile
         self.home, self.folder, manifest = home, folder, self.context.manifest
         project = self.context.project_at(self.folder)
-        wider = [manifest.base, manifest.profiles.get(profile or ""), project.layer if project else None]
-        self.stack = [*filter(None, wider), *layers]
+        self.stack = manifest.stack(profile, project.layer.name.partition(":")[2] if project else None, layers)
         self.contents = Contents(self.context, stock.chosen)
         self.skills: dict[str, tuple[Skill, Flags]] = {}
         self.servers: dict[str, Server | bool] = {}
+        self.available: set[str] = set()
+        """The manifest's names of the servers that have a row or a definition here."""
         self.overlay: list[dict[str, Any]] = []
         self.shown: list[str] = []
         self.hidden: list[str] = []
@@ -58,7 +59,7 @@ class Session:
             elif name in seen:
                 skill = seen[name]
                 setting = inherit(stack, dsh.name, dsh.machine, name, skill.source)
-                flags = OFF if _is_stub(skill) else setting.flags(self.contents.original_flags(skill))
+                flags = OFF if is_stub(skill) else setting.flags(self.contents.original_flags(skill))
                 named = any(rule and not is_glob(rule.name) for rule in setting)
                 if not (name in here or named or flags == OFF):  # a glob takes no skill out of its project
                     continue
@@ -74,7 +75,7 @@ class Session:
         for root in (root for folder in folders for root in dsh.skill_roots(folder)):
             for skill in dsh.skills_in(context.disk.real(root)):
                 record = context.placed.get(skill.entry)
-                if dsh.loads(skill) and (skill.head.name not in seen or _is_stub(seen[skill.head.name])):
+                if dsh.loads(skill) and (skill.head.name not in seen or is_stub(seen[skill.head.name])):
                     seen[skill.head.name] = skill._replace(source=record.source if record else None)
         return seen
 
@@ -105,6 +106,8 @@ class Session:
         for name in dict.fromkeys([*(rule.name for rules in stack for rule in rules.all if rule.server), *rows]):
             setting = inherit(stack, dsh.name, dsh.machine, name)
             switch, rule = setting.switch, setting.definition
+            if rule or name in rows:
+                self.available.add(name)
             if not switch or not any(map(setting.decided_in, self.layers)):
                 continue
             if not setting.on:
@@ -176,10 +179,6 @@ class Session:
     @property
     def variables(self) -> dict[str, str]:
         return {SHOW: ",".join(self.shown)}
-
-
-def _is_stub(skill: Skill) -> bool:
-    return skill.head.description == STUB_DESCRIPTION
 
 
 class CommandLine(NamedTuple):

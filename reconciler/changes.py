@@ -41,11 +41,23 @@ class Change(NamedTuple):
     """A server's fields as found, or a source's."""
     after: Mapping[str, Any] | None = None
     items: Sequence[tuple[Action, str]] = ()
-    """The files of a copy, or the skills of a source, that change."""
+    """The files of a copy, the skills of a source, or the effects of a setting, that change."""
     problem: Problem | None = None
     """For a conflict: what is in the way, and the ways out."""
     declared: bool = False
     """`before` is an older manifest's, so this is a difference between two manifests and nothing is to be done."""
+    shown: tuple[Mapping[str, Any] | None, Mapping[str, Any] | None] | None = None
+    """`before` and `after` in a manifest's terms, where they come from an agent's file."""
+    show_path: bool = False
+    """The label alone does not say which thing this is."""
+
+
+class Vocabulary(NamedTuple):
+    """What a diff of an agent's file may show unmasked."""
+
+    words: str = ""
+    lines: str | None = None
+    """A pattern for the lines that hold only names."""
 
 
 class Edit(NamedTuple):
@@ -57,6 +69,7 @@ class Edit(NamedTuple):
     after: bytes | None
     secret: bool = False
     """The file is an agent's, and may hold credentials anywhere."""
+    vocabulary: Vocabulary = Vocabulary()
 
 
 class Report(NamedTuple):

@@ -123,7 +123,7 @@ class _Applier:
 
     def _stage_files(self) -> None:
         for write in self.plan.files:
-            path, before, after, _ = write.edit
+            path, before, after, *_ = write.edit
             if before is not None:
                 self.backup.save_bytes(path, before)
             if after is not None:

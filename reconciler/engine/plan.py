@@ -149,16 +149,25 @@ class _Planner:
         return {slot: record for slot, record in self.ledger.records.items() if record.owner == self.manifest.path}
 
     def _take_back(self) -> None:
-        for slot, record in self._owned().items():
-            if record.adopted and record.role == "entry":
+        context, owned = self.context, self._owned()
+        context.released = {slot for slot, record in owned.items() if record.adopted and record.role == "entry"}
+        self._claim_released(context, ())
+        for slot in owned:
+            if slot in context.released:
                 self.stepper.release(slot)
             else:
-                self.stepper.visit(slot, None)
+                self.stepper.visit(slot, context.claims.get(slot))
+
+    def _claim_released(self, context: Context, active: Collection[str]) -> None:
+        for name in {record.label.agent for record in self._owned().values()}.difference(active):
+            context.agent(name).claim_released()
 
     def _reconcile(self) -> None:
         job, lock = self.job, lock_path(self.manifest.path)
         lock_text = read_text(lock)
         saved = load_pins(lock_text, lock)
+        if job.forget:
+            self.context.released = set(filter(self._is_forgotten, self.ledger.records))
         stock = self._claim(self.context, saved, job.unpin or ())
         slots, pins, before = {**dict.fromkeys(self._owned()), **self.context.claims}, stock.pins, None
         if self.old:
@@ -176,6 +185,7 @@ class _Planner:
     def _claim(self, context: Context, pins: Pins, unpin: Collection[str] = ()) -> Stock:
         stock = gather(context.manifest, pins, context.machine, context.disk, context.placed, self.job.network, unpin)
         make_claims(context, stock)
+        self._claim_released(context, context.manifest.agents)
         return stock
 
     def _narrowed(self, slots: dict[Slot, Claim | None], earlier: Context | None) -> dict[Slot, Claim | None]:
@@ -198,7 +208,7 @@ class _Planner:
 
     def _visit(self, slots: Mapping[Slot, Claim | None]) -> None:
         for slot, claim in slots.items():
-            if (not claim and self._is_absorbed(slot)) or (self.job.forget and self._is_forgotten(slot)):
+            if (not claim and self._is_absorbed(slot)) or slot in self.context.released:
                 self.stepper.release(slot)
             else:
                 self.stepper.visit(slot, claim)

@@ -133,8 +133,11 @@ class Stepper:
             elif action == "delete":
                 detail = self._unmet_condition(basis.label) or detail
             items = compared(found, wanted) if isinstance(found, dict) and isinstance(wanted, dict) else ()
-            change = Change(action, basis.label, slot.path, detail, before, after, items)
+            change = Change(
+                action, basis.label, slot.path, detail, before, after, items, show_path=decision == "foreign"
+            )
             self.guards.keep_working_literals(slot, change)
+        change = self._explained(slot, change, value)
         self.steps.append(Step(slot, change, value, wanted, found, basis.role == "support", decision != "foreign"))
 
     def _server_fields(self, slot: Slot, value: Any) -> tuple[Any, Any]:
@@ -146,6 +149,19 @@ class Stepper:
             None if present is None else document.meaning(slot.selector, present),
             None if value is None else document.meaning(slot.selector, value),
         )
+
+    def _explained(self, slot: Slot, change: Change, value: Any) -> Change:
+        """With what only the file's own format can say about it."""
+        if slot.format == FOLDER:
+            return change
+        document = self.context.document(slot)
+        if change.before is not None or change.after is not None:
+            before, after = (side and document.shown(side) for side in (change.before, change.after))
+            return change._replace(shown=(before, after))
+        # Only what is or becomes ours has a known shape.
+        present = None if change.problem or change.show_path else document.find(slot.selector)
+        old, new = (dict.fromkeys(document.effects(slot.selector, side), True) for side in (present, value))
+        return change._replace(items=compared(old, new))
 
     def _action(self, case: _Case) -> Action:
         if case.wanted == case.found:
@@ -202,7 +218,8 @@ def changes_of(steps: Sequence[Step]) -> list[Change]:
         place = change.path if change.before or change.problem or not ours else ""
         # Of a skill's two flags, one may be new and the other changed.
         key = (change.label, "update" if change.action == "create" else change.action, place)
-        if changes.setdefault(key, change).action == "create" and change.action == "update":
+        first = changes.setdefault(key, change)
+        if (first.action, change.action) == ("create", "update") or (change.items and not first.items):
             changes[key] = change
     shown = {label for label, _, _ in changes}
     alone = (step.change for step in steps if step.support and step.change.label not in shown)

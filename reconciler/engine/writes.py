@@ -96,7 +96,7 @@ def writes_for(
         before, after = (None if raw is None else raw.encode() for raw in (document.raw, text))
         lock = context.agent(label.agent).lock(path)
         private = document.secret and (bool(lock) or not label.layer.startswith("project:"))
-        files.append(FileWrite(Edit(path, before, after, document.secret), private, lock))
+        files.append(FileWrite(Edit(path, before, after, document.secret, document.vocabulary), private, lock))
     return files, folders
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from reconciler.changes import Vocabulary
 from reconciler.errors import Failure
 from reconciler.formats import frontmatter, tree
 from reconciler.formats.json_edit import Json
@@ -25,6 +26,7 @@ class Document(ABC):
     """What stands in for a missing or empty file."""
     secret = True
     """Whether the file can hold credentials."""
+    vocabulary = Vocabulary()
 
     def __init__(self, path: str, raw: str | None) -> None:
         self.path, self.raw = path, raw
@@ -50,6 +52,14 @@ class Document(ABC):
     def meaning(self, selector: Path, value: Any) -> Any:
         """What counts when values are compared. A server's meaning is `Server.fields()`."""
         return value
+
+    def shown(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A server's fields for people. `state` says where it is on; empty means that the entry is a mere switch."""
+        return fields
+
+    def effects(self, selector: Path, value: Any) -> set[str]:
+        """What a value does, in words that hold no secret, where its label does not say."""
+        return set()
 
     def keep(self, selector: Path) -> Any:
         """A switch's present state, as JSON for the ledger."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from reconciler.errors import Failure
 from reconciler.formats.brackets import BracketEditor, Member, Span
-from reconciler.formats.text import Text, check_depth, too_deep, unsafe_edit
+from reconciler.formats.text import Text, check_depth, skip, too_deep, unsafe_edit
 from reconciler.formats.tree import Notes, Path, order_note, settled
 from reconciler.model import canonical
 
@@ -63,26 +63,22 @@ class Json:
 
     @property
     def root(self) -> Span:
-        return Span(self._skip(_BLANKS, 0), self.strict.rfind("]" if isinstance(self.data, list) else "}") + 1)
-
-    def _skip(self, pattern: re.Pattern[str], offset: int) -> int:
-        match = pattern.match(self.strict, offset)
-        return match.end() if match else offset
+        return Span(skip(_BLANKS, self.strict, 0), self.strict.rfind("]" if isinstance(self.data, list) else "}") + 1)
 
     def members(self, span: Span) -> list[Member]:
         """Scanned on demand: Claude Code's state can be many megabytes that we never touch."""
         if span.start in self._members:
             return self._members[span.start]
         members: list[Member] = []
-        at, keyed = self._skip(_BLANKS, span.start + 1), self.strict[span.start] == "{"
+        at, keyed = skip(_BLANKS, self.strict, span.start + 1), self.strict[span.start] == "{"
         while self.strict[at] not in "]}":
             start, key = at, len(members)
             if keyed:
                 key, at = _scan(self.strict, at)
-                at = self._skip(_SEPARATOR, at)
+                at = skip(_SEPARATOR, self.strict, at)
             end = _scan(self.strict, at)[1]
             members.append(Member(key, start, Span(at, end)))
-            at = self._skip(_SEPARATOR, end)
+            at = skip(_SEPARATOR, self.strict, end)
         self._members[span.start] = members
         return members
 

@@ -38,6 +38,11 @@ def unsafe_edit(shape: str, line: int | None = None) -> Failure:
     return Failure(f"cannot be edited safely because of {shape}", line=line, hint=hint)
 
 
+def skip(pattern: re.Pattern[str], text: str, offset: int) -> int:
+    match = pattern.match(text, offset)
+    return match.end() if match else offset
+
+
 class Text:
     """Parsers see `body`, which has no BOM and ends its last line; `saved` undoes both."""
 
@@ -80,8 +85,7 @@ class Text:
         return usual
 
     def skip(self, pattern: re.Pattern[str], offset: int) -> int:
-        match = pattern.match(self.body, offset)
-        return match.end() if match else offset
+        return skip(pattern, self.body, offset)
 
     def line_offset(self, line: int) -> int:
         return self._line_starts[line - 1]

@@ -22,14 +22,10 @@ _KEY_OR_CHUNK = re.compile(
     r"""(?:^[\s-]*+["']?|[{,] ?")(?P<key>[\w.-]++|(?:/|[A-Z]:\\)[^"':]*+)["']?(?::(?=[\s"{\[]|$)| = )"""
     r"""|[^\s"',\[\]{}]+"""
 )
-_ONLY_NAMES = re.compile(r"""\s*(?:- id: "?[\w.:-]+"?|hide: \[[\w", -]*\]|skills: "?/[^#]*)""")
-_SYNTAX = """true false on off js process env ctx get profileContext name includes skillmcp deepseek ai dsh mcp client
-stdio streamable http localhost mcp_servers skills config user invocable only scope skillmcp_scope mjs insert id
-serverName transport disabled enabled type path hide projects profiles"""
 
 
 def _public_words(changes: Iterable[Change]) -> set[str]:
-    words = set(_SYNTAX.split())
+    words = {"true", "false", "on", "off"}
     for change in changes:
         sides = mask_sides(change)
         timeouts = [round(side["timeout"] * 1000) for side in sides if side and "timeout" in side]
@@ -38,7 +34,7 @@ def _public_words(changes: Iterable[Change]) -> set[str]:
     return words
 
 
-def _mask_agents_line(line: str, public: set[str]) -> str:
+def _mask_agents_line(line: str, public: set[str], only_names: str | None) -> str:
     def mask(match: re.Match[str]) -> str:
         if match["key"]:
             return mask_text(match[0])
@@ -49,7 +45,7 @@ def _mask_agents_line(line: str, public: set[str]) -> str:
         # To the end of the chunk, since the punctuation of a secret is part of it.
         return MASK if private is words[0] else match[0][: private.start()] + MASK
 
-    return mask_text(line) if _ONLY_NAMES.fullmatch(line) else _KEY_OR_CHUNK.sub(mask, line)
+    return mask_text(line) if only_names and re.fullmatch(only_names, line) else _KEY_OR_CHUNK.sub(mask, line)
 
 
 def _hunks(before: list[str], after: list[str], context: int) -> Iterator[str | tuple[str, int]]:
@@ -90,7 +86,7 @@ def _masked(path: str, lines: list[str]) -> list[str]:
 
 
 def _edit_lines(edit: Edit, context: int, public: set[str]) -> Iterator[str]:
-    sides = _lines(edit.before), _lines(edit.after)
+    sides, public = (_lines(edit.before), _lines(edit.after)), public.union(edit.vocabulary.words.split())
     old, new = sides if edit.secret else (_masked(edit.path, lines) for lines in sides)
     for entry in _hunks(*sides, 0 if edit.secret else context):
         if isinstance(entry, str):
@@ -98,7 +94,9 @@ def _edit_lines(edit: Edit, context: int, public: set[str]) -> Iterator[str]:
             continue
         sign, index = entry
         text = (new if sign == "+" else old)[index]
-        line = sign + printable(_mask_agents_line(text, public) if edit.secret else text, keep="\t")
+        line = sign + printable(
+            _mask_agents_line(text, public, edit.vocabulary.lines) if edit.secret else text, keep="\t"
+        )
         yield line if sign == " " else paint(line, 32 if sign == "+" else 31)
 
 

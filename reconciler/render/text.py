@@ -1,7 +1,6 @@
 """A plan for a terminal."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -17,10 +16,6 @@ _BOLD, _DIM = 1, 2
 _ITEMS_SHOWN = 12
 DIFFERENCES = {"create": "added", "update": "changed", "delete": "removed"}
 _DONE = {"create": "created", "update": "updated", "delete": "deleted", "adopt": "adopted", "forget": "forgotten"}
-# How agents spell what a manifest says more simply: dsh's condition on profiles, and Codex's switch in a project.
-_CONDITION = "extra.dsh.disabled"
-_IN_PROFILES = r"!!js (!?)\[([\w.', -]+)\]\.includes\(ctx\.get\('profileContext'\)\?\.name\)"
-_STAND_INS = ({"command": "off", "enabled": False}, {"url": "http://localhost/off", "enabled": False})
 
 
 def paint(text: str, code: int) -> str:
@@ -52,31 +47,34 @@ def _readable(fields: Mapping[str, Any] | None) -> dict[str, Any]:
     flat = dict(flattened(fields))
     if flat.pop("enabled", True) is False:
         flat["state"] = "off"
-    if condition := re.fullmatch(_IN_PROFILES, str(flat.get(_CONDITION, ""))):
-        del flat[_CONDITION]
-        profiles = f"profile{'s' * (',' in condition[2])} " + condition[2].replace("'", "")
-        flat["state"] = f"on only in {profiles}" if condition[1] else f"off in {profiles}"
     if "agents" in flat:
         flat["agents"] = ", ".join(flat["agents"]) or "none"
     return flat
 
 
+def _as_shown(change: Change) -> Change:
+    return change._replace(before=change.shown[0], after=change.shown[1]) if change.shown else change
+
+
 def is_switch(change: Change) -> bool:
     """Whether a server's entry is there only to switch one that is defined elsewhere."""
-    return change.detail in ("on", "off") or (not change.declared and (change.after or change.before) in _STAND_INS)
+    return change.shown is not None and change.shown[change.after is not None] == {}
 
 
 def changed_fields(change: Change) -> list[str]:
     """Going by the values before masking, so that one secret in place of another counts."""
-    on = {"state": "on"}
+    on, change = {"state": "on"}, _as_shown(change)
     return differing(on | _readable(change.before), on | _readable(change.after))
 
 
 def describe(change: Change) -> tuple[str, list[str]]:
     """A change's headline, and a line for each field that matters, masked."""
-    if is_switch(change):
-        return change.detail or "put back as it was", []
-    before, after = map(_readable, mask_sides(change))
+    headline, lines = (change.detail or "put back as it was", []) if is_switch(change) else _describe_fields(change)
+    return headline, [f"at {change.path}", *lines] if change.show_path else lines
+
+
+def _describe_fields(change: Change) -> tuple[str, list[str]]:
+    before, after = map(_readable, mask_sides(_as_shown(change)))
     if before and after and change.action != "adopt":
 
         def value(side: dict[str, Any], field: str) -> str:
@@ -95,8 +93,11 @@ def describe(change: Change) -> tuple[str, list[str]]:
 def by_layer(changes: Iterable[Change]) -> dict[str, list[tuple[Change, list[str]]]]:
     """Changes in reading order. One that is the same for several agents is given once, with their names."""
     layers: dict[str, dict[Any, tuple[Change, list[str]]]] = {}
-    for change in sorted(changes, key=order):
+    changes = sorted(changes, key=order)
+    places = Counter(label for label, _ in {(change.label, change.path) for change in changes})
+    for change in (one._replace(show_path=True) if places[one.label] > 1 else one for one in changes):
         key = (
+            change.show_path and change.path,
             change.action,
             change.label[2:],
             change.detail,
@@ -143,7 +144,7 @@ def plan_lines(changes: Sequence[Change]) -> Iterator[str]:
             items = change.items if label.kind == "source" else change.items[:_ITEMS_SHOWN]
             yield from (f"      {paint(SIGNS[action], _COLOURS[action])} {printable(item)}" for action, item in items)
             if len(change.items) > len(items):
-                yield f"      and {len(change.items) - len(items)} more files"
+                yield f"      and {len(change.items) - len(items)} more"
         yield ""
 
 

@@ -3,13 +3,12 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from reconciler.agents.dsh.home import Home, Located
 from reconciler.agents.dsh.patch import Patch
 from reconciler.agents.dsh.rows import read_row
-from reconciler.agents.dsh.scope import hidden_servers, mounted_root, narrow_scope
+from reconciler.agents.dsh.scope import claim_released, hidden_servers, mounted_root, narrow_scope
 from reconciler.agents.dsh.servers import ServerClaims
 from reconciler.claims.agent import Agent, AgentLock, Entry
 from reconciler.claims.context import Context
@@ -33,9 +32,10 @@ class Dsh(Agent):
     }
     hides_by_stub = faults_known = flat_skills = True
 
-    @cached_property
-    def home(self) -> Home:
-        return Home(self.context)
+    def __init__(self, name: str, context: Context) -> None:
+        super().__init__(name, context)
+        self.home = Home(context)
+        self._variables: dict[str | None, Mapping[str, str]] = {}
 
     @property
     def unset_hint(self) -> str:  # type: ignore[override]
@@ -68,6 +68,9 @@ class Dsh(Agent):
 
     def claim_servers(self) -> None:
         ServerClaims(self, self.home).claim()
+
+    def claim_released(self) -> None:
+        claim_released(self.home)
 
     def narrow(self, own: dict[Slot, Claim | None], earlier: Context) -> None:
         narrow_scope(self.home, own, earlier)
@@ -103,19 +106,18 @@ class Dsh(Agent):
 
         return Session(self, self.home, layers, folder, profile, stock)
 
-    @cached_property
-    def _variables(self) -> Mapping[str, str]:
-        variables: dict[str, str] = {}
-        for path in (self.env_file, os.path.join(self.machine.cwd, ".env")):
-            if os.path.isfile(path):  # `.env` is also a common name for a virtual environment
-                variables |= dotenv.read(read_text(path) or "")
-        return variables | dict(self.machine.env)
+    def variables(self, folder: str | None = None) -> Mapping[str, str]:
+        if folder not in self._variables:
+            filed: dict[str, str] = {}
+            for path in (self.env_file, *([os.path.join(folder, ".env")] if folder else [])):
+                if os.path.isfile(path):  # `.env` is also a common name for a virtual environment
+                    filed |= dotenv.read(read_text(path) or "")
+            self._variables[folder] = filed | dict(self.machine.env)
+        return self._variables[folder]
 
-    def variables(self) -> Mapping[str, str]:
-        return self._variables
-
-    def inherited_variables(self) -> dict[str, str]:
-        return {k: v for k, v in self.variables().items() if not re.search("KEY|PASSWORD|SECRET|TOKEN|^DSH_", k, re.I)}
+    def inherited_variables(self, folder: str | None = None) -> dict[str, str]:
+        withheld = "KEY|PASSWORD|SECRET|TOKEN|^DSH_"
+        return {name: value for name, value in self.variables(folder).items() if not re.search(withheld, name, re.I)}
 
     def lock(self, path: str) -> AgentLock | None:
         for profile in self.home.profiles:

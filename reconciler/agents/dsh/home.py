@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from reconciler.agents.dsh.expressions import read_condition
 from reconciler.agents.dsh.patch import SERVER, Patch, Row
+from reconciler.agents.dsh.tables import SCOPE_ID
 from reconciler.claims.context import Context
 from reconciler.claims.slots import Slot
 from reconciler.disk import entries, is_folder, read_text
@@ -16,7 +17,6 @@ from reconciler.errors import Failure
 from reconciler.formats.tree import dig
 
 PATCH = "cordis.patch.yml"
-SCOPE_ID = "skillmcp_scope"
 
 
 class Located(NamedTuple):

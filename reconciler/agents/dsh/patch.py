@@ -1,9 +1,12 @@
 """A dsh patch file: its rows and overrides, and the slots that we can own in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from reconciler.agents.dsh.expressions import read_condition
 from reconciler.agents.dsh.rows import MCP_CLIENT, read_row
+from reconciler.agents.dsh.tables import SCOPE_ID, effects
+from reconciler.changes import Vocabulary
 from reconciler.errors import Failure
 from reconciler.formats import yaml_edit
 from reconciler.formats.documents import Edits, YamlSwitches
@@ -40,6 +43,11 @@ class Row(NamedTuple):
 
 class Patch(YamlSwitches):
     blank = "[]\n"
+    vocabulary = Vocabulary(
+        """js process env ctx get profileContext name includes skillmcp deepseek ai dsh mcp client stdio streamable http
+        config scope skillmcp_scope mjs insert id serverName transport disabled hide projects profiles skills released""",
+        r"""\s*(?:- id: "?[\w.:-]+"?|hide: \[[\w", -]*\]|skills: "?/[^#]*)""",
+    )
 
     def parse(self, text: str) -> None:
         self.yaml = Yaml(text)
@@ -94,6 +102,20 @@ class Patch(YamlSwitches):
         if selector[0] == SERVER:
             return read_row(value).fields()
         return {key: item for key, item in value.items() if key != "id"} if selector[0] == ROW else value
+
+    def shown(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
+        extra = dict(fields.get("extra", {}).get("dsh", {}))
+        condition = read_condition(extra.pop("disabled", None))
+        if not condition.profiles or condition.variables or condition.other:
+            return fields
+        profiles = f"profile{'s' * (len(condition.profiles) > 1)} {', '.join(condition.profiles)}"
+        state = f"on only in {profiles}" if condition.off else f"off in {profiles}"
+        rest = {key: value for key, value in fields.items() if key != "extra"}
+        return rest | {"state": state} | ({"extra": {"dsh": extra}} if extra else {})
+
+    def effects(self, selector: Path, value: Any) -> set[str]:
+        is_scope = selector[0] == ROW and selector[1].startswith(SCOPE_ID) and value
+        return effects(value["config"]) if is_scope and isinstance(value.get("config"), dict) else set()
 
     def keep(self, selector: Path) -> Any:
         node: Node | None = self.yaml.root if selector in self._places else None

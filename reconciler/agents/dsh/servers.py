@@ -16,7 +16,6 @@ from reconciler.agents.dsh.rows import read_row, write_row
 from reconciler.agents.dsh.scope import Scope, claim_scope, hidden_servers
 from reconciler.changes import Label
 from reconciler.claims.agent import Agent
-from reconciler.claims.context import Project
 from reconciler.claims.slots import Claim, Slot
 from reconciler.errors import Failure, Problem
 from reconciler.manifest.layers import UNSET, Rule, Rules, Setting, inherit, is_glob, localized
@@ -34,15 +33,12 @@ class ServerClaims:
         self.agent, self.home, self.context = agent, home, agent.context
         manifest = self.context.manifest
         self.profiles: list[str | None] = [None, *manifest.profiles]
-        self.projects: dict[str | None, Project | None] = {None: None} | {p.path: p for p in self.context.projects}
+        keys: dict[str | None, str] = {p.path: p.layer.name.partition(":")[2] for p in self.context.projects}
+        self.projects: list[str | None] = [None, *keys]
         self.stacks: dict[Scope, list[Rules]] = {
-            (profile, path): [
-                manifest.base.mcp,
-                *([manifest.profiles[profile].mcp] if profile else []),
-                *([project.layer.mcp] if project else []),
-            ]
+            (profile, path): [layer.mcp for layer in manifest.stack(profile, keys.get(path))]
             for profile in self.profiles
-            for path, project in self.projects.items()
+            for path in self.projects
         }
         self.definitions: dict[str, list[Rule]] = {}
         for layer in [manifest.base, *manifest.profiles.values(), *(p.layer for p in self.context.projects)]:
@@ -56,39 +52,37 @@ class ServerClaims:
         self.names = self._name_rows()
         """The `serverName` of each definition, by layer and name."""
         self.hidden: dict[Scope, list[str]] = {scope: [] for scope in self.stacks}
+        self.named_on: dict[Scope, set[str]] = {scope: set() for scope in self.stacks}
+        """Other people's rows that an entry switches on by name."""
         scopes = {home.slot(None, ROW, str(located.row.id)): located for located in home.scopes}
-        self.their_scopes = [located for slot, located in scopes.items() if self._is_theirs(slot)]
-
-    def _is_theirs(self, slot: Slot) -> bool:
-        """Whether another manifest, which still exists, owns this slot."""
-        record = self.context.records.get(slot)
-        return record is not None and not self.context.mine(slot) and not self.context.orphaned(record)
+        self.their_scopes = [located for slot, located in scopes.items() if self.context.other_owner(slot)]
 
     def _name_rows(self) -> dict[tuple[str, str], str]:
         names: dict[tuple[str, str], str] = {}
         paths = {project.layer.name: project.path for project in self.context.projects}
+        # A repository that has moved keeps its rows, which would otherwise run on beside the new ones.
+        earlier: dict[Label, list[str]] = {}
+        for slot in (located.slot for rows in self.found.values() for located in rows if paths):
+            if (record := self.context.records.get(slot)) and not self.context.other_owner(slot):
+                earlier.setdefault(record.label, []).append(slot.selector[1])
+        taken = set(self.definitions)
         for name, rules in self.definitions.items():
             for rule in rules:
-                path = paths.get(rule.layer)
-                names[rule.layer, name] = self._name_in_project(rule, path, names.values()) if path else name
+                chosen = name
+                if path := paths.get(rule.layer):
+                    label = Label(self.agent.name, rule.layer, "mcp", name)
+                    chosen = self._name_in_project(name, path, earlier.get(label, ()), taken)
+                names[rule.layer, name] = chosen
+                taken.add(chosen)
         return names
 
-    def _name_in_project(self, rule: Rule, path: str, given: Collection[str]) -> str:
-        name, context = rule.name, self.context
+    def _name_in_project(self, name: str, path: str, earlier: Iterable[str], taken: Collection[str]) -> str:
         folder = re.sub(r"[^A-Za-z0-9]+", "-", os.path.basename(path)).strip("-")
         unique = f"{name[:25]}-{sha256(path.encode(errors='replace'))[:6]}"
         suffixed = [f"{name}-{folder}"[:32]] if folder else []
-        # A repository that has moved keeps its rows, which would otherwise run on beside the new ones.
-        inherited = [
-            slot.selector[1]
-            for slot in (located.slot for rows in self.found.values() for located in rows)
-            if (record := context.records.get(slot))
-            and record.label == Label(self.agent.name, rule.layer, "mcp", name)
-            and (context.mine(slot) or context.orphaned(record))
-        ]
         alone = len(self.definitions[name]) == 1
-        for candidate in (name, *inherited, *suffixed):
-            unused = alone if candidate == name else candidate not in self.definitions and candidate not in given
+        for candidate in (name, *earlier, *suffixed):
+            unused = alone if candidate == name else candidate not in taken
             if unused and self._is_free(candidate):
                 return candidate
         return unique
@@ -127,7 +121,7 @@ class ServerClaims:
             context.notes.append(
                 Problem(f"dsh has no profile {profile} on this machine yet", context.manifest.path, line)
             )
-        claim_scope(self.agent, self.home, self.hidden)
+        claim_scope(self.agent, self.home, self.hidden, self.named_on)
 
     def _reach(self, name: str, on: dict[Scope, bool], only: str | None) -> Condition:
         """Where a row must run, given where it is `on`. Hides it in the other projects of those profiles."""
@@ -189,7 +183,7 @@ class ServerClaims:
             if "config" in data:
                 message = f"this entry replaces the settings of server {label.name}"
                 context.warnings.append(Problem(message, override.patch.path, override.line, "Remove it."))
-            if "disabled" not in data or context.mine(slot) or self._is_theirs(slot):
+            if "disabled" not in data or context.mine(slot) or self.context.other_owner(slot):
                 continue
             if data["disabled"] is True and condition == Condition(True):
                 return Condition(ours.row.data.get("disabled") is True)  # off as asked, so the row can stay
@@ -225,7 +219,7 @@ class ServerClaims:
     def _claim_switch(self, other: Located, name: str, settings: dict[Scope, Setting]) -> None:
         """Switch a row that something else defines, leaving the row as it is."""
         context, row_id = self.context, other.row.id
-        if self._is_theirs(other.slot) and context.records[other.slot].label.layer.startswith("project:"):
+        if self.context.other_owner(other.slot) and context.records[other.slot].label.layer.startswith("project:"):
             settings = {scope: s if self._bears_on(name, scope, s) else UNSET for scope, s in settings.items()}
         deciding = [rule for setting in settings.values() if (rule := setting.switch)]
         if not deciding:
@@ -246,6 +240,7 @@ class ServerClaims:
             was_on = not original.is_off(other.profile or profile)
             on[profile, path] = was_on if setting.on is None else setting.on and not setting.definition
             if (rule := setting.switch) and on[profile, path] and not is_glob(rule.name):
+                self.named_on[profile, path].add(name)
                 self._warn_if_hidden(rule, name, (profile, path))
                 if other.row.in_disabled_group:
                     message = f"server {name} stays off: its group is switched off"

@@ -160,7 +160,9 @@ def scale(scratch: Path) -> None:
         box = Sandbox(scratch / f"state{projects}")
         state = json.dumps({"projects": {f"/code/{n}": {"history": history} for n in range(projects)}}, indent=2)
         (box.home / ".claude.json").write_text(state)
-        (box.project / "skillmcp.yaml").write_text("agents: [claude]\nmcp: {x: {command: x}}\n")
+        # A project's entry is the dearer edit: it lies inside the large part of the file.
+        (box.home / "personal.yaml").write_text("agents: [claude]\nprojects: {~/project: {mcp: {x: {command: x}}}}\n")
+        box.env["SKILLMCP_MANIFEST"] = str(box.home / "personal.yaml")
         write = _repeat(lambda box=box: box.run(*APPLY), lambda box=box: box.run("skillmcp", "destroy", "--yes"))
         box.run(*APPLY)
         plan = _repeat(lambda box=box: box.run("skillmcp", "plan"))

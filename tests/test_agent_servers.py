@@ -315,6 +315,8 @@ def test_a_members_switch_never_unsettles_the_teams_manifest(home, agent):
     home.manifest(f"agents: [{agent}]\n" + in_api("{db: off}"))
     if agent == "codex":
         assert "inside another manifest's entry" in home.fails("apply", "--yes")
+    elif agent == "gemini":
+        assert "shares this file" in home.fails("apply", "--yes")
     else:
         home.apply()
         assert "another manifest keeps db from" in home.ok("plan", "--check", "-f", team).text

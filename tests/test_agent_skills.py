@@ -194,3 +194,51 @@ def test_a_global_rival_is_a_warning_only_where_it_beats_the_projects_skill(home
     home.skill(f".{agent}/skills/x")
     round_trip(home, MINE + f"agents: [{agent}]\nprojects: {{~/api: {{skills: {{mine/x: on}}}}}}")
     assert ("also finds a skill x" in warnings(home)) == warned
+
+
+BARRED = "# mine\npolicy:\n  allow_implicit_invocation: false\n"
+
+
+def offered_by_codex(home):
+    items = home.ok("list", "--agent", "codex", "--format", "json").json["items"]
+    return [item["state"] for item in items if item["name"] == "p" and item["state"] != "off"]
+
+
+@pytest.mark.parametrize(
+    ("root", "key"),
+    [("dotfiles/skills", "s/p"), (".agents/skills", "s/p"), (".agents/skills", "p"), (".codex/skills", "p")],
+)
+def test_only_model_on_lifts_an_authors_codex_policy(home, root, key):
+    home.skill(f"{root}/p")
+    home.write(f"{root}/p/agents/openai.yaml", BARRED)
+    start = f"agents: [codex]\nsources: {{s: ~/{root}}}\n"
+    destroy = round_trip(home, start + f"skills: {{{key}: on}}")
+    assert offered_by_codex(home) == ["user only"]
+    destroy()
+    destroy = round_trip(home, start + f"skills: {{{key}: {{model: on}}}}")
+    assert (offered_by_codex(home), warnings(home)) == (["on"], "")
+    assert home.read(f"{root}/p/agents/openai.yaml") == BARRED
+    destroy()
+
+
+def test_a_project_that_cannot_lift_a_codex_policy_is_warned_of(home):
+    home.git("api", "init")
+    home.skill(".agents/skills/p")
+    home.write(".agents/skills/p/agents/openai.yaml", BARRED)
+    round_trip(home, "agents: [codex]\nprojects: {~/api: {skills: {p: {model: on}}}}")
+    assert "Codex has no way to make skill p on in one project" in warnings(home)
+
+
+@pytest.mark.parametrize(
+    ("policy", "state"),
+    [
+        ("policy:\n  # allow_implicit_invocation: false\n", "on"),
+        ('policy: {"allow_implicit_invocation": False}', "user only"),
+        ("policy: [", "on"),
+    ],
+)
+def test_a_codex_policy_is_read_as_yaml(home, policy, state):
+    home.skill(".codex/skills/p")
+    home.write(".codex/skills/p/agents/openai.yaml", policy)
+    home.manifest("agents: [codex]")
+    assert offered_by_codex(home) == [state]

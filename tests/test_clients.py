@@ -97,11 +97,37 @@ def test_a_teams_server_starts_until_a_member_switches_it_off(home, clients, age
     team = home.write("api/skillmcp.yaml", json.dumps({"agents": [agent], "projects": {".": {"mcp": servers}}}))
     home.ok("apply", "--yes", "-f", team)
     assert set(clients.started(agent, "api")) == {"db", "noisy"}
-    if agent == "codex":  # its only switch would lie in the team's entry
+    if agent != "claude":  # the switch would lie in the team's file
         return
     apply(home, agent, projects={"~/api": {"mcp": {"noisy": "off"}}})
     assert set(clients.started(agent, "api")) == {"db"}
     home.ok("plan", "--check", "-f", team)
+
+
+def test_codex_gives_a_nested_project_only_its_own_servers(home, clients):
+    (home / "api/part").mkdir()
+    outer = {"outer": clients.server("outer"), "db": clients.server("db", "outer")}
+    apply(home, "codex", projects={"~/api": {"mcp": outer}, "~/api/part": {"mcp": {"db": clients.server("db")}}})
+    assert {name: start["args"] for name, start in clients.started("codex", "api/part").items()} == {"db": []}
+
+
+@pytest.mark.parametrize("agent", ["claude", "gemini"])
+def test_a_teams_portable_paths_reach_the_server(home, clients, agent):
+    server = clients.server("db", "~/data")
+    if agent == "gemini":
+        home.write("api/run", f'#!/bin/sh\nexec "{server["command"]}" "$@"\n').chmod(0o755)
+        server["command"] = "./run"
+    team = home.write("api/skillmcp.yaml", json.dumps({"agents": [agent], "projects": {".": {"mcp": {"db": server}}}}))
+    assert "this machine's path" not in home.ok("apply", "--yes", "-f", team).text
+    assert clients.started(agent, "api")["db"]["args"] == [str(home / "data")]
+
+
+def test_codex_offers_the_model_a_skill_whose_policy_is_lifted(home, clients):
+    for name in ("kept", "lifted"):
+        home.skill(f".agents/skills/{name}")
+        home.write(f".agents/skills/{name}/agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n")
+    apply(home, "codex", skills={"kept": "on", "lifted": {"model": "on"}})
+    assert clients.skills("codex") == ["lifted"]
 
 
 def test_claude_gives_a_worktree_the_servers_of_its_repository(home, clients):

@@ -3,14 +3,16 @@
 import os
 from typing import Any
 
+from reconciler.claims.agent import Entry
 from reconciler.claims.config_agent import ConfigAgent, ServerMap
 from reconciler.claims.entries import read_entry, reader, spelled
 from reconciler.claims.slots import Slot
 from reconciler.errors import Failure
 from reconciler.formats.documents import JsonConfig
 from reconciler.model import ON, Flags, Server, Skill
-from reconciler.references import NAME, Ref
+from reconciler.references import NAME, Ref, escape
 
+_WORKSPACE = "${workspaceFolder}"
 _read = reader(rf"\$\{{env:({NAME})\}}")
 
 
@@ -25,7 +27,7 @@ class Servers(ServerMap, JsonConfig):
 def _reference(field: str, ref: Ref) -> str:
     if ref.default is not None:
         raise Failure(f"it has no default for the reference in {field}", hint=f"Write ${{{ref.name}}}")
-    return f"${{env:{ref.name}}}"
+    return _WORKSPACE if str(ref) == _WORKSPACE else f"${{env:{ref.name}}}"
 
 
 class Cursor(ConfigAgent):
@@ -53,6 +55,16 @@ class Cursor(ConfigAgent):
     def server_maps(self, project: str | None, *, shared: bool = False) -> list[Slot]:
         path = os.path.join(project or self.machine.home, ".cursor", "mcp.json")
         return [self.context.slot("cursor.servers", path, "mcpServers")]
+
+    def project_spelling(self, field: str, server: Server, project: str) -> str | None:
+        return _WORKSPACE
+
+    def servers(self, profile: str | None, project: str | None) -> list[Entry]:
+        def resolved(entry: Entry) -> Server:
+            folder = escape(str(entry.project))
+            return entry.server.map(lambda _, value: str(value).replace(escape(_WORKSPACE), folder))
+
+        return [e._replace(server=resolved(e)) if e.project else e for e in super().servers(profile, project)]
 
     def write(self, name: str, server: Server) -> dict[str, Any]:
         if server.cwd:

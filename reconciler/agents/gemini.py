@@ -64,6 +64,10 @@ class Gemini(ConfigAgent):
     def server_maps(self, project: str | None, *, shared: bool = False) -> list[Slot]:
         return [self._setting(project, "mcpServers")]
 
+    def project_spelling(self, field: str, server: Server, project: str) -> str | None:
+        # It reads a project's file only when it works in that very folder.
+        return "." if field == "cwd" or server.cwd in (None, project) else None
+
     def entries(self, place: Slot) -> dict[str, Any]:
         if (self.context.document(place).raw or "").startswith("\ufeff"):
             problem = Problem("Gemini CLI refuses a file that starts with a BOM", place.path, 1, "Save it without one.")
@@ -93,10 +97,10 @@ class Gemini(ConfigAgent):
     def _variables(self) -> Mapping[str, str]:
         return {**dotenv.read(read_text(os.path.join(self._home, ".gemini", ".env")) or ""), **self.machine.env}
 
-    def variables(self) -> Mapping[str, str]:
+    def variables(self, folder: str | None = None) -> Mapping[str, str]:
         return self._variables
 
-    def inherited_variables(self) -> dict[str, str]:
+    def inherited_variables(self, folder: str | None = None) -> dict[str, str]:
         return {k: v for k, v in self.variables().items() if not re.search("TOKEN|SECRET|PASSWORD|KEY", k, re.I)}
 
 

@@ -126,6 +126,10 @@ class Agent(ABC):
     def can_link(self, skill: Skill, flags: Flags) -> bool:
         return self.flat_skills or skill.file != skill.target
 
+    def opened_to_model(self, skill: Skill) -> Skill | None:
+        """The skill with other files, if something beside its frontmatter keeps it from the model."""
+        return None
+
     def adapt(self, files: dict[str, File], flags: Flags) -> dict[str, File]:
         """Whatever a copy needs for this agent, beyond its frontmatter."""
         return files
@@ -141,6 +145,9 @@ class Agent(ABC):
         """What session layers change for one launch, if the agent has a way to do that."""
         return None
 
+    def claim_released(self) -> None:  # noqa: B027
+        """Claim what released entries need in order to stay as they are, when the manifest has left this agent."""
+
     def narrow(self, own: dict[Slot, Claim | None], earlier: Context) -> None:  # noqa: B027
         """Keep other pending changes out of a slot that one command's `own` change shares with them."""
 
@@ -152,13 +159,13 @@ class Agent(ABC):
         """Folders for which the user's own file defines servers."""
         return []
 
-    def variables(self) -> Mapping[str, str]:
-        """What references resolve against."""
+    def variables(self, folder: str | None = None) -> Mapping[str, str]:
+        """What references resolve against when it starts in `folder`, or else wherever it starts."""
         return self.machine.env
 
-    def inherited_variables(self) -> dict[str, str]:
+    def inherited_variables(self, folder: str | None = None) -> dict[str, str]:
         """What a stdio server gets without asking."""
-        return dict(self.variables())
+        return dict(self.variables(folder))
 
     def lock(self, path: str) -> AgentLock | None:
         """The lock that the agent takes to write the file with this real path."""
@@ -166,6 +173,11 @@ class Agent(ABC):
 
     def warn_of_unset(self, rule: Rule, server: Server, consequence: str) -> None:
         for variable in required_variables(server):
-            if not self.variables().get(variable):
+            if not self.variables(self.machine.cwd).get(variable):
                 message = f"{variable} is not set, so {self.title} {consequence} server {rule.name}"
                 self.context.warnings.append(self.context.at(rule, message, self.unset_hint))
+            elif not self.variables().get(variable) and not rule.layer.startswith(("project:", "session:")):
+                message = (
+                    f"only this folder sets {variable}, so elsewhere {self.title} {consequence} server {rule.name}"
+                )
+                self.context.notes.append(self.context.at(rule, message, self.unset_hint))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from reconciler.changes import Label
+from reconciler.changes import Label, Vocabulary
 from reconciler.claims.agent import Agent, Entry, Toggle
 from reconciler.claims.context import Project
 from reconciler.claims.servers import ServerLayer
@@ -20,6 +20,7 @@ class ServerMap(Config):
     """A file whose server entries lie directly under `key`, at any depth."""
 
     key = "mcpServers"
+    vocabulary = Vocabulary("env stdio http type name skills disabled enabled user invocable only projects")
 
     @staticmethod
     @abstractmethod
@@ -35,6 +36,8 @@ class ServerMap(Config):
 class ConfigAgent(Agent):
     keeps_disabled = False
     """An entry can say that it is off. Otherwise a server that is off is left out."""
+    home_spelling: str | None = "${HOME}"
+    """The home folder in a file that a team shares, in the manifest's syntax."""
 
     @abstractmethod
     def server_maps(self, project: str | None, *, shared: bool = False) -> list[Slot]:
@@ -54,8 +57,12 @@ class ConfigAgent(Agent):
     def server_toggles(self, name: str, project: str | None) -> list[Toggle]:
         return []
 
-    def over(self, entry: dict[str, Any], wider: Any) -> dict[str, Any]:
-        """A project's entry, with whatever it needs to replace the user's."""
+    def project_spelling(self, field: str, server: Server, project: str) -> str | None:
+        """The project's folder in this field of a file that a team shares, if the agent has a name for it."""
+        return None
+
+    def standalone(self, entry: dict[str, Any]) -> dict[str, Any]:
+        """A project's entry, with whatever it needs to replace a wider one of its name."""
         return entry
 
     def check_place(self, slot: Slot, project: str) -> None:
@@ -97,8 +104,25 @@ class ConfigAgent(Agent):
             return  # without so much as reading its files
         wider = ServerLayer(self, None, {}).claim()
         for project in projects:
-            if project.layer.mcp.all or wider:
+            if self.server_maps(project.path)[0] == self.server_maps(None)[0]:
+                self._refuse_layer(project)
+            elif project.layer.mcp.all or wider:
                 ServerLayer(self, project, wider).claim()
+
+    def _refuse_layer(self, project: Project) -> None:
+        """For a project, such as `~`, whose file is the user's own."""
+        file = self.machine.short(self.server_maps(None)[0].path)
+        for rule in project.layer.mcp.all:
+            if rule.applies(self.name, self.machine):
+                hint = "Move the entry to the global layer, or name a narrower folder"
+                self.refuse(rule.name, rule, f"it would reach every project, since {file} is the global file", hint)
+
+    def refuse(self, name: str, rule: Rule | None, reason: str, hint: str | None) -> None:
+        agents = rule.agents if rule and rule.agents else self.context.manifest.agents
+        if others := ", ".join(agent for agent in agents if agent != self.name):
+            hint = f"{hint}, or keep this entry from {self.name} with `agents: [{others}]`"
+        message = f"server {name} cannot go to {self.title}: {reason}"
+        self.context.problems.append(self.context.at(rule, message, f"{hint}."))
 
     @contextmanager
     def refusing(self, name: str, rule: Rule | None) -> Iterator[None]:
@@ -109,10 +133,7 @@ class ConfigAgent(Agent):
             problem = failure.problems[0]
             if problem.path:
                 raise
-            others = ", ".join(agent for agent in self.context.manifest.agents if agent != self.name)
-            hint = f"{problem.hint}, or keep this entry from {self.name} with `agents: [{others}]`."
-            message = f"server {name} cannot go to {self.title}: {problem.message}"
-            self.context.problems.append(self.context.at(rule, message, hint))
+            self.refuse(name, rule, problem.message, problem.hint)
 
     def claim(self, slot: Slot, claim: Claim, project: Project | None) -> None:
         if project:

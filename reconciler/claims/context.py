@@ -44,6 +44,8 @@ class Context:
         self.manifest, self.machine, self.records, self.disk = manifest, machine, records, disk
         self.overwrite: Callable[[Label], bool] = lambda _: False
         """Whether the user has agreed to take over what is in the way."""
+        self.released: set[Slot] = set()
+        """Our entries that this command stops managing, and leaves as they stand."""
         self._documents: dict[str, Document] = {}
         self._listings: dict[str, dict[str, os.DirEntry[str]]] = {}
         self._agents: dict[str, Agent] = {}
@@ -75,9 +77,12 @@ class Context:
         """The project with this key, even if the manifest has dropped it or this machine lacks it."""
         layer = self.manifest.projects.get(key) or Layer(f"project:{key}", Rules(), Rules())
         path = self.disk.real(self.machine.path(key, self.manifest.folder))
-        home, repository = self.disk.real(self.machine.home), self.disk.repository(path)
-        top = repository if repository and not within(home, repository) else path
-        return Project(layer, path, within(self.manifest.folder, top) and not within(home, top))
+        return Project(layer, path, self._is_teams(self.manifest.path, path))
+
+    def _is_teams(self, manifest: str, project: str) -> bool:
+        home, repository = self.disk.real(self.machine.home), self.disk.repository(project)
+        top = repository if repository and not within(home, repository) else project
+        return within(manifest, top) and not within(home, top)
 
     @cached_property
     def projects(self) -> list[Project]:
@@ -185,8 +190,40 @@ class Context:
             self.problems.append(
                 Problem(f"{wants} want different things for {claim.label.name}", slot.path, None, hint)
             )
-        if project and claim.value is not None and not (shared and project.shared):
+        if not project or claim.value is None:
+            return
+        if shared:
+            self._keep_apart(slot, claim.label, project)
+        if not (shared and project.shared):
             self._hide_from_git(slot, claim.label)
+
+    @cached_property
+    def _other_writers(self) -> dict[str, set[str]]:
+        """By file, the other manifests that have something in it."""
+        writers: dict[str, set[str]] = {}
+        for slot in self.records:
+            if owner := self.other_owner(slot):
+                writers.setdefault(slot.path, set()).add(owner)
+        return writers
+
+    def opposite_writer(self, path: str, project: Project) -> str | None:
+        """A team's manifest that writes this file, if ours is personal, and the reverse."""
+        owners = sorted(self._other_writers.get(path, ()))
+        return next((owner for owner in owners if self._is_teams(owner, project.path) != project.shared), None)
+
+    def _keep_apart(self, slot: Slot, label: Label, project: Project) -> None:
+        """A project's file is either committed or hidden from git, so it cannot serve both a team and a member."""
+        if not (other := self.opposite_writer(slot.path, project)):
+            return
+        if project.shared:
+            message = f"the personal manifest {other} has entries here, so {label} cannot be shared in this file"
+            hint = f"Take them out of that manifest, or keep them from {label.agent} with `agents`, and apply it first."
+        elif self.disk.tracked(slot.path):
+            return  # the engine refuses to write that
+        else:
+            message = f"the team's manifest {other} shares this file, so {label} cannot be written here"
+            hint = f"Declare it in that manifest, or keep it from {label.agent} with `agents`."
+        self.problems.append(Problem(message, slot.path, None, hint))
 
     def _hide_from_git(self, slot: Slot, label: Label) -> None:
         if not (repository := self.disk.repository(slot.path.rpartition(os.sep)[0])):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from reconciler.changes import Label
 from reconciler.claims.context import Project
 from reconciler.claims.entries import has_expression, with_extra
+from reconciler.claims.portable import portable
 from reconciler.claims.slots import Claim
 from reconciler.errors import Failure
 from reconciler.manifest.layers import Rule, Setting, inherit, localized
@@ -47,17 +48,26 @@ class ServerLayer:
         agent, name, on = self.agent, label.name, bool(setting.on)
         if setting.definition and self._needs_entry(setting.definition, on):
             entry = self._entry(setting.definition, on)
-            self.entries[name] = agent.over(entry, self.wider[name]) if name in self.wider else entry
-            agent.claim(self.place.child(name), Claim(label, self.entries[name]), self.project)
+            entry = agent.standalone(entry) if self.project else entry
+            agent.claim(self.place.child(name), Claim(label, entry), self.project)
+            self.entries[name] = self._as_it_will_stand(name, entry) if name in self.wider else entry
             if on:
                 agent.lift_toggles(label, self.project)
         elif name in self.entries or name in self.wider:
             agent.switch_server(label, on, self.project, self.entries.get(name), self.wider.get(name))
 
+    def _as_it_will_stand(self, name: str, entry: dict[str, Any]) -> Any:
+        """An entry that is there and means the same is not rewritten."""
+        document, selector = self.context.document(self.place), self.place.child(name).selector
+        present = document.find(selector)
+        return present if document.meaning(selector, present) == document.meaning(selector, entry) else entry
+
     def _needs_entry(self, definition: Rule, on: bool) -> bool:
         """Whether the definition is written in this layer. If not, a switch is all that it takes."""
         if definition.layer == self.layer.name:
-            return on or (self.agent.keeps_disabled and definition.name not in self.wider)
+            # What a team shares must not depend on this member's own servers.
+            replaces = definition.name in self.wider and not (self.project and self.project.shared)
+            return on or (self.agent.keeps_disabled and not replaces)
         return on and not inherit(self.stack[:1], self.agent.name, self.context.machine, definition.name).on
 
     def _entry(self, rule: Rule, on: bool) -> dict[str, Any]:
@@ -66,6 +76,8 @@ class ServerLayer:
         extra = server.extra.get(self.agent.name, {})
         if has_expression(extra):
             raise Failure("only dsh can evaluate the !!js in `extra`", hint="Write a plain value there")
+        if self.project and self.project.shared:
+            server = portable(self.agent, rule, server, self.project)
         if on:
             self.agent.warn_of_unset(rule, server, "cannot configure")
         return with_extra(self.agent.write(rule.name, server), extra)

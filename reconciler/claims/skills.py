@@ -25,7 +25,9 @@ def claim_skills(context: Context, stock: Stock) -> None:
     sources = {skill.file: skill for offer in stock.offers.values() for skill in offer.skills.values()}
     projects = sorted(context.projects, key=lambda project: project.path.count(os.sep))  # outer before inner
     layers = [_sites(context, project, contents, placements) for project in (None, *projects)]
-    claimants = [_Claimant(site, layers[0], sources) for sites in layers for site in sites]
+    homes = {site.agent.name: site.home for site in layers[0]}
+    everywhere = [site for sites in layers[1:] for site in sites if site.home == homes[site.agent.name]]
+    claimants = [_Claimant(site, layers[0], sources) for sites in layers for site in sites if site not in everywhere]
 
     # A flag set in place changes what every agent sees, so rehearse with the skills that could get one.
     _claim(claimants, {skill.head.name for one in claimants if one.agent.reads_flags for skill in one.site.found})
@@ -33,6 +35,8 @@ def claim_skills(context: Context, stock: Stock) -> None:
     placements.clear()
     _claim(claimants, None)
 
+    for site in everywhere:
+        context.problems += _reaching_everywhere(site)
     for one in claimants:
         context.warnings += [*one.site.faults(), *one.unwanted_sights()]
     for sites in layers:
@@ -52,6 +56,16 @@ def _claim(claimants: Sequence["_Claimant"], only: Collection[str] | None) -> No
     global_views: dict[str, View] = {}
     for one in claimants:
         global_views.setdefault(one.agent.name, one.claim(global_views.get(one.agent.name, {}), only))
+
+
+def _reaching_everywhere(site: Site) -> Iterator[Problem]:
+    """For a project, such as `~`, whose skill root is the global one."""
+    context, agent = site.context, site.agent
+    for rule in site.layer.skills.all:
+        if rule.applies(agent.name, context.machine):
+            root = context.machine.short(site.home)
+            message = f"{rule.key} would reach every project: {root} holds the global skills of {agent.title}"
+            yield context.at(rule, message, "Move the entry to the global layer, or name a narrower folder.")
 
 
 def _idle_switches(context: Context, layer: Layer, names: Collection[str], stock: Stock) -> Iterator[Problem]:
@@ -126,12 +140,17 @@ class _Claimant:
             adjusted = self._adjust(label, twin, choice.setting, choice.flags, own=own)
             others = [one for one in seen if one is not twin] if self.agent.lists_every_copy else []
             return [adjusted._replace(placed_for=adjusted.placed_for and label.agent), *others]
-        placed = place(site, label, skill, flags, label.name)
+        opened = self._opened(skill, choice.setting)
+        placed = place(site, label, opened or skill, flags, label.name, copied=bool(opened))
         for rival in seen:
             self._displace(label, choice.setting, rival, placed)
         if flags & set_toggles(site, label, placed, ON, for_model=bool(choice.setting.model)) != flags:
             self._cannot(label, choice.setting, flags)
         return [placed]
+
+    def _opened(self, skill: Skill, setting: Setting) -> Skill | None:
+        """Only `model: on` overrules an author who kept the skill from the model."""
+        return self.agent.opened_to_model(skill) if setting.model and setting.model.model else None
 
     def _serves(self, twin: Seen, skill: Skill, *, wins: bool) -> bool:
         """Whether the source's skill, where the agent sees it already, saves us from placing it."""
@@ -193,13 +212,14 @@ class _Claimant:
             return seen
         narrows = seen.flags != flags and seen.flags & flags == flags
         allowed = set_toggles(site, label, seen, flags if narrows else ON, for_model=bool(setting.model))
-        if seen.flags & allowed == flags:
+        opened = self._opened(seen.skill, setting)
+        if seen.flags & allowed == flags and not opened:
             return seen
         if agent.hides_by_stub:
             return place_over(site, label, seen, flags, copied=False)
         if agent.lists_every_copy and flags != OFF and set_toggles(site, label, seen, OFF) == OFF:
             # Its toggles go by real path, so a link would be off too.
-            seen = place_over(site, label, seen, flags, copied=True)
+            seen = place_over(site, label, seen._replace(skill=opened or seen.skill), flags, copied=True)
             if set_toggles(site, label, seen, ON) == ON:
                 return seen
         self._cannot(label, setting, flags)

@@ -39,7 +39,7 @@ def _reference(field: str, ref: Ref) -> str:
 
 class Claude(ConfigAgent):
     title = "Claude Code"
-    global_skill_wins = True
+    global_skill_wins = lends_skills = True
 
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)

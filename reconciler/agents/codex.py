@@ -159,6 +159,7 @@ def _check_merge(wider: Any, entry: Any, whose: str) -> None:
 class Codex(ConfigAgent):
     title = "Codex"
     reads_flags = False
+    lends_skills = True
     lists_every_copy = keeps_disabled = True
     skill_depth = 6
     home_spelling = None

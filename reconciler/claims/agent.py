@@ -79,6 +79,8 @@ class Agent(ABC):
     lists_every_copy = False
     """It lists skills of one name side by side, and any toggles go by path."""
     global_skill_wins = False
+    lends_skills = False
+    """`import` makes its own skill folder an optional source."""
     flat_skills = False
     skill_depth = 1
 

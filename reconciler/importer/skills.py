@@ -14,9 +14,6 @@ from reconciler.manifest.layers import inherit
 from reconciler.model import GLOBAL, OFF, SKILL_FILE, SKILL_NAME, Skill
 from reconciler.sources.git.address import parse_address, split_skill
 
-_BORROWED = ("claude", "codex")
-"""Agents whose own skill folders become optional sources."""
-
 
 class Recorded(NamedTuple):
     """A skill, or with `*` all skills, that another tool has installed from an address."""
@@ -104,7 +101,7 @@ class SkillImport:
         own = [skill for root in self.context.agent("dsh").skill_roots(None) for skill in self._in("dsh", root)]
         taken = {skill.head.name for skill in own} | {r.name for r in self.recorded if r.layer == GLOBAL}
         taken |= {record.label.name for record in self.context.placed.values()}
-        for agent in (agent for agent in _BORROWED if agent in self.agents):
+        for agent in (agent for agent in self.agents if self.context.agent(agent).lends_skills):
             self._borrow(draft, agent, taken)
         if "dsh" in self.agents:
             self._own_switches(draft, own)

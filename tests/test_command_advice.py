@@ -126,7 +126,7 @@ def test_a_mistyped_profile_is_an_error(home, command):
     home.ok("list", "--profile", "own")
 
 
-@pytest.mark.parametrize("command", ["validate"])
+@pytest.mark.parametrize("command", ["validate", "plan"])
 def test_a_missing_manifest_points_to_the_one_at_the_top_of_the_repository(home, command):
     home.git("repo", "init")
     home.write("repo/skillmcp.yaml", "version: 1\n")
@@ -141,3 +141,16 @@ def test_overwrite_takes_a_full_address_in_add_and_import(home):
     assert "second" in home.read(MANIFEST)
     home.ok("import", "-", "--yes", "--overwrite", "dsh global mcp x", stdin='{"x": {"command": "third"}}')
     assert "third" in home.read(MANIFEST)
+
+
+def test_forget_with_a_deleted_manifest_only_releases(home):
+    path = home.manifest("mcp: {x: {command: cat}, y: {command: cat}}\n")
+    home.apply()
+    path.unlink()
+    before = home.snapshot()
+    home.ok("forget", "x", "--yes")
+    assert home.snapshot() == before
+    home.ok("destroy", "--yes")
+    assert [
+        item["name"] for item in home.ok("list", "--format", "json", "-f", home.manifest("version: 1")).json["items"]
+    ] == ["x"]

@@ -17,7 +17,7 @@ from reconciler.engine.writes import FileWrite, FolderWrite, check_writable, led
 from reconciler.errors import Failure, Problem, raise_all
 from reconciler.machine import Machine
 from reconciler.manifest.layers import Manifest, empty_manifest
-from reconciler.manifest.load import load
+from reconciler.manifest.load import load, no_manifest
 from reconciler.manifest.lock import Pins, dump_pins, load_pins, lock_path, pin_changes
 from reconciler.model import digest
 from reconciler.sources.gather import Network, Stock, gather
@@ -248,7 +248,7 @@ class _Planner:
         whole = harmless or applied.get(path) == (self.old and self.old.digest)
         if job.destroy:
             applied.pop(path, None)
-        elif whole and not (job.manifest_only or job.hold):
+        elif whole and self.text is not None and not (job.manifest_only or job.hold):
             applied[path] = self.manifest.digest
         return applied
 
@@ -257,11 +257,12 @@ def _manifests(job: Job, machine: Machine, saved: str | None) -> tuple[Manifest 
     """The manifest before the job's own change (None if it has none), the one after, and its text."""
     if job.destroy:
         return None, empty_manifest(job.manifest), None
+    if job.forget and saved is None:  # there is only a record to release
+        gone = empty_manifest(job.manifest)
+        return gone, gone, None
     if not job.edit:
         if saved is None:
-            raise Failure(
-                "there is no manifest", job.manifest, hint="Start one with `skillmcp init` or `skillmcp import`."
-            )
+            raise no_manifest(job.manifest, machine, "Start one with `skillmcp init` or `skillmcp import`.")
         manifest = load(saved, job.manifest, machine.cache)
         return None if job.unpin is None else manifest, manifest, saved
     from reconciler.manifest.edit import TEMPLATE, Draft

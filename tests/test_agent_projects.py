@@ -147,7 +147,8 @@ PATHS = '{db: {command: ./run, args: ["${MANIFEST_DIR}/data", ~/db]}}'
     ],
 )
 def test_a_teams_paths_hold_in_every_clone(home, agent, key, words):
-    assert "this machine's path" not in home.ok("apply", "--yes", "-f", team(home, agent, PATHS, key=key)).text
+    text = home.ok("apply", "--yes", "-f", team(home, agent, PATHS, key=key)).text
+    assert ("warning" in text, "$$" in text) == (False, False)
     entry = servers(home, FILES[agent].replace("api", f"api/{key}"))["db"]
     assert [entry["command"], *entry["args"]] == words
     (home / "api").rename(home / "clone")
@@ -173,5 +174,14 @@ def test_check_starts_a_server_whose_path_is_portable(home, agent):
 )
 def test_a_path_with_no_portable_spelling_is_warned_of(home, agent, mcp, fields):
     text = home.ok("plan", "-f", team(home, agent, mcp)).text
-    assert text.count("this machine's path") == len(fields)
-    assert all(f"{field} of server db" in text for field in fields)
+    assert f"has no portable spelling for it ({', '.join(fields)})" in text
+
+
+@pytest.mark.parametrize("agent", FILES)
+def test_importing_an_edit_keeps_the_manifests_own_spelling_of_paths(home, agent):
+    manifest = team(home, agent, PATHS.replace("~/db", "~/db, old"))
+    home.ok("apply", "--yes", "-f", manifest)
+    home.write(FILES[agent], home.read(FILES[agent]).replace('"old"', '"new"'))
+    home.cwd = home / "api"
+    home.ok("import", "db", "--yes", "-f", manifest)
+    assert PATHS.replace("~/db", "~/db, new") in manifest.read_text()

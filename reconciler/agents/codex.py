@@ -45,7 +45,6 @@ _EXTRA_TYPES: dict[str, tuple[str, tuple[type, ...]]] = {
 _HARMLESS = ("enabled", "startup_timeout_sec", "startup_timeout_ms")
 _RENAME = "Give one of the two servers another name"
 _IMPLICIT = ("policy", "allow_implicit_invocation")
-_STAND_INS = {"url": "http://localhost/off", "command": "off"}
 _PERSONAL = "a switch in the file that the team shares must fit each member's own entry, or their Codex cannot load"
 _PERSONAL_HINT = "Drop the switch, or define the server in this project"
 _literal = reader(r"(?!)")

@@ -13,7 +13,7 @@ from reconciler.model import ON, Flags, Server, Skill
 from reconciler.references import NAME, Ref, escape
 
 _WORKSPACE = "${workspaceFolder}"
-_read = reader(rf"\$\{{env:({NAME})\}}")
+_read = reader(rf"\$\{{(?:env:|(?=workspaceFolder\}}))({NAME})\}}")
 
 
 class Servers(ServerMap, JsonConfig):
@@ -62,7 +62,7 @@ class Cursor(ConfigAgent):
     def servers(self, profile: str | None, project: str | None) -> list[Entry]:
         def resolved(entry: Entry) -> Server:
             folder = escape(str(entry.project))
-            return entry.server.map(lambda _, value: str(value).replace(escape(_WORKSPACE), folder))
+            return entry.server.map(lambda _, value: str(value).replace(_WORKSPACE, folder))
 
         return [e._replace(server=resolved(e)) if e.project else e for e in super().servers(profile, project)]
 

@@ -8,6 +8,7 @@ from typing import Any
 from reconciler.changes import Label, Vocabulary
 from reconciler.claims.agent import Agent, Entry, Toggle
 from reconciler.claims.context import Project
+from reconciler.claims.portable import with_local_paths
 from reconciler.claims.servers import ServerLayer
 from reconciler.claims.slots import Claim, Slot
 from reconciler.errors import Failure
@@ -92,6 +93,8 @@ class ConfigAgent(Agent):
                 assert isinstance(document, ServerMap)
                 for name, entry in self.entries(place).items():
                     server = document.read(entry)
+                    if layer and (ours := self.context.project_at(layer)) and ours.shared:
+                        server = with_local_paths(self, name, server, ours)
                     on = server.enabled and not any(self.is_off(name, where) for where in {None, project})
                     problem = None if server.command or server.url else "it has no usable command or url"
                     found.append(Entry(name, server, place.child(name), None, layer, on, name in names, problem))

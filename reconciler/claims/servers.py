@@ -76,8 +76,8 @@ class ServerLayer:
         extra = server.extra.get(self.agent.name, {})
         if has_expression(extra):
             raise Failure("only dsh can evaluate the !!js in `extra`", hint="Write a plain value there")
-        if self.project and self.project.shared:
-            server = portable(self.agent, rule, server, self.project)
         if on:
             self.agent.warn_of_unset(rule, server, "cannot configure")
+        if self.project and self.project.shared:
+            server = portable(self.agent, rule, server, self.project)
         return with_extra(self.agent.write(rule.name, server), extra)

@@ -12,7 +12,7 @@ from reconciler.cli.output import diagnose
 from reconciler.cli.supervise import end_like, supervise
 from reconciler.cli.workspace import Workspace
 from reconciler.engine.scratch import fill, scratch_folder
-from reconciler.errors import Failure, Problem, nearest, raise_all
+from reconciler.errors import Failure, Problem, nearest, raise_all, unknown_name
 from reconciler.machine import modules_in
 from reconciler.manifest.layers import Layer, Manifest, Rule, Rules, Source
 from reconciler.manifest.load import BUILTIN
@@ -107,8 +107,7 @@ def _require_effect(launch: Session, typed: Rule, known: set[str]) -> None:
                     message = f"{typed.name} cannot be switched on, because its `when` does not hold: {unmet}"
                     raise_all([launch.context.at(rule, message, "Meet the condition, or take it out.")])
     if not any(map(typed.matches, known)):
-        hint = nearest(typed.name, known) or "See `skillmcp list`. To bring in a skill, use --with."
-        raise Failure(f"there is no skill or server {typed.name}", hint=hint)
+        raise unknown_name(typed.name, known, otherwise="See `skillmcp list`. To bring in a skill, use --with.")
 
 
 def _unmatched(launch: Session, session: Layer, known: dict[str, set[str]]) -> Iterator[Problem]:

@@ -175,7 +175,7 @@ class Config(Document):
             try:
                 tree.dig(self.parsed.data, (*parent, ""))  # checks each step's type
             except Failure as failure:
-                problem = failure.problems[0]
+                problem = failure.problem
                 raise Failure(problem.message, self.path, self.parsed.line(parent), problem.hint) from None
             if parent[-1:] == (ITEM,):
                 items = tree.dig(self.parsed.data, parent[:-1]) or ()

@@ -99,7 +99,7 @@ def read_head(data: bytes, path: str, folder_name: str) -> Head:
             return Head(simple[1].decode(), simple[2].decode())
         return Frontmatter(text).head()
     except Failure as failure:
-        problem: Problem = failure.problems[0]
+        problem: Problem = failure.problem
         start = data[:4096].decode(errors="replace")
         name = re.search(rf"""^name: *["']?({SKILL_NAME.pattern})["']?\s*$""", start, re.M)
         return Head(name[1] if name else folder_name, "", ON, problem._replace(path=path))

@@ -102,7 +102,9 @@ def _config(
 def _claims(home: Home, row_id: str, config: Config, released: Config | None) -> dict[Slot, Claim]:
     folder = home.context.disk.entry(os.path.join(home.folder, "skillmcp", row_id))
     label, detail = Label("dsh", GLOBAL, "mcp", row_id), "the plugin that keeps servers and skills to their projects"
-    config = config | ({"released": released} if released else {})
+    if released:
+        config = config | {"released": released}
+        detail += ", even those no longer managed"
     row = {"id": row_id, "name": f"./skillmcp/{row_id}/scope.mjs", "config": config}
     return {
         Slot(FOLDER, folder): Claim(label, {"scope.mjs": read_file(PLUGIN)}, detail=detail),

@@ -155,7 +155,7 @@ class ServerClaims:
             row = write_row((existing and existing.row.id) or self._new_id(name, profile), name, server, written)
         except Failure as failure:
             context.problems.append(
-                context.at(rule, f"server {name}: {failure.problems[0].message}", "Set it in one place.")
+                context.at(rule, f"server {name}: {failure.problem.message}", "Set it in one place.")
             )
             return condition
         detail = f"runs as {name}" if name != rule.name else ""

@@ -33,7 +33,7 @@ def effects(config: Config) -> set[str]:
     for profile in config.get("profiles") or ():
         own = set(_effects(_table(config, profile)))
         said.update(f"in profile {profile}, {effect}" for effect in own - usual)
-        said.update(f"not in profile {profile}: {effect}" for effect in usual - own)
+        said.update(f"in profile {profile}, lacks the rule that {effect}" for effect in usual - own)
     return said
 
 

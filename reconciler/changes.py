@@ -17,6 +17,10 @@ class Label(NamedTuple):
     kind: str
     name: str
 
+    @property
+    def subject(self) -> tuple[str, str]:
+        return self.kind, self.name
+
     def __str__(self) -> str:
         return " ".join(filter(None, self))
 

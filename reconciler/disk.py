@@ -179,7 +179,7 @@ class Disk:
                 data = read(file)
                 self._skills[target] = None if data is None else (read_head(data, file, name), file)
             except Failure as failure:
-                self._skills[target] = Head(name, problem=failure.problems[0]), file
+                self._skills[target] = Head(name, problem=failure.problem), file
         found = self._skills[target]
         return Skill(found[0], entry, found[1], target) if found else None
 

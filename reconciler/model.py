@@ -134,6 +134,11 @@ class Skill(NamedTuple):
     """Its files, unless they are simply everything under `target`."""
 
 
+def key_of(layer: str, kind: str) -> str | None:
+    """The key in a layer's name, such as `web` in `profile:web`, if the layer is of this kind."""
+    return layer[len(kind) + 1 :] if layer.startswith(f"{kind}:") else None
+
+
 def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 

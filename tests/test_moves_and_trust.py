@@ -88,3 +88,13 @@ def test_update_shows_a_new_executable_bit_and_names_its_own_way_out(home):
     home.skill(".dsh/skills/one", body="Mine.\n")
     assert "skillmcp update --overwrite one" in home.fails("update", "--yes")
     assert "+executable" in home.ok("update", "--yes", "--diff", "--overwrite", "one").out
+
+
+def test_a_home_that_git_tracks_is_not_taken_for_a_project(home):
+    home.write(".dsh/cordis.patch.yml", "[]\n")
+    (home / "notes").mkdir()
+    home.manifest("projects: {~/notes: {mcp: {db: {command: x}}}}\n")
+    home.git(".", "init")
+    home.git(".", "add", ".dsh", "dotfiles")
+    home.apply()
+    assert "serverName: db" in home.read(".dsh/cordis.patch.yml")

@@ -52,7 +52,7 @@ class ConfigAgent(Agent):
         try:
             self.write(name, server)
         except Failure as failure:
-            return failure.problems[0].message
+            return failure.problem.message
         return None
 
     def server_toggles(self, name: str, project: str | None) -> list[Toggle]:
@@ -133,7 +133,7 @@ class ConfigAgent(Agent):
         try:
             yield
         except Failure as failure:
-            problem = failure.problems[0]
+            problem = failure.problem
             if problem.path:
                 raise
             self.refuse(name, rule, problem.message, problem.hint)

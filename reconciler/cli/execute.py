@@ -62,7 +62,7 @@ def _outcome(plan: Plan, backup: str | None) -> Iterator[str]:
     context, changes = plan.context, plan.report.changes
     yield summary(changes, done=True) if changes else f"Saved {context.machine.short(context.manifest.path)}."
     written = {
-        change.label[::2]
+        (change.label.agent, change.label.kind)
         for change in changes
         if change.action in ("create", "update", "delete") and change.label.agent
     }

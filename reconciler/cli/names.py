@@ -47,7 +47,9 @@ class Names:
     def is_recorded(self, kind: str, name: str) -> bool:
         """Whether this manifest has placed it, or has adopted it."""
         records = self.workspace.ledger.records.values()
-        return any(r.label[2:] == (kind, name) and r.role == "entry" and r.owner == self.manifest.path for r in records)
+        return any(
+            r.label.subject == (kind, name) and r.role == "entry" and r.owner == self.manifest.path for r in records
+        )
 
     @cached_property
     def present(self) -> list[Item]:
@@ -61,7 +63,7 @@ class Names:
         return []
 
     def _known(self) -> Iterator[set[tuple[str, str]]]:
-        labels = {record.label[2:] for record in self.workspace.ledger.records.values()}
+        labels = {record.label.subject for record in self.workspace.ledger.records.values()}
         rules = {
             (kind, rule.name) for layer in self.manifest.layers for kind in SECTIONS for rule in layer.rules(kind).all
         }

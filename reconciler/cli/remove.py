@@ -104,7 +104,7 @@ def forget(name: str, kind: str | None, yes: bool, format: str, file: str | None
     names = Names(workspace)
     kind = names.kinds(name, kind)[0]
     edit = removal(names, name, kind, None)
-    recorded = {record.label[2:] for record in workspace.ledger.records.values() if record.owner == workspace.path}
+    recorded = {record.label.subject for record in workspace.ledger.records.values() if record.owner == workspace.path}
     if not edit and (kind, name) not in recorded:
         raise Failure(f"{name} is not managed by this manifest", workspace.path)
     editing = options.Editing(yes, False, (), None, None, None, format, file)

@@ -3,18 +3,18 @@
 from typing import Any
 
 from reconciler.changes import Change, Label
-from reconciler.claims.context import Context
+from reconciler.claims.context import Context, Project
 from reconciler.claims.slots import FOLDER, Slot
 from reconciler.disk import within
 from reconciler.errors import Problem
-from reconciler.model import Js, Server
+from reconciler.model import Js, Server, key_of
 from reconciler.references import refs_in
 
 
 class Guards:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._repositories: dict[str, str | None] = {}
+        self._projects: dict[str, Project | None] = {}
 
     def problem(self, slot: Slot, message: str, hint: str | None) -> Problem:
         line = None if slot.format == FOLDER else self.context.document(slot).line(slot.selector)
@@ -22,19 +22,13 @@ class Guards:
 
     def is_tracked(self, slot: Slot, label: Label) -> bool:
         """Whether a personal manifest is about to change what a project's repository tracks."""
-        if label.layer not in self._repositories:
-            self._repositories[label.layer] = self._others_repository(label.layer)
-        repository = self._repositories[label.layer]
-        return repository is not None and within(slot.path, repository) and self.context.disk.tracked(slot.path)
-
-    def _others_repository(self, layer: str) -> str | None:
-        """The repository of a project layer, unless the manifest lives in it."""
-        kind, _, key = layer.partition(":")
-        if kind != "project":
-            return None
-        disk, manifest = self.context.disk, self.context.manifest
-        repository = disk.repository(disk.real(self.context.machine.path(key, manifest.folder)))
-        return repository if repository and not within(manifest.path, repository) else None
+        if label.layer not in self._projects:
+            key = key_of(label.layer, "project")
+            self._projects[label.layer] = self.context.project(key) if key else None
+        project = self._projects[label.layer]
+        if not project or project.shared:
+            return False
+        return within(slot.path, project.path) and self.context.disk.tracked(slot.path)
 
     def warn_of_leak(self, slot: Slot, change: Change) -> None:
         """For an entry of ours that was edited."""

@@ -11,7 +11,7 @@ from reconciler.claims.slots import FLAGS, FOLDER, Slot
 from reconciler.disk import content_of, files_of, read, walk
 from reconciler.errors import Problem
 from reconciler.manifest.layers import Layer, Setting, inherit
-from reconciler.model import GLOBAL, OFF, ON, SKILL_FILE, Flags, Server, Skill
+from reconciler.model import GLOBAL, OFF, ON, SKILL_FILE, Flags, Server, Skill, key_of
 from reconciler.sources.gather import Stock
 
 
@@ -43,7 +43,7 @@ class Inventory:
         manifest, project = self.context.manifest, self.context.project_at(folder)
         self.project_layer = project.layer.name if project else f"project:{agent.machine.short(self.root)}"
         self.sessions = sessions
-        self.stack = manifest.stack(profile, project.layer.name.partition(":")[2] if project else None, sessions)
+        self.stack = manifest.stack(profile, key_of(project.layer.name, "project") if project else None, sessions)
 
     def _setting(self, kind: str, name: str, source: str | None = None) -> Setting:
         stack = [layer.rules(kind) for layer in self.stack]

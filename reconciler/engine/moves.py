@@ -8,6 +8,7 @@ from reconciler.disk import within
 from reconciler.engine import folders
 from reconciler.engine.ledger import Ledger
 from reconciler.errors import Failure
+from reconciler.model import key_of
 
 
 def follow_moves(ledger: Ledger, context: Context) -> Ledger:
@@ -15,13 +16,10 @@ def follow_moves(ledger: Ledger, context: Context) -> Ledger:
     known = {(record.owner, record.label.layer): record for record in ledger.records.values()}
     arrived = [p.path for p in context.projects if (context.manifest.path, p.layer.name) not in known]
     for (owner, layer), record in known.items() if arrived else ():
-        kind, _, key = layer.partition(":")
-        old = context.disk.real(context.machine.path(key, os.path.dirname(owner)))
-        if (
-            kind != "project"
-            or os.path.exists(old)
-            or (owner != context.manifest.path and not context.orphaned(record))
-        ):
+        key = key_of(layer, "project")
+        if not key or (owner != context.manifest.path and not context.orphaned(record)):
+            continue
+        if os.path.exists(old := context.disk.real(context.machine.path(key, os.path.dirname(owner)))):
             continue
         left = {slot: one for slot, one in ledger.records.items() if one.owner == owner and within(slot.path, old)}
         for new in arrived:

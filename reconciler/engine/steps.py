@@ -41,8 +41,7 @@ class _Case(NamedTuple):
     wanted: Any
     found: Any
     decision: Decision
-    rival: str | None
-    """Another manifest that owns it."""
+    other_owner: str | None
 
 
 class Stepper:
@@ -67,8 +66,8 @@ class Stepper:
         record = self.context.records.get(slot)
         basis = claim or record
         assert basis
-        rival = record.owner if record and record.owner != self.owner and not self.context.orphaned(record) else None
-        if rival and basis.role == "support":
+        other_owner = self.context.other_owner(slot) if record and record.owner != self.owner else None
+        if other_owner and basis.role == "support":
             return
         wanted, found = self._observe(slot, claim.value if claim else None, record)
         recorded = folders.as_recorded(record, found) if record else None
@@ -77,8 +76,8 @@ class Stepper:
             self.records[slot] = self._record(slot, claim, record, wanted, found)
         else:
             self.records.pop(slot, None)
-        if decision != "none" or (rival and found is not None):
-            self._step(_Case(slot, claim, record, basis, wanted, found, decision, rival))
+        if decision != "none" or (other_owner and found is not None):
+            self._step(_Case(slot, claim, record, basis, wanted, found, decision, other_owner))
 
     def _observe(self, slot: Slot, value: Any, record: Record | None) -> tuple[Any, Any]:
         """The wanted and found states."""
@@ -109,17 +108,17 @@ class Stepper:
             return self.context.document(slot).keep(slot.selector)
 
     def _step(self, case: _Case) -> None:
-        slot, claim, record, basis, wanted, found, decision, rival = case
+        slot, claim, record, basis, wanted, found, decision, other_owner = case
         value, detail = (claim.value, claim.detail) if claim else (None, "")
         if record and not claim and record.role != "entry":
             value, detail = self.context.document(slot).revive(record.kept), "put back as it was"
             if self._state(slot, settled(value)) == found:
                 return  # it was like this before we named it
         before, after = self._server_fields(slot, value)
-        in_the_way = decision in ("edited", "foreign") or (rival and found is not None)
+        in_the_way = decision in ("edited", "foreign") or (other_owner and found is not None)
         if in_the_way and not self.overwrite(basis.label, basis.source):
             change = Change("conflict", basis.label, slot.path, detail, before, after, (), self._conflict(case))
-            if record and not rival:
+            if record and not other_owner:
                 self.guards.warn_of_leak(slot, change)
         else:
             action = self._action(case)
@@ -181,8 +180,8 @@ class Stepper:
     def _conflict(self, case: _Case) -> Problem:
         label = case.basis.label
         take_over = f"Take it over with `skillmcp {self.command} --overwrite {label.name}`"
-        if case.rival:
-            message = f"is managed by another manifest, {case.rival}"
+        if case.other_owner:
+            message = f"is managed by another manifest, {case.other_owner}"
             return self.guards.problem(case.slot, f"{label} {message}", f"{take_over}, or take it out of one of them.")
         message = "was edited since the last apply" if case.record else "is already there, and is not ours"
         if case.claim and case.claim.value is None and case.claim.detail:

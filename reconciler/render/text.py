@@ -99,7 +99,7 @@ def by_layer(changes: Iterable[Change]) -> dict[str, list[tuple[Change, list[str
         key = (
             change.show_path and change.path,
             change.action,
-            change.label[2:],
+            change.label.subject,
             change.detail,
             repr(change.before),
             repr(change.after),

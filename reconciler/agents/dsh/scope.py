@@ -161,7 +161,9 @@ def narrow_scope(home: Home, own: dict[Slot, Claim | None], earlier: Context) ->
     if found == was:  # nothing else is pending there
         return
     written = {one.selector[1] for one in own if one.selector[:1] == (SERVER,)}
-    written |= {claim.label.name for claim in own.values() if claim and claim.label[::2] == ("dsh", "mcp")}
+    written |= {
+        claim.label.name for claim in own.values() if claim and (claim.label.agent, claim.label.kind) == ("dsh", "mcp")
+    }
 
     def hide(scope: Scope) -> set[str]:
         now, before, after = (hidden_at(config, *scope) for config in (found, was, wanted))

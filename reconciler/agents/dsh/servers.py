@@ -19,13 +19,8 @@ from reconciler.claims.agent import Agent
 from reconciler.claims.slots import Claim, Slot
 from reconciler.errors import Failure, Problem
 from reconciler.manifest.layers import UNSET, Rule, Rules, Setting, inherit, is_glob, localized
-from reconciler.model import OFF, ON, sha256
+from reconciler.model import OFF, ON, key_of, sha256
 from reconciler.references import required_variables
-
-
-def profile_of(rule: Rule) -> str | None:
-    kind, _, key = rule.layer.partition(":")
-    return key if kind == "profile" else None
 
 
 class ServerClaims:
@@ -33,7 +28,7 @@ class ServerClaims:
         self.agent, self.home, self.context = agent, home, agent.context
         manifest = self.context.manifest
         self.profiles: list[str | None] = [None, *manifest.profiles]
-        keys: dict[str | None, str] = {p.path: p.layer.name.partition(":")[2] for p in self.context.projects}
+        keys: dict[str | None, str | None] = {p.path: key_of(p.layer.name, "project") for p in self.context.projects}
         self.projects: list[str | None] = [None, *keys]
         self.stacks: dict[Scope, list[Rules]] = {
             (profile, path): [layer.mcp for layer in manifest.stack(profile, keys.get(path))]
@@ -97,7 +92,7 @@ class ServerClaims:
         return True
 
     def _slot(self, rule: Rule) -> Slot:
-        return self.home.slot(profile_of(rule), SERVER, self.names[rule.layer, rule.name])
+        return self.home.slot(key_of(rule.layer, "profile"), SERVER, self.names[rule.layer, rule.name])
 
     def claim(self) -> None:
         context = self.context
@@ -136,7 +131,7 @@ class ServerClaims:
 
     def _claim_row(self, rule: Rule, settings: dict[Scope, Setting]) -> Condition:
         assert rule.server
-        context, slot, profile = self.context, self._slot(rule), profile_of(rule)
+        context, slot, profile = self.context, self._slot(rule), key_of(rule.layer, "profile")
         name = slot.selector[1]
         on = {scope: setting.definition is rule and bool(setting.on) for scope, setting in settings.items()}
         condition = written = self._reach(name, on, profile)
@@ -200,7 +195,7 @@ class ServerClaims:
 
     def _evict(self, rule: Rule, condition: Condition, other: Located) -> bool:
         """Whether another row would run beside ours under one name. If so, claim that it goes."""
-        profile = profile_of(rule)
+        profile = key_of(rule.layer, "profile")
         if profile and other.profile not in (None, profile):
             return False
         where = profile or other.profile

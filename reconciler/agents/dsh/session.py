@@ -9,7 +9,7 @@ from reconciler.agents.dsh.expressions import Condition, read_condition
 from reconciler.agents.dsh.home import Home, Located
 from reconciler.agents.dsh.rows import read_row, write_row
 from reconciler.agents.dsh.scope import PLUGIN, hidden_servers
-from reconciler.agents.dsh.servers import ServerClaims, profile_of
+from reconciler.agents.dsh.servers import ServerClaims
 from reconciler.claims.agent import Agent
 from reconciler.claims.contents import Contents, generated, is_stub, stub
 from reconciler.claims.slots import Content
@@ -17,7 +17,7 @@ from reconciler.disk import read_file
 from reconciler.errors import Problem
 from reconciler.formats.yaml_emit import block
 from reconciler.manifest.layers import Layer, Rule, Rules, inherit, is_glob, localized
-from reconciler.model import OFF, ON, Flags, Server, Skill
+from reconciler.model import OFF, ON, Flags, Server, Skill, key_of
 from reconciler.references import required_variables
 from reconciler.sources.gather import Stock
 
@@ -34,7 +34,7 @@ class Session:
         self.dsh, self.context, self.layers, self.profile = dsh, dsh.context, layers, profile
         self.home, self.folder, manifest = home, folder, self.context.manifest
         project = self.context.project_at(self.folder)
-        self.stack = manifest.stack(profile, project.layer.name.partition(":")[2] if project else None, layers)
+        self.stack = manifest.stack(profile, key_of(project.layer.name, "project") if project else None, layers)
         self.contents = Contents(self.context, stock.chosen)
         self.skills: dict[str, tuple[Skill, Flags]] = {}
         self.servers: dict[str, Server | bool] = {}
@@ -127,7 +127,7 @@ class Session:
         running = False
         for located in rows:
             named = located.row.server_name == name
-            if redefined or (named and rule and located.profile != profile_of(rule)):
+            if redefined or (named and rule and located.profile != key_of(rule.layer, "profile")):
                 self._switch(located, None, hide=not named)
             elif named:
                 self._switch(located, switch)

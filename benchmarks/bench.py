@@ -1,12 +1,14 @@
 """Times skillmcp beside its peers, and each of its commands. Run it through `make bench`.
 
-bench.py [peers] [commands] [scale] [git]
+bench.py [peers] [commands] [scale] [launch] [git]
 """
 
 import json
 import os
 import platform
+import statistics
 import sys
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -170,6 +172,31 @@ def scale(scratch: Path) -> None:
     print_table("A large ~/.claude.json", ["Size", "Apply that adds a server", "Plan, nothing to do"], rows)
 
 
+def launch(scratch: Path) -> None:
+    """The real dsh, from its start until an agent has listed its skills."""
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+    from support.dsh_probe import Probe
+    from support.home import Home
+
+    rows = []
+    for skills, _ in SIZES:
+        box = ours(scratch / str(skills), workload.generate(skills, 0), ["dsh"])
+        box.run(*APPLY)
+        home = Home(box.home)
+        del home.env["SKILLMCP_MANIFEST"]
+        times: dict[tuple[str, ...] | None, list[float]] = {None: [], ("quiet",): []}
+        for _ in range(10):
+            for session, seconds in times.items():
+                start = time.perf_counter()
+                with Probe(home, "headless", "project", run=session) as dsh:
+                    offered = sum(skill["model_invocable"] for skill in dsh.snapshot()["skills"])
+                    seconds.append(time.perf_counter() - start)
+                assert offered == (0 if session else skills)
+        alone, wrapped = (statistics.median(seconds[1:]) for seconds in times.values())
+        rows.append([f"{skills:,}", *(f"{s * 1000:,.0f} ms" for s in (alone, wrapped, wrapped - alone))])
+    print_table("A session that switches every skill off", ["Skills", "dsh alone", "Through `run`", "Added"], rows)
+
+
 def git(_scratch: Path) -> None:
     import git_sources
 
@@ -178,7 +205,7 @@ def git(_scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"peers": peers, "commands": commands, "scale": scale, "git": git}
+    parts = {"peers": peers, "commands": commands, "scale": scale, "launch": launch, "git": git}
     print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for part in sys.argv[1:] or list(parts):
         with TemporaryDirectory(prefix="skillmcp-bench-") as folder:

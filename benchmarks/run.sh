@@ -14,7 +14,7 @@ if [ ! -e "$tools/installed" ]; then
   touch "$tools/installed"
 fi
 # Not an editable install: this is what users run.
-"$tools/skillmcp/bin/pip" install --quiet --constraint "$here/../constraints.txt" "$here/.."
+"$tools/skillmcp/bin/pip" install --quiet --constraint "$here/../constraints.txt" "$here/..[test]"
 PATH=$tools/skillmcp/bin:$tools/node_modules/.bin:$tools/apm/bin:$PATH
 
 # Some peers look for updates, so keep them off the network where the system allows it.

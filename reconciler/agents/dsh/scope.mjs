@@ -44,9 +44,12 @@ export async function apply(ctx, config) {
   async function limit({ agent }) {
     const skills = agent.ctx.get('skills')
     const view = { cwd: agent.session.header.cwd, scope: agent }
-    for (const { name, provider, invocation } of await skills.list(view)) {
+    // Before the listing, since each registration makes dsh read every root again.
+    const off = { modelInvocable: false, userInvocable: false }
+    for (const name of config.off) skills.register({ name, description: 'Switched off.', content: '', source: 'runtime', invocation: off })
+    for (const { name, provider, invocation } of config.limits.length ? await skills.list(view) : []) {
       const [, lost = {}] = config.limits.find(([glob]) => path.matchesGlob(name, glob)) ?? []
-      const skill = provider !== providerName && Object.keys(lost).length && (await skills.get(name, view))
+      const skill = provider !== providerName && Object.keys(lost).some((key) => invocation[key]) && (await skills.get(name, view))
       if (skill) skills.register({ ...skill, invocation: { ...invocation, ...lost } })
     }
   }
@@ -61,7 +64,7 @@ export async function apply(ctx, config) {
   }
 
   ctx.on('agent/created', welcome, { prepend: Boolean(config.skills) }) // a session's root beats a project's
-  if (config.limits?.length) ctx.on('agent/created', limit)
+  if (config.limits) ctx.on('agent/created', limit)
   ctx.on('tools/change', restrict)
   ctx.tools.guard(({ agent, name, arguments: args }) =>
     agent && name.includes('_mcp_resource') && stateOf(agent).hide.includes(args?.server)

@@ -11,7 +11,7 @@ from reconciler.agents.dsh.rows import read_row, write_row
 from reconciler.agents.dsh.scope import PLUGIN, hidden_servers
 from reconciler.agents.dsh.servers import ServerClaims
 from reconciler.claims.agent import Agent
-from reconciler.claims.contents import Contents, generated, is_stub, stub
+from reconciler.claims.contents import Contents, generated, is_stub
 from reconciler.claims.slots import Content
 from reconciler.disk import read_file
 from reconciler.errors import Problem
@@ -161,12 +161,14 @@ class Session:
     def files(self, folder: str) -> dict[str, Content]:
         """What to write under `folder`, by path."""
         skills = os.path.join(folder, "skills")
-        contents: dict[str, Content] = {}
+        contents: dict[str, Content] = {skills: {}}
         for name, (skill, flags) in self.skills.items():
             self.contents.switched[skill.file] = skill.head.flags  # no plan is applied, so its file stays as it is
-            content = stub(name) if flags == OFF else self.contents.of(self.dsh, skill, flags)
-            contents[os.path.join(skills, name + ".md" * (content == skill.file))] = content
-        config = {"skills": skills, "limits": self._limits(), "hide": self.hidden}
+            if flags != OFF:
+                content = self.contents.of(self.dsh, skill, flags)
+                contents[os.path.join(skills, name + ".md" * (content == skill.file))] = content
+        off = [name for name, (_, flags) in self.skills.items() if flags == OFF]
+        config = {"skills": skills, "off": off, "limits": self._limits(), "hide": self.hidden}
         mount = {"insert": [{"id": "skillmcp_run", "name": "./scope.mjs", "config": config}]}
         overlay = [*self.overlay, *([mount] if self.skills or config["limits"] or self.hidden else [])]
         files = {"patch.yml": generated(block(overlay, "") or "[]\n"), "scope.mjs": read_file(PLUGIN)}

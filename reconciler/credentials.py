@@ -174,7 +174,7 @@ def harmless(name: str, text: str) -> bool:
         re.I,
     )
     is_place = re.fullmatch(r"(?:~?/|\.\.?/|[A-Za-z]:\\)[\w ./\\:@-]*|https?://[\w.:-]+(?:/[a-z\d/._-]{0,24})?", text)
-    is_word = re.fullmatch(r"[A-Za-z][a-z]{0,10}|DEBUG|INFO|WARN|WARNING|ERROR", text)
+    is_word = re.fullmatch(r"[A-Za-z][a-z]{0,10}|[a-z]{2}(?:-[a-z]{3,9}){1,2}-\d|DEBUG|INFO|WARN|WARNING|ERROR", text)
     is_number = re.fullmatch(r"\d{1,5}(?:\.\d{1,3}){0,2}", text)
     return bool(is_setting or is_place or is_word or is_number or _re(_SWITCH).fullmatch(text))
 

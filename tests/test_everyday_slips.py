@@ -83,3 +83,35 @@ def test_diff_shows_the_skills_that_changed_beside_the_manifest(home):
         "gone": "delete",
         "new": "create",
     }
+
+
+def test_importing_a_servers_hand_edit_settles_its_conflict(home):
+    home.manifest("mcp: {x: {command: one}}\n")
+    home.apply()
+    home.write(".dsh/cordis.patch.yml", home.read(".dsh/cordis.patch.yml").replace("one", "two"))
+    home.ok("import", "x", "--yes")
+    home.ok("remove", "x", "--yes")
+    assert not (home / ".dsh").exists()
+
+
+def test_importing_a_skills_hand_edit_settles_its_conflict(home):
+    home.manifest("skills: {builtin/find-skills: on}\n")
+    home.apply()
+    home.skill(".dsh/skills/find-skills", body="Mine.\n")
+    home.ok("import", "find-skills", "--yes")
+    home.ok("destroy", "--yes")
+    assert home.read("dotfiles/skills/find-skills/SKILL.md").endswith("Mine.\n")
+
+
+def test_a_header_added_later_stays_above_the_empty_list(home):
+    home.manifest("mcp: {x: {command: a}}\n")
+    home.apply()
+    home.write(".dsh/cordis.patch.yml", "# mine\n" + home.read(".dsh/cordis.patch.yml"))
+    home.ok("destroy", "--yes")
+    assert home.read(".dsh/cordis.patch.yml") == "# mine\n[]\n"
+
+
+def test_a_pasted_key_that_nobody_knows_and_a_region_are_kept(home):
+    paste(home, {"w": {"command": "x", "weird": 1, "env": {"R": "eu-west-1"}}})
+    [change] = home.ok("plan", "--format", "json").json["changes"]
+    assert change["after"] == {"command": "x", "env": {"R": "eu-west-1"}, "extra": {"dsh": {"weird": 1}}}

@@ -3,16 +3,17 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import click
 
 from reconciler.changes import Label, Patterns
 from reconciler.cli import options
-from reconciler.cli.execute import execute
+from reconciler.cli.execute import carry_out, execute
 from reconciler.cli.names import Names, skill_in_profile
 from reconciler.cli.output import say
-from reconciler.cli.workspace import Workspace
+from reconciler.cli.workspace import Workspace, network
 from reconciler.disk import MAX_FILE_BYTES, read_text
 from reconciler.engine import files, folders
 from reconciler.engine.plan import Job, make_plan
@@ -84,6 +85,8 @@ class _Import:
         self.edits: list[Callable[[Draft], None]] = [self.servers.write]
         self.folders: list[FolderWrite] = []
         self.warnings: list[Problem] = []
+        self.takes_edits = bool(editing.overwrite)
+        """Whether what it imports may be a hand edit of something managed."""
 
     def scan(self, agent: str | None) -> None:
         """One agent, or all of them and the other tools' records."""
@@ -112,6 +115,7 @@ class _Import:
         self._take(found)
 
     def name(self, name: str, kind: str | None) -> None:
+        self.takes_edits = True
         agents = list(dict.fromkeys([*self.workspace.manifest.agents, *AGENTS]))
         servers = [] if kind == "skill" else [f for f in self._in_readable_agents(agents) if f.name == name]
         copies = [] if kind == "mcp" else list(copies_of(self.context, name, agents, self.folder))
@@ -185,11 +189,11 @@ class _Import:
             for edit in write.edits()
         ]
         lines += [f"+ {name}=*** in {machine.short(env_file)}" for name in saved]
-        return execute(
-            job,
-            machine,
-            yes=self.editing.yes,
-            format=self.editing.format,
-            plan=plan._replace(report=report),
-            diff=lines,
-        )
+        plan = plan._replace(report=report)
+        status = execute(job, machine, yes=self.editing.yes, format=self.editing.format, plan=plan, diff=lines)
+        if self.takes_edits:
+            # Otherwise an edit that was imported would still be a conflict the next time that its entry changes.
+            with suppress(Failure):  # the next plan reports whatever is in the way
+                following = Job(self.workspace.path, network=network(offline=True), hold=True)
+                carry_out(make_plan(following, machine), following)
+        return status

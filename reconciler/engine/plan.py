@@ -49,7 +49,7 @@ class Job(NamedTuple):
     discard: Mapping[Slot, Label] = {}
     """Entries that are not ours, to adopt and delete."""
     hold: bool = False
-    """Check the edit against the machine, but write only the manifest."""
+    """Check the edit against the machine, but write only the manifest. With no edit, only let records follow."""
     manifest_only: bool = False
     """Do not even open the sources."""
     files: Sequence[FileWrite] = ()
@@ -181,6 +181,10 @@ class _Planner:
             discards = {slot: Claim(label, None) for slot, label in job.discard.items()}
             self._visit({**discards, **slots, **discards})  # first, so that theirs is the change that is shown
             self._pin(lock, lock_text, saved, pins)
+        elif not job.edit:
+            for slot, claim in slots.items():
+                if claim and self.context.mine(slot):
+                    self.stepper.follow(slot, claim)
 
     def _claim(self, context: Context, pins: Pins, unpin: Collection[str] = ()) -> Stock:
         stock = gather(context.manifest, pins, context.machine, context.disk, context.placed, self.job.network, unpin)

@@ -62,6 +62,13 @@ class Stepper:
         change = Change("forget", record.label, slot.path, "left as it stands")
         self.steps.append(Step(slot, change, None, None, None, record.role == "support"))
 
+    def follow(self, slot: Slot, claim: Claim) -> None:
+        """Record a hand edit that the manifest has come to agree with, and take no step."""
+        record = self.context.records[slot]
+        wanted, found = self._observe(slot, claim.value, record)
+        if wanted is not None and wanted == found:
+            self.records[slot] = self._record(slot, claim, record, wanted, found)
+
     def visit(self, slot: Slot, claim: Claim | None) -> None:
         record = self.context.records.get(slot)
         basis = claim or record

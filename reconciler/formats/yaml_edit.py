@@ -97,6 +97,11 @@ class _Editor(BracketEditor):
         body = self.text.spliced(self.splices)
         if noted:
             at, text = int(noted[0]), str(noted[1])
+            entry = self.splices[0][0]
+            if text.endswith("\n") and not (
+                at <= entry and re.fullmatch(r"(?:[ \t\r]*\n|[ \t]+#.*\n)*", body[at:entry])
+            ):
+                at = entry  # the lines above have changed since
             before = body[body.rfind("\n", 0, at) + 1 : at]
             restored = body[:at] + text + body[at:]
             if at <= len(body) and before.strip() in ("", "---") and _holds(Yaml(""), restored, Yaml(brackets).data):

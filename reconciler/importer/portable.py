@@ -47,9 +47,9 @@ def portable(name: str, server: Server, origin: str, project: str | None, say: S
         say("its timeout was read as seconds, being too short for milliseconds")
         server = server._replace(timeout=round(server.timeout * 1000))
     if extra and origin == PASTED:
-        say(f"left out {', '.join(extra)}, which no agent is known to read")
-    elif extra:
-        server = server._replace(extra={origin: extra})
+        say(f"no agent is known to read {', '.join(extra)}; it is kept under `extra.dsh`, where it does no harm")
+    if extra:
+        server = server._replace(extra={"dsh" if origin == PASTED else origin: extra})
     if origin == "dsh":
         return server
     return _anchored(server.map(lambda field, value: _translated(field, value, project, say)), project)

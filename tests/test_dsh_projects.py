@@ -1,6 +1,7 @@
 """Project layers, inside one real dsh that has several projects open."""
 
 import json
+import re
 import sys
 
 from support.dsh_probe import Probe, both_profiles, model
@@ -92,7 +93,8 @@ def subagent_request(dsh, requests, folder):
         return [request for request in requests if request.get("tools") and task in json.dumps(request["messages"])]
 
     dsh.wait_for(lambda _: sent())
-    return json.dumps(sent()[0])
+    # A random id can spell a name such as db-a.
+    return re.sub(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "", json.dumps(sent()[0]))
 
 
 @both_profiles

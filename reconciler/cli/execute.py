@@ -75,11 +75,17 @@ def _outcome(plan: Plan, backup: str | None) -> Iterator[str]:
         yield f"  Backups are in {context.machine.short(backup)}."
 
 
-def edit_job(
-    workspace: Workspace, options: Editing, edit: "Callable[[Draft], None]", names: Iterable[str], **more: Any
-) -> Job:
+def change(
+    workspace: Workspace,
+    options: Editing,
+    edit: "Callable[[Draft], None]",
+    names: Iterable[str],
+    check: Callable[[Plan], None] | None = None,
+    **more: Any,
+) -> int:
+    """Edit the manifest, then plan and apply that change alone. `check` may refuse the plan before it is shown."""
     command = f"{click.get_current_context().info_name} ..."
-    return Job(
+    job = Job(
         workspace.path,
         options.overwrite,
         network(),
@@ -89,12 +95,8 @@ def edit_job(
         command=command,
         **more,
     )
-
-
-def change(
-    workspace: Workspace, options: Editing, edit: "Callable[[Draft], None]", names: Iterable[str], **more: Any
-) -> int:
-    """Edit the manifest, then plan and apply that change alone."""
-    job = edit_job(workspace, options, edit, names, **more)
+    plan = make_plan(job, workspace.machine)
+    if check:
+        check(plan)
     # Changing only the manifest is what the command line has just asked for.
-    return execute(job, workspace.machine, yes=options.yes or options.no_apply, format=options.format)
+    return execute(job, workspace.machine, yes=options.yes or options.no_apply, format=options.format, plan=plan)

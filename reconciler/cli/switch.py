@@ -6,10 +6,10 @@ import click
 
 from reconciler.changes import differing
 from reconciler.cli import options
-from reconciler.cli.execute import edit_job, execute
+from reconciler.cli.execute import change
 from reconciler.cli.names import SECTIONS, Names, skill_in_profile
 from reconciler.cli.workspace import Workspace
-from reconciler.engine.plan import Plan, make_plan
+from reconciler.engine.plan import Plan
 from reconciler.errors import Failure
 from reconciler.manifest.edit import Draft
 from reconciler.manifest.layers import Rule, inherit, is_glob
@@ -91,19 +91,16 @@ def _switch(
         for layer, section, key in switches:
             draft.switch(layer, section, key, on, flags)
 
-    job = edit_job(workspace, editing, edit, patterns)
-    plan = make_plan(job, workspace.machine)
-    _refuse_pending_definitions(plan)
-    return execute(job, workspace.machine, yes=editing.yes or editing.no_apply, format=editing.format, plan=plan)
+    return change(workspace, editing, edit, patterns, check=_refuse_pending_definitions)
 
 
 def _refuse_pending_definitions(plan: Plan) -> None:
     """An entry is written whole, so switching one would also apply an edit of it that nobody has reviewed."""
-    for change in plan.report.changes:
-        redefined = change.action == "update" and change.label.kind == "mcp" and change.before and change.after
-        fields = differing(change.before, change.after) if redefined else []
+    for one in plan.report.changes:
+        redefined = one.action == "update" and one.label.kind == "mcp" and one.before and one.after
+        fields = differing(one.before, one.after) if redefined else []
         if pending := [field for field in fields if field.rpartition(".")[2] not in ("enabled", "disabled")]:
-            message = f"server {change.label.name} has a pending change of {', '.join(pending)}, which this would apply"
+            message = f"server {one.label.name} has a pending change of {', '.join(pending)}, which this would apply"
             raise Failure(message, plan.context.manifest.path, hint="Run `skillmcp apply` first, or add --no-apply.")
 
 

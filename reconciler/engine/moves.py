@@ -29,8 +29,12 @@ def follow_moves(ledger: Ledger, context: Context) -> Ledger:
     return ledger
 
 
+def _moved_path(path: str, old: str, new: str) -> str:
+    return new + path.removeprefix(old) if within(path, old) else path
+
+
 def _moved(slot: Slot, old: str, new: str) -> Slot:
-    return slot._replace(path=new + slot.path.removeprefix(old))
+    return slot._replace(path=_moved_path(slot.path, old, new))
 
 
 def _is_there(context: Context, slot: Slot, record: Record) -> bool:
@@ -45,10 +49,8 @@ def _is_there(context: Context, slot: Slot, record: Record) -> bool:
 
 
 def _rebased(ledger: Ledger, left: dict[Slot, Record], old: str, new: str, owner: str) -> Ledger:
-    def moved(path: str) -> str:
-        return new + path.removeprefix(old) if within(path, old) else path
-
     records = {_moved(slot, old, new): record._replace(owner=owner) for slot, record in left.items()}
     records |= {slot: record for slot, record in ledger.records.items() if slot not in left}
-    notes = {moved(path): noted for path, noted in ledger.notes.items()}
-    return ledger._replace(records=records, notes=notes, folders=tuple(map(moved, ledger.folders)))
+    notes = {_moved_path(path, old, new): noted for path, noted in ledger.notes.items()}
+    made = tuple(_moved_path(folder, old, new) for folder in ledger.folders)
+    return ledger._replace(records=records, notes=notes, folders=made)

@@ -13,6 +13,7 @@ from reconciler.model import SKILL_FILE, File, Head, Skill, file_digest
 MAX_FILE_BYTES = 256 * 2**20
 MAX_SKILL_FILES = 20_000
 MAX_SKILL_BYTES = 512 * 2**20
+_JUNCTION = 0xA0000003
 HAS_MODES = os.name != "nt"
 _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)  # a pipe must not hang us
 
@@ -79,6 +80,15 @@ def is_folder(entry: os.DirEntry[str]) -> bool:
         return entry.is_dir()
     except OSError:
         return False
+
+
+def is_real_folder(path: str) -> bool:
+    """Whether this is a folder itself, and no link or Windows junction that leads to one."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    return stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION
 
 
 def loops(path: str) -> bool:

@@ -18,6 +18,7 @@ from reconciler.engine.backups import Backup
 from reconciler.engine.ledger import dump_ledger, ledger_path
 from reconciler.engine.locks import agent_lock, own_lock
 from reconciler.engine.plan import Plan
+from reconciler.engine.slot_folder import SlotFolder
 from reconciler.engine.writes import FolderWrite, missing_folders
 from reconciler.errors import Failure, raise_all
 from reconciler.model import SKILL_FILE
@@ -139,9 +140,8 @@ class _Applier:
             if changed := write.changed:
                 files.write_files(self._staged(write), changed)
             if write.in_place:
-                for name in write.found or ():
-                    if name in changed or name not in write.files:
-                        self.backup.save(os.path.join(write.path, name))
+                for name in write.displaced:
+                    self.backup.save(os.path.join(write.path, name))
             elif write.found is not None:
                 self.backup.save(write.path)
 
@@ -189,7 +189,7 @@ class _Applier:
         """Remove those of our files that are no longer wanted, SKILL.md first. Files that came later stay."""
         for name in sorted(write.found or (), key=lambda name: name != SKILL_FILE):
             if name not in write.files:
-                os.unlink(os.path.join(write.path, name))
+                SlotFolder(write.path).remove(name)
 
     def _bring(self, write: FolderWrite) -> None:
         if isinstance(write.content, str):
@@ -202,11 +202,10 @@ class _Applier:
             os.rename(self._staged(write), write.path)
         else:
             # File by file, which an open agent notices, and SKILL.md last.
+            staged = sorted(files.names_in(self._staged(write)), key=lambda name: name == SKILL_FILE)
             self._remove_files(write)
-            for name in sorted(write.changed, key=lambda name: name == SKILL_FILE):
-                os.makedirs(os.path.dirname(path := os.path.join(write.path, name)), exist_ok=True)
-                files.clear_way(path)
-                os.replace(os.path.join(self._staged(write), name), path)
+            for name in staged:
+                SlotFolder(write.path).put(name, os.path.join(self._staged(write), name))
 
 
 def _roots(writes: Iterable[FolderWrite]) -> set[str]:

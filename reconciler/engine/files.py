@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from reconciler.claims.slots import Content
-from reconciler.disk import content_of, entries
+from reconciler.disk import content_of, entries, is_real_folder
 from reconciler.model import File
 
 _WRITE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
@@ -82,7 +82,7 @@ def place(path: str, content: Content) -> None:
 
 def remove(path: str) -> None:
     """Remove a file, a link or a whole folder, if it is there."""
-    if os.path.isdir(path) and not os.path.islink(path):
+    if is_real_folder(path):
         import shutil
 
         for folder, _, _ in os.walk(path):  # a backup, or a skill on its way out, may hold read-only folders
@@ -94,9 +94,9 @@ def remove(path: str) -> None:
 
 
 def remove_empty(folders: Iterable[str]) -> None:
-    """Remove those of these folders that are empty, or hold only each other."""
+    """Remove those of these folders that are empty, or hold only each other. None is reached through a link."""
     for folder in sorted(folders, reverse=True):
-        if os.path.isdir(folder) and not os.path.islink(folder) and not os.listdir(folder):
+        if is_real_folder(folder) and not os.listdir(folder) and os.path.realpath(folder) == folder:
             os.rmdir(folder)
 
 

@@ -11,6 +11,7 @@ from reconciler.claims.slots import FOLDER, Content, Record, Slot
 from reconciler.disk import content_of, read, within
 from reconciler.engine.folders import file_names
 from reconciler.engine.ledger import Ledger
+from reconciler.engine.slot_folder import SlotFolder
 from reconciler.engine.steps import WRITING, Step
 from reconciler.errors import Failure, located
 from reconciler.formats.tree import Notes
@@ -49,7 +50,17 @@ class FolderWrite(NamedTuple):
         """The files to write."""
         if not (self.found and self.in_place):
             return self.files
-        return {name: file for name, file in self.files.items() if self.found.get(name) != file.digest}
+        differing = {name for name, file in self.files.items() if self.found.get(name) != file.digest}
+        # A link that goes takes with it every file that was seen through it.
+        cut = tuple(f"{occupant}/" for occupant in self.displaced)
+        return {name: file for name, file in self.files.items() if name in differing or name.startswith(cut)}
+
+    @property
+    def displaced(self) -> set[str]:
+        """The files and links of an existing folder that an update in place overwrites or removes."""
+        wanted, found = {name: file.digest for name, file in self.files.items()}, self.found or {}
+        touched = [name for name in {*wanted, *found} if wanted.get(name) != found.get(name)]
+        return set(filter(None, map(SlotFolder(self.path).occupant, touched)))
 
     def edits(self) -> Iterator[Edit]:
         files, found = self.files, self.found if isinstance(self.found, dict) else {}

@@ -1,0 +1,47 @@
+"""The one way to write or delete inside a skill's folder.
+
+People build skill folders out of links, so a name such as `docs/guide.md` may lead anywhere on the
+machine. Nothing here follows a link: a link on the way to a file is itself the thing that is removed.
+"""
+
+import os
+
+from reconciler.disk import is_real_folder
+from reconciler.engine import files
+
+
+class SlotFolder:
+    """A real folder that fills a slot. Names inside it are relative, and use `/`."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def path_of(self, name: str) -> str:
+        return os.path.join(self.path, *name.split("/"))
+
+    def occupant(self, name: str) -> str | None:
+        """What really lies in this folder where the file `name` belongs: the file, or a link or file on its way."""
+        steps = name.split("/")
+        if {"", ".", ".."}.intersection(steps):
+            raise ValueError(f"{name!r} is not the name of a file inside a folder")
+        if not is_real_folder(self.path):
+            return None
+        for depth in range(1, len(steps)):
+            above = "/".join(steps[:depth])
+            if not is_real_folder(self.path_of(above)):
+                return above if os.path.lexists(self.path_of(above)) else None
+        return name if os.path.lexists(self.path_of(name)) else None
+
+    def remove(self, name: str) -> None:
+        if occupant := self.occupant(name):
+            files.remove(self.path_of(occupant))
+
+    def put(self, name: str, staged: str) -> None:
+        """Move the file at `staged` to `name`. A file that is there is replaced in one step."""
+        path = self.path_of(name)
+        if self.occupant(name) != name or is_real_folder(path):
+            self.remove(name)
+        if not is_real_folder(self.path):
+            raise NotADirectoryError(0, "No longer a folder", self.path)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        os.replace(staged, path)

@@ -5,10 +5,11 @@ import os
 import stat
 from collections.abc import Collection, Iterator
 
-from reconciler.errors import Failure, located
+from reconciler.core.digests import file_digest
+from reconciler.core.problems import Code, Failure, located
+from reconciler.core.skills import SKILL_FILE, File, Skill, SkillMetadata
 from reconciler.formats.frontmatter import read_head
 from reconciler.formats.text import decode
-from reconciler.model import SKILL_FILE, File, Head, Skill, file_digest
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_SKILL_FILES = 20_000
@@ -25,9 +26,11 @@ def read_with_mode(path: str) -> tuple[bytes, int] | None:
         try:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
-                raise Failure("not a regular file", path, hint="Move it out of the way.")
+                raise Failure(Code.UNREADABLE, "not a regular file", path, hint="Move it out of the way.")
             if status.st_size > MAX_FILE_BYTES:
-                raise Failure(f"larger than {MAX_FILE_BYTES >> 20} MB", path, hint="Shorten it or move it away.")
+                raise Failure(
+                    Code.UNREADABLE, f"larger than {MAX_FILE_BYTES >> 20} MB", path, hint="Shorten it or move it away."
+                )
             data = os.read(descriptor, status.st_size + 1)
             while len(data) != status.st_size and (more := os.read(descriptor, 2**20)):
                 data += more
@@ -37,7 +40,9 @@ def read_with_mode(path: str) -> tuple[bytes, int] | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise Failure(f"cannot be read: {error.strerror}", path, hint="Check its permissions and links.") from None
+        raise Failure(
+            Code.UNREADABLE, f"cannot be read: {error.strerror}", path, hint="Check its permissions and links."
+        ) from None
 
 
 def read(path: str) -> bytes | None:
@@ -61,7 +66,9 @@ def content_of(file: File) -> bytes:
         return file.content
     data = read(file.content)
     if data is None or file_digest(data, file.executable) != file.digest:
-        raise Failure("changed while skillmcp was running", file.content, hint="Run the command again.")
+        raise Failure(
+            Code.UNREADABLE, "changed while skillmcp was running", file.content, hint="Run the command again."
+        )
     return data
 
 
@@ -72,7 +79,9 @@ def entries(folder: str) -> list[os.DirEntry[str]]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
-        raise Failure(f"cannot be listed: {error.strerror}", folder, hint="Check its permissions.") from None
+        raise Failure(
+            Code.UNREADABLE, f"cannot be listed: {error.strerror}", folder, hint="Check its permissions."
+        ) from None
 
 
 def is_folder(entry: os.DirEntry[str]) -> bool:
@@ -119,7 +128,7 @@ def walk(folder: str, skip: Collection[str] = (), above: tuple[str, ...] = ()) -
 def check_skill_size(where: str, files: int, size: int) -> None:
     if files > MAX_SKILL_FILES or size > MAX_SKILL_BYTES:
         message = f"the skill holds more than {MAX_SKILL_FILES:,} files or {MAX_SKILL_BYTES >> 20} MB"
-        raise Failure(message, where, hint="Switch it off in the manifest.")
+        raise Failure(Code.UNREADABLE, message, where, hint="Switch it off in the manifest.")
 
 
 def folder_files(folder: str, *, confined: bool = False) -> dict[str, File]:
@@ -127,7 +136,9 @@ def folder_files(folder: str, *, confined: bool = False) -> dict[str, File]:
     files, size = dict[str, File](), 0
     for name, path in walk(folder, {".git", "__pycache__", *(["node_modules"] if confined else [])}):
         if confined and not within(os.path.realpath(path), folder):
-            raise Failure("this link leads out of the skill", path, hint="Switch the skill off in the manifest.")
+            raise Failure(
+                Code.UNREADABLE, "this link leads out of the skill", path, hint="Switch the skill off in the manifest."
+            )
         size += os.path.getsize(path)
         check_skill_size(folder, len(files) + 1, size)
         if file := read_file(path):
@@ -147,7 +158,7 @@ class Disk:
     def __init__(self) -> None:
         self._real: dict[str, str] = {}
         self._links: dict[str, str | None] = {}
-        self._skills: dict[str, tuple[Head, str] | None] = {}
+        self._skills: dict[str, tuple[SkillMetadata, str] | None] = {}
         self._repositories: dict[str, str | None] = {}
         self._tracked: dict[str, set[str]] = {}
 
@@ -189,7 +200,7 @@ class Disk:
                 data = read(file)
                 self._skills[target] = None if data is None else (read_head(data, file, name), file)
             except Failure as failure:
-                self._skills[target] = Head(name, problem=failure.problem), file
+                self._skills[target] = SkillMetadata(name, problem=failure.problem), file
         found = self._skills[target]
         return Skill(found[0], entry, found[1], target) if found else None
 
@@ -226,7 +237,9 @@ def _indexed(index: str) -> set[str]:
     try:
         names = [os.fsdecode(name).rstrip("/") for name in Index(index)]
     except Exception as error:  # dulwich has no common base for its errors
-        raise Failure(f"git's index cannot be read ({error})", index, hint="Run `git status` there.") from None
+        raise Failure(
+            Code.UNREADABLE, f"git's index cannot be read ({error})", index, hint="Run `git status` there."
+        ) from None
     paths = set()
     for name in names:
         while name and name not in paths:

@@ -15,9 +15,9 @@ from support.web import Reply, serving
 
 from reconciler import catalog
 from reconciler.catalog.definition import propose, server_name
-from reconciler.errors import Failure
-from reconciler.model import SERVER_NAME
-from reconciler.references import refs_in
+from reconciler.core.problems import Failure
+from reconciler.core.references import refs_in
+from reconciler.core.servers import SERVER_NAME
 
 OFFICIAL = "io.modelcontextprotocol.registry/official"
 HOSTILE = "a\x1b[2J\x1b]0;x\x07\x9b\u202e `b` | <img src=x>\n# c: ${HOME}"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from reconciler.credentials import in_address
+from reconciler.core.credentials import in_address
 
 MANIFEST = "dotfiles/skillmcp.yaml"
 TOKEN = "glpat-Canary7x9Qm2Lk4Zp8Rt"

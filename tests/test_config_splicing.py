@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.texts import awkward, json_configs, keys, only_adds_lines, tables, toml_configs
 
-from reconciler.errors import Failure
+from reconciler.core.problems import Failure
 from reconciler.formats.documents import JsonConfig, TomlConfig
 from reconciler.formats.tree import ITEM
 

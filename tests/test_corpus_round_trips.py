@@ -5,8 +5,8 @@ from support.home import corpus
 from support.texts import only_adds_lines
 
 from reconciler.agents.dsh.patch import Patch
+from reconciler.core.skills import OFF
 from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, read_head
-from reconciler.model import OFF
 
 SERVERS = """
 mcp:

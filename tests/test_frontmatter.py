@@ -7,7 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from support.texts import awkward, only_adds_lines, skills
 
-from reconciler.errors import Failure
+from reconciler.core.problems import Failure
 from reconciler.formats.documents import SkillFlags
 from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, Frontmatter, read_head
 

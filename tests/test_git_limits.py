@@ -11,7 +11,7 @@ from support.git_server import Executable, Link, skill
 from support.git_sources import ROOT, declare, installed
 
 from reconciler import disk
-from reconciler.errors import Failure
+from reconciler.core.problems import Failure
 from reconciler.sources import git
 from reconciler.sources.git import pack
 

@@ -2,11 +2,12 @@
 
 import pytest
 
-from reconciler.errors import Failure
-from reconciler.machine import Machine
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Failure
+from reconciler.core.servers import Js
+from reconciler.core.skills import OFF, ON, USER_ONLY, Flags
 from reconciler.manifest.layers import inherit, localized
 from reconciler.manifest.load import load
-from reconciler.model import OFF, ON, USER_ONLY, Flags, Js
 
 MACHINE = Machine({"SET": "1", "EMPTY": ""}, "/home/me", "/cwd", "linux", "Work-7.example.com")
 

@@ -8,9 +8,9 @@ import textwrap
 import pytest
 from support.git_server import GitServer, skill
 
-from reconciler.credentials import literal_secrets
-from reconciler.model import Js, Server
-from reconciler.render.masking import mask_fields, mask_text
+from reconciler.core.credentials import literal_secrets
+from reconciler.core.masking import mask_fields, mask_text
+from reconciler.core.servers import Js, Server
 
 COMMIT = "3248289c2ad431a9f34849a3f3d047fc4400373c"
 RANDOM = "canary7Hq2Lm9Xw4Rt6Zp1Kd"
@@ -129,9 +129,10 @@ def test_digits_can_be_secrets_too(text):
 def test_the_patterns_stay_linear_on_long_input():
     """At this length a linear pattern takes a moment, and a quadratic one would not end."""
     script = r"""
-from reconciler.changes import Edit
-from reconciler.credentials import harmless, literal_secrets
-from reconciler.model import Js, Server
+from reconciler.core.changes import Edit
+from reconciler.core.credentials import harmless, literal_secrets
+from reconciler.core.servers import Js
+from reconciler.core.servers import Server
 from reconciler.render.diff import diff_lines
 for unit in ("a", "aB", " ", "-", "a=", "key=", "key=\"", "--key ", "://a:", "\\\"", "${A:-", "${", "/*", "~/", ",a: ", "{\"/", "sk-"):
     text = "\"" + unit * (150_000 // len(unit)) + "\\"

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from support.texts import awkward
 
 from reconciler.agents.dsh.expressions import Condition, read_condition, read_value, write_value
-from reconciler.errors import Failure
+from reconciler.core.problems import Failure
+from reconciler.core.references import Ref, escape, parse, resolve, unparse
+from reconciler.core.servers import Js
 from reconciler.formats import dotenv
 from reconciler.formats.yaml_emit import block
 from reconciler.formats.yaml_read import Yaml
-from reconciler.model import Js
-from reconciler.references import Ref, escape, parse, resolve, unparse
 
 pieces = st.sampled_from(["$", "$$", "${", "}", "{", "A", ":-", "${A}", "${B:-", "${B:-x}", "$${A}", "${A:-}"])
 texts = st.lists(pieces | awkward, max_size=6).map("".join)

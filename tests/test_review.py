@@ -14,11 +14,11 @@ from markdown_it import MarkdownIt
 from support.git_server import GitServer, skill
 from support.home import ROOT
 
-from reconciler.changes import Change, Edit, Label, Report
-from reconciler.errors import Problem
+from reconciler.core.changes import Change, Edit, Label, Report
+from reconciler.core.masking import printable
+from reconciler.core.problems import Code, Problem
 from reconciler.render.diff import diff_lines
 from reconciler.render.markdown import fenced, markdown_lines
-from reconciler.render.masking import printable
 
 MANIFEST, LOCK = "dotfiles/skillmcp.yaml", "dotfiles/skillmcp.lock"
 
@@ -234,7 +234,7 @@ def test_outside_text_stays_text_in_markdown(text):
     def page(text):
         change = Change("create", Label("dsh", f"project:{text}", "mcp", text), "/a", text, None, {"command": text})
         diff = [re.sub("\x1b\\[\\d+m", "", line) for line in diff_lines([Edit(text, None, b"```\n")])]
-        return Page([*markdown_lines(Report([change], [Problem(text)])), *fenced(diff)])
+        return Page([*markdown_lines(Report([change], [Problem(Code.USAGE, text)])), *fenced(diff)])
 
     hostile, plain = page(text), page("x")
     assert (hostile.tags, hostile.prose) == (plain.tags, plain.prose)

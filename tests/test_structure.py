@@ -8,7 +8,7 @@ from support.home import BIN, ROOT
 
 from reconciler.manifest.schema import generated
 
-BASE = {"errors", "model", "changes", "references", "credentials", "machine", "cache", "__version__"}
+BASE = {"core", "cache", "__version__"}
 MAY_IMPORT = {
     "formats": set(),
     "disk": {"formats"},

@@ -13,12 +13,12 @@ from support.home import BIN
 from support.texts import CLIENT, TRAPS, awkward, is_subsequence, keys, only_adds_lines, patches, values, yaml_maps
 
 from reconciler.agents.dsh.patch import OVERRIDE, SELF, SERVER, Patch
-from reconciler.errors import Failure
+from reconciler.core.problems import Failure
+from reconciler.core.servers import Js
 from reconciler.formats import yaml_edit
 from reconciler.formats.tree import GONE
 from reconciler.formats.yaml_emit import block, inline
 from reconciler.formats.yaml_read import Plain, Yaml
-from reconciler.model import Js
 
 settings_of_a_server = st.dictionaries(st.sampled_from(["command", "args", "env"]), values(awkward | awkward.map(Js)))
 

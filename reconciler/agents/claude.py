@@ -9,11 +9,12 @@ from reconciler.claims.config_agent import ConfigAgent, ServerMap
 from reconciler.claims.context import Context
 from reconciler.claims.entries import read_entry, reader, spelled
 from reconciler.claims.slots import Slot
-from reconciler.errors import Failure
+from reconciler.core.problems import Code, Failure
+from reconciler.core.references import NAME, Ref
+from reconciler.core.servers import Server
+from reconciler.core.skills import OFF, ON, USER_ONLY, Skill
 from reconciler.formats.documents import JsonConfig
 from reconciler.formats.tree import ITEM, dig
-from reconciler.model import OFF, ON, USER_ONLY, Server, Skill
-from reconciler.references import NAME, Ref
 
 _RESERVED = ("workspace", "computer-use", "claude-in-chrome")
 _BLANKED = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "HTTPS_PROXY", "NPM_TOKEN")
@@ -33,7 +34,7 @@ class Servers(ServerMap, JsonConfig):
 
 def _reference(field: str, ref: Ref) -> str:
     if ref.name in _BLANKED and field.startswith(("url", "headers")):
-        raise Failure(f"it blanks {ref.name} in {field}", hint="Use a variable with another name")
+        raise Failure(Code.UNSUPPORTED, f"it blanks {ref.name} in {field}", hint="Use a variable with another name")
     return str(ref)
 
 
@@ -92,15 +93,21 @@ class Claude(ConfigAgent):
 
     def check_place(self, slot: Slot, project: str) -> None:
         if slot.selector[0] == "projects" and (repository := self._main_checkout(project)) != project:
-            raise Failure("it keeps project servers per git repository", hint=f"Name {repository} as the project")
+            raise Failure(
+                Code.UNSUPPORTED,
+                "it keeps project servers per git repository",
+                hint=f"Name {repository} as the project",
+            )
 
     def write(self, name: str, server: Server) -> dict[str, Any]:
         if name in _RESERVED:
-            raise Failure("it reserves that name", hint="Rename the server")
+            raise Failure(Code.UNSUPPORTED, "it reserves that name", hint="Rename the server")
         if server.cwd:
-            raise Failure("it ignores `cwd`", hint="Start the server through a script that changes folder")
+            raise Failure(
+                Code.UNSUPPORTED, "it ignores `cwd`", hint="Start the server through a script that changes folder"
+            )
         if server.timeout and server.timeout < 1:
-            raise Failure("it ignores a timeout under one second", hint="Raise it")
+            raise Failure(Code.UNSUPPORTED, "it ignores a timeout under one second", hint="Raise it")
         entry = {"type": "http" if server.url else "stdio", **spelled(server, _reference, rf"\$\{{{NAME}(?::-|\}})")}
         return entry | ({"timeout": round(server.timeout * 1000)} if server.timeout else {})
 

@@ -7,10 +7,11 @@ from reconciler.claims.agent import Entry
 from reconciler.claims.config_agent import ConfigAgent, ServerMap
 from reconciler.claims.entries import read_entry, reader, spelled
 from reconciler.claims.slots import Slot
-from reconciler.errors import Failure
+from reconciler.core.problems import Code, Failure
+from reconciler.core.references import NAME, Ref, escape
+from reconciler.core.servers import Server
+from reconciler.core.skills import ON, Flags, Skill
 from reconciler.formats.documents import JsonConfig
-from reconciler.model import ON, Flags, Server, Skill
-from reconciler.references import NAME, Ref, escape
 
 _WORKSPACE = "${workspaceFolder}"
 _read = reader(rf"\$\{{(?:env:|(?=workspaceFolder\}}))({NAME})\}}")
@@ -26,7 +27,9 @@ class Servers(ServerMap, JsonConfig):
 
 def _reference(field: str, ref: Ref) -> str:
     if ref.default is not None:
-        raise Failure(f"it has no default for the reference in {field}", hint=f"Write ${{{ref.name}}}")
+        raise Failure(
+            Code.UNSUPPORTED, f"it has no default for the reference in {field}", hint=f"Write ${{{ref.name}}}"
+        )
     return _WORKSPACE if str(ref) == _WORKSPACE else f"${{env:{ref.name}}}"
 
 
@@ -68,7 +71,9 @@ class Cursor(ConfigAgent):
 
     def write(self, name: str, server: Server) -> dict[str, Any]:
         if server.cwd:
-            raise Failure("it has no `cwd`", hint="Start the server through a script that changes folder")
+            raise Failure(
+                Code.UNSUPPORTED, "it has no `cwd`", hint="Start the server through a script that changes folder"
+            )
         if server.timeout:
             self.context.warnings.append(self.context.at(None, f"Cursor has no timeout, so server {name} runs without"))
         return ({} if server.url else {"type": "stdio"}) | spelled(server, _reference, r"\$\{")

@@ -10,13 +10,14 @@ from reconciler.claims.agent import Toggle
 from reconciler.claims.config_agent import ConfigAgent, ServerMap
 from reconciler.claims.entries import read_entry, reader, spelled
 from reconciler.claims.slots import Slot
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.core.references import NAME, refs_in
+from reconciler.core.servers import Server
+from reconciler.core.skills import OFF, ON, Flags
 from reconciler.disk import read_text
-from reconciler.errors import Failure, Problem
 from reconciler.formats import dotenv
 from reconciler.formats.documents import JsonConfig
 from reconciler.formats.tree import ITEM
-from reconciler.model import OFF, ON, Flags, Server
-from reconciler.references import NAME, refs_in
 
 _DROPPED = r"PYTHONPATH|NODE_OPTIONS|NODE_PATH|(?:LD|DYLD)_\w+|CLASSPATH|JAVA_TOOL_OPTIONS|ENV"
 _LISTED = {ON: False, OFF: True}
@@ -70,7 +71,13 @@ class Gemini(ConfigAgent):
 
     def entries(self, place: Slot) -> dict[str, Any]:
         if (self.context.document(place).raw or "").startswith("\ufeff"):
-            problem = Problem("Gemini CLI refuses a file that starts with a BOM", place.path, 1, "Save it without one.")
+            problem = Problem(
+                Code.UNSUPPORTED,
+                "Gemini CLI refuses a file that starts with a BOM",
+                place.path,
+                1,
+                "Save it without one.",
+            )
             self.context.warnings.append(problem)
         return super().entries(place)
 
@@ -84,12 +91,14 @@ class Gemini(ConfigAgent):
 
     def write(self, name: str, server: Server) -> dict[str, Any]:
         if dropped := next((key for key in server.env if re.fullmatch(_DROPPED, key)), None):
-            raise Failure(f"it drops {dropped} from `env`", hint="Set it in a script that starts the server")
+            raise Failure(
+                Code.UNSUPPORTED, f"it drops {dropped} from `env`", hint="Set it in a script that starts the server"
+            )
         for field, value in server.values():
             for ref in refs_in(value) if field.startswith(("env.", "headers.")) else ():
                 if re.search(r"\$[\w{]", self.variables().get(ref.name, "")):
                     message = f"Gemini CLI will damage the value of {ref.name} for server {name}: it holds a `$`"
-                    self.context.warnings.append(Problem(message, hint="Use a value without one."))
+                    self.context.warnings.append(Problem(Code.UNSUPPORTED, message, hint="Use a value without one."))
         entry = ({"type": "http"} if server.url else {}) | spelled(server, lambda _, ref: str(ref), r"\$[\w{]")
         return entry | ({"timeout": round(server.timeout * 1000)} if server.timeout else {})
 

@@ -4,10 +4,10 @@ import re
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from reconciler.credentials import secret_name
-from reconciler.errors import Failure
-from reconciler.model import Server
-from reconciler.references import NAME, escape, variable_name
+from reconciler.core.credentials import secret_name
+from reconciler.core.problems import Code, Failure
+from reconciler.core.references import NAME, escape, variable_name
+from reconciler.core.servers import Server
 
 
 class _Kind(NamedTuple):
@@ -91,7 +91,7 @@ def propose(record: dict[str, Any]) -> Proposal:
     """The first way to run the server that dsh supports. Raises `Failure` with the reasons if there is none."""
     name, reasons = record["name"], []
     if record.get("status") == "deleted":
-        raise Failure(f"{name} has been deleted from the registry")
+        raise Failure(Code.UNSUPPORTED, f"{name} has been deleted from the registry")
     notes = ["the registry marks it as deprecated"] if record.get("status") == "deprecated" else []
     try:
         for way in _ways(_camel(record)):
@@ -102,8 +102,10 @@ def propose(record: dict[str, Any]) -> Proposal:
             except Failure as failure:
                 reasons.append(str(failure))
     except (AttributeError, KeyError, TypeError):
-        raise Failure(f"the registry's record of {name} is malformed") from None
-    raise Failure(f"{name} cannot be added: {'; '.join(dict.fromkeys(reasons)) or 'it has nothing to run'}")
+        raise Failure(Code.UNSUPPORTED, f"the registry's record of {name} is malformed") from None
+    raise Failure(
+        Code.UNSUPPORTED, f"{name} cannot be added: {'; '.join(dict.fromkeys(reasons)) or 'it has nothing to run'}"
+    )
 
 
 def _pinned(package: dict[str, Any], server_version: Any) -> str:
@@ -111,19 +113,19 @@ def _pinned(package: dict[str, Any], server_version: Any) -> str:
     name, identifier = _kind(package), _identifier(package)
     kind, base = _KINDS[name], str(package.get("registryBaseUrl") or "")
     if not re.fullmatch(kind.identifier, identifier, re.A):
-        raise Failure("its package has no name and exact version to pin")
+        raise Failure(Code.UNSUPPORTED, "its package has no name and exact version to pin")
     if base and kind.public not in base:
         host = base.partition("://")[2].strip("/")
         if name != "oci" or not re.fullmatch(kind.identifier, host, re.A):
             # The runner would fetch whatever has that name in the public registry.
-            raise Failure("its package is in a registry of its own")
+            raise Failure(Code.UNSUPPORTED, "its package is in a registry of its own")
         identifier = identifier if identifier.startswith(f"{host}/") else f"{host}/{identifier}"
     tag = identifier.rpartition("/")[2].partition(":")[2]
     if tag not in ("", "latest"):
         return identifier
     version = str(package.get("version") or ("" if tag else server_version))
     if not re.fullmatch(kind.version, version, re.A):
-        raise Failure("its package has no exact version to pin")
+        raise Failure(Code.UNSUPPORTED, "its package has no exact version to pin")
     return identifier.removesuffix(":latest") + (":" if name == "oci" else "@") + version
 
 
@@ -177,19 +179,19 @@ class _Builder:
 
     def remote(self, remote: dict[str, Any]) -> Server:
         if remote.get("type", remote.get("transportType")) not in ("streamable-http", "streamable"):
-            raise Failure("its remote uses SSE, which dsh does not support")
+            raise Failure(Code.UNSUPPORTED, "its remote uses SSE, which dsh does not support")
         url = self._filled(remote["url"], remote)
         if not url.startswith(("http://", "https://", "${")):
-            raise Failure("its remote has no HTTP address")
+            raise Failure(Code.UNSUPPORTED, "its remote has no HTTP address")
         headers = {str(spec["name"]): self._input(str(spec["name"]), spec) for spec in remote.get("headers") or ()}
         return Server(url=url, headers={key: value for key, value in headers.items() if value is not None})
 
     def package(self, package: dict[str, Any], server_version: Any) -> Server:
         kind = _kind(package)
         if kind not in _KINDS:
-            raise Failure(f"its package is of type {kind}, and only npm, PyPI and OCI can be run")
+            raise Failure(Code.UNSUPPORTED, f"its package is of type {kind}, and only npm, PyPI and OCI can be run")
         if (transport := (package.get("transport") or {}).get("type") or "stdio") != "stdio":
-            raise Failure(f"its package speaks {transport} on a port of its own, not stdio")
+            raise Failure(Code.UNSUPPORTED, f"its package speaks {transport} on a port of its own, not stdio")
         pinned = _pinned(package, server_version)
         variables, runtime = list(package.get("environmentVariables") or ()), package.get("runtimeArguments") or []
         if kind == "oci":
@@ -222,7 +224,9 @@ class _Builder:
         for previous, word in pairwise(["", *kept]):
             chooses = kind != "oci" and word.partition("=")[0] in ("--from", "--package", "-c", "--call", "-m")
             if chooses or (kind, word) == ("npm", "-p") or not (word.startswith("-") or previous.startswith("-")):
-                raise Failure("its runtime arguments would run something other than the pinned package")
+                raise Failure(
+                    Code.UNSUPPORTED, "its runtime arguments would run something other than the pinned package"
+                )
         return kept
 
     def _words(self, spec: dict[str, Any]) -> list[str]:

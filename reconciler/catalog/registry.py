@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from reconciler.catalog import NotFound, Result, get_json, malformed
 from reconciler.catalog.definition import what_it_runs
-from reconciler.errors import Failure
+from reconciler.core.problems import Code, Failure
 
 SERVICE = "the MCP Registry"
 _SITE = "https://registry.modelcontextprotocol.io"
@@ -66,5 +66,7 @@ def fetch(target: str, env: Mapping[str, str]) -> dict[str, Any]:
         return _server(get_json(SERVICE, url))
     except NotFound:
         raise Failure(
-            f"{SERVICE} has no server {target}, or it was deleted", hint="Look for it with `skillmcp search`."
+            Code.BAD_ANSWER,
+            f"{SERVICE} has no server {target}, or it was deleted",
+            hint="Look for it with `skillmcp search`.",
         ) from None

@@ -6,9 +6,10 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from reconciler.claims.context import Context
 from reconciler.claims.slots import Claim, Slot
+from reconciler.core.references import required_variables
+from reconciler.core.servers import Server
+from reconciler.core.skills import ON, File, Flags, Skill
 from reconciler.manifest.layers import Layer, Rule
-from reconciler.model import ON, File, Flags, Server, Skill
-from reconciler.references import required_variables
 from reconciler.sources.gather import Stock
 
 
@@ -75,7 +76,7 @@ class Agent(ABC):
     hides_by_stub = False
     """A skill in `skill_home` silently hides all others of its name, in any wider layer too."""
     faults_known = False
-    """`Head.problem` is its own verdict on a skill. Any other agent may well load one that has a problem."""
+    """`SkillMetadata.problem` is its own verdict on a skill. Any other agent may well load one that has a problem."""
     lists_every_copy = False
     """It lists skills of one name side by side, and any toggles go by path."""
     global_skill_wins = False
@@ -105,7 +106,7 @@ class Agent(ABC):
                 yield skill
 
     def loads(self, skill: Skill) -> bool:
-        return not skill.head.problem
+        return not skill.metadata.problem
 
     def skill_toggles(self, name: str, file: str, project: str | None) -> list[Toggle]:
         """Its own switches for a skill in one layer. We use the first, and lift the others."""
@@ -113,9 +114,9 @@ class Agent(ABC):
 
     def flags_of(self, skill: Skill, project: str | None) -> Flags:
         """Who can invoke a skill that is there, given its files and the agent's toggles."""
-        toggles = (t for layer in (project, None) for t in self.skill_toggles(skill.head.name, skill.file, layer))
+        toggles = (t for layer in (project, None) for t in self.skill_toggles(skill.metadata.name, skill.file, layer))
         allowed = allowed_by(toggles, lambda t: t.state_of(self.context.document(t.slot).find(t.slot.selector)))
-        return self.obeyed(skill.head.flags) & allowed
+        return self.obeyed(skill.metadata.flags) & allowed
 
     def obeyed(self, flags: Flags) -> Flags:
         """What a skill with these flags in its frontmatter is to this agent."""

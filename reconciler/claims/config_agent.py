@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from reconciler.changes import Label, Vocabulary
 from reconciler.claims.agent import Agent, Entry, Toggle
 from reconciler.claims.context import Project
 from reconciler.claims.portable import with_local_paths
 from reconciler.claims.servers import ServerLayer
 from reconciler.claims.slots import Claim, Slot
-from reconciler.errors import Failure
+from reconciler.core.changes import Label, Vocabulary
+from reconciler.core.problems import Code, Failure
+from reconciler.core.servers import Server
+from reconciler.core.skills import OFF, ON, Flags
 from reconciler.formats.documents import Config
 from reconciler.manifest.layers import Rule
-from reconciler.model import OFF, ON, Flags, Server
 
 
 class ServerMap(Config):
@@ -151,10 +152,14 @@ class ConfigAgent(Agent):
         elif toggles := self.server_toggles(label.name, project and project.path):
             self._set(toggles[0], OFF, label, project)
         elif project:
-            raise Failure("it cannot switch a server off for one project", hint="Define it only where it should be on")
+            raise Failure(
+                Code.UNSUPPORTED,
+                "it cannot switch a server off for one project",
+                hint="Define it only where it should be on",
+            )
         else:
             hint = f"Run `skillmcp import {label.name}` first"
-            raise Failure("it cannot switch a server off without removing it", hint=hint)
+            raise Failure(Code.UNSUPPORTED, "it cannot switch a server off without removing it", hint=hint)
 
     def lift_toggles(self, label: Label, project: Project | None) -> None:
         """Undo whatever keeps a server off in this layer."""
@@ -166,7 +171,7 @@ class ConfigAgent(Agent):
             is_off = self.context.coming(toggle.slot) == toggle.states[OFF]
             if is_off and not self.context.yields(toggle.slot, label):
                 hint = "Define it in this project under another name"
-                raise Failure("a project cannot undo the user's own switch", hint=hint)
+                raise Failure(Code.UNSUPPORTED, "a project cannot undo the user's own switch", hint=hint)
 
     def _set(self, toggle: Toggle, state: Flags, label: Label, project: Project | None) -> None:
         self.claim(toggle.slot, Claim(label, toggle.states[state], "switch", str(state)), project)

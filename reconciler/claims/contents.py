@@ -8,14 +8,15 @@ from typing import NamedTuple
 from reconciler.claims.agent import Agent
 from reconciler.claims.context import Context
 from reconciler.claims.slots import FLAGS, Content, Slot
+from reconciler.core.digests import file_digest
+from reconciler.core.problems import Code, Failure, located
+from reconciler.core.skills import OFF, SKILL_FILE, File, Flags, Skill
 from reconciler.disk import content_of, files_of
-from reconciler.errors import Failure, located
 from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, Frontmatter, flags_of, keys_for
 from reconciler.formats.text import decode
 from reconciler.formats.tree import settled
 from reconciler.formats.yaml_emit import block
 from reconciler.manifest.layers import Rules, Setting, inherit
-from reconciler.model import OFF, SKILL_FILE, File, Flags, Skill, file_digest
 
 STUB_DESCRIPTION = "Switched off by skillmcp."
 FIRST = "_skillmcp-"
@@ -33,12 +34,12 @@ def stub(name: str) -> dict[str, File]:
 
 
 def is_stub(skill: Skill) -> bool:
-    return skill.head.description == STUB_DESCRIPTION
+    return skill.metadata.description == STUB_DESCRIPTION
 
 
 def is_overlay(skill: Skill) -> bool:
     """Whether we made it only to stand in front of another skill."""
-    return is_stub(skill) or skill.entry.rpartition(os.sep)[2].startswith(FIRST)
+    return is_stub(skill) or skill.path.rpartition(os.sep)[2].startswith(FIRST)
 
 
 @cache
@@ -72,7 +73,7 @@ class Contents:
         self.offered: dict[str, list[Skill]] = {}
         for skill in chosen:
             if not is_overlay(skill):  # a source that is a root holds ours, once the ledger is lost
-                self.offered.setdefault(skill.head.name, []).append(skill)
+                self.offered.setdefault(skill.metadata.name, []).append(skill)
         self._links = links_available(context.machine.cache)
 
     @cached_property
@@ -89,9 +90,9 @@ class Contents:
 
     def original_flags(self, skill: Skill) -> Flags:
         """The flags as they were before any manifest touched them."""
-        if skill.file not in self._recorded or skill.head.problem:
-            return skill.head.flags
-        now = {MODEL_KEY: not skill.head.flags.model, USER_KEY: skill.head.flags.user}
+        if skill.file not in self._recorded or skill.metadata.problem:
+            return skill.metadata.flags
+        now = {MODEL_KEY: not skill.metadata.flags.model, USER_KEY: skill.metadata.flags.user}
         return flags_of(now | settled(self.earlier_keys(skill)))
 
     def coming_flags(self, skill: Skill) -> Flags:
@@ -99,8 +100,8 @@ class Contents:
         return self.switched.get(skill.file) or self.flags_without_ours(skill)
 
     def flags_without_ours(self, skill: Skill) -> Flags:
-        if skill.file not in self._recorded or skill.head.problem:
-            return skill.head.flags
+        if skill.file not in self._recorded or skill.metadata.problem:
+            return skill.metadata.flags
         return flags_of({key: self.context.original(Slot(FLAGS, skill.file, (key,))) for key in (MODEL_KEY, USER_KEY)})
 
     def choose(self, agent: Agent, stack: Sequence[Rules], name: str) -> Choice | None:
@@ -110,7 +111,7 @@ class Contents:
             setting = inherit(stack, agent.name, context.machine, name, skill.source)
             if not setting.definition or (flags := setting.flags(self.original_flags(skill))) == OFF:
                 continue
-            if (problem := skill.head.problem) and not (agent.loads(skill) and flags == skill.head.flags):
+            if (problem := skill.metadata.problem) and not (agent.loads(skill) and flags == skill.metadata.flags):
                 context.warnings.append(problem._replace(message=f"skill {name} is skipped: {problem.message}"))
                 continue
             if choice and choice.skill.file != skill.file:
@@ -127,7 +128,12 @@ class Contents:
     def copy(self, agent: Agent, skill: Skill, flags: Flags) -> dict[str, File]:
         files = files_of(skill)
         if SKILL_FILE not in files:
-            raise Failure("the skill vanished while skillmcp was running", skill.file, hint="Run the command again.")
+            raise Failure(
+                Code.UNSUPPORTED,
+                "the skill vanished while skillmcp was running",
+                skill.file,
+                hint="Run the command again.",
+            )
         earlier = self.earlier_keys(skill)
         keys = keys_for(flags, self.original_flags(skill))
         if earlier or keys:

@@ -6,16 +6,17 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from reconciler.changes import Label
 from reconciler.claims.slots import FLAGS, FOLDER, LINES, Claim, Record, Slot
+from reconciler.core.changes import Label
+from reconciler.core.digests import digest
+from reconciler.core.machine import Machine, load_module
+from reconciler.core.problems import Code, Problem, located
+from reconciler.core.skills import Skill
 from reconciler.disk import Disk, entries, is_folder, read_text, within
-from reconciler.errors import Problem, located
 from reconciler.formats.documents import Config, Document, Lines, SkillFlags
 from reconciler.formats.frontmatter import NO_FRONTMATTER
 from reconciler.formats.tree import settled
-from reconciler.machine import Machine, load_module
 from reconciler.manifest.layers import Layer, Manifest, Rule, Rules
-from reconciler.model import Skill, digest
 
 if TYPE_CHECKING:
     from reconciler.claims.agent import Agent
@@ -71,7 +72,7 @@ class Context:
         return self._agents[name]
 
     def at(self, rule: Rule | None, message: str, hint: str | None = None) -> Problem:
-        return Problem(message, self.manifest.path, rule.line if rule else None, hint)
+        return Problem(Code.UNSUPPORTED, message, self.manifest.path, rule.line if rule else None, hint)
 
     def project(self, key: str) -> Project:
         """The project with this key, even if the manifest has dropped it or this machine lacks it."""
@@ -116,7 +117,7 @@ class Context:
         for entry in sorted(found, key=_locale_order):
             if not is_folder(entry):
                 skill = self.disk.skill(entry.path, flat=True) if entry.name.endswith(".md") else None
-                if skill and not (skill.head.problem and skill.head.problem.message == NO_FRONTMATTER):
+                if skill and not (skill.metadata.problem and skill.metadata.problem.message == NO_FRONTMATTER):
                     yield skill
             elif skill := self.disk.skill(entry.path):
                 yield skill
@@ -139,7 +140,7 @@ class Context:
         """Whether another manifest set this toggle, as a member may against the team's. It then stands."""
         if owner := self.other_owner(slot):
             message = f"another manifest keeps {label.name} from {self.agent(label.agent).title}"
-            self.warnings.append(Problem(message, owner))
+            self.warnings.append(Problem(Code.UNSUPPORTED, message, owner))
         return owner is not None
 
     def mine(self, slot: Slot) -> bool:
@@ -188,7 +189,9 @@ class Context:
             wants = " and ".join(f"{c.label.agent} ({c.label.layer})" for c in (first, claim))
             hint = "They share this path, so give both the same setting."
             self.problems.append(
-                Problem(f"{wants} want different things for {claim.label.name}", slot.path, None, hint)
+                Problem(
+                    Code.UNSUPPORTED, f"{wants} want different things for {claim.label.name}", slot.path, None, hint
+                )
             )
         if not project or claim.value is None:
             return
@@ -223,7 +226,7 @@ class Context:
         else:
             message = f"the team's manifest {other} shares this file, so {label} cannot be written here"
             hint = f"Declare it in that manifest, or keep it from {label.agent} with `agents`."
-        self.problems.append(Problem(message, slot.path, None, hint))
+        self.problems.append(Problem(Code.UNSUPPORTED, message, slot.path, None, hint))
 
     def _hide_from_git(self, slot: Slot, label: Label) -> None:
         if not (repository := self.disk.repository(slot.path.rpartition(os.sep)[0])):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from reconciler.errors import Failure
-from reconciler.model import Js, Server, Value
-from reconciler.references import Part, Ref, parse, unparse
+from reconciler.core.problems import Code, Failure
+from reconciler.core.references import Part, Ref, parse, unparse
+from reconciler.core.servers import Js, Server, Value
 
 Reader = Callable[[Any], Value]
 """From a value in an agent's syntax to ours. Raises `Failure` for one that has no equal."""
@@ -17,7 +17,7 @@ def reader(reference: str) -> Reader:
 
     def read(value: Any) -> Value:
         if not isinstance(value, str):
-            raise Failure("not text")
+            raise Failure(Code.UNSUPPORTED, "not text")
         if "$" not in value:
             return value
         parts: list[Part] = []
@@ -63,14 +63,20 @@ def spelled(server: Server, reference: Callable[[str, Ref], str], expands: str |
 
     def spell(field: str, value: Value) -> str:
         if isinstance(value, Js):
-            raise Failure(f"only dsh can evaluate the !!js in {field}", hint="Write ${VARIABLE} there")
+            raise Failure(
+                Code.UNSUPPORTED, f"only dsh can evaluate the !!js in {field}", hint="Write ${VARIABLE} there"
+            )
         if "$" not in value:
             return value
         parts = parse(value)
         for part, following in zip(parts, [*parts[1:], ""], strict=True):
             text = part + "$" * isinstance(following, Ref) if isinstance(part, str) else part.default or ""
             if expands and re.search(expands, text):
-                raise Failure(f"it would expand the literal `$` text in {field}", hint="Pass that text in a variable")
+                raise Failure(
+                    Code.UNSUPPORTED,
+                    f"it would expand the literal `$` text in {field}",
+                    hint="Pass that text in a variable",
+                )
         return "".join([part if isinstance(part, str) else reference(field, part) for part in parts])
 
     return server.map(spell)._replace(timeout=None, enabled=True, extra={}).fields()
@@ -78,7 +84,7 @@ def spelled(server: Server, reference: Callable[[str, Ref], str], expands: str |
 
 def with_extra(entry: dict[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:
     if clash := sorted(entry.keys() & extra.keys()):
-        raise Failure(f"`extra` repeats {clash[0]}", hint="Set it in one place")
+        raise Failure(Code.UNSUPPORTED, f"`extra` repeats {clash[0]}", hint="Set it in one place")
     return entry | dict(extra)
 
 

@@ -2,7 +2,7 @@
 
 from reconciler.claims.context import Context
 from reconciler.claims.skills import claim_skills
-from reconciler.errors import Problem
+from reconciler.core.problems import Code, Problem
 from reconciler.manifest.layers import is_glob
 from reconciler.sources.gather import Stock
 
@@ -23,12 +23,16 @@ def _check_projects(context: Context) -> None:
     for project in context.projects:
         if (first := by_path.setdefault(project.path, project.layer.name)) != project.layer.name:
             message = f"{first} and {project.layer.name} are the same folder"
-            context.problems.append(Problem(message, manifest.path, project.layer.line, "Merge the two."))
+            context.problems.append(
+                Problem(Code.UNSUPPORTED, message, manifest.path, project.layer.line, "Merge the two.")
+            )
     present = {project.layer.name for project in context.projects}
     for key, layer in manifest.projects.items():
         if layer.name not in present:
             context.notes.append(
-                Problem(f"project {key} is skipped: it is not on this machine", manifest.path, layer.line)
+                Problem(
+                    Code.UNSUPPORTED, f"project {key} is skipped: it is not on this machine", manifest.path, layer.line
+                )
             )
 
 

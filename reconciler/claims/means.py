@@ -2,15 +2,15 @@
 
 import os
 
-from reconciler.changes import Label
 from reconciler.claims.agent import Toggle, allowed_by
 from reconciler.claims.contents import FIRST, stub
 from reconciler.claims.slots import FLAGS, FOLDER, Claim, Content, Slot
 from reconciler.claims.view import Seen, Site
+from reconciler.core.changes import Label
+from reconciler.core.skills import OFF, ON, SKILL_FILE, USER_ONLY, Flags, Skill
 from reconciler.disk import is_folder, read_file, walk, within
 from reconciler.formats.frontmatter import keys_for
 from reconciler.formats.tree import settled
-from reconciler.model import OFF, ON, SKILL_FILE, USER_ONLY, Flags, Skill
 
 
 def set_flags(site: Site, label: Label, skill: Skill, flags: Flags) -> None:
@@ -61,9 +61,9 @@ def set_toggles(site: Site, label: Label, seen: Seen, wanted: Flags, *, for_mode
 
 
 def _file_as_seen(site: Site, seen: Seen) -> str:
-    claim = site.context.claims.get(Slot(FOLDER, seen.skill.entry)) if seen.placed_for else None
+    claim = site.context.claims.get(Slot(FOLDER, seen.skill.path)) if seen.placed_for else None
     is_copy = claim and not isinstance(claim.value, str)
-    return os.path.join(seen.skill.entry, SKILL_FILE) if is_copy else seen.skill.file
+    return os.path.join(seen.skill.path, SKILL_FILE) if is_copy else seen.skill.file
 
 
 def place(site: Site, label: Label, skill: Skill, flags: Flags, name: str, *, copied: bool = False) -> Seen:
@@ -77,13 +77,13 @@ def place(site: Site, label: Label, skill: Skill, flags: Flags, name: str, *, co
     if content == skill.file:
         name += ".md"
     path = site.home + os.sep + name
-    if path in (skill.entry, skill.target):  # never in place of the original
+    if path in (skill.path, skill.target):  # never in place of the original
         path = site.home + os.sep + FIRST + name
     if isinstance(content, str) and _stays_a_folder(site, name, skill, flags):
         content = contents.copy(agent, skill, flags)
     claim = Claim(label, content, "entry", _describe(site, skill, flags, content), skill.source)
     site.context.claim(Slot(FOLDER, path), claim, site.project)
-    seen = Seen(Skill(skill.head, path, *skill[2:]), site.home, flags, label.agent)
+    seen = Seen(Skill(skill.metadata, path, *skill[2:]), site.home, flags, label.agent)
     site.placements.setdefault(site.home, []).append(seen)
     return seen
 
@@ -103,7 +103,7 @@ def place_over(site: Site, label: Label, seen: Seen, flags: Flags, *, copied: bo
 def _describe(site: Site, skill: Skill, flags: Flags, content: Content) -> str:
     if flags == OFF:
         return "off (a stub hides it)"
-    origin = site.context.machine.short(skill.target) if skill.target else f"{skill.source}/{skill.head.name}"
+    origin = site.context.machine.short(skill.target) if skill.target else f"{skill.source}/{skill.metadata.name}"
     detail = f"link to {origin}" if isinstance(content, str) else f"copy of {origin}"
     return detail if flags == ON else f"{detail}, {flags}"
 

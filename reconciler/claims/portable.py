@@ -4,8 +4,8 @@ import os
 from typing import TYPE_CHECKING
 
 from reconciler.claims.context import Project
+from reconciler.core.servers import Server, Value
 from reconciler.manifest.layers import Rule, inherit, localized
-from reconciler.model import Server, Value
 
 if TYPE_CHECKING:
     from reconciler.claims.config_agent import ConfigAgent

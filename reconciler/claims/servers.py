@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from reconciler.changes import Label
 from reconciler.claims.context import Project
 from reconciler.claims.entries import has_expression, with_extra
 from reconciler.claims.portable import portable
 from reconciler.claims.slots import Claim
-from reconciler.errors import Failure
+from reconciler.core.changes import Label
+from reconciler.core.problems import Code, Failure
 from reconciler.manifest.layers import Rule, Setting, inherit, localized
 
 if TYPE_CHECKING:
@@ -75,7 +75,9 @@ class ServerLayer:
         server = localized(rule.server, self.context.manifest.folder, self.context.machine)._replace(enabled=on)
         extra = server.extra.get(self.agent.name, {})
         if has_expression(extra):
-            raise Failure("only dsh can evaluate the !!js in `extra`", hint="Write a plain value there")
+            raise Failure(
+                Code.UNSUPPORTED, "only dsh can evaluate the !!js in `extra`", hint="Write a plain value there"
+            )
         if on:
             self.agent.warn_of_unset(rule, server, "cannot configure")
         if self.project and self.project.shared:

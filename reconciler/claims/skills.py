@@ -7,16 +7,16 @@ and close the gap by the lightest of the `means` that it has.
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from reconciler.changes import Label
 from reconciler.claims.contents import FIRST, Choice, Contents, is_stub
 from reconciler.claims.context import Context, Project
 from reconciler.claims.means import place, place_over, set_flags, set_toggles
 from reconciler.claims.slots import FOLDER, Claim, Slot
 from reconciler.claims.view import Placements, Seen, Site, View
+from reconciler.core.changes import Label
+from reconciler.core.problems import Code, Problem
+from reconciler.core.skills import OFF, ON, Flags, Skill
 from reconciler.disk import within
-from reconciler.errors import Problem
 from reconciler.manifest.layers import Layer, Setting, inherit, is_glob
-from reconciler.model import OFF, ON, Flags, Skill
 from reconciler.sources.gather import Stock
 
 
@@ -30,7 +30,7 @@ def claim_skills(context: Context, stock: Stock) -> None:
     claimants = [_Claimant(site, layers[0], sources) for sites in layers for site in sites if site not in everywhere]
 
     # A flag set in place changes what every agent sees, so rehearse with the skills that could get one.
-    _claim(claimants, {skill.head.name for one in claimants if one.agent.reads_flags for skill in one.site.found})
+    _claim(claimants, {skill.metadata.name for one in claimants if one.agent.reads_flags for skill in one.site.found})
     context.clear()
     placements.clear()
     _claim(claimants, None)
@@ -40,7 +40,7 @@ def claim_skills(context: Context, stock: Stock) -> None:
     for one in claimants:
         context.warnings += [*one.site.faults(), *one.unwanted_sights()]
     for sites in layers:
-        names = {skill.head.name for site in (*layers[0], *sites) for skill in site.found}
+        names = {skill.metadata.name for site in (*layers[0], *sites) for skill in site.found}
         context.notes += (
             _idle_switches(context, sites[0].layer, names | contents.offered.keys(), stock) if sites else ()
         )
@@ -95,10 +95,11 @@ class _Claimant:
     def unwanted_sights(self) -> Iterator[Problem]:
         for root in self.site.roots:
             for placed in self.site.placements.get(root, ()):
-                if placed.placed_for != self.agent.name and placed.skill.entry not in self._accounted_for:
-                    name = placed.skill.head.name
+                if placed.placed_for != self.agent.name and placed.skill.path not in self._accounted_for:
+                    name = placed.skill.metadata.name
                     yield Problem(
-                        f"{self.agent.title} reads {root}, so it will see skill {name}, which is not meant for it"
+                        Code.UNSUPPORTED,
+                        f"{self.agent.title} reads {root}, so it will see skill {name}, which is not meant for it",
                     )
 
     def _claim_name(self, name: str, seen: list[Seen]) -> list[Seen]:
@@ -112,7 +113,7 @@ class _Claimant:
                 return self._provide(label, choice, flags, seen)
         if len(seen) > 1 and is_stub(seen[0].skill):  # another manifest's: what counts is the skill behind it
             hidden = next((one.skill for one in seen if not is_stub(one.skill)), seen[0].skill)
-            seen = [seen[0]._replace(skill=hidden._replace(entry=seen[0].skill.entry)), *seen[1:]]
+            seen = [seen[0]._replace(skill=hidden._replace(path=seen[0].skill.path)), *seen[1:]]
         affected = len(seen) if self.agent.lists_every_copy else 1
         return [self._switch(label, one) for one in seen[:affected]] + seen[affected:]
 
@@ -120,7 +121,7 @@ class _Claimant:
         """A project's bare name is about the project's own skill, rather than a global one of that name."""
         inherited = choice.setting.definition and choice.setting.definition.layer != self.site.layer.name
         is_own = winner.root in self.site.roots and not winner.placed_for and winner.skill.file != choice.skill.file
-        return bool(inherited) and is_own and winner.skill.entry not in self.context.placed
+        return bool(inherited) and is_own and winner.skill.path not in self.context.placed
 
     # A skill from a source
 
@@ -128,14 +129,16 @@ class _Claimant:
         site, skill = self.site, choice.skill
         twins = [one for one in seen if one.skill.file == skill.file]
         if twin := next((one for one in twins if self._serves(one, skill, wins=one is seen[0])), None):
-            self._accounted_for.update(one.skill.entry for one in twins)
+            self._accounted_for.update(one.skill.path for one in twins)
             if (
                 len({one.root for one in twins}) > 1
                 and any(one.placed_for for one in twins)
                 and not self.agent.hides_by_stub
             ):
                 message = f"{self.agent.title} reads other agents' folders too, and may list skills twice"
-                self.context.warnings.append(Problem(message, hint="Turn that off in its settings, if it can."))
+                self.context.warnings.append(
+                    Problem(Code.UNSUPPORTED, message, hint="Turn that off in its settings, if it can.")
+                )
             own = site.lies_here(skill) and not twin.placed_for
             adjusted = self._adjust(label, twin, choice.setting, choice.flags, own=own)
             others = [one for one in seen if one is not twin] if self.agent.lists_every_copy else []
@@ -155,22 +158,22 @@ class _Claimant:
     def _serves(self, twin: Seen, skill: Skill, *, wins: bool) -> bool:
         """Whether the source's skill, where the agent sees it already, saves us from placing it."""
         if twin.root == self.site.home and not twin.placed_for:
-            link = self.context.disk.link(twin.skill.entry)
+            link = self.context.disk.link(twin.skill.path)
             # A link just like ours is adopted. Any other belongs to the user, or to another program.
-            foreign = link not in (None, skill.target) and twin.skill.entry not in self.context.placed
+            foreign = link not in (None, skill.target) and twin.skill.path not in self.context.placed
             return foreign or self.site.lies_here(skill)
         return (wins or self.agent.lists_every_copy) and bool(twin.placed_for or not self.agent.hides_by_stub)
 
     def _displace(self, label: Label, setting: Setting, rival: Seen, placed: Seen) -> None:
         """Keep another skill of the same name from being used instead of ours."""
-        site, agent, entry = self.site, self.agent, rival.skill.entry
+        site, agent, entry = self.site, self.agent, rival.skill.path
         self._accounted_for.add(entry)
-        if entry == placed.skill.entry:
+        if entry == placed.skill.path:
             return
         if entry in self.context.placed and os.path.basename(entry).startswith(FIRST) and rival.root == site.home:
             self._warn(setting, f"another manifest makes skill {label.name} {rival.flags} for {agent.title}")
         elif rival.root == site.home and not rival.placed_for:
-            detail = f"it has the same name as the skill that goes to {placed.skill.entry}"
+            detail = f"it has the same name as the skill that goes to {placed.skill.path}"
             self.context.claim(Slot(FOLDER, entry), Claim(label, None, detail=detail))
         elif not (set_toggles(site, label, rival, OFF) == OFF if agent.lists_every_copy else self._outranks(rival)):
             self._warn(setting, f"{agent.title} also finds a skill {label.name} in {rival.root}, and may use that one")
@@ -192,10 +195,10 @@ class _Claimant:
         heeds_author = agent.reads_flags or seen.placed_for or setting.definition
         wish = setting.flags(self.contents.original_flags(skill) if heeds_author else ON)
         if self._nearest(label.name, setting, wish) == OFF:
-            self._accounted_for.add(skill.entry)
+            self._accounted_for.add(skill.path)
         elif seen.placed_for not in (None, agent.name):
             return seen  # a bare name only switches: it does not make another agent's skill wanted here
-        is_placed = seen.placed_for or skill.entry in self.context.placed
+        is_placed = seen.placed_for or skill.path in self.context.placed
         own = not is_placed and (not offered or site.lies_here(offered))
         return self._adjust(label, seen, setting, wish, own=own)
 
@@ -227,7 +230,7 @@ class _Claimant:
 
     def _editable(self, skill: Skill, wish: Flags) -> bool:
         site, disk = self.site, self.context.disk
-        if not self.agent.reads_flags or skill.head.problem:
+        if not self.agent.reads_flags or skill.metadata.problem:
             return False
         if site.project:
             return self.agent.hides_by_stub and within(skill.file, site.home) and not disk.tracked(skill.file)
@@ -245,7 +248,9 @@ class _Claimant:
 
         def wanted(*layers: Layer) -> Flags:
             stack = [layer.skills for layer in (reader.layer, *layers)]
-            return inherit(stack, agent.name, agent.machine, skill.head.name, self._source_of(skill)).flags(original)
+            return inherit(stack, agent.name, agent.machine, skill.metadata.name, self._source_of(skill)).flags(
+                original
+            )
 
         # Where the global skill always wins, a project can only narrow what the file says.
         projects = self.context.projects if agent.global_skill_wins else ()

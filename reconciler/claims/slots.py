@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from reconciler.changes import Label
-from reconciler.model import File
+from reconciler.core.changes import Label
+from reconciler.core.skills import File
 
 FOLDER, FLAGS, LINES = "folder", "flags", "lines"
 

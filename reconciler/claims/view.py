@@ -8,9 +8,9 @@ from typing import NamedTuple
 from reconciler.claims.agent import Agent
 from reconciler.claims.contents import Contents, is_overlay
 from reconciler.claims.context import Project
+from reconciler.core.problems import Code, Problem
+from reconciler.core.skills import SKILL_FILE, Flags, Skill
 from reconciler.disk import loops
-from reconciler.errors import Problem
-from reconciler.model import SKILL_FILE, Flags, Skill
 
 
 class Seen(NamedTuple):
@@ -59,22 +59,22 @@ class Site:
 
     def is_leftover(self, skill: Skill) -> bool:
         """Whether it is a stub or a reflagged copy whose manifest is gone, or whose ledger is."""
-        if record := self.context.placed.get(skill.entry):
+        if record := self.context.placed.get(skill.path):
             return self.context.orphaned(record) and (is_overlay(skill) or not record.source)
         return is_overlay(skill)
 
     def _counts(self, skill: Skill) -> bool:
-        may_load = not self.agent.faults_known if skill.head.problem else self.agent.loads(skill)
+        may_load = not self.agent.faults_known if skill.metadata.problem else self.agent.loads(skill)
         return may_load and not self.is_leftover(skill)
 
     def view(self, wider: View) -> View:
         self.wider, obeyed, view = wider, self.agent.obeyed, View()
         for root, skills in self._found.items():
             for placed in self.placements.get(root, ()):
-                view.setdefault(placed.skill.head.name, []).append(placed._replace(flags=obeyed(placed.flags)))
+                view.setdefault(placed.skill.metadata.name, []).append(placed._replace(flags=obeyed(placed.flags)))
             for skill in filter(self._counts, skills):
                 flags = obeyed(self.contents.coming_flags(skill))
-                view.setdefault(skill.head.name, []).append(Seen(skill, root, flags))
+                view.setdefault(skill.metadata.name, []).append(Seen(skill, root, flags))
         for name, seen in wider.items():
             here = view.get(name, [])
             view[name] = seen + here if self.agent.global_skill_wins else here + seen
@@ -84,7 +84,7 @@ class Site:
         """Whether a source's skill is at its destination already, because the source is this very root."""
         if not skill.target:
             return False
-        return self.home in (skill.entry.rpartition(os.sep)[0], skill.target.rpartition(os.sep)[0])
+        return self.home in (skill.path.rpartition(os.sep)[0], skill.target.rpartition(os.sep)[0])
 
     def may_be_toggled(self, name: str) -> bool:
         """False for most skills, which saves looking each one up in the agent's settings."""
@@ -103,16 +103,16 @@ class Site:
         context, title = self.context, self.agent.title
         for root, skills in self._found.items() if self.agent.faults_known else ():
             for skill in skills:
-                name, problem = skill.head.name, skill.head.problem
+                name, problem = skill.metadata.name, skill.metadata.problem
                 if problem:
                     yield problem._replace(message=f"{title} drops the skill {name}: {problem.message}")
-                elif is_overlay(skill) and self.is_leftover(skill) and not self.placed_at(root, skill.entry):
+                elif is_overlay(skill) and self.is_leftover(skill) and not self.placed_at(root, skill.path):
                     message = f"this stands in front of skill {name} for {title}, and no manifest asks for it"
-                    yield Problem(message, skill.entry, None, "Remove it.")
+                    yield Problem(Code.UNSUPPORTED, message, skill.path, None, "Remove it.")
             for entry in context.listing(root).values():
                 if entry.path not in context.placed_by_us and entry.is_symlink() and loops(entry.path):
                     message = f"this link loops, which makes {title} drop every skill"
-                    yield Problem(message, entry.path, None, "Remove it.")
+                    yield Problem(Code.UNSUPPORTED, message, entry.path, None, "Remove it.")
 
     def placed_at(self, root: str, entry: str) -> Seen | None:
-        return next((placed for placed in self.placements.get(root, ()) if placed.skill.entry == entry), None)
+        return next((placed for placed in self.placements.get(root, ()) if placed.skill.path == entry), None)

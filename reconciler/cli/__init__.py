@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from reconciler import __version__
-from reconciler.errors import Failure, Problem, nearest
+from reconciler.core.problems import Code, Failure, Problem, did_you_mean
 
 # Each module is imported only for its own commands: imports are most of what a plan costs.
 _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -35,7 +35,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
-            if not ctx.resilient_parsing and (hint := nearest(cmd_name, _MODULES)):
+            if not ctx.resilient_parsing and (hint := did_you_mean(cmd_name, _MODULES)):
                 ctx.fail(f"No such command {cmd_name!r}. {hint}")
             return None
         module = importlib.import_module(f"{__name__}.{_MODULES[cmd_name]}")
@@ -70,7 +70,10 @@ def invoke(arguments: list[str] | None = None) -> int:
     except OSError as error:
         hint = "Every file is wholly old or wholly new. Fix the cause, and run the command again."
         path = error.filename2 or error.filename
-        diagnose("error", [Problem(error.strerror or str(error), os.fsdecode(path) if path else None, None, hint)])
+        diagnose(
+            "error",
+            [Problem(Code.USAGE, error.strerror or str(error), os.fsdecode(path) if path else None, None, hint)],
+        )
     return 1
 
 

@@ -7,16 +7,16 @@ from typing import Any
 import click
 
 from reconciler.catalog import registry
-from reconciler.changes import Label, Patterns
 from reconciler.cli import options
 from reconciler.cli.edits import skill_edit, skill_source
 from reconciler.cli.execute import change
 from reconciler.cli.output import diagnose
 from reconciler.cli.workspace import Workspace
-from reconciler.errors import Failure, Problem
+from reconciler.core.changes import Label, Patterns
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.core.servers import Server
 from reconciler.importer.variables import Variables
 from reconciler.manifest.edit import Draft, defines_server, definition, spelled_argument, spelled_path
-from reconciler.model import Server
 
 _RELATIVE = ("./", "../")
 
@@ -75,7 +75,7 @@ def _add_server(workspace: Workspace, editing: options.Editing, layer: str, name
         agent.title: agent.unset_hint for agent in map(workspace.context.agent, workspace.manifest.agents_in(layer))
     }
     hint = " ".join(f"For {title}: {text}" if len(hints) > 1 else text for title, text in hints.items())
-    diagnose("note", [Problem(message % variable, hint=hint) for variable in variables.values])
+    diagnose("note", [Problem(Code.USAGE, message % variable, hint=hint) for variable in variables.values])
 
     labels = [Label(agent, layer, "mcp", name) for agent in ("", *workspace.manifest.agents)]
 
@@ -83,7 +83,7 @@ def _add_server(workspace: Workspace, editing: options.Editing, layer: str, name
         old = draft.section(layer, "mcp").get(name)
         if defines_server(old) and old != entry and not any(map(Patterns(editing.overwrite), labels)):
             hint = f"Give this one another name (with --as, if it is from the registry), or replace that with --overwrite {name}."
-            raise Failure(f"the manifest has a server {name} already", workspace.path, hint=hint)
+            raise Failure(Code.USAGE, f"the manifest has a server {name} already", workspace.path, hint=hint)
         draft.set(layer, "mcp", name, entry)
 
     return change(workspace, editing, define, [name])
@@ -123,5 +123,5 @@ def _from_registry(target: str, alias: str | None, workspace: Workspace) -> tupl
 
     proposal = propose(registry.fetch(target, workspace.machine.env))
     needs = (f"it needs {name}" + f": {about}" * bool(about) for name, about in proposal.variables.items())
-    diagnose("note", map(Problem, [*proposal.notes, *needs]))
+    diagnose("note", [Problem(Code.USAGE, text) for text in (*proposal.notes, *needs)])
     return alias or proposal.name, proposal.server

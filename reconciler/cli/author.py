@@ -14,14 +14,14 @@ from reconciler.cli.execute import change
 from reconciler.cli.names import Names
 from reconciler.cli.output import say
 from reconciler.cli.workspace import Workspace
+from reconciler.core.problems import Code, Failure, located, unloadable
+from reconciler.core.skills import SKILL_FILE, File, Skill
 from reconciler.disk import Disk, files_of, read, read_text
 from reconciler.engine import files
-from reconciler.errors import Failure, located, unloadable
 from reconciler.importer.adoption import OwnFolder
 from reconciler.importer.new_skill import new_skill
 from reconciler.manifest.edit import Draft
 from reconciler.manifest.layers import MANIFEST
-from reconciler.model import SKILL_FILE, File, Skill
 
 MAX_UPLOAD_BYTES = 2**20
 
@@ -36,7 +36,10 @@ def _write_on_trial(undo: ExitStack, path: str, content: Mapping[str, File]) -> 
     """A skill must exist to be planned."""
     if os.path.lexists(path):
         raise Failure(
-            "this skill exists already", path, hint=f"Change it with `skillmcp edit {os.path.basename(path)}`."
+            Code.USAGE,
+            "this skill exists already",
+            path,
+            hint=f"Change it with `skillmcp edit {os.path.basename(path)}`.",
         )
     top = path
     while not os.path.exists(os.path.dirname(top)):
@@ -70,10 +73,12 @@ def new(
     workspace = Workspace(editing.file)
     layer = workspace.chosen_layer(None, editing.project, editing.session) or workspace.default_layer
     if origin and os.path.isfile(origin) and os.path.getsize(origin) > MAX_UPLOAD_BYTES:
-        raise Failure("larger than 1 MB", origin, hint="Move reference text into files of its own beside the skill.")
+        raise Failure(
+            Code.USAGE, "larger than 1 MB", origin, hint="Move reference text into files of its own beside the skill."
+        )
     text = read_text(origin) if origin else (body or f"# {name}").rstrip("\n") + "\n"
     if text is None:
-        raise Failure("no such file", origin)
+        raise Failure(Code.USAGE, "no such file", origin)
     given = {"name": name, "description": description, "whenToUse": when_to_use}
     with located(origin or "the new skill"):
         name, file = new_skill(text, origin or "", {key: value for key, value in given.items() if value})
@@ -106,7 +111,7 @@ def edit(name: str, kind: str | None, **rest: Any) -> int:
         return _edit_fork(workspace, editing, skill)
     _edit_skill(workspace, skill.file)
     # Copies of it must follow.
-    return change(workspace, editing, lambda _: None, [skill.head.name]) if skill.source else 0
+    return change(workspace, editing, lambda _: None, [skill.metadata.name]) if skill.source else 0
 
 
 def _restore(workspace: Workspace, path: str, original: bytes | None, name: str) -> None:
@@ -120,7 +125,7 @@ def _restore(workspace: Workspace, path: str, original: bytes | None, name: str)
 
 def _edit_server(workspace: Workspace, editing: options.Editing, names: Names, name: str) -> int:
     if not names.entries(name, "mcp"):
-        raise Failure(f"server {name} is not in the manifest", hint=f"Run `skillmcp import {name}` first.")
+        raise Failure(Code.USAGE, f"server {name} is not in the manifest", hint=f"Run `skillmcp import {name}` first.")
     with ExitStack() as undo:
         undo.callback(_restore, workspace, workspace.path, read(workspace.path), MANIFEST)
         _open_editor(workspace, workspace.path)
@@ -130,18 +135,18 @@ def _edit_server(workspace: Workspace, editing: options.Editing, names: Names, n
 def _skill_to_edit(names: Names, name: str) -> Skill:
     """The one that the manifest installs, or else one that an agent has, or else one that a source offers."""
     source, _, name = name.rpartition("/")
-    offered = [skill for skill in names.offered if skill.head.name == name]
+    offered = [skill for skill in names.offered if skill.metadata.name == name]
     sources = [source] if source else names.sources_of(name)
     installed = sorted((skill for skill in offered if skill.source in sources), key=lambda skill: not skill.target)
     present = [item.skill for item in names.present if item.skill and item.name == name and item.origin != "stub"]
     if candidates := installed if source else installed or present or offered:
         return candidates[0]
-    raise Failure(f"{source or 'this machine'} has no skill {name}", hint="See `skillmcp list`.")
+    raise Failure(Code.USAGE, f"{source or 'this machine'} has no skill {name}", hint="See `skillmcp list`.")
 
 
 def _edit_fork(workspace: Workspace, editing: options.Editing, skill: Skill) -> int:
     """The manifest changes last, so that a failure at any step leaves it as it was."""
-    own, name = OwnFolder(workspace.context), skill.head.name
+    own, name = OwnFolder(workspace.context), skill.metadata.name
     path = os.path.join(own.path, name, SKILL_FILE)
 
     def select(draft: Draft) -> None:
@@ -157,10 +162,10 @@ def _edit_fork(workspace: Workspace, editing: options.Editing, skill: Skill) -> 
 def _edit_skill(workspace: Workspace, path: str) -> None:
     _open_editor(workspace, path)
     if not (edited := Disk().skill(path, flat=True)):
-        raise Failure("the file is gone", path)
-    if problem := edited.head.problem:
+        raise Failure(Code.USAGE, "the file is gone", path)
+    if problem := edited.metadata.problem:
         raise unloadable(problem)
-    say(f"Skill {edited.head.name} loads.", err=True)
+    say(f"Skill {edited.metadata.name} loads.", err=True)
 
 
 def _open_editor(workspace: Workspace, path: str) -> None:
@@ -169,6 +174,6 @@ def _open_editor(workspace: Workspace, path: str) -> None:
     try:
         status = subprocess.call([*shlex.split(editor, posix=os.name != "nt"), path])
     except (OSError, ValueError):
-        raise Failure(f"cannot start the editor `{editor}`", hint="Set VISUAL or EDITOR.") from None
+        raise Failure(Code.USAGE, f"cannot start the editor `{editor}`", hint="Set VISUAL or EDITOR.") from None
     if status:
-        raise Failure(f"the editor exited with status {status}", path)
+        raise Failure(Code.USAGE, f"the editor exited with status {status}", path)

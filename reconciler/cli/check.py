@@ -8,15 +8,16 @@ import click
 from reconciler.cli import options
 from reconciler.cli.output import say, say_json
 from reconciler.cli.workspace import Workspace
+from reconciler.core.masking import mask_text, printable, secrets_of
+from reconciler.core.problems import unknown_name
+from reconciler.core.references import required_variables
+from reconciler.core.servers import Js
+from reconciler.core.skills import OFF, ON
 from reconciler.disk import within
 from reconciler.engine.inventory import Inventory, Item, gather_items
-from reconciler.errors import unknown_name
-from reconciler.health import Target, Verdict, secrets_of, target_of
+from reconciler.health import Target, Verdict, target_of
 from reconciler.health.static import check_static
 from reconciler.manifest.layers import inherit, localized
-from reconciler.model import OFF, ON, Js
-from reconciler.references import required_variables
-from reconciler.render.masking import mask_text, printable
 from reconciler.render.text import counted, paint
 
 _NOT_APPLIED = "not applied"

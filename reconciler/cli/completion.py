@@ -8,7 +8,7 @@ from click.shell_completion import get_completion_class
 from reconciler.cli import options
 from reconciler.cli.names import Names
 from reconciler.cli.workspace import Workspace
-from reconciler.errors import Failure
+from reconciler.core.problems import Failure
 
 
 def candidates(what: str, context: click.Context) -> list[str]:

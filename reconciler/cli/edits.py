@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from reconciler.cli.names import SECTIONS, Names
 from reconciler.cli.workspace import Workspace
+from reconciler.core.layers import GLOBAL
 from reconciler.manifest.edit import Draft, left_out
 from reconciler.manifest.load import BUILTIN
-from reconciler.model import GLOBAL
 from reconciler.sources.gather import kind_of, refuse_credentials
 from reconciler.sources.git.address import split_skill
 from reconciler.sources.kinds import folder

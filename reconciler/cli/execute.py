@@ -9,9 +9,9 @@ import click
 from reconciler.cli.options import Editing
 from reconciler.cli.output import diagnose, say, show_report
 from reconciler.cli.workspace import Workspace, network
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Code, Failure
 from reconciler.engine.plan import Job, Plan, make_plan
-from reconciler.errors import Failure
-from reconciler.machine import Machine
 from reconciler.render.text import summary
 
 if TYPE_CHECKING:
@@ -49,7 +49,9 @@ def execute(
         return 1
     if (changes or lines or plan.files or plan.folders) and not yes:
         if not sys.stdin.isatty():
-            raise Failure("nothing was written: there is no terminal to ask on", hint="Add --yes to go ahead.")
+            raise Failure(
+                Code.USAGE, "nothing was written: there is no terminal to ask on", hint="Add --yes to go ahead."
+            )
         if not click.confirm("Go ahead?", err=True):
             raise click.Abort
     backup = carry_out(plan, job)

@@ -11,8 +11,8 @@ from reconciler.cli import options
 from reconciler.cli.lookup import result_data
 from reconciler.cli.output import diagnose, say, say_json
 from reconciler.cli.workspace import Workspace
-from reconciler.errors import Failure, Problem
-from reconciler.render.masking import printable
+from reconciler.core.masking import printable
+from reconciler.core.problems import Failure, Problem
 from reconciler.render.text import counted, paint
 
 

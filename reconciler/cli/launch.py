@@ -11,9 +11,9 @@ from reconciler.cli import options
 from reconciler.cli.output import diagnose
 from reconciler.cli.supervise import end_like, supervise
 from reconciler.cli.workspace import Workspace
+from reconciler.core.machine import modules_in
+from reconciler.core.problems import Code, Failure, Problem, did_you_mean, raise_all, unknown_name
 from reconciler.engine.scratch import fill, scratch_folder
-from reconciler.errors import Failure, Problem, nearest, raise_all, unknown_name
-from reconciler.machine import modules_in
 from reconciler.manifest.layers import Layer, Manifest, Rule, Rules, Source
 from reconciler.manifest.load import BUILTIN
 from reconciler.sources.gather import Stock
@@ -75,7 +75,7 @@ def run(
     launch = dsh.launch([*layers, typed], workspace.folder(None), CommandLine.of(command).profile, stock)
     raise_all(workspace.context.problems)
     known = {
-        "skill": {*launch.skills, *(skill.head.name for skill in stock.chosen)},
+        "skill": {*launch.skills, *(skill.metadata.name for skill in stock.chosen)},
         "mcp": {*launch.servers, *(rule.name for layer in manifest.layers for rule in layer.mcp.all if rule.server)},
     }
     for rule in typed.mcp.all:
@@ -94,7 +94,7 @@ def _require_dsh(command: list[str]) -> None:
     name = re.match(r"(?:.*[/\\])?(\w+)(?:-code|-cli|-agent)?(?:[.@][\w.-]+)?$", next(words, ""))
     if name and name[1] != "dsh" and name[1] in modules_in("agents"):
         hint = f"For {name[1]}, use a project layer: `skillmcp enable NAME --project .`."
-        raise Failure(f"sessions are for dsh, and {name[1]} cannot take one", hint=hint)
+        raise Failure(Code.USAGE, f"sessions are for dsh, and {name[1]} cannot take one", hint=hint)
 
 
 def _require_effect(launch: Session, typed: Rule, known: set[str]) -> None:
@@ -116,7 +116,9 @@ def _unmatched(launch: Session, session: Layer, known: dict[str, set[str]]) -> I
         for rule in session.rules(kind).all:
             is_switch = not rule.source and rule.applies("dsh", launch.context.machine)
             if is_switch and not any(map(rule.matches, known[kind])):
-                yield launch.context.at(rule, f"{rule.key} matches no {noun} here", nearest(rule.name, known[kind]))
+                yield launch.context.at(
+                    rule, f"{rule.key} matches no {noun} here", did_you_mean(rule.name, known[kind])
+                )
 
 
 def _command_line_layer(
@@ -130,7 +132,9 @@ def _command_line_layer(
             sources.setdefault(source, Source(source, source))
         if source and source not in sources:
             raise Failure(
-                f"there is no source {source}", hint=nearest(source, sources) or "To bring in a skill, use --with."
+                Code.USAGE,
+                f"there is no source {source}",
+                hint=did_you_mean(source, sources) or "To bring in a skill, use --with.",
             )
         skills.append(Rule(key, name, _LAYER, 0, state, source or None))
         servers += [] if source else [Rule(key, name, _LAYER, 0, state)]

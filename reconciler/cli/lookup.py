@@ -8,11 +8,11 @@ from reconciler.catalog.definition import propose, unpinned
 from reconciler.cli import options
 from reconciler.cli.edits import skill_source
 from reconciler.cli.workspace import Workspace, network
+from reconciler.core.masking import mask_fields
+from reconciler.core.problems import Code, Failure, unloadable
+from reconciler.core.skills import Skill
 from reconciler.engine.inventory import gather_items, skill_details
-from reconciler.errors import Failure, unloadable
 from reconciler.manifest.layers import Source
-from reconciler.model import Skill
-from reconciler.render.masking import mask_fields
 from reconciler.sources.gather import near, peek
 from reconciler.sources.git.address import parse_address
 
@@ -56,12 +56,13 @@ def remote_skill(workspace: Workspace, address: str, name: str | None) -> Skill:
     skills = peek(source, workspace.manifest.folder, workspace.machine, network(), name).skills
     if name not in skills and not (name is None and len(skills) == 1):
         raise Failure(
+            Code.USAGE,
             f"{address} has no skill {name}" if name else "name one skill, as SOURCE@SKILL",
             hint=near(name or "", skills),
         )
     if name is None:
         return remote_skill(workspace, address, next(iter(skills)))
-    if problem := skills[name].head.problem:
+    if problem := skills[name].metadata.problem:
         raise unloadable(problem)
     return skills[name]
 
@@ -72,12 +73,12 @@ def preview(workspace: Workspace, target: str) -> dict[str, Any]:
         address, source, name = skill_source(workspace, target)
         declared = source in workspace.manifest.sources and workspace.manifest.sources[source].address == address
         pinned = (
-            next((s for s in workspace.stock().chosen if (s.source, s.head.name) == (source, name)), None)
+            next((s for s in workspace.stock().chosen if (s.source, s.metadata.name) == (source, name)), None)
             if declared
             else None
         )
         skill = pinned or remote_skill(workspace, address, name)
-        return {"kind": "skill", "name": skill.head.name, "origin": address, **skill_details(skill), **add}
+        return {"kind": "skill", "name": skill.metadata.name, "origin": address, **skill_details(skill), **add}
     record = registry.fetch(target, workspace.machine.env)
     about = {
         "kind": "mcp",

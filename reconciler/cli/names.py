@@ -5,16 +5,17 @@ from contextlib import suppress
 from functools import cached_property
 
 from reconciler.cli.workspace import Workspace
+from reconciler.core.layers import GLOBAL
+from reconciler.core.problems import Code, Failure, unknown_name
+from reconciler.core.skills import Skill
 from reconciler.engine.inventory import Item, inventories
-from reconciler.errors import Failure, unknown_name
 from reconciler.manifest.layers import Rule, is_glob
-from reconciler.model import GLOBAL, Skill
 
 SECTIONS = {"skill": "skills", "mcp": "mcp"}
 
 
 def skill_in_profile() -> Failure:
-    return Failure("a profile holds only servers", hint="Use --project or --session for a skill.")
+    return Failure(Code.USAGE, "a profile holds only servers", hint="Use --project or --session for a skill.")
 
 
 class Names:
@@ -69,7 +70,7 @@ class Names:
         }
         yield {(kind, name) for kind, name in labels | rules if not is_glob(name)}
         yield {(item.kind, item.name) for item in self.present}
-        yield {("skill", skill.head.name) for skill in self.offered}
+        yield {("skill", skill.metadata.name) for skill in self.offered}
 
     def all(self) -> set[tuple[str, str]]:
         return set().union(*self._known())
@@ -83,7 +84,7 @@ class Names:
             seen |= known
             kinds = sorted({one for one, other in seen if kind in (None, one) and pattern.matches(other)}, reverse=True)
             if len(kinds) > 1 and not is_glob(name):
-                raise Failure(f"{name} is both a skill and a server", hint="Add --skill or --server.")
+                raise Failure(Code.USAGE, f"{name} is both a skill and a server", hint="Add --skill or --server.")
             if kinds and (len(kinds) > 1 or not is_glob(name)):
                 return kinds
         if not kinds:
@@ -99,5 +100,5 @@ class Names:
 
     def sources_of(self, name: str) -> list[str]:
         """The sources from which the manifest takes a skill of this name."""
-        sources = (str(skill.source) for skill in self.offered if skill.head.name == name)
+        sources = (str(skill.source) for skill in self.offered if skill.metadata.name == name)
         return [source for source in sources if self.manifest.chooses(source, name)]

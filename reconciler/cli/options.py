@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import click
 
-from reconciler.machine import modules_in
+from reconciler.core.machine import modules_in
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from reconciler.changes import Report
-from reconciler.errors import Problem
+from reconciler.core.changes import Report
+from reconciler.core.problems import Problem
 from reconciler.render.text import diagnostic, plan_lines, summary
 
 

@@ -7,18 +7,19 @@ from typing import Any
 
 import click
 
-from reconciler.changes import Edit
 from reconciler.cli import options
 from reconciler.cli.execute import execute
 from reconciler.cli.output import say, show_report
 from reconciler.cli.workspace import Workspace, network
+from reconciler.core.changes import Edit
+from reconciler.core.digests import digest
+from reconciler.core.masking import mask_fields, printable
+from reconciler.core.problems import Code, Failure, Problem, did_you_mean, located
+from reconciler.core.skills import File
 from reconciler.disk import files_of, read_text
 from reconciler.engine.plan import Job, Plan, make_plan
 from reconciler.engine.writes import file_edits
-from reconciler.errors import Failure, Problem, located, nearest
 from reconciler.manifest.layers import Manifest
-from reconciler.model import File, digest
-from reconciler.render.masking import mask_fields, printable
 from reconciler.render.text import command_line
 from reconciler.sources.gather import Stock
 
@@ -63,7 +64,7 @@ def _save(planned: Plan, path: str, overwrite: tuple[str, ...]) -> None:
     from reconciler.render.data import report_data
 
     if (old := read_text(path)) and not ('"digest"' in old and '"changes"' in old):
-        raise Failure("the file exists, and is not a saved plan", path, hint="Give --out another name.")
+        raise Failure(Code.USAGE, "the file exists, and is not a saved plan", path, hint="Give --out another name.")
     saved = report_data(planned.report) | {
         "manifest": planned.context.manifest.path,
         "overwrite": overwrite,
@@ -82,7 +83,7 @@ def _read_saved(path: str) -> dict[str, Any]:
         saved = Json(text).data if text.lstrip("\ufeff \r\n").startswith("{") else {}
     if validate("plan", saved):
         hint = "Make one with `skillmcp plan --out FILE`. A manifest goes after -f."
-        raise Failure("this is not a saved plan" if text else "there is no saved plan", path, hint=hint)
+        raise Failure(Code.USAGE, "this is not a saved plan" if text else "there is no saved plan", path, hint=hint)
     return saved
 
 
@@ -92,9 +93,9 @@ def _check_saved(saved: dict[str, Any], planned: Plan, path: str) -> None:
     hint = "Run `skillmcp plan --out` again, and review it."
     if saved["digest"] != planned.digest:
         message = "the saved plan is out of date: the manifest, a pin or a managed entry has changed, or it was applied"
-        raise Failure(message, path, hint=hint)
+        raise Failure(Code.USAGE, message, path, hint=hint)
     if digest(saved["changes"]) != digest(report_data(planned.report)["changes"]):
-        raise Failure("the saved plan has been edited, and does not say what it would do", path, hint=hint)
+        raise Failure(Code.USAGE, "the saved plan has been edited, and does not say what it would do", path, hint=hint)
 
 
 def _dormant_servers(manifest: Manifest) -> Iterator[str]:
@@ -153,19 +154,21 @@ def update(
     known = workspace.manifest.sources
     for name in sources:
         if name not in known:
-            raise Failure(f"there is no source {name}", workspace.path, hint=nearest(name, known))
+            raise Failure(Code.USAGE, f"there is no source {name}", workspace.path, hint=did_you_mean(name, known))
     job = Job(workspace.path, overwrite, network(), unpin=sources or tuple(known), command="update")
     planned = make_plan(job, workspace.machine)
     pins = planned.stocks[1].pins if planned.stocks[1] else {}
     notes = [
-        Problem(f"source {name} has no pin: `skillmcp apply` picks up its changes")
+        Problem(Code.USAGE, f"source {name} has no pin: `skillmcp apply` picks up its changes")
         for name in sources
         if name not in pins
     ]
     if planned.ledgers[0].applied.get(workspace.path) != workspace.manifest.digest:
         notes.append(
             Problem(
-                "update applies only what the pins change", hint="Run `skillmcp apply` for the manifest's own edits."
+                Code.USAGE,
+                "update applies only what the pins change",
+                hint="Run `skillmcp apply` for the manifest's own edits.",
             )
         )
     planned = planned._replace(report=planned.report._replace(notes=[*planned.report.notes, *notes]))

@@ -5,16 +5,16 @@ from typing import Any
 
 import click
 
-from reconciler.changes import Label
 from reconciler.claims.slots import Slot
 from reconciler.cli import options
 from reconciler.cli.edits import removal
 from reconciler.cli.execute import change
 from reconciler.cli.names import SECTIONS, Names, skill_in_profile
 from reconciler.cli.workspace import Workspace
-from reconciler.errors import Failure
+from reconciler.core.changes import Label
+from reconciler.core.layers import GLOBAL
+from reconciler.core.problems import Code, Failure
 from reconciler.manifest.edit import Draft, defines_server, left_out, project_layer
-from reconciler.model import GLOBAL
 
 
 def _no_edit(_: Draft) -> None:
@@ -51,7 +51,7 @@ def _not_removable(names: Names, name: str, kind: str, layer: str | None) -> Fai
         reason = f"belongs to the manifest {owners[0]}"
     else:
         reason = "comes with a plugin" if items else f"is not in {layer or 'the manifest'}"
-    return Failure(f"{name} {reason}", hint=f"To switch it off, run `skillmcp disable {name}`.")
+    return Failure(Code.USAGE, f"{name} {reason}", hint=f"To switch it off, run `skillmcp disable {name}`.")
 
 
 def _is_only_switched(names: Names, name: str, kind: str) -> bool:
@@ -79,7 +79,7 @@ def remove(name: str, kind: str | None, **rest: Any) -> int:
     kind = names.kinds(name, kind)[0]
     edit = removal(names, name, kind, layer)
     if not edit and editing.no_apply:
-        raise Failure(f"{name} is not in the manifest, so --no-apply leaves nothing to do")
+        raise Failure(Code.USAGE, f"{name} is not in the manifest, so --no-apply leaves nothing to do")
     if not edit and not layer and names.is_recorded(kind, name):
         return change(workspace, editing, _no_edit, [name])  # it has left the manifest already
     deletes = not edit or (not layer and _is_only_switched(names, name, kind))
@@ -106,7 +106,7 @@ def forget(name: str, kind: str | None, yes: bool, format: str, file: str | None
     edit = removal(names, name, kind, None)
     recorded = {record.label.subject for record in workspace.ledger.records.values() if record.owner == workspace.path}
     if not edit and (kind, name) not in recorded:
-        raise Failure(f"{name} is not managed by this manifest", workspace.path)
+        raise Failure(Code.USAGE, f"{name} is not managed by this manifest", workspace.path)
     editing = options.Editing(yes, False, (), None, None, None, format, file)
     return change(workspace, editing, edit or _no_edit, [name], forget=kind)
 
@@ -139,7 +139,7 @@ def move(name: str, origin: str | None, copy: bool, kind: str | None, **rest: An
     def edit(draft: Draft) -> None:
         entries, there = draft.section(where, section), draft.section(layer, section).get(key)
         if defines_server(there) and there != entries[key]:
-            raise Failure(f"{layer} defines {name} already", workspace.path, hint="Remove that one first.")
+            raise Failure(Code.USAGE, f"{layer} defines {name} already", workspace.path, hint="Remove that one first.")
         if key in entries:
             draft.move(section, place, (layer, key), copy=copy)
         else:
@@ -161,7 +161,9 @@ def _place_to_leave(
     places = defining or installing or [(rule.layer, rule.key) for rule in rules if rule.agents != ()]
     if not places:
         hint = f"If it is not managed yet, run `skillmcp import {name}`."
-        raise Failure(f"no other layer of the manifest has {name}", hint=hint)
+        raise Failure(Code.USAGE, f"no other layer of the manifest has {name}", hint=hint)
     if len(places) > 1:
-        raise Failure(f"{name} is in {' and '.join(where for where, _ in places)}", hint="Choose one with --from.")
+        raise Failure(
+            Code.USAGE, f"{name} is in {' and '.join(where for where, _ in places)}", hint="Choose one with --from."
+        )
     return places[0]

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import click
 
-from reconciler.changes import Report
 from reconciler.cli import options
 from reconciler.cli.output import diagnose, say, say_json, show_report
 from reconciler.cli.workspace import Workspace, this_machine
+from reconciler.core.changes import Report
+from reconciler.core.problems import Code, Failure, Problem, located, raise_all
 from reconciler.disk import read, walk
-from reconciler.errors import Failure, Problem, located, raise_all
 from reconciler.formats.text import decode
 from reconciler.manifest.compare import compare, skill_digests
 from reconciler.manifest.layers import Manifest, empty_manifest
@@ -114,18 +114,18 @@ def _version(workspace: Workspace, name: str, beside: str) -> _Version:
 
     revision, _, inside = re.sub(r"^@(?=$|[~^:])", "HEAD", name).partition(":")
     if not revision:
-        raise Failure("a revision is empty", hint="Give a file, a git revision, or REVISION:PATH.")
+        raise Failure(Code.USAGE, "a revision is empty", hint="Give a file, a git revision, or REVISION:PATH.")
     here, there = workspace.disk.real(workspace.machine.cwd), os.path.dirname(beside)
     repository = (inside and workspace.disk.repository(here)) or workspace.disk.repository(there)
     if not repository:
         hint = "Run this in the manifest's repository, or name the manifest with -f."
-        raise Failure(f"{name} is not a file, and {there} is in no git repository", hint=hint)
+        raise Failure(Code.USAGE, f"{name} is not a file, and {there} is in no git repository", hint=hint)
     # As in git, a PATH starts at the top of the repository unless it starts with a dot.
     start = here if inside.startswith(("./", "../")) else repository
     path = os.path.relpath(os.path.join(start, inside) if inside else beside, repository).replace(os.sep, "/")
     loaded = _load(path, partial(files_at, repository, revision), f"{revision}:")
     if not loaded and (inside or not os.path.exists(beside)):
-        raise Failure(f"{revision} has no {path}", hint="Name the manifest with -f.")
+        raise Failure(Code.USAGE, f"{revision} has no {path}", hint="Name the manifest with -f.")
     return loaded or _Version(empty_manifest(beside), {})  # the change that adds a manifest
 
 

@@ -9,12 +9,12 @@ import click
 from reconciler.cli import options
 from reconciler.cli.output import say, say_json, terminal_width
 from reconciler.cli.workspace import Workspace
+from reconciler.core.masking import mask_fields, printable
+from reconciler.core.problems import Code, Failure, unknown_name
+from reconciler.core.skills import OFF, ON
 from reconciler.engine.inventory import Item, gather_items, skill_details
-from reconciler.errors import Failure, unknown_name
 from reconciler.manifest.layers import Rule
-from reconciler.model import OFF, ON
 from reconciler.render.details import body_of, fact_lines, rendered
-from reconciler.render.masking import mask_fields, printable
 from reconciler.render.text import command_line, table
 
 
@@ -84,7 +84,7 @@ def show(name: str, raw: bool, kind: str | None, **rest: Any) -> int:
         details = _look_up(workspace, name, kind, viewing)
     if raw:
         if "text" not in details[0]:
-            raise Failure(f"{name} is a server, and --raw is for skills")
+            raise Failure(Code.USAGE, f"{name} is a server, and --raw is for skills")
         sys.stdout.write(printable(details[0]["text"], keep="\t\n") if sys.stdout.isatty() else details[0]["text"])
     elif viewing.format == "json":
         say_json({"version": 1, **details[0], **({"also": details[1:]} if details[1:] else {})})

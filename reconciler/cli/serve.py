@@ -17,15 +17,16 @@ from reconciler.cli.execute import carry_out
 from reconciler.cli.lookup import remote_skill, result_data
 from reconciler.cli.names import Names
 from reconciler.cli.workspace import Workspace
+from reconciler.core.layers import GLOBAL
+from reconciler.core.masking import mask_text
+from reconciler.core.problems import Code, Failure, raise_all
+from reconciler.core.skills import SKILL_NAME
 from reconciler.disk import files_of
 from reconciler.engine import files
 from reconciler.engine.inventory import gather_items, skill_details
 from reconciler.engine.plan import Job, make_plan
 from reconciler.engine.scratch import fill, scratch_folder
-from reconciler.errors import Failure, raise_all
 from reconciler.manifest.edit import Draft, project_layer
-from reconciler.model import GLOBAL, SKILL_NAME
-from reconciler.render.masking import mask_text
 from reconciler.render.text import plan_lines, summary
 from reconciler.sources.git.address import parse_address, split_skill
 
@@ -104,31 +105,35 @@ class SkillTools:
         location, picked = split_skill(source)
         address = parse_address(location) if not location.startswith((".", "/", "~")) else None
         if not address or address.url.lower().startswith("file:"):
-            raise Failure("only a remote git repository can be installed from", hint="Give owner/repo or its URL.")
+            raise Failure(
+                Code.USAGE, "only a remote git repository can be installed from", hint="Give owner/repo or its URL."
+            )
         if (name := skill or picked) and not SKILL_NAME.fullmatch(name):
-            raise Failure("name exactly one skill")
+            raise Failure(Code.USAGE, "name exactly one skill")
         if scope != "temporary":
-            name = name or remote_skill(workspace, location, None).head.name
+            name = name or remote_skill(workspace, location, None).metadata.name
             layer = self._layer(workspace, scope, project)
             if any(
                 rule.on is False and rule.layer in (GLOBAL, layer) for rule in Names(workspace).entries(name, "skill")
             ):
-                raise Failure(f"the user has switched {name} off", hint=f"Ask them to run `skillmcp enable {name}`.")
+                raise Failure(
+                    Code.USAGE, f"the user has switched {name} off", hint=f"Ask them to run `skillmcp enable {name}`."
+                )
             edit, names = skill_edit(location, address.name, name, layer)
             return self._change(workspace, edit, names)
         found = remote_skill(workspace, location, name)
-        if not found.head.flags.model:
-            raise Failure(f"the author of {found.head.name} keeps it for the user to invoke")
-        folder = os.path.join(self.temporary, found.head.name)
+        if not found.metadata.flags.model:
+            raise Failure(Code.USAGE, f"the author of {found.metadata.name} keeps it for the user to invoke")
+        folder = os.path.join(self.temporary, found.metadata.name)
         files.remove(folder)
         fill({folder: files_of(found)})
-        intro = f"Skill {found.head.name} is available for this conversation. Its files are in {folder}"
+        intro = f"Skill {found.metadata.name} is available for this conversation. Its files are in {folder}"
         return f"{intro}\n\n{skill_details(found)['text']}"
 
     def skill_remove(self, name: str, scope: Scope | None = None, project: str | None = None) -> str:
         """Remove a temporary skill, or one that the manifest installs from a git repository."""
         if not SKILL_NAME.fullmatch(name):
-            raise Failure("name exactly one skill")
+            raise Failure(Code.USAGE, "name exactly one skill")
         if scope in (None, "temporary") and os.path.isdir(folder := os.path.join(self.temporary, name)):
             files.remove(folder)
             return f"Removed the temporary skill {name}. Stop following its instructions."
@@ -141,7 +146,9 @@ class SkillTools:
         ]
         key = f"{sources[0]}/{name}" if sources else name
         if not sources or not (edit := removal(names, key, "skill", layer)):
-            raise Failure(f"{name} was not installed from a repository in that scope, so only the user can remove it")
+            raise Failure(
+                Code.USAGE, f"{name} was not installed from a repository in that scope, so only the user can remove it"
+            )
         return self._change(workspace, edit, [key])
 
     def skill_list(self, project: str | None = None) -> dict[str, Any]:
@@ -165,6 +172,7 @@ class SkillTools:
         root = workspace.disk.repository(here) or here
         if (workspace.disk.repository(asked) or asked) != root or root == workspace.disk.real(workspace.machine.home):
             raise Failure(
+                Code.USAGE,
                 f"{asked} is not one of the manifest's projects",
                 hint="Ask the user to add it under `projects` in the manifest.",
             )

@@ -8,26 +8,26 @@ from typing import Any
 
 import click
 
-from reconciler.changes import Label, Patterns
 from reconciler.cli import options
 from reconciler.cli.execute import carry_out, execute
 from reconciler.cli.names import Names, skill_in_profile
 from reconciler.cli.output import say
 from reconciler.cli.workspace import Workspace, network
+from reconciler.core.changes import Label, Patterns
+from reconciler.core.layers import GLOBAL
+from reconciler.core.machine import modules_in
+from reconciler.core.problems import Code, Failure, Problem, located, raise_all
 from reconciler.disk import MAX_FILE_BYTES, read_text
 from reconciler.engine import files, folders
 from reconciler.engine.plan import Job, make_plan
 from reconciler.engine.writes import FileWrite, FolderWrite
-from reconciler.errors import Failure, Problem, located, raise_all
 from reconciler.formats.text import decode
 from reconciler.importer.adoption import SkillAdoption, copies_of
 from reconciler.importer.found import Found, in_agent, in_file
 from reconciler.importer.servers import ServerImport
 from reconciler.importer.skills import SkillImport
-from reconciler.machine import modules_in
 from reconciler.manifest.edit import TEMPLATE, Draft
 from reconciler.manifest.layers import MANIFEST
-from reconciler.model import GLOBAL
 
 AGENTS = sorted(modules_in("agents"), key=lambda name: name != "dsh")
 
@@ -40,7 +40,9 @@ def init(file: str | None) -> int:
     workspace = Workspace(file)
     path = workspace.path if workspace.named else os.path.join(workspace.machine.cwd, MANIFEST)
     if os.path.lexists(path):
-        raise Failure("a manifest is there already", path, hint="Edit it, or fill it with `skillmcp import`.")
+        raise Failure(
+            Code.USAGE, "a manifest is there already", path, hint="Edit it, or fill it with `skillmcp import`."
+        )
     files.replace(path, TEMPLATE.encode())
     say(f"Created {path}\nFill it by hand or with `skillmcp import`, then run `skillmcp plan`.")
     return 0
@@ -96,7 +98,9 @@ class _Import:
         if team:
             hint = "Import those into a personal manifest with -f, or take one with `skillmcp import NAME --project .`."
             self.warnings.append(
-                Problem("this is a project's manifest, so your own servers and skills are left out", hint=hint)
+                Problem(
+                    Code.USAGE, "this is a project's manifest, so your own servers and skills are left out", hint=hint
+                )
             )
             self._take(one for one in servers if one.layer == team)
         else:
@@ -108,10 +112,12 @@ class _Import:
         with located(where):
             text = decode(sys.stdin.buffer.read(MAX_FILE_BYTES)) if path == "-" else read_text(where)
         if text is None:
-            raise Failure("no such file", where, hint=f"Give a file, -, a name, or one of {', '.join(AGENTS)}.")
+            raise Failure(
+                Code.USAGE, "no such file", where, hint=f"Give a file, -, a name, or one of {', '.join(AGENTS)}."
+            )
         found = list(in_file(self.context, text, where, self.workspace.default_layer))
         if not found:
-            self.warnings.append(Problem("it defines no servers", where))
+            self.warnings.append(Problem(Code.USAGE, "it defines no servers", where))
         self._take(found)
 
     def name(self, name: str, kind: str | None) -> None:
@@ -120,7 +126,7 @@ class _Import:
         servers = [] if kind == "skill" else [f for f in self._in_readable_agents(agents) if f.name == name]
         copies = [] if kind == "mcp" else list(copies_of(self.context, name, agents, self.folder))
         if servers and copies:
-            raise Failure(f"{name} is both a skill and a server", hint="Add --skill or --server.")
+            raise Failure(Code.USAGE, f"{name} is both a skill and a server", hint="Add --skill or --server.")
         if servers:
             self.servers.take_edit([f for f in servers if f.layer == self.layer] or list(map(self._placed, servers)))
             raise_all(self.servers.left_out)

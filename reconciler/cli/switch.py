@@ -4,16 +4,16 @@ from typing import Any
 
 import click
 
-from reconciler.changes import differing
 from reconciler.cli import options
 from reconciler.cli.execute import change
 from reconciler.cli.names import SECTIONS, Names, skill_in_profile
 from reconciler.cli.workspace import Workspace
+from reconciler.core.changes import differing
+from reconciler.core.layers import GLOBAL
+from reconciler.core.problems import Code, Failure
 from reconciler.engine.plan import Plan
-from reconciler.errors import Failure
 from reconciler.manifest.edit import Draft
 from reconciler.manifest.layers import Rule, inherit, is_glob
-from reconciler.model import GLOBAL
 
 
 def _exact_entries(names: Names, name: str, kind: str, layer: str) -> list[Rule]:
@@ -44,7 +44,7 @@ def _keys(names: Names, name: str, kind: str, layer: str, on: bool) -> list[str]
 
 def _installing_key(names: Names, name: str, layer: str) -> str | None:
     """A bare name installs nothing, so a skill that does not reach this layer yet needs `SOURCE/NAME`."""
-    offers = [str(skill.source) for skill in names.offered if skill.head.name == name]
+    offers = [str(skill.source) for skill in names.offered if skill.metadata.name == name]
     stack = [one.skills for one in names.manifest.layers if one.name in (GLOBAL, layer)]
     machine, agents = names.workspace.machine, names.manifest.agents
     reaches = any(inherit(stack, agent, machine, name, source).definition for agent in agents for source in offers)
@@ -52,7 +52,9 @@ def _installing_key(names: Names, name: str, layer: str) -> str | None:
         return None
     offers = names.sources_of(name) or offers
     if len(offers) > 1:
-        raise Failure(f"sources {' and '.join(offers)} both offer {name}", hint=f"Write {offers[0]}/{name}.")
+        raise Failure(
+            Code.USAGE, f"sources {' and '.join(offers)} both offer {name}", hint=f"Write {offers[0]}/{name}."
+        )
     return f"{offers[0]}/{name}"
 
 
@@ -68,7 +70,11 @@ def _own_layer(names: Names, name: str, kind: str, on: bool) -> str:
     ):
         return default
     if len(layers) > 1:
-        raise Failure(f"{name} is in {' and '.join(layers)}", hint="Choose one with --profile, --project or --session.")
+        raise Failure(
+            Code.USAGE,
+            f"{name} is in {' and '.join(layers)}",
+            hint="Choose one with --profile, --project or --session.",
+        )
     return layers[0]
 
 
@@ -101,7 +107,9 @@ def _refuse_pending_definitions(plan: Plan) -> None:
         fields = differing(one.before, one.after) if redefined else []
         if pending := [field for field in fields if field.rpartition(".")[2] not in ("enabled", "disabled")]:
             message = f"server {one.label.name} has a pending change of {', '.join(pending)}, which this would apply"
-            raise Failure(message, plan.context.manifest.path, hint="Run `skillmcp apply` first, or add --no-apply.")
+            raise Failure(
+                Code.USAGE, message, plan.context.manifest.path, hint="Run `skillmcp apply` first, or add --no-apply."
+            )
 
 
 def _command(name: str, on: bool, *examples: str) -> click.Command:

@@ -10,14 +10,14 @@ import click
 from reconciler.claims.context import Context
 from reconciler.cli.options import Viewing
 from reconciler.cli.output import fetching
+from reconciler.core.layers import GLOBAL
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Code, Failure, did_you_mean
 from reconciler.disk import Disk, read_text
 from reconciler.engine.ledger import Ledger, load_ledger
-from reconciler.errors import Failure, nearest
-from reconciler.machine import Machine
 from reconciler.manifest.layers import MANIFEST, Layer, Manifest, empty_manifest
 from reconciler.manifest.load import load, no_manifest
 from reconciler.manifest.lock import load_pins, lock_path
-from reconciler.model import GLOBAL
 from reconciler.sources.gather import Network, Stock, gather
 
 if TYPE_CHECKING:
@@ -87,8 +87,8 @@ class Workspace:
 
         self.require_named_manifest()
         if (profile := viewing.profile) and profile not in self.profiles:
-            hint = nearest(profile, self.profiles) or f"Use one of: {', '.join(sorted(self.profiles))}."
-            raise Failure(f"there is no profile {profile}", hint=hint)
+            hint = did_you_mean(profile, self.profiles) or f"Use one of: {', '.join(sorted(self.profiles))}."
+            raise Failure(Code.USAGE, f"there is no profile {profile}", hint=hint)
         sessions = [self.session(viewing.session)] if viewing.session else []
         return inventories(self.context, self.folder(viewing.project), profile, sessions, viewing.agents)
 
@@ -104,19 +104,22 @@ class Workspace:
         if self.merely_found and self.ledger.applied.get(self.path) != self.manifest.digest:
             hint = "Review `skillmcp plan` and apply it, or name it with -f."
             raise Failure(
-                "this manifest has not been applied here as it now stands, so nothing is started", self.path, hint=hint
+                Code.USAGE,
+                "this manifest has not been applied here as it now stands, so nothing is started",
+                self.path,
+                hint=hint,
             )
 
     def session(self, name: str) -> Layer:
         if name not in self.manifest.sessions:
-            hint = nearest(name, self.manifest.sessions) or "Define it under `sessions`."
-            raise Failure(f"there is no session {name}", self.path, hint=hint)
+            hint = did_you_mean(name, self.manifest.sessions) or "Define it under `sessions`."
+            raise Failure(Code.USAGE, f"there is no session {name}", self.path, hint=hint)
         return self.manifest.sessions[name]
 
     def folder(self, project: str | None) -> str:
         path = self.machine.path(project or ".")
         if not os.path.isdir(path):
-            raise Failure("not a folder", path, hint="Check the path given to --project.")
+            raise Failure(Code.USAGE, "not a folder", path, hint="Check the path given to --project.")
         return os.path.realpath(path)
 
     def chosen_layer(self, profile: str | None, project: str | None, session: str | None) -> str | None:

@@ -10,8 +10,10 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 
-from reconciler.changes import Edit
 from reconciler.claims.agent import AgentLock
+from reconciler.core.changes import Edit
+from reconciler.core.problems import Code, Failure, raise_all
+from reconciler.core.skills import SKILL_FILE
 from reconciler.disk import Disk, read
 from reconciler.engine import files, folders
 from reconciler.engine.backups import Backup
@@ -20,8 +22,6 @@ from reconciler.engine.locks import agent_lock, own_lock
 from reconciler.engine.plan import Plan
 from reconciler.engine.slot_folder import SlotFolder
 from reconciler.engine.writes import FolderWrite, missing_folders
-from reconciler.errors import Failure, raise_all
-from reconciler.model import SKILL_FILE
 
 ATTEMPTS = 5
 WATCHER_PAUSE = 0.6
@@ -65,7 +65,7 @@ def apply(shown: Plan, replan: Callable[[], Plan]) -> str | None:
                 raise_all(plan.conflicts)
                 if not plan.facts <= shown.facts:
                     break
-    raise Failure("changed since the plan was made", path, hint="Run the command again.")
+    raise Failure(Code.SYSTEM_ERROR, "changed since the plan was made", path, hint="Run the command again.")
 
 
 class _Applier:
@@ -135,7 +135,7 @@ class _Applier:
             os.makedirs(root, exist_ok=True)
         for root in self.stages:
             if not os.access(root, os.W_OK):
-                raise Failure("cannot be written", root, hint="Check its permissions.")
+                raise Failure(Code.SYSTEM_ERROR, "cannot be written", root, hint="Check its permissions.")
         for write in self.plan.folders:
             if changed := write.changed:
                 files.write_files(self._staged(write), changed)

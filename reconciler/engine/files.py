@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from reconciler.claims.slots import Content
+from reconciler.core.skills import File
 from reconciler.disk import content_of, entries, is_real_folder
-from reconciler.model import File
 
 _WRITE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 

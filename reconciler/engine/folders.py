@@ -6,8 +6,9 @@ from collections.abc import Collection
 from typing import Any
 
 from reconciler.claims.slots import Content, Record
+from reconciler.core.digests import sha256
+from reconciler.core.skills import SKILL_FILE
 from reconciler.disk import HAS_MODES, Disk, read_file
-from reconciler.model import SKILL_FILE, sha256
 
 
 def _link_state(target: str) -> str:

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from reconciler.changes import Change, Label
 from reconciler.claims.context import Context, Project
 from reconciler.claims.slots import FOLDER, Slot
+from reconciler.core.changes import Change, Label
+from reconciler.core.layers import key_of
+from reconciler.core.problems import Code, Problem
+from reconciler.core.references import refs_in
+from reconciler.core.servers import Js, Server
 from reconciler.disk import within
-from reconciler.errors import Problem
-from reconciler.model import Js, Server, key_of
-from reconciler.references import refs_in
 
 
 class Guards:
@@ -18,7 +19,7 @@ class Guards:
 
     def problem(self, slot: Slot, message: str, hint: str | None) -> Problem:
         line = None if slot.format == FOLDER else self.context.document(slot).line(slot.selector)
-        return Problem(message, slot.path, line, hint)
+        return Problem(Code.SYSTEM_ERROR, message, slot.path, line, hint)
 
     def is_tracked(self, slot: Slot, label: Label) -> bool:
         """Whether a personal manifest is about to change what a project's repository tracks."""

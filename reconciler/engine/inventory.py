@@ -8,10 +8,12 @@ from reconciler.claims.agent import Agent, Entry, Launch
 from reconciler.claims.contents import is_stub
 from reconciler.claims.context import Context
 from reconciler.claims.slots import FLAGS, FOLDER, Slot
+from reconciler.core.layers import GLOBAL, key_of
+from reconciler.core.problems import Code, Problem
+from reconciler.core.servers import Server
+from reconciler.core.skills import OFF, ON, SKILL_FILE, Flags, Skill
 from reconciler.disk import content_of, files_of, read, walk
-from reconciler.errors import Problem
 from reconciler.manifest.layers import Layer, Setting, inherit
-from reconciler.model import GLOBAL, OFF, ON, SKILL_FILE, Flags, Server, Skill, key_of
 from reconciler.sources.gather import Stock
 
 
@@ -50,7 +52,7 @@ class Inventory:
         return inherit(stack, self.agent.name, self.agent.machine, name, source)
 
     def _skill(self, skill: Skill, flags: Flags, status: str, layer: str, origin: str, source: str | None) -> Item:
-        head = skill.head
+        head = skill.metadata
         origin = "stub" if is_stub(skill) else source or origin
         columns = (self.agent.name, "skill", head.name, str(flags), status, layer, skill.file, origin)
         return Item(*columns, head.description, self._setting("skill", head.name, source), skill=skill, flags=flags)
@@ -75,8 +77,8 @@ class Inventory:
         for root, root_layer in self._skill_roots().items():
             origin = agent.machine.short(root)
             for skill in agent.skills_in(root):
-                record, loads = self.context.placed.get(skill.entry), agent.loads(skill)
-                rivalry = skill.file if agent.lists_every_copy else skill.head.name
+                record, loads = self.context.placed.get(skill.path), agent.loads(skill)
+                rivalry = skill.file if agent.lists_every_copy else skill.metadata.name
                 if not loads:
                     status = "broken"
                 elif rivalry in winners:
@@ -87,7 +89,7 @@ class Inventory:
                 flags = agent.flags_of(skill, self.root) if loads else OFF
                 layer, source = (record.label.layer, record.source) if record else (root_layer, None)
                 item = self._skill(skill, flags, status, layer, origin, source)
-                yield item._replace(slot=Slot(FOLDER, skill.entry), problem=None if loads else skill.head.problem)
+                yield item._replace(slot=Slot(FOLDER, skill.path), problem=None if loads else skill.metadata.problem)
 
     def servers(self) -> Iterator[Item]:
         for entry in self.agent.servers(self.profile, self.folder):
@@ -110,7 +112,7 @@ class Inventory:
             setting=self._setting("mcp", record.label.name if record else entry.name),
             slot=None if entry.bundled else slot,
             server=entry.server,
-            problem=Problem(entry.problem, slot.path, line) if entry.problem else None,
+            problem=Problem(Code.SYSTEM_ERROR, entry.problem, slot.path, line) if entry.problem else None,
         )
 
     def items(self, stock: Callable[[], Stock]) -> list[Item]:
@@ -122,7 +124,7 @@ class Inventory:
         """The items as they are during a launch with this inventory's session."""
         layer, added = self.stack[-1].name, []
         for skill, flags in launch.skills.values():
-            origin = self.agent.machine.short(os.path.dirname(skill.entry))
+            origin = self.agent.machine.short(os.path.dirname(skill.path))
             added.append(self._skill(skill, flags, "managed", layer, origin, skill.source))
         for name, server in launch.servers.items():
             if isinstance(server, Server):
@@ -191,4 +193,4 @@ def skill_details(skill: Skill) -> dict[str, Any]:
         names, data = [SKILL_FILE], read(skill.file) or b""
     else:
         names, data = [name for name, _ in walk(skill.target, (".git", "node_modules"))], read(skill.file) or b""
-    return {"description": skill.head.description, "files": sorted(names), "text": data.decode(errors="replace")}
+    return {"description": skill.metadata.description, "files": sorted(names), "text": data.decode(errors="replace")}

@@ -5,13 +5,13 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from reconciler.changes import Label
 from reconciler.claims.agent import AgentLock
 from reconciler.claims.slots import FLAGS, FOLDER, LINES, Record, Slot
+from reconciler.core.changes import Label
+from reconciler.core.machine import Machine, modules_in
+from reconciler.core.problems import Code, Failure
 from reconciler.disk import Disk, read
-from reconciler.errors import Failure
 from reconciler.formats.tree import Notes
-from reconciler.machine import Machine, modules_in
 
 VERSION = 1
 
@@ -54,7 +54,9 @@ def load_ledger(machine: Machine, disk: Disk) -> tuple[Ledger, bytes | None]:
     try:
         data = json.loads(raw)
         if data["version"] > VERSION or _names_unknown_agent(data):
-            raise Failure("the ledger was written by a later skillmcp", path, hint="Upgrade skillmcp.")
+            raise Failure(
+                Code.SYSTEM_ERROR, "the ledger was written by a later skillmcp", path, hint="Upgrade skillmcp."
+            )
         records = {}
         for manifest, rows in data["records"].items():
             owner = disk.real(manifest)
@@ -67,4 +69,4 @@ def load_ledger(machine: Machine, disk: Disk) -> tuple[Ledger, bytes | None]:
         return Ledger(records, applied, notes, tuple(data["folders"]), tuple(data["drafts"]), locks), raw
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         hint = "Delete it. The next apply adopts what equals the manifest, and deletes nothing."
-        raise Failure("the ledger is damaged", path, hint=hint) from None
+        raise Failure(Code.SYSTEM_ERROR, "the ledger is damaged", path, hint=hint) from None

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from reconciler.claims.agent import AgentLock
+from reconciler.core.digests import sha256
+from reconciler.core.problems import Code, Failure
 from reconciler.disk import read
-from reconciler.errors import Failure
-from reconciler.model import sha256
 
 PATIENCE = 60
 STALE_AFTER = 10
@@ -40,7 +40,10 @@ def _wait_for(path: str, attempt: Callable[[], bool]) -> None:
     while not attempt():
         if time.monotonic() > deadline:
             raise Failure(
-                f"still locked after {PATIENCE} s", path, hint="Wait for the program that holds it, or remove it."
+                Code.SYSTEM_ERROR,
+                f"still locked after {PATIENCE} s",
+                path,
+                hint="Wait for the program that holds it, or remove it.",
             )
         time.sleep(0.01)
 

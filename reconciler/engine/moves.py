@@ -4,11 +4,11 @@ import os
 
 from reconciler.claims.context import Context
 from reconciler.claims.slots import FOLDER, Record, Slot
+from reconciler.core.layers import key_of
+from reconciler.core.problems import Failure
 from reconciler.disk import within
 from reconciler.engine import folders
 from reconciler.engine.ledger import Ledger
-from reconciler.errors import Failure
-from reconciler.model import key_of
 
 
 def follow_moves(ledger: Ledger, context: Context) -> Ledger:

@@ -5,21 +5,21 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from reconciler.changes import Change, Edit, Label, Patterns, Report
 from reconciler.claims.context import Context
 from reconciler.claims.make import make_claims
 from reconciler.claims.slots import FLAGS, FOLDER, Claim, Record, Slot
+from reconciler.core.changes import Change, Edit, Label, Patterns, Report
+from reconciler.core.digests import digest
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Code, Failure, Problem, raise_all
 from reconciler.disk import Disk, read, read_text
 from reconciler.engine.ledger import Ledger, ledger_path, load_ledger
 from reconciler.engine.moves import follow_moves
 from reconciler.engine.steps import Step, Stepper, changes_of
 from reconciler.engine.writes import FileWrite, FolderWrite, check_writable, ledgers, writes_for
-from reconciler.errors import Failure, Problem, raise_all
-from reconciler.machine import Machine
 from reconciler.manifest.layers import Manifest, empty_manifest
 from reconciler.manifest.load import load, no_manifest
 from reconciler.manifest.lock import Pins, dump_pins, load_pins, lock_path, pin_changes
-from reconciler.model import digest
 from reconciler.sources.gather import Network, Stock, gather
 
 if TYPE_CHECKING:
@@ -237,7 +237,7 @@ class _Planner:
         if self.job.locked:
             names = ", ".join(change.label.name for change in self.pin_changes)
             hint = "Run `skillmcp apply` without --locked, and commit it."
-            raise Failure(f"the lock would change for {names}", lock, hint=hint)
+            raise Failure(Code.SYSTEM_ERROR, f"the lock would change for {names}", lock, hint=hint)
         self._write_own(lock, text, dump_pins(pins) if pins else None)
 
     def _write_own(self, path: str, *texts: str | None) -> None:

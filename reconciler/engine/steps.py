@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from reconciler.changes import Action, Change, Label, compared
 from reconciler.claims.context import Context
 from reconciler.claims.slots import FLAGS, FOLDER, Claim, Record, Slot
+from reconciler.core.changes import Action, Change, Label, compared
+from reconciler.core.digests import digest
+from reconciler.core.problems import Code, Problem, located
 from reconciler.engine import folders
 from reconciler.engine.decide import Decision, decide, decide_switch
 from reconciler.engine.guards import Guards
-from reconciler.errors import Problem, located
 from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY
 from reconciler.formats.tree import same, settled
-from reconciler.model import digest
 
 WRITING = ("create", "update", "delete")
 _SWITCH_DIGESTS = {value: digest(value) for value in (True, False)}
@@ -204,7 +204,7 @@ class Stepper:
         label = case.basis.label
         message = f"git tracks this, so {label} cannot be written here"
         hint = f"Declare it in a manifest inside that repository, or keep it from {label.agent} with `agents`."
-        self.context.problems.append(Problem(message, case.slot.path, None, hint))
+        self.context.problems.append(Problem(Code.SYSTEM_ERROR, message, case.slot.path, None, hint))
 
     def _unmet_condition(self, label: Label) -> str | None:
         """Names the `when` that a deletion comes from."""

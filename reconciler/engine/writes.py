@@ -4,18 +4,18 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from reconciler.changes import Edit
 from reconciler.claims.agent import AgentLock
 from reconciler.claims.context import Context
 from reconciler.claims.slots import FOLDER, Content, Record, Slot
+from reconciler.core.changes import Edit
+from reconciler.core.problems import Code, Failure, located
+from reconciler.core.skills import File
 from reconciler.disk import content_of, read, within
 from reconciler.engine.folders import file_names
 from reconciler.engine.ledger import Ledger
 from reconciler.engine.slot_folder import SlotFolder
 from reconciler.engine.steps import WRITING, Step
-from reconciler.errors import Failure, located
 from reconciler.formats.tree import Notes
-from reconciler.model import File
 
 
 class FileWrite(NamedTuple):
@@ -85,7 +85,12 @@ def file_edits(path: str, old: File | None, new: File | None) -> Iterator[Edit]:
 def check_writable(path: str) -> None:
     """A rename would get past a read-only file, so look at the file itself."""
     if os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
-        raise Failure("the file is read-only", path, hint="Make it writable, or change it where it is generated.")
+        raise Failure(
+            Code.SYSTEM_ERROR,
+            "the file is read-only",
+            path,
+            hint="Make it writable, or change it where it is generated.",
+        )
 
 
 def writes_for(

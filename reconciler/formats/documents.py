@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from reconciler.changes import Vocabulary
-from reconciler.errors import Failure
+from reconciler.core.changes import Vocabulary
+from reconciler.core.problems import Code, Failure
 from reconciler.formats import frontmatter, tree
 from reconciler.formats.json_edit import Json
 from reconciler.formats.text import Text
@@ -97,6 +97,7 @@ class YamlSwitches(Document):
                 return source
         hint = "Write true or false there."
         raise Failure(
+            Code.INVALID_SYNTAX,
             f"`{key}` is an alias or is not a simple value",
             self.path,
             document.text.line(member.start) + self.lines_above,
@@ -176,7 +177,9 @@ class Config(Document):
                 tree.dig(self.parsed.data, (*parent, ""))  # checks each step's type
             except Failure as failure:
                 problem = failure.problem
-                raise Failure(problem.message, self.path, self.parsed.line(parent), problem.hint) from None
+                raise Failure(
+                    Code.INVALID_SYNTAX, problem.message, self.path, self.parsed.line(parent), problem.hint
+                ) from None
             if parent[-1:] == (ITEM,):
                 items = tree.dig(self.parsed.data, parent[:-1]) or ()
                 self._containers[parent] = {str(tree.item_name(item)): item for item in items}
@@ -203,7 +206,7 @@ class JsonConfig(Config):
     def parse(self, text: str) -> None:
         self.parsed = Json(text, comments=self.comments, trailing_commas=self.trailing_commas)
         if not isinstance(self.parsed.data, dict):
-            raise Failure("the top level is not a map", line=1, hint="Repair the file.")
+            raise Failure(Code.INVALID_SYNTAX, "the top level is not a map", line=1, hint="Repair the file.")
 
 
 class TomlConfig(Config):

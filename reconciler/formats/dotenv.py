@@ -2,7 +2,7 @@
 
 import re
 
-from reconciler.errors import Failure
+from reconciler.core.problems import Code, Failure
 from reconciler.formats.text import Text
 
 _LINE = re.compile(r"""^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:(["'`])(.*?)\2|([^#\n]*))""", re.M | re.S)
@@ -21,6 +21,8 @@ def with_values(raw: str, values: dict[str, str]) -> str:
     for name, value in values.items():
         spellings = (f"{name}={quote}{value}{quote}\n" for quote in "'`\"")
         if not (line := next((s for s in spellings if read(s) == {name: value}), None)):
-            raise Failure(f"the value of {name} cannot be written to a .env file", hint="Export it yourself.")
+            raise Failure(
+                Code.INVALID_SYNTAX, f"the value of {name} cannot be written to a .env file", hint="Export it yourself."
+            )
         lines.append(line)
     return text.bom + text.spliced([(len(text.body), len(text.body), "".join(lines))])

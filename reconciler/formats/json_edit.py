@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from reconciler.errors import Failure
+from reconciler.core.digests import canonical
+from reconciler.core.problems import Code, Failure
 from reconciler.formats.brackets import BracketEditor, Member, Span
 from reconciler.formats.text import Text, check_depth, skip, too_deep, unsafe_edit
 from reconciler.formats.tree import Notes, Path, order_note, settled
-from reconciler.model import canonical
 
 _STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?'  # an unclosed one matches too, or scanning would be quadratic
 _COMMENT = r"//[^\r\n]*|/\*.*?(?:\*/|\Z)"
@@ -46,12 +46,17 @@ class Json:
         except RecursionError:
             raise too_deep() from None
         except ValueError:
-            raise Failure("invalid JSON: a number is too long", hint="Repair the file.") from None
+            raise Failure(Code.INVALID_SYNTAX, "invalid JSON: a number is too long", hint="Repair the file.") from None
         check_depth(self.data)
 
     def _refuse_constant(self, name: str) -> None:
         at = next(match.start() for match in re.finditer(f"{_STRING}|({name})", self.strict) if match[1])
-        raise Failure(f"invalid JSON: {name} is not a number", line=self.text.line(at), hint="Write a number.")
+        raise Failure(
+            Code.INVALID_SYNTAX,
+            f"invalid JSON: {name} is not a number",
+            line=self.text.line(at),
+            hint="Write a number.",
+        )
 
     def _syntax_error(self, error: json.JSONDecodeError) -> Failure:
         cause = error.msg.removesuffix(" at").lower()
@@ -59,7 +64,12 @@ class Json:
             cause = "a comment, which this file may not hold"
         elif self.strict[: error.pos + 1].rstrip("]}").rstrip().endswith(","):
             cause = "a comma with nothing after it"
-        return Failure(f"invalid JSON: {cause}", line=self.text.line(error.pos), hint=self.text.hint(error.pos))
+        return Failure(
+            Code.INVALID_SYNTAX,
+            f"invalid JSON: {cause}",
+            line=self.text.line(error.pos),
+            hint=self.text.hint(error.pos),
+        )
 
     @property
     def root(self) -> Span:
@@ -120,7 +130,9 @@ class _Editor(BracketEditor):
         for member in members:
             if member.key in seen:
                 line = self.text.line(member.start)
-                raise Failure(f"the key {member.key!r} is repeated", line=line, hint="Keep one of the two.")
+                raise Failure(
+                    Code.INVALID_SYNTAX, f"the key {member.key!r} is repeated", line=line, hint="Keep one of the two."
+                )
             seen.add(member.key)
         return members
 

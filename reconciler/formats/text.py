@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 
-from reconciler.errors import Failure
+from reconciler.core.problems import Code, Failure
 
 MAX_DEPTH = 100
 Splice = tuple[int, int, str]
@@ -18,11 +18,11 @@ def decode(data: bytes) -> str:
         return data.decode()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise Failure("the file is not UTF-8 text", line=line, hint="Save it as UTF-8.") from None
+        raise Failure(Code.INVALID_SYNTAX, "the file is not UTF-8 text", line=line, hint="Save it as UTF-8.") from None
 
 
 def too_deep(line: int | None = None) -> Failure:
-    return Failure(f"nested more than {MAX_DEPTH} levels deep", line=line, hint="Flatten it.")
+    return Failure(Code.INVALID_SYNTAX, f"nested more than {MAX_DEPTH} levels deep", line=line, hint="Flatten it.")
 
 
 def check_depth(data: object) -> None:
@@ -35,7 +35,7 @@ def check_depth(data: object) -> None:
 
 def unsafe_edit(shape: str, line: int | None = None) -> Failure:
     hint = "Rewrite that part in a plainer form, then run the command again."
-    return Failure(f"cannot be edited safely because of {shape}", line=line, hint=hint)
+    return Failure(Code.INVALID_SYNTAX, f"cannot be edited safely because of {shape}", line=line, hint=hint)
 
 
 def skip(pattern: re.Pattern[str], text: str, offset: int) -> int:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import tomli
 
-from reconciler.errors import Failure
+from reconciler.core.problems import Code, Failure
 from reconciler.formats.brackets import BracketEditor, Member, Span, alike, compare
 from reconciler.formats.text import Text, check_depth, too_deep, unsafe_edit
 from reconciler.formats.tree import GONE, Notes, Path, settled
@@ -57,7 +57,7 @@ def _inline(value: Any) -> str:
     if isinstance(value, list):
         return "[" + ", ".join(map(_inline, value)) + "]"
     if value is None:
-        raise Failure("TOML has no null", hint="Give the key a value, or remove it.")
+        raise Failure(Code.INVALID_SYNTAX, "TOML has no null", hint="Give the key a value, or remove it.")
     return quoted(value) if isinstance(value, str) else str(value).lower()
 
 
@@ -75,11 +75,13 @@ class Toml:
             self.data: dict[str, Any] = tomli.loads(self.text.body, parse_float=_float)
         except tomli.TOMLDecodeError as error:
             at = self.text.line_offset(error.lineno)  # `error.pos` does not count carriage returns
-            raise Failure(f"invalid TOML: {error.msg}", line=self.text.line(at), hint=self.text.hint(at)) from None
+            raise Failure(
+                Code.INVALID_SYNTAX, f"invalid TOML: {error.msg}", line=self.text.line(at), hint=self.text.hint(at)
+            ) from None
         except RecursionError:
             raise too_deep() from None
         except ValueError:
-            raise Failure("invalid TOML: a number is too long", hint="Repair the file.") from None
+            raise Failure(Code.INVALID_SYNTAX, "invalid TOML: a number is too long", hint="Repair the file.") from None
         check_depth(self.data)
 
     def line(self, path: Path) -> int:

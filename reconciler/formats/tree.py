@@ -8,8 +8,8 @@ text, parses the result, and refuses unless that equals `wanted`. Lists are alig
 from collections.abc import Mapping
 from typing import Any
 
-from reconciler.errors import Failure
-from reconciler.model import canonical
+from reconciler.core.digests import canonical
+from reconciler.core.problems import Code, Failure
 
 GONE: Any = object()
 ITEM = "[]"
@@ -61,7 +61,7 @@ def dig(data: Any, path: Path) -> Any:
         kind = list if step == ITEM else dict
         if not isinstance(data, kind):
             name, expected = ".".join(path[:depth]) or "the top level", "a list" if kind is list else "a map"
-            raise Failure(f"{name} is not {expected}", hint=f"Make it {expected}, or remove it.")
+            raise Failure(Code.INVALID_SYNTAX, f"{name} is not {expected}", hint=f"Make it {expected}, or remove it.")
         if isinstance(data, list):
             return next((item for item in reversed(data) if item_name(item) == path[depth + 1]), None)
         data = data.get(step)

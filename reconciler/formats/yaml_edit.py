@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import Any
 
-from reconciler.errors import Failure
+from reconciler.core.problems import Failure
 from reconciler.formats.brackets import BracketEditor, Member, Span, alike, compare
 from reconciler.formats.text import Splice, unsafe_edit
 from reconciler.formats.tree import GONE, Notes, is_empty, settled

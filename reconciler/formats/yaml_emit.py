@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any
 
+from reconciler.core.servers import Js
 from reconciler.formats.tree import GONE, Raw
 from reconciler.formats.yaml_read import Plain
-from reconciler.model import Js
 
 _START = r"(?:[A-Za-z/]|\.\.?/|~/)"
 _SAFE_IN_FLOW = re.compile(_START + r"[A-Za-z0-9_./*@+=-]*")

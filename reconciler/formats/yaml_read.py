@@ -7,10 +7,10 @@ from typing import Any
 
 import yaml
 
-from reconciler.errors import Failure
+from reconciler.core.problems import Code, Failure
+from reconciler.core.servers import Js
 from reconciler.formats.brackets import Member, Span
 from reconciler.formats.text import MAX_DEPTH, Text, check_depth, too_deep
-from reconciler.model import Js
 
 MAX_CHARACTERS = 4_000_000
 MAX_ALIASED_VALUES = 200_000
@@ -79,7 +79,9 @@ class Yaml:
 
     def __init__(self, raw: str, *, as_typed: bool = False, any_tag: bool = False) -> None:
         if len(raw) > MAX_CHARACTERS:
-            raise Failure(f"YAML longer than {MAX_CHARACTERS:,} characters", hint="Split or shorten it.")
+            raise Failure(
+                Code.INVALID_SYNTAX, f"YAML longer than {MAX_CHARACTERS:,} characters", hint="Split or shorten it."
+            )
         self.text = Text(raw)
         self.as_typed, self.any_tag = as_typed, any_tag
         self.problems: list[Failure] = []
@@ -92,7 +94,9 @@ class Yaml:
             self.root = self._compose(yaml.CBaseLoader(body))
         except yaml.reader.ReaderError as error:
             line = body.encode().count(b"\n", 0, error.position) + 1
-            raise Failure("invalid YAML: a control character", line=line, hint="Remove it.") from None
+            raise Failure(
+                Code.INVALID_SYNTAX, "invalid YAML: a control character", line=line, hint="Remove it."
+            ) from None
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error) from None
         self.data: Any = self.root.data if self.root else None
@@ -123,10 +127,15 @@ class Yaml:
         hint = "Check the indentation, and put quotes around text that holds `: `, `{`, `[` or starts with * or @."
         if "\t" in line[: len(line) - len(line.lstrip())]:
             hint = "Indent with spaces, not tabs."
-        return Failure(f"invalid YAML: {error.problem}", line=self.text.line(offset), hint=self.text.hint(offset, hint))
+        return Failure(
+            Code.INVALID_SYNTAX,
+            f"invalid YAML: {error.problem}",
+            line=self.text.line(offset),
+            hint=self.text.hint(offset, hint),
+        )
 
     def _fail(self, message: str, offset: int, hint: str) -> Failure:
-        return Failure(message, line=self.text.line(offset), hint=hint)
+        return Failure(Code.INVALID_SYNTAX, message, line=self.text.line(offset), hint=hint)
 
     def _check_tag(self, event: Any, known: tuple[str, ...]) -> None:
         if not self.any_tag and event.tag.removeprefix(_TAG) not in known:

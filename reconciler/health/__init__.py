@@ -1,14 +1,11 @@
 """Whether servers work."""
 
-import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
-from urllib.parse import quote
 
-from reconciler.credentials import harmless, secret_name, spans_of
-from reconciler.model import Server
-from reconciler.references import refs_in, resolve
+from reconciler.core.references import resolve
+from reconciler.core.servers import Server
 
 
 class Target(NamedTuple):
@@ -41,22 +38,6 @@ def target_of(
     cwd = os.path.join(folder, fields.get("cwd", ""))
     command, url = fields.get("command"), fields.get("url")
     return Target(name, command, fields.get("args", []), env, cwd, url, fields.get("headers", {}))
-
-
-def secrets_of(server: Server, variables: Mapping[str, str]) -> Iterator[str]:
-    """Every secret that the server could echo, in the spellings that a log would give it."""
-    referenced = {ref.name for _, value in server.values() for ref in refs_in(value)}
-    values = [
-        value
-        for name, value in variables.items()
-        if (secret_name(name) and not harmless(name, value))
-        or (name in referenced and not (harmless(name, value) and "/" in value))
-    ]
-    for field, value in server.values():
-        spans = spans_of(server, field, str(value), lambda name, text: not harmless(name, text))
-        values += [str(value)[start:end] for start, end in spans]
-    for secret in values:
-        yield from (*secret.splitlines(), json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"))
 
 
 def http_error(status: int) -> str | None:

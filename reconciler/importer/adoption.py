@@ -8,13 +8,14 @@ from typing import NamedTuple
 from reconciler.claims.contents import generated, is_stub
 from reconciler.claims.context import Context
 from reconciler.claims.slots import FLAGS, Slot
+from reconciler.core.layers import GLOBAL
+from reconciler.core.problems import Code, Failure, raise_all
+from reconciler.core.skills import SKILL_FILE, File, Skill
 from reconciler.disk import content_of, files_of, within
-from reconciler.errors import Failure, raise_all
 from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, Frontmatter
 from reconciler.formats.text import decode
 from reconciler.manifest.edit import Draft, left_out, project_layer, switch
 from reconciler.manifest.layers import Layer, inherit, is_glob
-from reconciler.model import GLOBAL, SKILL_FILE, File, Skill
 from reconciler.sources.kinds import folder as folder_kind
 
 _USUAL = "./skills"
@@ -96,7 +97,7 @@ def copies_of(context: Context, name: str, agents: Iterable[str], folder: str) -
             for root in agent.skill_roots(place):
                 is_ours = agent.name in context.manifest.agents and root == agent.skill_home(place)
                 for skill in agent.skills_in(context.disk.real(root)):
-                    if skill.head.name == name and not is_stub(skill):
+                    if skill.metadata.name == name and not is_stub(skill):
                         yield Copy(skill, layer, is_ours)
 
 
@@ -107,17 +108,17 @@ class SkillAdoption:
         self.context, self.own = context, OwnFolder(context)
         news = [copy for copy in copies if self._is_news(copy.skill)]
         self.copy = min(news or copies, key=lambda copy: not copy.in_the_way)
-        self.name = self.copy.skill.head.name
-        raise_all(filter(None, [self.copy.skill.head.problem]))
-        self.offered = {skill.source: skill for skill in offered if skill.head.name == self.name}
-        in_folder = (s.target for s in self.offered.values() if s.target and within(s.entry, self.own.path))
+        self.name = self.copy.skill.metadata.name
+        raise_all(filter(None, [self.copy.skill.metadata.problem]))
+        self.offered = {skill.source: skill for skill in offered if skill.metadata.name == self.name}
+        in_folder = (s.target for s in self.offered.values() if s.target and within(s.path, self.own.path))
         self.path = next(in_folder, os.path.join(self.own.path, self.name))
         self.is_edit = bool(news) and self.copy.in_the_way
 
     def _is_news(self, skill: Skill) -> bool:
         """Not ours, or ours and edited."""
-        record = self.context.placed.get(skill.entry)
-        if not record or os.path.islink(skill.entry):
+        record = self.context.placed.get(skill.path)
+        if not record or os.path.islink(skill.path):
             return not record
         files = {name: file.digest for name, file in files_of(skill).items()}
         return not isinstance(record.state, dict) or any(files.get(name) != was for name, was in record.state.items())
@@ -125,9 +126,9 @@ class SkillAdoption:
     @property
     def deleted(self) -> list[str]:
         """The files of our copy that the edit has removed."""
-        record = self.context.placed.get(self.copy.skill.entry)
+        record = self.context.placed.get(self.copy.skill.path)
         placed = record.state if record and isinstance(record.state, dict) else ()
-        return [name for name in placed if not os.path.lexists(os.path.join(self.copy.skill.entry, name))]
+        return [name for name in placed if not os.path.lexists(os.path.join(self.copy.skill.path, name))]
 
     def files(self, *, overwrite: bool) -> dict[str, File] | None:
         """What the folder should hold, or None to leave it as it is."""
@@ -135,10 +136,12 @@ class SkillAdoption:
             if any(skill.target == self.path for skill in self.offered.values()):
                 return None  # whatever else has this name is older than the folder's own
             if _digests(self.copy.skill) != _digests(self.context.disk.skill(self.path)):
-                hint = f"To replace it with {self.copy.skill.entry}, add --overwrite {self.name}."
-                raise Failure("another skill of this name is there already", self.path, hint=hint)
+                hint = f"To replace it with {self.copy.skill.path}, add --overwrite {self.name}."
+                raise Failure(Code.LEFT_OUT, "another skill of this name is there already", self.path, hint=hint)
         if os.path.isfile(self.path):
-            raise Failure("this skill is a single file", self.path, hint=f"Copy {self.copy.skill.file} over it.")
+            raise Failure(
+                Code.LEFT_OUT, "this skill is a single file", self.path, hint=f"Copy {self.copy.skill.file} over it."
+            )
         # A .env stays where it is: this folder gets committed.
         files = {name: file for name, file in files_of(self.copy.skill).items() if not _ENV_FILE.search(name)}
         if flags := self._authors_flags():
@@ -148,7 +151,7 @@ class SkillAdoption:
     def _authors_flags(self) -> dict[str, object]:
         """Flags that the manifest has set are no part of the skill: these values undo them."""
         skill, keys = self.copy.skill, (MODEL_KEY, USER_KEY)
-        record = self.context.placed.get(skill.entry)
+        record = self.context.placed.get(skill.path)
         if record and (origin := self.offered.get(record.source)) and origin.file != skill.file:
             theirs = _frontmatter(files_of(origin)).data
             return {key: theirs.get(key) for key in keys}

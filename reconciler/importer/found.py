@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from reconciler.claims.agent import Entry
 from reconciler.claims.context import Context
+from reconciler.core.digests import digest
+from reconciler.core.layers import GLOBAL
+from reconciler.core.servers import Server
 from reconciler.importer.pasted import dialect_of, pasted_servers, project_of
 from reconciler.manifest.edit import project_layer
-from reconciler.model import GLOBAL, Server, digest
 
 _ROW_KEYS = ("id", "name", "config", "disabled")
 

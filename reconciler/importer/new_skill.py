@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 
 from reconciler.claims.contents import generated
-from reconciler.errors import Failure, unloadable
+from reconciler.core.problems import Code, Failure, unloadable
+from reconciler.core.skills import File
 from reconciler.formats.frontmatter import Frontmatter, read_head
 from reconciler.formats.text import Text
 from reconciler.manifest.layers import slug
-from reconciler.model import File
 
 
 def new_skill(text: str, path: str, given: Mapping[str, str]) -> tuple[str, File]:
@@ -28,7 +28,7 @@ def new_skill(text: str, path: str, given: Mapping[str, str]) -> tuple[str, File
     values |= given
     for key, option in (("name", "NAME"), ("description", "--description")):
         if not values[key]:
-            raise Failure(f"the skill has no {key}", hint=f"Give {option}.")
+            raise Failure(Code.LEFT_OUT, f"the skill has no {key}", hint=f"Give {option}.")
     file = generated(document.rewrite(values))
     assert isinstance(file.content, bytes)
     if problem := read_head(file.content, path, "").problem:

@@ -4,13 +4,13 @@ import os
 from typing import Any
 
 from reconciler.claims.entries import read_entry, reader
-from reconciler.errors import Failure, located
+from reconciler.core.machine import load_module
+from reconciler.core.problems import Code, Failure, located
+from reconciler.core.references import NAME
+from reconciler.core.servers import Server
 from reconciler.formats.json_edit import Json
 from reconciler.formats.tree import dig
-from reconciler.machine import load_module
 from reconciler.manifest.load import HTTP_TYPES
-from reconciler.model import Server
-from reconciler.references import NAME
 
 PASTED = "pasted"
 _SERVER_MAPS = (("mcpServers",), ("servers",), ("mcp", "servers"))
@@ -72,7 +72,7 @@ def _server_maps(text: str) -> list[tuple[str | None, dict[str, Any]]]:
     if found := [(folder, servers) for folder, servers in maps if isinstance(servers, dict)]:
         return found
     if any(isinstance(dig(data, (key,)), str) for key in _TELLING_KEYS):
-        raise Failure("this server has no name", hint='Wrap it as {"NAME": {...}}.')
+        raise Failure(Code.LEFT_OUT, "this server has no name", hint='Wrap it as {"NAME": {...}}.')
     entries = {name: entry for name, entry in (data or {}).items() if isinstance(entry, dict)}
     is_bare_map = any(_TELLING_KEYS & entry.keys() for entry in entries.values())
     return [(None, entries)] if is_bare_map else []

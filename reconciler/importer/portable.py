@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from reconciler.changes import flattened
-from reconciler.credentials import secret_name, spans_in
-from reconciler.errors import Failure
+from reconciler.core.changes import flattened
+from reconciler.core.credentials import secret_name, spans_in
+from reconciler.core.problems import Code, Failure
+from reconciler.core.references import escape, variable_name
+from reconciler.core.servers import SERVER_NAME, Js, Server, Value
 from reconciler.formats.yaml_emit import quoted
 from reconciler.importer.pasted import PASTED, read_reference
-from reconciler.model import SERVER_NAME, Js, Server, Value
-from reconciler.references import escape, variable_name
 
 _SHAPE = "its `{key}` has a shape that a manifest cannot hold"
 _REFUSED = {
@@ -34,7 +34,9 @@ def portable(name: str, server: Server, origin: str, project: str | None, say: S
     """
     if not SERVER_NAME.fullmatch(name):
         proposal = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-")[-32:] or "server"
-        raise Failure(f"dsh refuses this name; rename it, say to {proposal}, which changes its tools' names")
+        raise Failure(
+            Code.LEFT_OUT, f"dsh refuses this name; rename it, say to {proposal}, which changes its tools' names"
+        )
     server = _verbatim(server) if origin == "dsh" else server
     extra = dict(server.extra.get(origin, {}))
     server = _absorb(server._replace(extra={}), extra, say)
@@ -83,16 +85,16 @@ def _check_transport(server: Server, extra: dict[str, Any], origin: str) -> None
     if not kind and origin != "dsh" and str(server.url).partition("?")[0].rstrip("/").endswith("/sse"):
         kind = "sse"
     if kind in ("sse", "ws"):
-        raise Failure(f"it uses {kind.upper()}, and only stdio and streamable HTTP are supported")
+        raise Failure(Code.LEFT_OUT, f"it uses {kind.upper()}, and only stdio and streamable HTTP are supported")
     for key in ("command", "url", "entry", "tcp"):
         if key in extra:
-            raise Failure(_SHAPE.format(key=key))
+            raise Failure(Code.LEFT_OUT, _SHAPE.format(key=key))
     if not (server.command or server.url):
-        raise Failure("it has no command or url")
+        raise Failure(Code.LEFT_OUT, "it has no command or url")
     if kind or (server.command and (server.url or server.headers)) or (server.url and server.args):
-        raise Failure("its transport, command and url do not agree")
+        raise Failure(Code.LEFT_OUT, "its transport, command and url do not agree")
     if isinstance(server.url, str) and not server.url.startswith(("http://", "https://", "${")):
-        raise Failure("its url is not an HTTP address")
+        raise Failure(Code.LEFT_OUT, "its url is not an HTTP address")
 
 
 def _check_extra(extra: dict[str, Any]) -> None:
@@ -102,10 +104,10 @@ def _check_extra(extra: dict[str, Any]) -> None:
             continue
         for pattern, reason in _REFUSED.items():
             if re.fullmatch(pattern, key):
-                raise Failure(reason.format(key=key))
+                raise Failure(Code.LEFT_OUT, reason.format(key=key))
     for key, value in flattened(extra):
         if isinstance(value, str | list | Js) and (spans_in(str(value)) or secret_name(key.rpartition(".")[2])):
-            raise Failure("a setting that only its agent knows seems to hold a credential")
+            raise Failure(Code.LEFT_OUT, "a setting that only its agent knows seems to hold a credential")
 
 
 def _lists_exceptions(key: str) -> bool:
@@ -127,7 +129,7 @@ def _translated(field: str, value: Value, project: str | None, say: Say) -> Valu
         if not builtin.startswith("workspace"):
             return "/"
         if not project:
-            raise Failure(f"{field} uses ${{{builtin}}}; import it with --project")
+            raise Failure(Code.LEFT_OUT, f"{field} uses ${{{builtin}}}; import it with --project")
         return escape(project)
 
     value = _EDITOR_VARIABLE.sub(editor_variable, value)
@@ -143,7 +145,10 @@ def _anchored(server: Server, project: str | None) -> Server:
         if not (isinstance(value, str) and _RELATIVE.match(value)):
             return value
         if not isinstance(base, str):
-            raise Failure(f"its {field} is relative to the folder in which the agent starts; import it with --project")
+            raise Failure(
+                Code.LEFT_OUT,
+                f"its {field} is relative to the folder in which the agent starts; import it with --project",
+            )
         return os.path.normpath(f"{base}/{value}").replace(os.sep, "/")
 
     root = project and escape(project)

@@ -3,17 +3,18 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from reconciler.changes import differing
 from reconciler.claims.context import Context
+from reconciler.core.changes import differing
+from reconciler.core.layers import GLOBAL
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.core.references import required_variables
+from reconciler.core.servers import Server, Value
 from reconciler.disk import within
-from reconciler.errors import Failure, Problem
 from reconciler.importer.found import Found
 from reconciler.importer.portable import portable
 from reconciler.importer.variables import Variables
 from reconciler.manifest.edit import Draft, definition, spelled_argument
 from reconciler.manifest.layers import Manifest, localized
-from reconciler.model import GLOBAL, Server, Value
-from reconciler.references import required_variables
 
 
 def _definitions(manifest: Manifest) -> dict[tuple[str, str], Server]:
@@ -83,13 +84,15 @@ class ServerImport:
             if fields and not replace:
                 what = found.agent or "FILE"
                 hint = f"To take this one instead, run `skillmcp import {what} --overwrite {found.name}`."
-                raise Failure(f"it differs in {', '.join(fields)} from the manifest's {found.name}", hint=hint)
+                raise Failure(
+                    Code.LEFT_OUT, f"it differs in {', '.join(fields)} from the manifest's {found.name}", hint=hint
+                )
             if server == known or (declared and not replace):
                 return
         if found.beside:
             said.append(f"its {', '.join(found.beside)} stays in this row, but does not reach other machines")
         self.entries[key] = self.variables.protect(found.name, server, dict(known.values()) if known else {})
-        self.notes += [Problem(f"server {found.name}: {text}", found.where) for text in said]
+        self.notes += [Problem(Code.LEFT_OUT, f"server {found.name}: {text}", found.where) for text in said]
 
     def _with_portable_paths(self, server: Server, found: Found) -> Server:
         """Spell the paths that were resolved against a project so that they hold on other machines."""
@@ -138,7 +141,7 @@ class ServerImport:
         for agent in map(self.context.agent, tuple(agents)):
             if reason := agent.refusal(name, self._localized(server)):
                 agents.remove(agent.name)
-                self.notes.append(Problem(f"server {name} is kept from {agent.title}: {reason}"))
+                self.notes.append(Problem(Code.LEFT_OUT, f"server {name} is kept from {agent.title}: {reason}"))
         return {"agents": agents} if agents and len(agents) < len(self.context.manifest.agents) else {}
 
     def advice(self, manifest: Manifest, saved: Collection[str]) -> Iterator[Problem]:
@@ -157,7 +160,7 @@ class ServerImport:
             options = " ".join(f"--overwrite {name}" for name in stale)
             message = "the manifest has a reference, a full path or a switch that some entries on this machine lack"
             when = "Once those variables are set, replace" if unset else "Replace"
-            yield Problem(message, hint=f"{when} them with `skillmcp apply {options}`.")
+            yield Problem(Code.LEFT_OUT, message, hint=f"{when} them with `skillmcp apply {options}`.")
 
     def _is_in_the_way(self, found: Found, imported: Server) -> bool:
         """Whether the next plan will find a conflict between this entry and its imported form."""

@@ -5,13 +5,14 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from reconciler import credentials
 from reconciler.claims.context import Context
+from reconciler.core import credentials
+from reconciler.core.layers import GLOBAL
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.core.skills import OFF, SKILL_FILE, SKILL_NAME, Skill
 from reconciler.disk import entries, read_text
-from reconciler.errors import Failure, Problem
 from reconciler.manifest.edit import Draft, left_out, project_layer, spelled_path, switch
 from reconciler.manifest.layers import inherit
-from reconciler.model import GLOBAL, OFF, SKILL_FILE, SKILL_NAME, Skill
 from reconciler.sources.git.address import parse_address, split_skill
 
 
@@ -42,7 +43,7 @@ class SkillImport:
         except (ValueError, Failure):
             data = None
         if not isinstance(data, dict):
-            self.notes.append(Problem("left out: it is not the JSON that its tool writes", path))
+            self.notes.append(Problem(Code.LEFT_OUT, "left out: it is not the JSON that its tool writes", path))
         return data if isinstance(data, dict) else {}
 
     def _skills_cli(self) -> Iterator[Recorded]:
@@ -71,7 +72,7 @@ class SkillImport:
             address = self._folder(str(root.get("path"))) if local else f"{root.get('url')}{_ref(root)}"
             folders = root["roots"] if isinstance(root.get("roots"), list) else []
             skills = (skill for folder in folders for skill in self._in("dsh", self.machine.path(str(folder))))
-            yield Recorded(address, "*", path, off=tuple(s.head.name for s in skills if s.head.flags == OFF))
+            yield Recorded(address, "*", path, off=tuple(s.metadata.name for s in skills if s.metadata.flags == OFF))
 
     def _find_skill(self) -> Iterator[Recorded]:
         root = self.context.disk.repository(self.context.disk.real(self.machine.cwd))
@@ -86,20 +87,20 @@ class SkillImport:
                 if source := self._json(path).get("source"):
                     skill = self.context.disk.skill(entry.path)
                     address = split_skill(str(source))[0] if source != "node_modules-sync" else ""
-                    yield Recorded(address, skill.head.name if skill else entry.name, path, layer)
+                    yield Recorded(address, skill.metadata.name if skill else entry.name, path, layer)
 
     def _folder(self, path: str) -> str:
         return spelled_path(os.path.realpath(path), self.context.manifest, self.machine)
 
     def _in(self, agent: str, root: str) -> list[Skill]:
         skills = self.context.agent(agent).skills_in(self.context.disk.real(root), self.context.placed)
-        return [skill for skill in skills if not skill.head.problem]
+        return [skill for skill in skills if not skill.metadata.problem]
 
     def write(self, draft: Draft) -> None:
         for recorded in self.recorded:
             self._record(draft, recorded)
         own = [skill for root in self.context.agent("dsh").skill_roots(None) for skill in self._in("dsh", root)]
-        taken = {skill.head.name for skill in own} | {r.name for r in self.recorded if r.layer == GLOBAL}
+        taken = {skill.metadata.name for skill in own} | {r.name for r in self.recorded if r.layer == GLOBAL}
         taken |= {record.label.name for record in self.context.placed.values()}
         for agent in (agent for agent in self.agents if self.context.agent(agent).lends_skills):
             self._borrow(draft, agent, taken)
@@ -114,7 +115,9 @@ class SkillImport:
         remote = None if is_folder else parse_address(address)
         has_credentials = credentials.in_address(address)
         if not (is_folder or remote) or has_credentials or not (name == "*" or SKILL_NAME.fullmatch(name)):
-            self.notes.append(Problem(f"left out skill {name}: a manifest cannot hold its name or its source", where))
+            self.notes.append(
+                Problem(Code.LEFT_OUT, f"left out skill {name}: a manifest cannot hold its name or its source", where)
+            )
             return
         source = draft.source(address, remote.name if remote else os.path.basename(address), optional=is_folder)
         layer = self.layer if layer == GLOBAL else layer
@@ -131,19 +134,19 @@ class SkillImport:
             source = draft.source(address, agent, optional=True)
             _add(draft, self.layer, "skills", f"{source}/*", switch(True))
             for skill in skills:
-                name = skill.head.name
+                name = skill.metadata.name
                 if name in taken or self.context.agent(agent).flags_of(skill, None) == OFF:
                     _add(draft, self.layer, "skills", f"{source}/{name}", left_out())
                     reason = "another has its name" if name in taken else "it is off"
-                    self.notes.append(Problem(f"left out skill {name}: {reason}", skill.entry))
-        taken.update(skill.head.name for skill in skills)
+                    self.notes.append(Problem(Code.LEFT_OUT, f"left out skill {name}: {reason}", skill.path))
+        taken.update(skill.metadata.name for skill in skills)
 
     def _own_switches(self, draft: Draft, own: list[Skill]) -> None:
         """Skills that have been switched off in their own files."""
         base = [self.context.manifest.base.skills]
-        winners = {skill.head.name: skill for skill in reversed(own)}
+        winners = {skill.metadata.name: skill for skill in reversed(own)}
         for name, skill in sorted(winners.items()):
-            if skill.head.flags == OFF and not inherit(base, "dsh", self.machine, name).switch:
+            if skill.metadata.flags == OFF and not inherit(base, "dsh", self.machine, name).switch:
                 _add(draft, GLOBAL, "skills", name, switch(False))
 
     def _hub_switches(self, draft: Draft, section: str, file: str) -> None:
@@ -174,7 +177,7 @@ class SkillImport:
         root, _, path = key.partition(":")
         entry = os.path.join(roots.get(root, root), path.removesuffix("/" + SKILL_FILE))
         skill = self.context.disk.skill(entry, flat=entry.endswith(".md"))
-        return skill.head.name if skill and not skill.head.problem else None
+        return skill.metadata.name if skill and not skill.metadata.problem else None
 
 
 def _add(draft: Draft, layer: str, section: str, key: str, value: Any) -> None:

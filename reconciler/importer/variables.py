@@ -5,14 +5,14 @@ from collections import ChainMap
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, count
 
-from reconciler import credentials
-from reconciler.changes import Edit
 from reconciler.claims.context import Context
+from reconciler.core import credentials
+from reconciler.core.changes import Edit
+from reconciler.core.problems import Code, Failure, Problem, located
+from reconciler.core.references import NAME, Ref, parse, refs_in, resolve, unparse, variable_name
+from reconciler.core.servers import Js, Server, Value
 from reconciler.disk import Disk, read, read_text
-from reconciler.errors import Failure, Problem, located
 from reconciler.formats import dotenv
-from reconciler.model import Js, Server, Value
-from reconciler.references import NAME, Ref, parse, refs_in, resolve, unparse, variable_name
 
 # dsh will not boot on a .env that sets one of these.
 _RESERVED = re.compile(
@@ -76,7 +76,7 @@ class Variables:
                 return value
             if isinstance(value, Js):
                 if credentials.expression_spans(server, field, value):
-                    raise Failure(f"the expression in {field} seems to hold a credential")
+                    raise Failure(Code.LEFT_OUT, f"the expression in {field} seems to hold a credential")
                 return value
             value = unparse(self._without_secret_default(server, field, part) for part in parse(value))
 
@@ -132,7 +132,7 @@ class Variables:
             elif set(saved) & set(variables):
                 hint = f"It does not read dsh's .env, where the values are saved. {hint}"
             whose = "" if self.context.manifest.agents == ("dsh",) else f", for {agent.title}"
-            yield Problem(f"variables to set: {', '.join(variables)}{whose}", hint=hint)
+            yield Problem(Code.LEFT_OUT, f"variables to set: {', '.join(variables)}{whose}", hint=hint)
 
     def saved_in(self, path: str, disk: Disk) -> tuple[Edit | None, list[str]]:
         """The edit that stores the values in a `.env` file, and the variables that it adds."""
@@ -143,7 +143,7 @@ class Variables:
             return None, []
         if disk.tracked(path):
             hint = "Untrack it, or import without --save-secrets."
-            raise Failure("git tracks this file, so no secret is saved in it", path, hint=hint)
+            raise Failure(Code.LEFT_OUT, "git tracks this file, so no secret is saved in it", path, hint=hint)
         with located(path):
             return Edit(path, read(path), dotenv.with_values(text, values).encode(), True), list(values)
 

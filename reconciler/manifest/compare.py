@@ -4,10 +4,12 @@ import posixpath
 from collections.abc import Mapping
 from typing import Any
 
-from reconciler.changes import Change, Label, compared
+from reconciler.core.changes import Change, Label, compared
+from reconciler.core.digests import digest, sha256
+from reconciler.core.layers import GLOBAL
+from reconciler.core.skills import SKILL_FILE
 from reconciler.manifest.layers import Manifest, Rule, is_glob
 from reconciler.manifest.lock import Pins, pin_changes
-from reconciler.model import GLOBAL, SKILL_FILE, digest, sha256
 
 _WORDS = {True: "on", False: "off"}
 

@@ -7,19 +7,20 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
+from reconciler.core.layers import GLOBAL
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Failure, located
+from reconciler.core.servers import Server
 from reconciler.disk import within
-from reconciler.errors import Failure, located
 from reconciler.formats import yaml_edit
 from reconciler.formats.brackets import Member
 from reconciler.formats.frontmatter import boolean
 from reconciler.formats.text import Splice
 from reconciler.formats.yaml_emit import Inline, inline
 from reconciler.formats.yaml_read import Plain, Yaml
-from reconciler.machine import Machine
 from reconciler.manifest import mapped
 from reconciler.manifest.layers import Manifest, is_glob, slug
 from reconciler.manifest.load import BUILTIN
-from reconciler.model import GLOBAL, Server
 
 TEMPLATE = """\
 # The skills and MCP servers of your coding agents.

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from reconciler.errors import Problem
-from reconciler.machine import Machine
-from reconciler.model import GLOBAL, OFF, ON, Flags, Js, Server, Value
-from reconciler.references import Ref, escape, parse, unparse
+from reconciler.core.layers import GLOBAL
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Problem
+from reconciler.core.references import Ref, escape, parse, unparse
+from reconciler.core.servers import Js, Server, Value
+from reconciler.core.skills import OFF, ON, Flags
 
 MANIFEST = "skillmcp.yaml"
 DEFAULT_AGENTS = ("dsh",)

@@ -6,18 +6,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from reconciler import __version__, credentials
+from reconciler import __version__
 from reconciler.cache import store
+from reconciler.core import credentials
+from reconciler.core.digests import sha256
+from reconciler.core.layers import GLOBAL
+from reconciler.core.machine import Machine, modules_in
+from reconciler.core.problems import Code, Failure, Problem, did_you_mean, located, raise_all
+from reconciler.core.references import NAME
+from reconciler.core.servers import SERVER_NAME, Server
+from reconciler.core.skills import SKILL_NAME
 from reconciler.disk import Disk, read
-from reconciler.errors import Failure, Problem, located, nearest, raise_all
 from reconciler.formats.frontmatter import boolean
 from reconciler.formats.yaml_read import Node, Plain, Yaml, typed
-from reconciler.machine import Machine, modules_in
 from reconciler.manifest import mapped
 from reconciler.manifest.layers import DEFAULT_AGENTS, MANIFEST, Layer, Manifest, Rule, Rules, Source, When, is_glob
 from reconciler.manifest.validate import validate
-from reconciler.model import GLOBAL, SERVER_NAME, SKILL_NAME, Server, sha256
-from reconciler.references import NAME
 
 BUILTIN = "builtin"
 HTTP_TYPES = ("http", "streamable-http", "streamable_http", "streamablehttp")
@@ -38,7 +42,7 @@ def load(text: str, path: str, cache: str | None = None, parsed: Yaml | None = N
     with located(path):
         document = parsed or Yaml(text, as_typed=True)
     if not document.data:
-        raise Failure("the manifest is empty", path, 1, "Write `version: 1` to manage nothing.")
+        raise Failure(Code.INVALID_MANIFEST, "the manifest is empty", path, 1, "Write `version: 1` to manage nothing.")
     digest = sha256(text.encode())
     stamp = cache and os.path.join(cache, "valid", sha256(os.fsencode(path))[:16])
     passed = f"{__version__} {digest}".encode()
@@ -57,7 +61,7 @@ def no_manifest(path: str, machine: Machine, hint: str = "Check the path.") -> F
     top = disk.repository(disk.real(machine.cwd))
     if top and os.path.isfile(above := os.path.join(top, MANIFEST)):
         hint = f"This repository has one at its top: run the command there, or add -f {machine.short(above)}."
-    return Failure("there is no manifest", path, hint=hint)
+    return Failure(Code.INVALID_MANIFEST, "there is no manifest", path, hint=hint)
 
 
 def _listed(value: Any) -> tuple[str, ...]:
@@ -98,7 +102,7 @@ class _Loader:
             self.invalid.update(path_in_file[:depth] for depth in range(len(path_in_file) + 1))
 
     def fail(self, path: Path, message: str, hint: str | None = None) -> None:
-        self.problems.append(Problem(message, self.path, self.document.line(path), hint))
+        self.problems.append(Problem(Code.INVALID_MANIFEST, message, self.path, self.document.line(path), hint))
 
     def entries(self, path: Path) -> Iterator[tuple[str, Any, int]]:
         """The key, value and line of each entry of the map at `path`."""
@@ -158,7 +162,9 @@ class _Loader:
         names, known = tuple(dict.fromkeys(name.lower() for name in _listed(value))), modules_in("agents")
         for name in names:
             if name not in known:
-                self.fail((*path, key), f"unknown agent {name!r}", nearest(name, known) or f"Use {', '.join(known)}.")
+                self.fail(
+                    (*path, key), f"unknown agent {name!r}", did_you_mean(name, known) or f"Use {', '.join(known)}."
+                )
         return names
 
     def when(self, path: Path, options: dict[str, Any]) -> When | None:
@@ -181,7 +187,7 @@ class _Loader:
         if slash and source == BUILTIN:
             self.sources.setdefault(BUILTIN, Source(BUILTIN, BUILTIN, line=rule.line))
         elif slash and source not in self.sources:
-            hint = nearest(source, self.sources) or "Declare it under `sources`, then write SOURCE/NAME here."
+            hint = did_you_mean(source, self.sources) or "Declare it under `sources`, then write SOURCE/NAME here."
             self.fail(path, f"unknown source {source!r}", hint)
         if not is_glob(name) and not SKILL_NAME.fullmatch(rule.name):
             self.fail(path, f"{name!r} is not a skill's name", "Use lower-case letters, digits and single hyphens.")
@@ -244,4 +250,6 @@ class _Loader:
         for steps in dict.fromkeys([*fields, *credentials.in_extra(value.get("extra"), ("extra",))]):
             message = f"{'.'.join(steps)} of server {name} looks like a credential"
             line = self.document.line((*path, *steps))
-            self.warnings.append(Problem(message, self.path, line, "Write a reference instead, as in ${TOKEN}."))
+            self.warnings.append(
+                Problem(Code.INVALID_MANIFEST, message, self.path, line, "Write a reference instead, as in ${TOKEN}.")
+            )

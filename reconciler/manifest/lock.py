@@ -5,11 +5,13 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from reconciler.changes import Change, Label, compared
-from reconciler.errors import Failure, Problem, raise_all
+from reconciler.core.changes import Change, Label, compared
+from reconciler.core.digests import sha256
+from reconciler.core.layers import GLOBAL
+from reconciler.core.problems import Code, Failure, Problem, raise_all
+from reconciler.core.skills import File
 from reconciler.formats.json_edit import Json
 from reconciler.manifest.validate import validate
-from reconciler.model import GLOBAL, File, sha256
 
 Pin = dict[str, Any]
 """See `schema.Pin`."""
@@ -27,8 +29,11 @@ def load_pins(text: str | None, path: str) -> Pins:
     try:
         document = Json(text)
     except Failure as failure:
-        raise Failure(failure.problem.message, path, failure.problem.line, hint) from None
-    raise_all(Problem(bad.message, path, document.line(bad.path), hint) for bad in validate("lock", document.data))
+        raise Failure(Code.INVALID_LOCK, failure.problem.message, path, failure.problem.line, hint) from None
+    raise_all(
+        Problem(Code.INVALID_LOCK, bad.message, path, document.line(bad.path), hint)
+        for bad in validate("lock", document.data)
+    )
     return dict(document.data["sources"])
 
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import ConfigDict, Field, TypeAdapter, WithJsonSchema, with_config
 from typing_extensions import TypedDict
 
-from reconciler.machine import modules_in
+from reconciler.core.machine import modules_in
 
 strict = with_config(ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True))
 

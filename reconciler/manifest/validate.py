@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from reconciler.core.problems import did_you_mean
+from reconciler.core.servers import Js
 from reconciler.disk import read
-from reconciler.errors import nearest
 from reconciler.manifest import mapped
-from reconciler.model import Js
 
 _EXPECTED = {
     "dict_type": "a map",
@@ -60,7 +60,7 @@ def _worded(schema: Any, path: tuple[Any, ...], details: list[Any]) -> Invalid:
     kinds = {detail["type"]: detail for detail in details}
     if "extra_forbidden" in kinds:
         keys = sorted(set(_keys_at(schema, schema, path[:-1])))
-        return Invalid(path, f"unknown key {where}", nearest(path[-1], keys) or f"Use one of: {', '.join(keys)}.")
+        return Invalid(path, f"unknown key {where}", did_you_mean(path[-1], keys) or f"Use one of: {', '.join(keys)}.")
     if "missing" in kinds:
         return Invalid(path, f"{where} is missing", "Add it.")
     if path == ("version",):

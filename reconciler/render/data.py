@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from reconciler.changes import Change, Report, differing
-from reconciler.render.masking import mask_sides
+from reconciler.core.changes import Change, Report, differing
+from reconciler.core.masking import mask_sides
 from reconciler.render.text import order
 
 

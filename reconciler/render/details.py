@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from reconciler.changes import flattened
-from reconciler.render.masking import printable
+from reconciler.core.changes import flattened
+from reconciler.core.masking import printable
 from reconciler.render.text import paint, shown
 
 if TYPE_CHECKING:

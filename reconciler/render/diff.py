@@ -11,9 +11,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from reconciler.changes import Change, Edit
-from reconciler.credentials import MASK, issued_spans, replace_spans
-from reconciler.render.masking import mask_sides, mask_text, printable
+from reconciler.core.changes import Change, Edit
+from reconciler.core.credentials import MASK, issued_spans, replace_spans
+from reconciler.core.masking import mask_sides, mask_text, printable
 from reconciler.render.settings import mask_lines, mask_yaml
 from reconciler.render.text import paint
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from reconciler.changes import Change, Report
-from reconciler.render.masking import mask_sides, printable
+from reconciler.core.changes import Change, Report
+from reconciler.core.masking import mask_sides, printable
 from reconciler.render.text import (
     DIFFERENCES,
     by_layer,

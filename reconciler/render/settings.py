@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from reconciler.credentials import (
+from reconciler.core.credentials import (
     MASK,
     Span,
     argument_spans,
@@ -15,7 +15,7 @@ from reconciler.credentials import (
     secret_name,
     spans_in,
 )
-from reconciler.model import Js, Server
+from reconciler.core.servers import Js, Server
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 

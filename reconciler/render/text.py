@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from reconciler.changes import Change, differing, flattened
-from reconciler.errors import Problem
-from reconciler.model import GLOBAL
-from reconciler.render.masking import mask_sides, printable
+from reconciler.core.changes import Change, differing, flattened
+from reconciler.core.layers import GLOBAL
+from reconciler.core.masking import mask_sides, printable
+from reconciler.core.problems import Problem
 
 SIGNS = {"create": "+", "update": "~", "delete": "-", "adopt": "=", "forget": ".", "conflict": "!"}
 _COLOURS = {"create": 32, "update": 33, "delete": 31, "adopt": 36, "forget": 36, "conflict": 35}

@@ -13,11 +13,11 @@ network, also has `travels(address, manifest, machine)`.
 from collections.abc import Callable, Container, Mapping
 from typing import NamedTuple
 
+from reconciler.core.machine import Machine
+from reconciler.core.skills import Skill
 from reconciler.disk import Disk
-from reconciler.machine import Machine
 from reconciler.manifest.layers import Source
 from reconciler.manifest.lock import Pin, Pins
-from reconciler.model import Skill
 
 
 class NotCached(Exception):

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 
+from reconciler.core.problems import Code, Problem
+from reconciler.core.skills import SKILL_FILE, Skill, SkillMetadata
 from reconciler.disk import entries, folder_files, is_folder, read, within
-from reconciler.errors import Problem
 from reconciler.formats.frontmatter import NO_FRONTMATTER
-from reconciler.model import SKILL_FILE, Head, Skill
 from reconciler.sources import Offer, Request
 
 MAX_DEPTH = 6
@@ -46,16 +46,18 @@ def by_name(found: dict[str, Skill], text_of: Callable[[Skill], object]) -> Offe
     ranks = sorted(map(_rank, found))
     for place, _, path in ranks:
         skill = found[path]
-        rival = skills.get(skill.head.name)
-        if not rival or (rival.head.problem and not skill.head.problem):
-            skills[skill.head.name] = skill
-            unlisted.discard(skill.head.name)
-            if skill.head.internal or (place == 2 and ranks[0][0] < 2):
-                unlisted.add(skill.head.name)
+        rival = skills.get(skill.metadata.name)
+        if not rival or (rival.metadata.problem and not skill.metadata.problem):
+            skills[skill.metadata.name] = skill
+            unlisted.discard(skill.metadata.name)
+            if skill.metadata.internal or (place == 2 and ranks[0][0] < 2):
+                unlisted.add(skill.metadata.name)
     losers = (
-        s for path, s in found.items() if skills[s.head.name] is not s and not (s.head.problem or is_sample(path))
+        s
+        for path, s in found.items()
+        if skills[s.metadata.name] is not s and not (s.metadata.problem or is_sample(path))
     )
-    twins = {loser.head.name: loser for loser in losers if text_of(loser) != text_of(skills[loser.head.name])}
+    twins = {loser.metadata.name: loser for loser in losers if text_of(loser) != text_of(skills[loser.metadata.name])}
     return Offer(skills, unlisted, twins=twins)
 
 
@@ -68,7 +70,7 @@ def folder_offer(request: Request, top: str, *, copied: bool = False) -> Offer:
         if copied:
             target = str(skill.target)
             skill = skill._replace(target=None, listed=lambda: folder_files(target, confined=True))
-        found[path] = Skill(skill.head, skill.entry, skill.file, skill.target, request.source.name, skill.listed)
+        found[path] = Skill(skill.metadata, skill.path, skill.file, skill.target, request.source.name, skill.listed)
 
     def is_skill(path: str) -> bool:
         entry = request.disk.entry(top + os.sep + path.replace("/", os.sep)) if path else top
@@ -76,8 +78,8 @@ def folder_offer(request: Request, top: str, *, copied: bool = False) -> Offer:
             return True
         if skill := request.disk.skill(entry):
             if copied and not within(skill.file, str(skill.target)):
-                problem = Problem("this link leads out of the skill", os.path.join(entry, SKILL_FILE))
-                skill = skill._replace(head=Head(os.path.basename(entry), problem=problem))
+                problem = Problem(Code.NOT_FOUND, "this link leads out of the skill", os.path.join(entry, SKILL_FILE))
+                skill = skill._replace(metadata=SkillMetadata(os.path.basename(entry), problem=problem))
             add(path, skill)
         return skill is not None
 
@@ -93,7 +95,7 @@ def folder_offer(request: Request, top: str, *, copied: bool = False) -> Offer:
                     yield entry.name
             elif not (path or copied or entry.path in request.placed) and entry.name.endswith(".md"):
                 flat = request.disk.skill(entry.path, flat=True)
-                if flat and not (flat.head.problem and flat.head.problem.message == NO_FRONTMATTER):
+                if flat and not (flat.metadata.problem and flat.metadata.problem.message == NO_FRONTMATTER):
                     add(entry.name, flat)
 
     for _ in skill_folders(is_skill, subfolders):

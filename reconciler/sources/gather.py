@@ -6,13 +6,13 @@ from functools import partial
 from types import ModuleType
 from typing import NamedTuple
 
-from reconciler import credentials
+from reconciler.core import credentials
+from reconciler.core.machine import Machine, load_module, modules_in
+from reconciler.core.problems import Code, Failure, Problem, did_you_mean, located, raise_all
+from reconciler.core.skills import Skill
 from reconciler.disk import Disk
-from reconciler.errors import Failure, Problem, located, nearest, raise_all
-from reconciler.machine import Machine, load_module, modules_in
 from reconciler.manifest.layers import Manifest, Rule, Source, is_glob
 from reconciler.manifest.lock import Pins
-from reconciler.model import Skill
 from reconciler.sources import Absent, NotCached, Offer, Request
 
 FETCHES_AT_ONCE = 12
@@ -37,7 +37,7 @@ class Stock(NamedTuple):
 def refuse_credentials(address: str) -> None:
     """For an address that no manifest has vetted, before any message can quote it."""
     if credentials.in_address(address):
-        raise Failure("the address holds credentials", hint=credentials.ADDRESS_HINT)
+        raise Failure(Code.NOT_FOUND, "the address holds credentials", hint=credentials.ADDRESS_HINT)
 
 
 def kind_of(address: str) -> ModuleType:
@@ -45,7 +45,7 @@ def kind_of(address: str) -> ModuleType:
         if (kind := load_module("sources.kinds", name)).accepts(address):
             return kind
     hint = "Write ./folder, owner/repo, a git URL or npm:PACKAGE. `#` names a branch, tag or commit."
-    raise Failure(f"{address!r} is not the address of a source", hint=hint)
+    raise Failure(Code.NOT_FOUND, f"{address!r} is not the address of a source", hint=hint)
 
 
 def _side_by_side(work: Callable[[Request], None], requests: Iterable[Request]) -> None:
@@ -83,7 +83,7 @@ def open_all(requests: Iterable[Request], network: Network, where: str) -> tuple
             with located(where, source.line):
                 offers[source.name] = kind_of(source.address).offer(request)
         except Absent as absent:
-            problem = Problem(f"source {source.name}: {absent}", where, source.line)
+            problem = Problem(Code.NOT_FOUND, f"source {source.name}: {absent}", where, source.line)
             if source.optional:
                 notes.append(problem._replace(message=f"skipped the optional {problem.message}"))
             else:
@@ -93,7 +93,9 @@ def open_all(requests: Iterable[Request], network: Network, where: str) -> tuple
                 uncached.append(request._replace(online=True))
             else:
                 hint = "Run once without --offline."
-                problems.append(Problem(f"source {source.name} is not in the cache", where, source.line, hint))
+                problems.append(
+                    Problem(Code.NOT_FOUND, f"source {source.name} is not in the cache", where, source.line, hint)
+                )
         except Failure as failure:
             problems.extend(p._replace(message=f"source {source.name}: {p.message}") for p in failure.problems)
         return source.name
@@ -143,14 +145,14 @@ def gather(
         source, skills = str(rule.source), offers[str(rule.source)].skills
         pin, needed = offers[source].pin, rule.on is not False and not is_glob(rule.name)
         if rule.name in skills:
-            if pin and needed and source in unpin and (fault := skills[rule.name].head.problem):
+            if pin and needed and source in unpin and (fault := skills[rule.name].metadata.problem):
                 message = f"source {source} keeps its pin, since its newest {rule.name} is broken: {fault.message}"
                 hint = f"Report it upstream, or run `skillmcp disable {rule.key}` and update again."
                 problems.append(fault._replace(message=message, hint=hint))
         elif needed and not manifest.sources[source].optional:
             problems.append(_lacks(manifest, rule, offers[source], pins_for(source)))
         elif not (is_glob(rule.name) and any(map(rule.matches, skills))):
-            notes.append(Problem(f"{rule.key} matches no skill", manifest.path, rule.line))
+            notes.append(Problem(Code.NOT_FOUND, f"{rule.key} matches no skill", manifest.path, rule.line))
     raise_all(problems)
     chosen = [
         skill
@@ -160,10 +162,12 @@ def gather(
         if chooses(source, name, name not in offer.unlisted)
     ]
     for skill in chosen:
-        if twin := offers[str(skill.source)].twins.get(skill.head.name):
-            message = f"source {skill.source} has two skills named {skill.head.name}: {skill.entry} is taken, not {twin.entry}"
+        if twin := offers[str(skill.source)].twins.get(skill.metadata.name):
+            message = f"source {skill.source} has two skills named {skill.metadata.name}: {skill.path} is taken, not {twin.path}"
             hint = "For the other, add its folder as a source of its own."
-            notes.append(Problem(message, manifest.path, manifest.sources[str(skill.source)].line, hint))
+            notes.append(
+                Problem(Code.NOT_FOUND, message, manifest.path, manifest.sources[str(skill.source)].line, hint)
+            )
     return Stock(offers, chosen, {name: offer.pin for name, offer in offers.items() if offer.pin}, notes)
 
 
@@ -177,10 +181,10 @@ def _lacks(manifest: Manifest, rule: Rule, offer: Offer, earlier: Pins) -> Probl
         else:
             message += f" at its newest commit {commit[:12]}"
             hint += " If it has gone, take it out of the manifest, or name an older commit after `#` in the address."
-    return Problem(message, manifest.path, rule.line, hint)
+    return Problem(Code.NOT_FOUND, message, manifest.path, rule.line, hint)
 
 
 def near(name: str, skills: Mapping[str, Skill]) -> str:
     """The hint for a name that a source lacks."""
     names = sorted(skills)
-    return nearest(name, names) or f"It has: {', '.join(names[:12]) or 'no skills'}{', ...' * (len(names) > 12)}."
+    return did_you_mean(name, names) or f"It has: {', '.join(names[:12]) or 'no skills'}{', ...' * (len(names) > 12)}."

@@ -15,19 +15,20 @@ from reconciler.agents.codex.config import (
 )
 from reconciler.agents.codex.merge import PERSONAL, PERSONAL_HINT, Merge, check_merge
 from reconciler.agents.codex.policy import POLICY, bars_model, is_plain, with_policy
-from reconciler.changes import Label
 from reconciler.claims.agent import Toggle
 from reconciler.claims.config_agent import ConfigAgent
 from reconciler.claims.contents import generated
 from reconciler.claims.context import Project
 from reconciler.claims.entries import spelled
 from reconciler.claims.slots import Claim, Slot
-from reconciler.credentials import spans_in
+from reconciler.core.changes import Label
+from reconciler.core.credentials import spans_in
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.core.servers import Server
+from reconciler.core.skills import OFF, ON, SKILL_FILE, USER_ONLY, File, Flags, Skill
 from reconciler.disk import content_of, files_of, read_file, within
-from reconciler.errors import Failure, Problem
 from reconciler.formats import tree
 from reconciler.formats.text import decode
-from reconciler.model import OFF, ON, SKILL_FILE, USER_ONLY, File, Flags, Server, Skill
 
 _INHERITED = ("HOME", "PATH", "USER", "LOGNAME", "SHELL", "LANG", "TERM", "TMPDIR", "TZ")
 
@@ -71,7 +72,7 @@ class Codex(ConfigAgent):
         return super().loads(skill) and is_plain(skill)
 
     def flags_of(self, skill: Skill, project: str | None) -> Flags:
-        barred = bars_model(read_file(os.path.join(skill.entry, POLICY)))
+        barred = bars_model(read_file(os.path.join(skill.path, POLICY)))
         return super().flags_of(skill, project) & (USER_ONLY if barred else ON)
 
     def opened_to_model(self, skill: Skill) -> Skill | None:
@@ -129,14 +130,20 @@ class Codex(ConfigAgent):
             switch = slot.child("enabled")
             if not on or self.context.original(switch) is False or (wider or {}).get("enabled") is False:
                 if self.context.other_owner(slot):  # to that manifest, the switch would be an edit by hand
-                    raise Failure("its switch lies inside another manifest's entry", hint="Switch it in that manifest")
+                    raise Failure(
+                        Code.UNSUPPORTED,
+                        "its switch lies inside another manifest's entry",
+                        hint="Switch it in that manifest",
+                    )
                 self.claim(switch, Claim(label, on, "switch", str(ON if on else OFF)), project)
         elif isinstance(wider, dict) and self._enabled_for_user(label.name, wider) != on:
             if project and project.shared and self._setting(None, Config.key, label.name) not in self.context.claims:
-                raise Failure(PERSONAL, hint=PERSONAL_HINT)
+                raise Failure(Code.UNSUPPORTED, PERSONAL, hint=PERSONAL_HINT)
             key = transport_of(wider) or "command"
             if on and spans_in(str(wider.get(key))):
-                raise Failure(f"its {key} holds a credential", hint="Define the server in this project")
+                raise Failure(
+                    Code.UNSUPPORTED, f"its {key} holds a credential", hint="Define the server in this project"
+                )
             entry = {key: wider.get(key), "enabled": True} if on else stand_in_for(wider)
             self.claim(slot, Claim(label, entry, detail=str(ON if on else OFF)), project)
 
@@ -172,7 +179,7 @@ class Codex(ConfigAgent):
     def check_place(self, slot: Slot, project: str) -> None:
         if not self._trusted & {project, self.project_root(project)}:
             message = f"Codex ignores the servers of {self.machine.short(project)} until you trust that folder"
-            self.context.notes.append(Problem(message))
+            self.context.notes.append(Problem(Code.UNSUPPORTED, message))
 
     def inherited_variables(self, folder: str | None = None) -> dict[str, str]:
         return {name: value for name, value in self.machine.env.items() if name in _INHERITED}

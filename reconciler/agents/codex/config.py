@@ -3,13 +3,13 @@
 from collections.abc import Container, Mapping
 from typing import Any
 
-from reconciler.changes import Vocabulary
 from reconciler.claims.config_agent import ServerMap
 from reconciler.claims.entries import read_entry, reader, seconds
-from reconciler.errors import Failure
+from reconciler.core.changes import Vocabulary
+from reconciler.core.problems import Code, Failure
+from reconciler.core.references import Ref
+from reconciler.core.servers import Server
 from reconciler.formats.documents import TomlConfig
-from reconciler.model import Server
-from reconciler.references import Ref
 
 STDIO_ONLY = ("command", "args", "env", "env_vars", "cwd")
 HTTP_ONLY = ("url", "http_headers", "env_http_headers", "bearer_token_env_var", "http_headers_helper", "oauth_resource")
@@ -68,21 +68,29 @@ def refuse_reference(field: str, ref: Ref) -> str:
     if field.startswith("env.") and ref.default is None:
         name = field.removeprefix("env.")
         raise Failure(
-            f"it forwards variables only whole and under their own name ({field})", hint=f"Write {name}: ${{{name}}}"
+            Code.UNSUPPORTED,
+            f"it forwards variables only whole and under their own name ({field})",
+            hint=f"Write {name}: ${{{name}}}",
         )
     if field.startswith("headers.") and ref.default is None:
-        raise Failure(f"it cannot mix text and a variable in {field}", hint="Put the whole value in one variable")
+        raise Failure(
+            Code.UNSUPPORTED,
+            f"it cannot mix text and a variable in {field}",
+            hint="Put the whole value in one variable",
+        )
     what = "a default" if ref.default is not None else "a variable"
-    raise Failure(f"it cannot expand {what} in {field}", hint="Pass the value as NAME: ${NAME} under `env`")
+    raise Failure(
+        Code.UNSUPPORTED, f"it cannot expand {what} in {field}", hint="Pass the value as NAME: ${NAME} under `env`"
+    )
 
 
 def check_extra(extra: Mapping[str, Any], misplaced: Container[str]) -> None:
     for key, value in extra.items():
         fatal = f"`{key}` in `extra` would stop its configuration from loading"
         if key == "bearer_token" or key in misplaced:
-            raise Failure(fatal, hint="Remove it")
+            raise Failure(Code.UNSUPPORTED, fatal, hint="Remove it")
         if key in _EXTRA_TYPES and type(value) not in _EXTRA_TYPES[key][1]:
-            raise Failure(fatal, hint=f"Make it {_EXTRA_TYPES[key][0]}")
+            raise Failure(Code.UNSUPPORTED, fatal, hint=f"Make it {_EXTRA_TYPES[key][0]}")
 
 
 def transport_of(entry: Any) -> str | None:

@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from reconciler.agents.codex.config import STAND_INS, Config, stand_in_for, transport_of
-from reconciler.changes import Label
 from reconciler.claims.context import Project
 from reconciler.claims.slots import Claim, Slot
-from reconciler.errors import Failure, Problem
+from reconciler.core.changes import Label
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.core.skills import OFF
 from reconciler.manifest.layers import Rule, inherit, is_glob
-from reconciler.model import OFF
 
 if TYPE_CHECKING:
     from reconciler.agents.codex import Codex
@@ -31,7 +31,7 @@ def check_merge(wider: Any, entry: Any, whose: str) -> None:
     for key, value in wider.items():
         merged = isinstance(value, dict) and isinstance(entry.get(key), dict) and value.keys() - entry[key].keys()
         if merged or (key not in entry and key not in _HARMLESS):
-            raise Failure(f"it would merge {whose} `{key}` into the project's entry", hint=_RENAME)
+            raise Failure(Code.UNSUPPORTED, f"it would merge {whose} `{key}` into the project's entry", hint=_RENAME)
 
 
 class Merge:
@@ -111,7 +111,9 @@ class Merge:
         if rule:
             self.codex.refuse(name, rule, reason, hint)
         elif folder in self.projects:
-            self.context.warnings.append(Problem(f"Codex cannot use server {name}: {reason}", hint=f"{hint}."))
+            self.context.warnings.append(
+                Problem(Code.UNSUPPORTED, f"Codex cannot use server {name}: {reason}", hint=f"{hint}.")
+            )
 
     def _refuse_idle_switches(self, project: Project) -> None:
         """A team's switch that matches nothing on this machine would fail only for other members."""

@@ -4,12 +4,12 @@ import os
 from contextlib import suppress
 
 from reconciler.claims.contents import generated
+from reconciler.core.problems import Failure
+from reconciler.core.skills import SKILL_FILE, File, Skill
 from reconciler.disk import content_of
-from reconciler.errors import Failure
 from reconciler.formats import tree, yaml_edit
 from reconciler.formats.text import decode
 from reconciler.formats.yaml_read import Yaml
-from reconciler.model import SKILL_FILE, File, Skill
 
 POLICY = "agents/openai.yaml"
 _IMPLICIT = ("policy", "allow_implicit_invocation")
@@ -17,7 +17,7 @@ _IMPLICIT = ("policy", "allow_implicit_invocation")
 
 def is_plain(skill: Skill) -> bool:
     """Codex skips a SKILL.md that is a link or starts with a BOM."""
-    return not skill.head.bom and skill.file == os.path.join(str(skill.target), SKILL_FILE)
+    return not skill.metadata.bom and skill.file == os.path.join(str(skill.target), SKILL_FILE)
 
 
 def bars_model(policy: File | None) -> bool:

@@ -13,10 +13,11 @@ from reconciler.agents.dsh.servers import ServerClaims
 from reconciler.claims.agent import Agent, AgentLock, Entry
 from reconciler.claims.context import Context
 from reconciler.claims.slots import Claim, Slot
+from reconciler.core.servers import SERVER_NAME, Js, Server
+from reconciler.core.skills import Skill
 from reconciler.disk import read_text
 from reconciler.formats import dotenv
 from reconciler.manifest.layers import Layer
-from reconciler.model import SERVER_NAME, Js, Server, Skill
 from reconciler.sources.gather import Stock
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class Dsh(Agent):
 
     def skills_in(self, root: str, skip: Mapping[str, Any] = {}) -> Iterator[Skill]:
         system = os.path.join(self.context.disk.real(self.skill_home(None)), ".system")
-        return (skill for skill in super().skills_in(root, skip) if skill.entry != system)
+        return (skill for skill in super().skills_in(root, skip) if skill.path != system)
 
     def claim_servers(self) -> None:
         ServerClaims(self, self.home).claim()

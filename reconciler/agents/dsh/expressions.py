@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from reconciler.errors import Failure
+from reconciler.core.problems import Code, Failure
+from reconciler.core.references import NAME, Part, Ref, escape, parse, unparse
+from reconciler.core.servers import Js, Value
 from reconciler.formats.yaml_emit import quoted
-from reconciler.model import Js, Value
-from reconciler.references import NAME, Part, Ref, escape, parse, unparse
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _VARIABLE = rf"""process\.env(?:\.({NAME})|\[['"]({NAME})['"]\])(?:\s*(?:\|\||\?\?)\s*({_STRING}))?"""
@@ -45,7 +45,7 @@ def read_value(value: Any) -> Value:
     if isinstance(value, str):
         return escape(value)
     if not isinstance(value, Js):
-        raise Failure("not text")
+        raise Failure(Code.UNSUPPORTED, "not text")
     try:
         return unparse(_parts(value.code))
     except Failure:
@@ -57,7 +57,7 @@ def _unescaped(text: str) -> str:
         if match[1] and not 0xD800 <= int(match[1], 16) < 0xE000:
             return chr(int(match[1], 16))
         if match[1] or match[2] in "0123456789xuv\r\n":
-            raise Failure("an unusual escape")
+            raise Failure(Code.UNSUPPORTED, "an unusual escape")
         return _ESCAPES.get(match[2], match[2])
 
     return re.sub(r"\\(?:u([0-9a-fA-F]{4})|(.))", unescape, text, flags=re.S) if "\\" in text else text
@@ -71,7 +71,7 @@ def _matches(pattern: re.Pattern[str], text: str) -> Iterable[re.Match[str]]:
     position = 0
     while position < len(text):
         if not (match := pattern.match(text, position)):
-            raise Failure("not a simple expression")
+            raise Failure(Code.UNSUPPORTED, "not a simple expression")
         position = match.end()
         yield match
 
@@ -80,14 +80,14 @@ def _parts(code: str) -> list[Part]:
     parts: list[Part] = []
     terms = list(_matches(_TERM, code))
     if not terms or code.rstrip().endswith("+"):
-        raise Failure("not a simple expression")
+        raise Failure(Code.UNSUPPORTED, "not a simple expression")
     for term in terms:
         if term[1]:
             parts.append(_unescaped(term[1][1:-1]))
         elif term[2] is not None:
             parts += [_unescaped(m[1]) if m[1] else _ref(*m.groups()[1:]) for m in _matches(_IN_TEMPLATE, term[2])]
         elif term[6] and not term[3] and len(terms) > 1:  # `+` binds tighter than `||`
-            raise Failure("not a simple expression")
+            raise Failure(Code.UNSUPPORTED, "not a simple expression")
         else:
             parts.append(_ref(*term.groups()[3:]))
     return parts

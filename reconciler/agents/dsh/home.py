@@ -12,8 +12,8 @@ from reconciler.agents.dsh.patch import SERVER, Patch, Row
 from reconciler.agents.dsh.tables import SCOPE_ID
 from reconciler.claims.context import Context
 from reconciler.claims.slots import Slot
+from reconciler.core.problems import Failure
 from reconciler.disk import entries, is_folder, read_text
-from reconciler.errors import Failure
 from reconciler.formats.tree import dig
 
 PATCH = "cordis.patch.yml"

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from reconciler.agents.dsh.expressions import read_condition
 from reconciler.agents.dsh.rows import MCP_CLIENT, read_row
 from reconciler.agents.dsh.tables import SCOPE_ID, effects
-from reconciler.changes import Vocabulary
-from reconciler.errors import Failure
+from reconciler.core.changes import Vocabulary
+from reconciler.core.problems import Code, Failure
 from reconciler.formats import yaml_edit
 from reconciler.formats.documents import Edits, YamlSwitches
 from reconciler.formats.tree import GONE, Notes, Path, is_empty
@@ -52,12 +52,16 @@ class Patch(YamlSwitches):
     def parse(self, text: str) -> None:
         self.yaml = Yaml(text)
         if not isinstance(self.yaml.data, list | None):
-            raise Failure("a patch must be a list", line=self.yaml.line(()), hint="Start each entry with `- `.")
+            raise Failure(
+                Code.UNSUPPORTED, "a patch must be a list", line=self.yaml.line(()), hint="Start each entry with `- `."
+            )
         self.rows: list[Row] = []
         self.overrides: list[Row] = []
         for index, entry in enumerate(self.yaml.data or ()):
             if not isinstance(entry, dict):
-                raise Failure("an entry is not a map", line=self.yaml.line([index]), hint="Remove it.")
+                raise Failure(
+                    Code.UNSUPPORTED, "an entry is not a map", line=self.yaml.line([index]), hint="Remove it."
+                )
             if entry.get("insert"):
                 self.rows += self._rows(entry["insert"], (index, "insert"), False)
             elif "id" in entry:
@@ -79,7 +83,9 @@ class Patch(YamlSwitches):
         for index, row in enumerate(rows if isinstance(rows, list) else [None]):
             if not isinstance(row, dict):
                 line = self.yaml.line((*place, index))
-                raise Failure("`insert` must be a list of rows", line=line, hint="dsh cannot boot until it is.")
+                raise Failure(
+                    Code.UNSUPPORTED, "`insert` must be a list of rows", line=line, hint="dsh cannot boot until it is."
+                )
             yield Row(row, (*place, index), disabled)
             if row.get("group") and isinstance(row.get("config"), list):
                 yield from self._rows(row["config"], (*place, index, "config"), disabled or row.get("disabled") is True)

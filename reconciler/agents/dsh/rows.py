@@ -5,8 +5,8 @@ from typing import Any
 
 from reconciler.agents.dsh.expressions import Condition, read_condition, read_value, write_value
 from reconciler.claims.entries import read_entry, with_extra
-from reconciler.model import Js, Server
-from reconciler.references import required_variables
+from reconciler.core.references import required_variables
+from reconciler.core.servers import Js, Server
 
 MCP_CLIENT = "@deepseek-ai/dsh-mcp-client"
 _OUR_PROGRAM = r"(?:^|[/\\])skillmcp(?:\.exe|[@=][\w.=]+)?$"

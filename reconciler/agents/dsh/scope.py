@@ -7,12 +7,12 @@ from itertools import count
 from reconciler.agents.dsh.home import Home, Located
 from reconciler.agents.dsh.patch import ROW, SERVER
 from reconciler.agents.dsh.tables import SCOPE_ID, Config, hidden_at, settings_at
-from reconciler.changes import Label
 from reconciler.claims.agent import Agent
 from reconciler.claims.context import Context
 from reconciler.claims.slots import FOLDER, Claim, Slot
+from reconciler.core.changes import Label
+from reconciler.core.layers import GLOBAL
 from reconciler.disk import read_file, within
-from reconciler.model import GLOBAL
 
 PLUGIN = os.path.join(os.path.dirname(__file__), "scope.mjs")
 Scope = tuple[str | None, str | None]

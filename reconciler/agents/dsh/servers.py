@@ -14,13 +14,15 @@ from reconciler.agents.dsh.home import Home, Located
 from reconciler.agents.dsh.patch import OUR_PREFIX, OVERRIDE, ROW, SELF, SERVER
 from reconciler.agents.dsh.rows import read_row, write_row
 from reconciler.agents.dsh.scope import Scope, claim_scope, hidden_servers
-from reconciler.changes import Label
 from reconciler.claims.agent import Agent
 from reconciler.claims.slots import Claim, Slot
-from reconciler.errors import Failure, Problem
+from reconciler.core.changes import Label
+from reconciler.core.digests import sha256
+from reconciler.core.layers import key_of
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.core.references import required_variables
+from reconciler.core.skills import OFF, ON
 from reconciler.manifest.layers import UNSET, Rule, Rules, Setting, inherit, is_glob, localized
-from reconciler.model import OFF, ON, key_of, sha256
-from reconciler.references import required_variables
 
 
 class ServerClaims:
@@ -114,7 +116,9 @@ class ServerClaims:
         for profile in context.manifest.profiles.keys() - set(self.home.profiles):
             line = context.manifest.profiles[profile].line
             context.notes.append(
-                Problem(f"dsh has no profile {profile} on this machine yet", context.manifest.path, line)
+                Problem(
+                    Code.UNSUPPORTED, f"dsh has no profile {profile} on this machine yet", context.manifest.path, line
+                )
             )
         claim_scope(self.agent, self.home, self.hidden, self.named_on)
 
@@ -172,12 +176,16 @@ class ServerClaims:
         context = self.context
         if ours.row.in_disabled_group and not condition.off:
             message = f"server {label.name} is in a group that is switched off"
-            context.warnings.append(Problem(message, ours.patch.path, ours.line, "Switch the group on."))
+            context.warnings.append(
+                Problem(Code.UNSUPPORTED, message, ours.patch.path, ours.line, "Switch the group on.")
+            )
         for override in self.home.overrides(ours):
             slot, data = (Slot("dsh.patch", override.patch.path, (OVERRIDE, ours.row.id or "")), override.row.data)
             if "config" in data:
                 message = f"this entry replaces the settings of server {label.name}"
-                context.warnings.append(Problem(message, override.patch.path, override.line, "Remove it."))
+                context.warnings.append(
+                    Problem(Code.UNSUPPORTED, message, override.patch.path, override.line, "Remove it.")
+                )
             if "disabled" not in data or context.mine(slot) or self.context.other_owner(slot):
                 continue
             if data["disabled"] is True and condition == Condition(True):
@@ -190,7 +198,7 @@ class ServerClaims:
                 state = "off" if data["disabled"] else "on, whatever the manifest says and even with a variable unset"
                 message = f"server {label.name} is overridden: dsh's own switch has turned it {state}"
                 hint = f"Switch it back in dsh, or run `skillmcp apply --overwrite {label.name}`."
-                context.warnings.append(Problem(message, override.patch.path, override.line, hint))
+                context.warnings.append(Problem(Code.UNSUPPORTED, message, override.patch.path, override.line, hint))
         return condition
 
     def _evict(self, rule: Rule, condition: Condition, other: Located) -> bool:
@@ -278,7 +286,9 @@ class ServerClaims:
                     loser = earlier if key[0] == "id" else located
                     message = f"the {key[0]} {key[1]} is repeated (first in {earlier.patch.path}:{earlier.line})"
                     message += f", so dsh drops the {'first' if loser is earlier else 'second'} row"
-                    problem = Problem(message, located.patch.path, located.line, "Remove or rename one of them.")
+                    problem = Problem(
+                        Code.UNSUPPORTED, message, located.patch.path, located.line, "Remove or rename one of them."
+                    )
                     lost_ours = loser.slot in wanted and loser.row is loser.patch.row(loser.slot.selector)
                     (self.context.problems if lost_ours else self.context.warnings).append(problem)
 

@@ -13,12 +13,14 @@ from reconciler.agents.dsh.servers import ServerClaims
 from reconciler.claims.agent import Agent
 from reconciler.claims.contents import Contents, generated, is_stub
 from reconciler.claims.slots import Content
+from reconciler.core.layers import key_of
+from reconciler.core.problems import Code, Problem
+from reconciler.core.references import required_variables
+from reconciler.core.servers import Server
+from reconciler.core.skills import OFF, ON, Flags, Skill
 from reconciler.disk import read_file
-from reconciler.errors import Problem
 from reconciler.formats.yaml_emit import block
 from reconciler.manifest.layers import Layer, Rule, Rules, inherit, is_glob, localized
-from reconciler.model import OFF, ON, Flags, Server, Skill, key_of
-from reconciler.references import required_variables
 from reconciler.sources.gather import Stock
 
 SHOW = "DSH_SKILLMCP_SHOW"
@@ -74,9 +76,9 @@ class Session:
         seen: dict[str, Skill] = {}
         for root in (root for folder in folders for root in dsh.skill_roots(folder)):
             for skill in dsh.skills_in(context.disk.real(root)):
-                record = context.placed.get(skill.entry)
-                if dsh.loads(skill) and (skill.head.name not in seen or is_stub(seen[skill.head.name])):
-                    seen[skill.head.name] = skill._replace(source=record.source if record else None)
+                record = context.placed.get(skill.path)
+                if dsh.loads(skill) and (skill.metadata.name not in seen or is_stub(seen[skill.metadata.name])):
+                    seen[skill.metadata.name] = skill._replace(source=record.source if record else None)
         return seen
 
     def _limits(self) -> list[list[Any]]:
@@ -151,7 +153,7 @@ class Session:
             cause = "is in a group that is switched off" if row.id else "has no id"
             message = f"server {name} {cause}, so a launch cannot switch it {ON if on else OFF}"
             hint = "Switch the group on." if row.id else "Give its row an id."
-            self.context.problems.append(Problem(message, located.patch.path, located.line, hint))
+            self.context.problems.append(Problem(Code.UNSUPPORTED, message, located.patch.path, located.line, hint))
         server = read_row(row.data)
         if on:
             self.dsh.warn_of_unset(on._replace(name=name), server, "skips")
@@ -163,7 +165,7 @@ class Session:
         skills = os.path.join(folder, "skills")
         contents: dict[str, Content] = {skills: {}}
         for name, (skill, flags) in self.skills.items():
-            self.contents.switched[skill.file] = skill.head.flags  # no plan is applied, so its file stays as it is
+            self.contents.switched[skill.file] = skill.metadata.flags  # no plan is applied, so its file stays as it is
             if flags != OFF:
                 content = self.contents.of(self.dsh, skill, flags)
                 contents[os.path.join(skills, name + ".md" * (content == skill.file))] = content

@@ -1,6 +1,6 @@
 """Git sources, on dulwich: addresses, transport, and the cache."""
 
-from reconciler.errors import Failure
+from reconciler.core.problems import Code, Failure
 
 TIMEOUT = 30
 ATTEMPTS = 3
@@ -19,7 +19,7 @@ class Cut(Exception):
 
 def too_large(what: str) -> Failure:
     hint = "Choose fewer of its skills, or clone it and use the folder."
-    return Failure(f"the repository is over the limit of {what}", hint=hint)
+    return Failure(Code.UNREACHABLE, f"the repository is over the limit of {what}", hint=hint)
 
 
 def check_totals(*, files: int = 0, size: int = 0) -> None:

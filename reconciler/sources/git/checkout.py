@@ -16,11 +16,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from reconciler.cache import store
+from reconciler.core.digests import file_digest, sha256
+from reconciler.core.problems import Code, Failure
+from reconciler.core.skills import SKILL_FILE, File, Skill, SkillMetadata
 from reconciler.disk import MAX_SKILL_FILES, check_skill_size, content_of, read
-from reconciler.errors import Failure
 from reconciler.formats.frontmatter import read_head
 from reconciler.manifest.lock import Pin, Pins, content_hash
-from reconciler.model import SKILL_FILE, File, Head, Skill, file_digest, sha256
 from reconciler.sources import NotCached, Offer, Request
 from reconciler.sources.finder import by_name, is_sample, skill_folders
 from reconciler.sources.git import Listing, check_totals
@@ -60,7 +61,7 @@ def pinned_offer(request: Request) -> Offer:
         differs = found and found["path"] == locked["path"] and found["hash"] != locked["hash"]
         if differs or posixpath.normpath(f"{locked['path']}/{SKILL_FILE}") not in checkout.files:
             hint = f"If the lock was not tampered with, review `skillmcp update {request.source.name} --diff`."
-            raise Failure(f"the content of {name} does not match the lock", hint=hint)
+            raise Failure(Code.UNREACHABLE, f"the content of {name} does not match the lock", hint=hint)
     return offer
 
 
@@ -174,7 +175,7 @@ class _Checkout:
         """Each skill's folder in the repository, by its path from the folder that the address names."""
         top = self.address.folder.strip("/")
         if top and not self._under(top):
-            raise Failure(f"{self.address.url} has no folder {top!r}", hint="Check the address.")
+            raise Failure(Code.UNREACHABLE, f"{self.address.url} has no folder {top!r}", hint="Check the address.")
 
         def full(place: str) -> str:
             return posixpath.join(top, place).rstrip("/")
@@ -191,7 +192,7 @@ class _Checkout:
         likely = (folder for place, folder in folders.items() if chooses(self._name_of(folder), not is_sample(place)))
         self._load((posixpath.join(folder, SKILL_FILE) for folder in folders.values()), self._paths_in(likely))
         offer = by_name({place: self._skill(folder) for place, folder in folders.items()}, self._text_id)
-        chosen = {name: s.entry for name, s in offer.skills.items() if chooses(name, name not in offer.unlisted)}
+        chosen = {name: s.path for name, s in offer.skills.items() if chooses(name, name not in offer.unlisted)}
         self._load(self._paths_in(chosen.values()))
         locked = {}
         for name, folder in chosen.items():
@@ -208,19 +209,19 @@ class _Checkout:
             target = self._follow(folder, path)
             head = read_head(self._read(target) if target in self.files else b"", where, self._name_of(folder))
         except _Unsafe as unsafe:
-            head = Head(self._name_of(folder), problem=unsafe.problem)
+            head = SkillMetadata(self._name_of(folder), problem=unsafe.problem)
         check_totals(size=self._total_bytes)
         return Skill(head, folder, where, None, self.request.source.name, partial(self._files, folder))
 
     def _text_id(self, skill: Skill) -> object:
-        return self.files.get(self._follow(skill.entry, posixpath.join(skill.entry, SKILL_FILE)))
+        return self.files.get(self._follow(skill.path, posixpath.join(skill.path, SKILL_FILE)))
 
     def _where(self, path: str) -> str:
         """With the commit, since two refs of one repository hold different skills at one path."""
         return f"{self.address.url}#{self.commit[:12]}/{path if path.isprintable() else ascii(path)}"
 
     def _unsafe(self, path: str, why: str) -> Failure:
-        return _Unsafe(why, self._where(path), hint="Switch the skill off in the manifest.")
+        return _Unsafe(Code.UNREACHABLE, why, self._where(path), hint="Switch the skill off in the manifest.")
 
     def _follow(self, folder: str, path: str) -> str:
         """Where a path leads, provided that is inside the skill. Links are never created on disk."""
@@ -256,7 +257,9 @@ class _Checkout:
             where, paths = self._where(folder), self._under(folder)
             check_skill_size(where, len(paths), 0)
             if self._missing(paths):
-                raise Failure("the skill's files have not been fetched", where, hint="Add it to the manifest.")
+                raise Failure(
+                    Code.UNREACHABLE, "the skill's files have not been fetched", where, hint="Add it to the manifest."
+                )
             files, size = {}, 0
             for count, (name, path) in enumerate(self._expand(folder, folder), 1):
                 self._total_files += 1

@@ -10,7 +10,7 @@ from dulwich.objects import Commit, Tag
 from dulwich.objectspec import AmbiguousShortId, parse_commit, parse_object
 from dulwich.repo import Repo
 
-from reconciler.errors import Failure
+from reconciler.core.problems import Code, Failure
 
 
 def _in_full(repo: Repo, revision: str) -> str:
@@ -38,4 +38,6 @@ def files_at(repository: str, revision: str, path: str) -> dict[str, bytes]:
             return {os.fsdecode(entry.path): repo[entry.sha].as_raw_string() for entry in entries}
     except (KeyError, ValueError, AssertionError, AmbiguousShortId, NotGitRepository):
         hint = "In a shallow clone, fetch that revision first."
-        raise Failure(f"{revision} is neither a file nor a revision of {repository}", hint=hint) from None
+        raise Failure(
+            Code.UNREACHABLE, f"{revision} is neither a file nor a revision of {repository}", hint=hint
+        ) from None

@@ -16,8 +16,8 @@ import urllib3
 from dulwich.client import GitClient, Urllib3HttpGitClient
 from dulwich.errors import GitProtocolError
 
-from reconciler.errors import Failure
-from reconciler.machine import Machine
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Code, Failure
 from reconciler.sources.git import ATTEMPTS, TIMEOUT, Cut
 from reconciler.sources.git.address import GITHUB
 from reconciler.sources.git.pack import Download
@@ -41,7 +41,11 @@ def connect(url: str, machine: Machine) -> tuple[GitClient, str]:
     if url.startswith(GITHUB + "/"):
         mirror = machine.env.get("SKILLMCP_GITHUB_URL", "").rstrip("/")
         if mirror and not re.match(r"https?://[^/]", mirror):
-            raise Failure("SKILLMCP_GITHUB_URL is not an HTTP address", hint="Start it with https://, or unset it.")
+            raise Failure(
+                Code.UNREACHABLE,
+                "SKILLMCP_GITHUB_URL is not an HTTP address",
+                hint="Start it with https://, or unset it.",
+            )
         url = mirror + url.removeprefix(GITHUB) if mirror else url + ".git"
         # A mirror is someone else's host, unless it is this machine.
         own_host = own_host if urlsplit(url).hostname in ("github.com", "127.0.0.1", "localhost", "::1") else None
@@ -66,7 +70,7 @@ def _credentials(own_host: str | None, host: str, machine: Machine) -> tuple[str
     except FileNotFoundError:
         return None, None
     except netrc.NetrcParseError as error:
-        raise Failure("invalid netrc file", path, error.lineno, "Repair it.") from None
+        raise Failure(Code.UNREACHABLE, "invalid netrc file", path, error.lineno, "Repair it.") from None
     return user, password
 
 
@@ -116,7 +120,7 @@ class _Pool:
                 self._pool = urllib3.ProxyManager(f"{scheme}://{host}", proxy_headers=headers, **options)
             except ValueError:
                 hint = "Set HTTPS_PROXY and its like to http://HOST:PORT."
-                raise Failure("the proxy is not an HTTP or HTTPS address", hint=hint) from None
+                raise Failure(Code.UNREACHABLE, "the proxy is not an HTTP or HTTPS address", hint=hint) from None
 
     def request(self, method: str, url: str, **options: Any) -> urllib3.BaseHTTPResponse:
         host = urlsplit(url).netloc
@@ -127,7 +131,9 @@ class _Pool:
                 cause: BaseException = error
                 while cause.__cause__:
                     cause = cause.__cause__
-                raise Failure(f"cannot reach {host} ({cause})", hint="Check the network and any proxy.") from None
+                raise Failure(
+                    Code.UNREACHABLE, f"cannot reach {host} ({cause})", hint="Check the network and any proxy."
+                ) from None
             if response.status == 200:
                 return _whole(response, host)
             response.close()
@@ -144,7 +150,9 @@ def _whole(response: urllib3.BaseHTTPResponse, host: str) -> urllib3.BaseHTTPRes
     body = Download()
     with closing(response):
         if not response.headers.get("Content-Type", "").startswith("application/x-git-"):
-            raise Failure(f"{host} did not answer as a git server does", hint="Check the address and any proxy.")
+            raise Failure(
+                Code.UNREACHABLE, f"{host} did not answer as a git server does", hint="Check the address and any proxy."
+            )
         try:
             for chunk in response.stream():
                 body.receive(chunk)
@@ -165,12 +173,20 @@ def _is_limited(response: urllib3.BaseHTTPResponse) -> bool:
 def _refusal(response: urllib3.BaseHTTPResponse, host: str, wait: float, *, authenticated: bool) -> Failure:
     if _is_limited(response):
         hint = f"Try again in {max(wait, 1):.0f} s, or use a token."
-        return Failure(f"{host} is rate limiting this machine", hint=hint)
+        return Failure(Code.UNREACHABLE, f"{host} is rate limiting this machine", hint=hint)
     if response.status in (401, 403) and authenticated:
-        return Failure(f"{host} refused the token", hint="Check that it is current and may read this repository.")
+        return Failure(
+            Code.UNREACHABLE, f"{host} refused the token", hint="Check that it is current and may read this repository."
+        )
     if response.status in (401, 403, 404):
         hint = "Check the address. A private one needs GITHUB_TOKEN, GITLAB_TOKEN, ~/.netrc or an ssh address."
-        return Failure(f"the repository was not found on {host}, or is private (HTTP {response.status})", hint=hint)
+        return Failure(
+            Code.UNREACHABLE,
+            f"the repository was not found on {host}, or is private (HTTP {response.status})",
+            hint=hint,
+        )
     if response.status == 407:
-        return Failure("the proxy refused the login", hint="Write it as http://USER:PASSWORD@HOST:PORT.")
-    return Failure(f"{host} answered HTTP {response.status}", hint="Try again later.")
+        return Failure(
+            Code.UNREACHABLE, "the proxy refused the login", hint="Write it as http://USER:PASSWORD@HOST:PORT."
+        )
+    return Failure(Code.UNREACHABLE, f"{host} answered HTTP {response.status}", hint="Try again later.")

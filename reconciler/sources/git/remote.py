@@ -15,8 +15,8 @@ from dulwich.object_store import ObjectStoreGraphWalker
 from dulwich.objects import parse_tree
 from dulwich.repo import Repo
 
-from reconciler.errors import Failure, nearest
-from reconciler.machine import Machine
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Code, Failure, did_you_mean
 from reconciler.sources.git import ATTEMPTS, MAX_PATH, TIMEOUT, Cut, Listing, check_totals, too_large
 from reconciler.sources.git.address import Address
 from reconciler.sources.git.pack import COMMIT, TAG, TREE, Download, Objects
@@ -61,11 +61,15 @@ def _resolve(address: Address, refs: Mapping[Any, Any]) -> tuple[Address, str]:
             if name in names:
                 return candidate, names[name]
     if not asked:
-        raise Failure(f"{address.url} has no default branch", hint="Name a branch after `#`.")
+        raise Failure(Code.UNREACHABLE, f"{address.url} has no default branch", hint="Name a branch after `#`.")
     if re.fullmatch(r"[0-9a-fA-F]{7,40}", asked):
         return candidates[-1], asked.lower()
     known = (name.split("/", 2)[-1] for name in names if name.startswith("refs/") and "^" not in name)
-    raise Failure(f"{address.url} has no branch or tag {asked!r}", hint=nearest(asked, known) or "Check the ref.")
+    raise Failure(
+        Code.UNREACHABLE,
+        f"{address.url} has no branch or tag {asked!r}",
+        hint=did_you_mean(asked, known) or "Check the ref.",
+    )
 
 
 def _tips(refs: Mapping[Any, Any]) -> set[str]:
@@ -99,16 +103,20 @@ class Remote:
         try:
             yield
         except NotGitRepository:
-            raise Failure(f"the repository was not found at {self.url}", hint="Check the address.") from None
+            raise Failure(
+                Code.UNREACHABLE, f"the repository was not found at {self.url}", hint="Check the address."
+            ) from None
         except (GitProtocolError, Cut) as error:
             said = re.sub(r"[^!-~]+", " ", str(error)).strip()[:200]
             message, hint = next(cause[1:] for cause in _CAUSES if re.search(cause[0], said, re.I))
-            raise Failure(f"{message.format(self.url)} ({said})", hint=hint) from None
+            raise Failure(Code.UNREACHABLE, f"{message.format(self.url)} ({said})", hint=hint) from None
         except _DAMAGED:
-            raise Failure(f"{self.url} sent damaged or incomplete data", hint="Try again.") from None
+            raise Failure(Code.UNREACHABLE, f"{self.url} sent damaged or incomplete data", hint="Try again.") from None
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
-            raise Failure(f"cannot reach {self.url} ({cause})", hint="Check the address and the network.") from None
+            raise Failure(
+                Code.UNREACHABLE, f"cannot reach {self.url} ({cause})", hint="Check the address and the network."
+            ) from None
 
     def _fetch_once(self, wants: Wants, depth: int | None, blobs: bool) -> None:
         def determine(refs: Any, depth: int | None = None) -> Any:
@@ -166,17 +174,19 @@ class Remote:
                 raise refusal
             address, sha = found[0]
             if len(sha) > 40:
-                raise Failure(f"{self.url} is a SHA-256 repository", hint="Clone it, and use the folder.")
+                raise Failure(
+                    Code.UNREACHABLE, f"{self.url} is a SHA-256 repository", hint="Clone it, and use the folder."
+                )
             if sha in cached:
                 return address, sha
             if not self._commits(sha):
                 self._fetch(_tips, depth=None, blobs=False)
             commits = self._commits(sha)
         if len(commits) > 1:
-            raise Failure(f"{self.url} has more than one commit {sha}", hint="Write more of the id.")
+            raise Failure(Code.UNREACHABLE, f"{self.url} has more than one commit {sha}", hint="Write more of the id.")
         if not commits:
             hint = "Its history may have been rewritten: run `skillmcp update`." if pinned else "Check the commit."
-            raise Failure(f"{self.url} has no commit {sha}", hint=hint)
+            raise Failure(Code.UNREACHABLE, f"{self.url} has no commit {sha}", hint=hint)
         return address, commits.pop()
 
     def listing(self, commit: str) -> Listing:
@@ -217,6 +227,6 @@ class Remote:
                 self._fetch(_tips, depth=None, blobs=True)
             if missing():
                 hint = "Its history may have been rewritten: run `skillmcp update`."
-                raise Failure(f"{self.url} lacks files of commit {commit}", hint=hint)
+                raise Failure(Code.UNREACHABLE, f"{self.url} lacks files of commit {commit}", hint=hint)
             for sha in shas:
                 yield sha, self._store.get_raw(sha.encode())[1]

@@ -2,7 +2,7 @@
 
 import os
 
-from reconciler.machine import Machine
+from reconciler.core.machine import Machine
 from reconciler.manifest.layers import Manifest
 from reconciler.manifest.load import BUILTIN
 from reconciler.sources import Offer, Request

@@ -3,9 +3,9 @@
 import os
 import re
 
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Code, Failure
 from reconciler.disk import within
-from reconciler.errors import Failure
-from reconciler.machine import Machine
 from reconciler.manifest.layers import Manifest
 from reconciler.sources import Absent, Offer, Request
 from reconciler.sources.finder import folder_offer
@@ -29,7 +29,7 @@ def declared(typed: str, manifest: Manifest, machine: Machine) -> tuple[str, str
     path = os.path.realpath(machine.path(typed))
     if not os.path.isdir(path):
         hint = "For a repository write owner/repo; for a server add -- COMMAND or --url."
-        raise Failure(f"{typed} is not a folder", hint=hint)
+        raise Failure(Code.NOT_FOUND, f"{typed} is not a folder", hint=hint)
     known = (source.address for source in manifest.sources.values())
     same = (address for address in known if os.path.realpath(machine.path(address, manifest.folder)) == path)
     return next(same, spelled_path(path, manifest, machine)), os.path.basename(path)

@@ -1,6 +1,6 @@
 """A git repository, pinned in the lock. Its skills are copied."""
 
-from reconciler.machine import Machine
+from reconciler.core.machine import Machine
 from reconciler.manifest.layers import Manifest
 from reconciler.manifest.lock import Pin
 from reconciler.sources import Offer, Request

@@ -3,7 +3,7 @@
 import os
 import re
 
-from reconciler.machine import Machine
+from reconciler.core.machine import Machine
 from reconciler.manifest.layers import Manifest
 from reconciler.sources import Absent, Offer, Request
 from reconciler.sources.finder import folder_offer

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from reconciler.model import Js, Server
-from reconciler.references import NAME
+from reconciler.core.references import NAME
+from reconciler.core.servers import Js, Server
 
 MASK = "***"
 ADDRESS_HINT = "Remove them, and set GITHUB_TOKEN or GITLAB_TOKEN, add the host to ~/.netrc, or use an ssh address."

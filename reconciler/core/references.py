@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from reconciler.errors import Failure
-from reconciler.model import Js, Server, Value
+from reconciler.core.problems import Code, Failure
+from reconciler.core.servers import Js, Server, Value
 
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _REFERENCE = re.compile(rf"\$(\$?)\{{({NAME})(?::-([^{{}}]*))?\}}")
@@ -49,7 +49,7 @@ def unparse(parts: Iterable[Part]) -> str:
             literal += part
             continue
         if literal.endswith("$") or not _REFERENCE.fullmatch(str(part)):
-            raise Failure(f"the text around ${{{part.name}}} has no spelling in a manifest")
+            raise Failure(Code.INVALID_SERVER, f"the text around ${{{part.name}}} has no spelling in a manifest")
         text, literal = text + escape(literal) + str(part), ""
     return text + escape(literal)
 

@@ -1,13 +1,16 @@
 """Keeps credentials out of everything that we print."""
 
+import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+from urllib.parse import quote
 
-from reconciler import credentials
-from reconciler.changes import Change
-from reconciler.credentials import MASK, expression_spans, replace_spans, secret_name, spans_in, spans_of
-from reconciler.model import Js, Server, Value
+from reconciler.core import credentials
+from reconciler.core.changes import Change
+from reconciler.core.credentials import MASK, expression_spans, harmless, replace_spans, secret_name, spans_in, spans_of
+from reconciler.core.references import refs_in
+from reconciler.core.servers import Js, Server, Value
 
 _SERVER_FIELDS = ("command", "args", "env", "cwd", "url", "headers")
 _UNPRINTABLE = re.compile(
@@ -63,3 +66,19 @@ def _mask_free(value: Any, found: bool, name: str = "", hidden: bool = False) ->
     if isinstance(value, bool | None) or (isinstance(value, int | float) and not secret):
         return value
     return MASK if secret else mask_text(str(value))
+
+
+def secrets_of(server: Server, variables: Mapping[str, str]) -> Iterator[str]:
+    """Every secret that the server could echo, in the spellings that a log would give it."""
+    referenced = {ref.name for _, value in server.values() for ref in refs_in(value)}
+    values = [
+        value
+        for name, value in variables.items()
+        if (secret_name(name) and not harmless(name, value))
+        or (name in referenced and not (harmless(name, value) and "/" in value))
+    ]
+    for field, value in server.values():
+        spans = spans_of(server, field, str(value), lambda name, text: not harmless(name, text))
+        values += [str(value)[start:end] for start, end in spans]
+    for secret in values:
+        yield from (*secret.splitlines(), json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"))

@@ -45,7 +45,7 @@ class Machine(NamedTuple):
 @cache
 def modules_in(package: str) -> tuple[str, ...]:
     """The modules of one of our packages: adding a file there is all that registers it."""
-    names = os.listdir(os.path.join(os.path.dirname(__file__), *package.split(".")))
+    names = os.listdir(os.path.join(os.path.dirname(os.path.dirname(__file__)), *package.split(".")))
     return tuple(sorted(name.removesuffix(".py") for name in names if name[0].isalpha()))
 
 

@@ -1,17 +1,10 @@
 """What a manifest talks about: servers, skills and their flags. No I/O."""
 
-import hashlib
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from reconciler.errors import Problem
-
-SKILL_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 SERVER_NAME = re.compile(r"[A-Za-z0-9_-]{1,32}")
-SKILL_FILE = "SKILL.md"
-GLOBAL = "global"
 
 
 class Js:
@@ -80,76 +73,36 @@ class Server(NamedTuple):
         )
 
 
-class Flags(NamedTuple):
-    """Who may invoke a skill."""
+Fields = Mapping[str, object]
+"""A server as plain data, spelled as in a manifest: what `Server.fields` returns."""
 
-    model: bool = True
-    user: bool = True
-
-    def __and__(self, other: "Flags") -> "Flags":
-        return Flags(self.model and other.model, self.user and other.user)
-
-    def __str__(self) -> str:
-        return ("off", "user only", "model only", "on")[2 * self.model + self.user]
+TEXT_FIELDS = ("command", "args", "env", "cwd", "url", "headers")
+"""The fields that hold text, and so can hold references and credentials."""
 
 
-ON, OFF, USER_ONLY = Flags(True, True), Flags(False, False), Flags(False, True)
+def texts_in(fields: Fields) -> Iterator[tuple[str, Value]]:
+    """Every piece of text in these fields, each with its address: `url`, `args.0`, `env.PORT`."""
+    for field, value in fields.items():
+        if field not in TEXT_FIELDS:
+            continue
+        if isinstance(value, str | Js):
+            yield field, value
+        elif isinstance(value, list | tuple):
+            yield from ((f"{field}.{index}", item) for index, item in enumerate(value))
+        elif isinstance(value, dict):
+            yield from ((f"{field}.{key}", item) for key, item in value.items())
 
 
-class Head(NamedTuple):
-    """A skill's frontmatter. `problem` is why dsh would drop the skill."""
-
-    name: str
-    description: str = ""
-    flags: Flags = ON
-    problem: Problem | None = None
-    bom: bool = False
-    internal: bool = False
-    """Its author hides it from globs, with `metadata.internal`."""
-
-
-class File(NamedTuple):
-    """One file of a skill: its bytes, or the path that holds them."""
-
-    digest: str
-    content: bytes | str
-
-    @property
-    def executable(self) -> bool:
-        return self.digest.endswith("x")
-
-
-class Skill(NamedTuple):
-    """A skill that a source offers, or that lies in one of an agent's roots."""
-
-    head: Head
-    entry: str
-    """Its folder or flat file, not followed if that is a link; for git, its path in the repository."""
-    file: str
-    """The real path of its Markdown."""
-    target: str | None = None
-    """What a link to it points at, if it may be linked."""
-    source: str | None = None
-    listed: Callable[[], Mapping[str, File]] | None = None
-    """Its files, unless they are simply everything under `target`."""
-
-
-def key_of(layer: str, kind: str) -> str | None:
-    """The key in a layer's name, such as `web` in `profile:web`, if the layer is of this kind."""
-    return layer[len(kind) + 1 :] if layer.startswith(f"{kind}:") else None
-
-
-def sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
-def file_digest(data: bytes, executable: bool = False) -> str:
-    return sha256(data)[:32] + ("x" if executable else "")
-
-
-canonical = json.JSONEncoder(sort_keys=True, default=lambda odd: {"!": repr(odd)}, check_circular=False).encode
-
-
-def digest(value: Any) -> str:
-    """Equal for values that are equal after parsing. The ledger stores these, so never change it."""
-    return sha256(canonical(value).encode())[:32]
+def map_texts(fields: Fields, change: Callable[[str, Value], Value]) -> dict[str, object]:
+    """A copy of the fields, with `change(address, text)` in place of each piece of text."""
+    changed = dict(fields)
+    for field, value in fields.items():
+        if field not in TEXT_FIELDS:
+            continue
+        if isinstance(value, str | Js):
+            changed[field] = change(field, value)
+        elif isinstance(value, list | tuple):
+            changed[field] = type(value)(change(f"{field}.{index}", item) for index, item in enumerate(value))
+        elif isinstance(value, dict):
+            changed[field] = {key: change(f"{field}.{key}", item) for key, item in value.items()}
+    return changed

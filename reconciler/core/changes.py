@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, Literal, NamedTuple
 
-from reconciler.errors import Problem
+from reconciler.core.problems import Problem
 
 Action = Literal["create", "update", "delete", "adopt", "forget", "conflict"]
 

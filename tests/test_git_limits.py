@@ -4,16 +4,17 @@ import hashlib
 import io
 import tracemalloc
 import zlib
+from contextlib import closing
 
 import pytest
 from support import git_sources
 from support.git_server import Executable, Link, skill
 from support.git_sources import ROOT, declare, installed
+from support.web import machine_of
 
 from reconciler import disk
 from reconciler.core.problems import Failure
-from reconciler.sources import git
-from reconciler.sources.git import pack
+from reconciler.sources.git import limits, pack
 
 home, server = git_sources.home, git_sources.server
 GOOD = {"good/SKILL.md": skill("good")}
@@ -148,7 +149,7 @@ def test_a_small_pack_that_inflates_hugely_is_refused_before_it_is_inflated(home
 
 @pytest.mark.parametrize(
     ("module", "limit", "message"),
-    [(pack, "MAX_DOWNLOAD_BYTES", "to download"), (git, "MAX_UNPACKED_BYTES", "unpacked")],
+    [(pack, "MAX_DOWNLOAD_BYTES", "to download"), (limits, "MAX_UNPACKED_BYTES", "unpacked")],
 )
 @pytest.mark.parametrize("base", ["url", "daemon_url"])
 def test_a_fetch_stops_at_its_limits(home, server, tools, monkeypatch, base, module, limit, message):
@@ -158,15 +159,21 @@ def test_a_fetch_stops_at_its_limits(home, server, tools, monkeypatch, base, mod
     assert message in home.fails("plan")
 
 
+@pytest.fixture
+def objects(home):
+    with closing(pack.Objects(machine_of(home))) as objects:
+        yield objects
+
+
 def _pack(*entries):
     return io.BytesIO(b"PACK\0\0\0\2" + len(entries).to_bytes(4) + b"".join(entries))
 
 
-def test_a_delta_that_claims_a_huge_result_is_refused():
+def test_a_delta_that_claims_a_huge_result_is_refused(objects):
     base = b"\x31" + zlib.compress(b"a")
     delta = b"\x01\x80\x80\x80\x80\x40"  # from 1 byte to 16 GB
     with pytest.raises(Failure, match="for one file"):
-        pack.Objects().unpack(_pack(base, bytes([0x60 | len(delta), len(base)]) + zlib.compress(delta)))
+        objects.unpack(_pack(base, bytes([0x60 | len(delta), len(base)]) + zlib.compress(delta)))
 
 
 @pytest.mark.parametrize(
@@ -174,18 +181,17 @@ def test_a_delta_that_claims_a_huge_result_is_refused():
     [b"\x31" + zlib.compress(bytes(2**20)), b"\x31" + zlib.compress(b"a")[:-3], b"\xff" * 99],
     ids=["long", "cut", "endless"],
 )
-def test_an_object_that_belies_its_header_is_damage(entry):
+def test_an_object_that_belies_its_header_is_damage(objects, entry):
     with pytest.raises(ValueError, match="damaged"):
-        pack.Objects().unpack(_pack(entry))
+        objects.unpack(_pack(entry))
 
 
 @pytest.mark.parametrize("style", [["--delta-base-offset"], []], ids=["offsets", "ids"])
-def test_a_pack_with_deltas_unpacks_to_the_objects_that_git_holds(tools, style):
+def test_a_pack_with_deltas_unpacks_to_the_objects_that_git_holds(objects, tools, style):
     for version in range(12):
         tools.commit({f"file{n}": "".join(f"{line * n} {line == version}\n" for line in range(400)) for n in range(4)})
     name = tools.git("pack-objects", "--all", "--no-reuse-delta", "--quiet", *style, "out")
     assert "chain length = 2" in tools.git("verify-pack", "--stat-only", f"out-{name}.idx")
-    objects = pack.Objects()
     objects.unpack(io.BytesIO((tools.path / f"out-{name}.pack").read_bytes()))
     expected = tools.git("cat-file", "--batch-all-objects", "--batch-check=%(objectname)").split()
     assert sorted(sha.decode() for sha in objects.iter_prefix(b"")) == expected

@@ -4,10 +4,8 @@ import base64
 import os
 import pty
 import shlex
-import shutil
 import signal
 import socket
-import subprocess
 import sys
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -16,8 +14,9 @@ import pytest
 from support import git_sources
 from support.git_server import GitServer, skill
 from support.git_sources import declare, installed, pins
+from support.web import certificate
 
-from reconciler.sources.git import TIMEOUT, http, remote
+from reconciler.net import retries
 
 home, server = git_sources.home, git_sources.server
 FILES = {"pdf/SKILL.md": skill("pdf"), "pdf/data.txt": "data"}
@@ -49,7 +48,7 @@ def pending(home, tools):
 @pytest.fixture
 def waits(monkeypatch):
     found = []
-    monkeypatch.setattr(http, "sleep", found.append)
+    monkeypatch.setattr(retries, "sleep", found.append)
     return found
 
 
@@ -108,6 +107,13 @@ def test_a_redirect_is_followed_without_the_token(home, server, tools):
     assert (passwords(server), passwords(elsewhere)) == ({TOKEN}, set())
 
 
+@pytest.mark.parametrize(("protocol", "requests"), [(2, 4), (0, 2)])
+def test_the_refs_are_asked_for_once_however_many_fetches_follow(home, server, tools, protocol, requests):
+    server.protocol = protocol
+    home.apply()
+    assert [seen.method for seen in server.requests] == ["GET"] + ["POST"] * (requests - 1)
+
+
 def test_endless_redirects_are_an_error(home, server, tools):
     server.redirect = server.url
     assert "too many redirects" in home.fails("plan")
@@ -130,7 +136,7 @@ def test_a_proxy_carries_every_request_unless_the_host_is_exempt(home, server, t
         assert installed(home) == FILES
         assert server.requests == []
         assert {seen.target.partition("/acme/")[0] for seen in proxy.requests} == {server.url}
-        assert base64.b64decode(proxy.requests[0].headers["proxy-authorization"][6:]) == b"me:p@ss"
+        assert base64.b64decode(proxy.requests[0].headers["Proxy-Authorization"][6:]) == b"me:p@ss"
         proxy.refusals = [(407, {})]
         assert "the proxy refused the login" in home.fails("update")
         proxy.requests.clear()
@@ -191,11 +197,11 @@ def test_ssh_failures_say_what_went_wrong(home, server):
 def test_retries_wait_as_long_as_the_server_asks(home, server, tools, waits):
     server.refusals = [(429, {"Retry-After": "7"}), (503, {"Retry-After": "Wed, 21 Oct 2015 07:28:00 GMT"})]
     home.apply()
-    assert (waits, installed(home)) == ([7, 0], FILES)
+    assert (waits, installed(home)) == ([7], FILES)
 
 
 @pytest.mark.parametrize(
-    ("refusal", "message", "retries"),
+    ("refusal", "message", "pauses"),
     [
         ((429, {}), "is rate limiting", 2),
         ((429, {"Retry-After": "3600"}), "Try again in 3600 s", 0),
@@ -205,10 +211,10 @@ def test_retries_wait_as_long_as_the_server_asks(home, server, tools, waits):
         ((200, {"Content-Type": "text/html"}), "did not answer as a git server", 0),
     ],
 )
-def test_each_refusal_has_its_own_error_and_leaves_the_skills(home, server, pending, waits, refusal, message, retries):
+def test_each_refusal_has_its_own_error_and_leaves_the_skills(home, server, pending, waits, refusal, message, pauses):
     server.refusals = [refusal] * 3
     assert message in home.fails("update", "--yes")
-    assert len(waits) == retries
+    assert len(waits) == pauses
 
 
 @pytest.mark.parametrize("length", [0, 4, 60])
@@ -220,15 +226,15 @@ def test_a_cut_connection_is_retried_and_then_an_error(home, server, pending, le
     assert installed(home)["pdf/data.txt"] == "newer"
 
 
-@pytest.mark.parametrize("scheme", ["http", "git"])
-def test_a_closed_port_and_a_silent_server_are_errors(home, monkeypatch, scheme):
-    monkeypatch.setattr(http if scheme == "http" else remote, "TIMEOUT", 0.1)
+@pytest.mark.parametrize(("scheme", "silence"), [("http", "did not answer in 0.1 s"), ("git", "timed out")])
+def test_a_closed_port_and_a_silent_server_are_errors(home, monkeypatch, scheme, silence):
+    monkeypatch.setattr(retries, "TIMEOUT", 0.1)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         declare(home, f"{scheme}://127.0.0.1:{silent.getsockname()[1]}/acme/tools")
         assert "Connection refused" in home.fails("plan")
         silent.listen()
-        assert "timed out" in home.fails("plan")
+        assert silence in home.fails("plan")
 
 
 def test_every_failing_source_is_reported_and_none_is_installed(home, tools):
@@ -251,12 +257,8 @@ def test_a_terminal_shows_which_sources_are_being_fetched(home, tools):
     assert b"fetching s" in shown
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
 def test_https_needs_a_certificate_that_the_machine_trusts(home, server, tools):
-    pem = home / "tmp/server.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", pem, "-out", pem]
-    subprocess.run(["openssl", *request.split(), *names], check=True, capture_output=True)
+    pem = certificate(home / "tmp/server.pem")
     with GitServer(server.root, certificate=pem) as secure:
         declare(home, f"{secure.url}/acme/tools")
         assert "certificate verify failed" in home.fails("plan")
@@ -271,5 +273,5 @@ def test_an_interrupt_does_not_wait_for_a_silent_server(home):
         run = home.spawn("plan", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         with silent.accept()[0]:
             run.send_signal(signal.SIGINT)
-            error = run.communicate(timeout=TIMEOUT - 5)[1]
+            error = run.communicate(timeout=retries.TIMEOUT - 5)[1]
     assert (run.returncode, error.strip()) == (1, "Cancelled.")

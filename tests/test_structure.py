@@ -11,15 +11,16 @@ from reconciler.manifest.schema import generated
 BASE = {"core", "cache", "__version__"}
 MAY_IMPORT = {
     "formats": set(),
+    "net": set(),
     "disk": {"formats"},
     "manifest": {"formats", "disk"},
-    "sources": {"formats", "disk", "manifest"},
+    "sources": {"formats", "disk", "manifest", "net"},
     "claims": {"formats", "disk", "manifest", "sources"},
     "agents": {"formats", "disk", "manifest", "sources", "claims"},
     "importer": {"formats", "disk", "manifest", "sources", "claims"},
     "engine": {"formats", "disk", "manifest", "sources", "claims"},
-    "catalog": set(),
-    "health": set(),
+    "catalog": {"net"},
+    "health": {"net"},
     "render": set(),
 } | {name: set() for name in BASE}
 MODULES = [path for path in sorted((ROOT / "reconciler").rglob("*.py")) if "cli" not in path.parts[-2:]]

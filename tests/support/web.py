@@ -1,11 +1,33 @@
-"""An HTTP server on loopback whose answers come from a function."""
+"""An HTTP server on loopback whose answers come from a function, and machines to ask it from."""
 
 import json
+import shutil
+import ssl
+import subprocess
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from reconciler.core.machine import Machine
+
+
+def machine_of(home, **variables):
+    """The home as a machine, whose variables and folder are not those of this process."""
+    return Machine(env=home.env | variables, home=str(home.path), cwd=str(home.cwd), os="linux", host="test")
+
+
+def certificate(path):
+    """Writes a self-signed certificate for 127.0.0.1, with its key, and returns the path."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl to make a certificate")
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", path, "-out", path]
+    subprocess.run(["openssl", *request.split(), *names], check=True, capture_output=True)
+    return path
 
 
 class Request(NamedTuple):
@@ -25,8 +47,8 @@ class Reply(NamedTuple):
 
 
 @contextmanager
-def serving(answer):
-    """Yields the base URL. If `answer(request)` is None, the client is left waiting."""
+def serving(answer, certificate=None):
+    """Yields the base URL, which is HTTPS with a `certificate`. If `answer(request)` is None, the client is left waiting."""
     done = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
@@ -54,9 +76,13 @@ def serving(answer):
         do_POST = do_DELETE = do_GET
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(certificate)
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             done.set()
             server.shutdown()

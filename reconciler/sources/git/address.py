@@ -1,4 +1,4 @@
-"""The spellings of a git source."""
+"""The address of a git source, in each of its spellings."""
 
 import re
 from typing import NamedTuple
@@ -8,13 +8,24 @@ from reconciler.manifest.layers import slug
 
 GITHUB = "https://github.com"
 _ALIASES = {"gitlab:": "https://gitlab.com/", "gitlab.com/": "https://gitlab.com/", "github.com/": GITHUB + "/"}
-_SHORTHAND = re.compile(rf"(?:github:|{re.escape(GITHUB)}/)?([A-Za-z0-9][\w-]*/[\w.-]+?)(?:\.git)*(?:/(.*))?", re.A)
-_TREE = re.compile(r"(https?://[^/]+/.+?)/-/(?:tree|blob)/(.+)|(https?://[^/]+/[^/]+/[^/]+)/(?:tree|blob)/(.+)")
-_URL = re.compile(r"(?:https?|ssh|git)://(?:\w[\w.-]*@)?(?:\w[\w.-]*|\[[\da-fA-F:]+\])(?::(\d{1,5}))?/[^-].*", re.A)
-_OTHER = re.compile(r"\w[\w.-]*@\w[\w.-]*:[^-].*|file:///.+", re.A)
+_GENERIC_NAMES = ("skills", "agent-skills", "agents")
+_MAX_PORT = 65535
+
+_GITHUB_REPOSITORY = re.compile(
+    rf"(?:github:|{re.escape(GITHUB)}/)?(?P<name>[A-Za-z0-9][\w-]*/[\w.-]+?)(?:\.git)*(?:/(?P<folder>.*))?", re.A
+)
+# No user, host or path may start with a dash, which ssh or git would take for an option.
+_URL = re.compile(
+    r"(?:https?|ssh|git)://(?:\w[\w.-]*@)?(?:\w[\w.-]*|\[[\da-fA-F:]+\])(?::(?P<port>\d{1,5}))?/[^-].*", re.A
+)
+_SCP_OR_FILE = re.compile(r"\w[\w.-]*@\w[\w.-]*:[^-].*|file:///.+", re.A)
+_GITLAB_PAGE = re.compile(r"(?P<repository>https?://[^/]+/.+?)/-/(?:tree|blob)/(?P<path>.+)")
+_GITHUB_PAGE = re.compile(r"(?P<repository>https?://[^/]+/[^/]+/[^/]+)/(?:tree|blob)/(?P<path>.+)")
 
 
 class Address(NamedTuple):
+    """A repository, and the ref and the folder in it that a source names."""
+
     url: str
     ref: str | None = None
     folder: str = ""
@@ -22,17 +33,35 @@ class Address(NamedTuple):
     """`REF/FOLDER` of a /tree/ address: only the repository knows where the ref ends."""
 
     def split(self, ref: str) -> "Address | None":
-        """This /tree/ address, if it starts with `ref`."""
+        """This /tree/ address as `ref` and a folder, if it starts with `ref`."""
         if self.tree and f"{self.tree}/".startswith(f"{ref}/"):
-            return Address(self.url, ref, self.tree[len(ref) + 1 :])
+            return Address(self.url, ref, folder=self.tree[len(ref) + 1 :])
         return None
 
     @property
     def name(self) -> str:
         """A short name for the source: the repository's, or its owner's where that says more."""
-        *_, owner, repository = ("", *re.split(r"[/:]", self.url.removesuffix(".git")))
-        generic = repository.lower() in ("skills", "agent-skills", "agents")
-        return slug(owner if generic else repository) or "skills"
+        steps = re.split(r"[/:]", self.url.removesuffix(".git"))
+        name = steps.pop()
+        if name.lower() in _GENERIC_NAMES and steps:
+            name = steps.pop()
+        return slug(name) or "skills"
+
+
+def parse_address(text: str) -> Address | None:
+    """The address that a text spells, or None if it is not a git source's."""
+    if not text.isprintable():
+        return None
+    location, _, ref = text.strip().partition("#")
+    location = _tidy(location)
+    page = _GITLAB_PAGE.fullmatch(location) or _GITHUB_PAGE.fullmatch(location)
+    address = _from_page(page["repository"], page["path"]) if page else _from_location(location, ref or None)
+    if not address:
+        return None
+    steps = f"{address.url}/{address.tree or address.folder}".split("/")
+    if ".." in steps or "." in steps:
+        return None
+    return address
 
 
 def _tidy(location: str) -> str:
@@ -46,31 +75,30 @@ def _tidy(location: str) -> str:
     return location.rstrip("/ ")
 
 
-def _repository(location: str) -> Address | None:
-    if short := _SHORTHAND.fullmatch(location):
-        return Address(f"{GITHUB}/{short[1]}", folder=short[2] or "")
-    if url := _URL.fullmatch(location):
-        return Address(location) if int(url[1] or 0) < 2**16 else None
-    return Address(location) if _OTHER.fullmatch(location) else None
+def _from_location(location: str, ref: str | None) -> Address | None:
+    on_github = _GITHUB_REPOSITORY.fullmatch(location)
+    if on_github:
+        return Address(f"{GITHUB}/{on_github['name']}", ref, folder=on_github["folder"] or "")
+    url = _URL.fullmatch(location)
+    if url and int(url["port"] or 0) <= _MAX_PORT:
+        return Address(location, ref)
+    if _SCP_OR_FILE.fullmatch(location):
+        return Address(location, ref)
+    return None
 
 
-def parse_address(text: str) -> Address | None:
-    location, _, ref = text.strip().partition("#")
-    location = _tidy(location)
-    if tree := _TREE.fullmatch(location):
-        path = unquote(tree[2] or tree[4]).removesuffix("/SKILL.md")
-        address = _repository(_tidy(tree[1] or tree[3]))
-        address = address._replace(tree=path.strip("/")) if address and not address.folder else None
-    else:
-        address = _repository(location)
-        address = address and address._replace(ref=ref or None)
-    if not address or not text.isprintable():
+def _from_page(repository: str, path: str) -> Address | None:
+    """The address of a folder or a SKILL.md, as a browser shows it."""
+    address = _from_location(_tidy(repository), ref=None)
+    if not address or address.folder:
         return None
-    steps = f"{address.url}/{address.tree or address.folder}".split("/")
-    return None if ".." in steps or "." in steps else address
+    tree = unquote(path).removesuffix("/SKILL.md").strip("/")
+    return Address(address.url, tree=tree)
 
 
 def split_skill(text: str) -> tuple[str, str | None]:
     """`SOURCE@SKILL` as its two parts. The `@` picks a skill, never a version."""
-    match = re.fullmatch(r"(.*[^:/])@([\w*?-]+)", text)
-    return (match[1], match[2].lower()) if match else (text, None)
+    match = re.fullmatch(r"(?P<source>.*[^:/])@(?P<skill>[\w*?-]+)", text)
+    if not match:
+        return text, None
+    return match["source"], match["skill"].lower()

@@ -1,16 +1,13 @@
-"""Git over HTTP: credentials, proxies and retries."""
+"""Git over HTTP: dulwich speaks the protocol, and our own HTTP client carries its requests."""
 
 import netrc
 import os
 import re
-import ssl
-from contextlib import closing, suppress
-from email.utils import parsedate_to_datetime
-from functools import cache
-from threading import Lock
-from time import sleep, time
-from typing import Any
-from urllib.parse import unquote, urlsplit
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from io import BytesIO
+from typing import IO, NamedTuple
+from urllib.parse import urlsplit
 
 import urllib3
 from dulwich.client import GitClient, Urllib3HttpGitClient
@@ -18,175 +15,169 @@ from dulwich.errors import GitProtocolError
 
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure
-from reconciler.sources.git import ATTEMPTS, TIMEOUT, Cut
+from reconciler.net.client import Answer, HttpClient, Request
+from reconciler.net.failures import refused
+from reconciler.net.retries import is_rate_limit
 from reconciler.sources.git.address import GITHUB
 from reconciler.sources.git.pack import Download
 
-LONGEST_WAIT = 30
-_tls_lock = Lock()
+_THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
+_END_OF_MESSAGE = b"0000"
 
 
-class _HttpClient(Urllib3HttpGitClient):
-    """dulwich asks for the refs before every fetch, which costs two requests each time."""
+class _Login(NamedTuple):
+    """The credentials for one host."""
 
-    _refs: Any = None
-
-    def _discover_references(self, *arguments: Any, **options: Any) -> Any:
-        self._refs = self._refs or super()._discover_references(*arguments, **options)
-        return self._refs
+    user: str | None = None
+    password: str | None = None
 
 
-def connect(url: str, machine: Machine) -> tuple[GitClient, str]:
-    own_host = urlsplit(url).hostname if url.startswith("https://") else None
-    if url.startswith(GITHUB + "/"):
-        mirror = machine.env.get("SKILLMCP_GITHUB_URL", "").rstrip("/")
-        if mirror and not re.match(r"https?://[^/]", mirror):
-            raise Failure(
-                Code.UNREACHABLE,
-                "SKILLMCP_GITHUB_URL is not an HTTP address",
-                hint="Start it with https://, or unset it.",
-            )
-        url = mirror + url.removeprefix(GITHUB) if mirror else url + ".git"
-        # A mirror is someone else's host, unless it is this machine.
-        own_host = own_host if urlsplit(url).hostname in ("github.com", "127.0.0.1", "localhost", "::1") else None
-    parts = urlsplit(url)
-    user, password = _credentials(own_host, parts.hostname or "", machine)
-    pool: Any = _Pool(url, machine)
-    origin = f"{parts.scheme}://{parts.netloc}/"
-    # dulwich sends the credentials to this origin alone, whatever the redirects.
-    return _HttpClient(origin, pool_manager=pool, username=user, password=password, quiet=True), parts.path
+@contextmanager
+def connect(url: str, machine: Machine) -> Iterator[tuple[GitClient, str]]:
+    """A client for an HTTP address, and the repository's path for it."""
+    fetched_url = _fetched_url(url, machine)
+    address = urlsplit(fetched_url)
+    login = _token_login(url, fetched_url, machine) or _netrc_login(address.hostname or "", machine)
+    origin = f"{address.scheme}://{address.netloc}/"
+    with closing(HttpClient(machine)) as http:
+        # dulwich sends the login to this origin alone, whatever the redirects.
+        client = Urllib3HttpGitClient(
+            origin, pool_manager=_Carrier(http, machine), username=login.user, password=login.password, quiet=True
+        )
+        yield client, address.path
 
 
-def _credentials(own_host: str | None, host: str, machine: Machine) -> tuple[str | None, str | None]:
-    env = machine.env
-    if own_host == "github.com" and (token := env.get("GITHUB_TOKEN") or env.get("GH_TOKEN")):
-        return "x-access-token", token
-    if own_host == "gitlab.com" and (token := env.get("GITLAB_TOKEN")):
-        return "oauth2", token
-    path = env.get("NETRC") or os.path.join(machine.home, ".netrc")
+def _fetched_url(url: str, machine: Machine) -> str:
+    """The address to fetch from, which for GitHub may be a mirror's."""
+    if not url.startswith(GITHUB + "/"):
+        return url
+    mirror = machine.env.get("SKILLMCP_GITHUB_URL", "").rstrip("/")
+    if not mirror:
+        return url + ".git"
+    if not re.match(r"https?://[^/]", mirror):
+        hint = "Start it with https://, or unset it."
+        raise Failure(Code.INVALID_ADDRESS, "SKILLMCP_GITHUB_URL is not an HTTP address", hint=hint)
+    return mirror + url.removeprefix(GITHUB)
+
+
+def _token_login(url: str, fetched_url: str, machine: Machine) -> _Login | None:
+    """The login from the variable of the source's own host."""
+    if not url.startswith("https://"):
+        return None
+    host = urlsplit(url).hostname
+    if urlsplit(fetched_url).hostname not in (host, *_THIS_MACHINE):
+        return None  # a mirror is someone else's host
+    github_token = machine.env.get("GITHUB_TOKEN") or machine.env.get("GH_TOKEN")
+    gitlab_token = machine.env.get("GITLAB_TOKEN")
+    if host == "github.com" and github_token:
+        return _Login("x-access-token", github_token)
+    if host == "gitlab.com" and gitlab_token:
+        return _Login("oauth2", gitlab_token)
+    return None
+
+
+def _netrc_login(host: str, machine: Machine) -> _Login:
+    path = machine.path(machine.env.get("NETRC") or os.path.join(machine.home, ".netrc"))
     try:
         # Not `authenticators`: its `default` entry would go to any host that a manifest names.
-        user, _, password = netrc.netrc(path).hosts.get(host, (None, None, None))
+        entry = netrc.netrc(path).hosts.get(host)
     except FileNotFoundError:
-        return None, None
+        return _Login()
     except netrc.NetrcParseError as error:
-        raise Failure(Code.UNREACHABLE, "invalid netrc file", path, error.lineno, "Repair it.") from None
-    return user, password
+        raise Failure(Code.INVALID_SYNTAX, "invalid netrc file", path, error.lineno, "Repair it.") from None
+    if not entry:
+        return _Login()
+    user, _account, password = entry
+    return _Login(user, password)
 
 
-def _proxy(url: str, machine: Machine) -> str | None:
-    env = {name.lower(): value for name, value in sorted(machine.env.items())}
-    parts = urlsplit(url)
-    proxy = env.get(f"{parts.scheme}_proxy") or env.get("all_proxy")
-    if not proxy:
-        return None
-    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+class _Carrier(urllib3.PoolManager):
+    """The pool manager that dulwich is given. It has no connections, and hands each request to our client.
 
-    if proxy_bypass_environment(parts.netloc, {"no": env.get("no_proxy", "")}):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    dulwich asks for the refs before every fetch, which costs two requests each time. Their answers are replayed.
+    """
 
+    def __init__(self, http: HttpClient, machine: Machine) -> None:
+        super().__init__(headers={"User-Agent": "git/skillmcp"})
+        self._http = http
+        self._machine = machine
+        self._replays: dict[tuple[str, bytes | None], tuple[Answer, bytes]] = {}
 
-def _retry_after(response: urllib3.BaseHTTPResponse, attempt: int) -> float:
-    header = response.headers.get("Retry-After", "").strip()
-    with suppress(ValueError):
-        seconds = int(header) if header.isdigit() else parsedate_to_datetime(header).timestamp() - time()
-        return max(0.0, seconds)
-    return 0.5 * 2.0**attempt
-
-
-@cache
-def _tls(authorities: str | None) -> ssl.SSLContext:
-    """Shared, since loading the certificates costs more than the rest of a small fetch."""
-    return ssl.create_default_context(cafile=authorities)
-
-
-class _Pool:
-    """Stands in for dulwich's pool manager, to retry and to give each refusal its own message."""
-
-    def __init__(self, url: str, machine: Machine) -> None:
-        self.headers = {"User-Agent": "git/skillmcp"}
-        retries = urllib3.Retry(total=6, connect=1, read=1, redirect=4, other=0, respect_retry_after_header=False)
-        options: dict[str, Any] = {"timeout": TIMEOUT, "retries": retries}
-        if url.startswith("https://"):
-            with _tls_lock:
-                options["ssl_context"] = _tls(machine.env.get("SSL_CERT_FILE") or None)
-        self._pool = urllib3.PoolManager(**options)
-        if proxy := _proxy(url, machine):
-            scheme, _, rest = proxy.partition("://")
-            login, _, host = rest.rpartition("@")
-            headers = urllib3.make_headers(proxy_basic_auth=unquote(login) or None)
-            try:
-                self._pool = urllib3.ProxyManager(f"{scheme}://{host}", proxy_headers=headers, **options)
-            except ValueError:
-                hint = "Set HTTPS_PROXY and its like to http://HOST:PORT."
-                raise Failure(Code.UNREACHABLE, "the proxy is not an HTTP or HTTPS address", hint=hint) from None
-
-    def request(self, method: str, url: str, **options: Any) -> urllib3.BaseHTTPResponse:
-        host = urlsplit(url).netloc
-        for attempt in range(ATTEMPTS):
-            try:
-                response = self._pool.request(method, url, **options)
-            except urllib3.exceptions.HTTPError as error:
-                cause: BaseException = error
-                while cause.__cause__:
-                    cause = cause.__cause__
-                raise Failure(
-                    Code.UNREACHABLE, f"cannot reach {host} ({cause})", hint="Check the network and any proxy."
-                ) from None
-            if response.status == 200:
-                return _whole(response, host)
-            response.close()
-            wait = _retry_after(response, attempt)
-            passing = _is_limited(response) or response.status in (500, 502, 503, 504)
-            if not passing or wait > LONGEST_WAIT or attempt == ATTEMPTS - 1:
-                break
-            sleep(wait)
-        raise _refusal(response, host, wait, authenticated="authorization" in options["headers"])
-
-
-def _whole(response: urllib3.BaseHTTPResponse, host: str) -> urllib3.BaseHTTPResponse:
-    """Read to the end, so that the connection serves the next request too."""
-    body = Download()
-    with closing(response):
-        if not response.headers.get("Content-Type", "").startswith("application/x-git-"):
-            raise Failure(
-                Code.UNREACHABLE, f"{host} did not answer as a git server does", hint="Check the address and any proxy."
-            )
-        try:
-            for chunk in response.stream():
-                body.receive(chunk)
-        except urllib3.exceptions.HTTPError as error:
-            raise Cut("it timed out" if "timed out" in str(error) else "the connection closed") from None
-    body.seek(0)
-    if (start := body.read(256))[4:8] == b"ERR ":  # dulwich would read this as an empty pack
-        raise GitProtocolError(start[8:].decode(errors="replace"))
-    body.seek(0)
-    return urllib3.HTTPResponse(body, response.headers, 200, preload_content=False, request_url=response.url)
-
-
-def _is_limited(response: urllib3.BaseHTTPResponse) -> bool:
-    spent = "Retry-After" in response.headers or response.headers.get("X-RateLimit-Remaining") == "0"
-    return response.status == 429 or (response.status == 403 and spent)
-
-
-def _refusal(response: urllib3.BaseHTTPResponse, host: str, wait: float, *, authenticated: bool) -> Failure:
-    if _is_limited(response):
-        hint = f"Try again in {max(wait, 1):.0f} s, or use a token."
-        return Failure(Code.UNREACHABLE, f"{host} is rate limiting this machine", hint=hint)
-    if response.status in (401, 403) and authenticated:
-        return Failure(
-            Code.UNREACHABLE, f"{host} refused the token", hint="Check that it is current and may read this repository."
+    def request(
+        self,
+        method: str,
+        url: str,
+        body: object = None,
+        fields: object = None,
+        headers: Mapping[str, str] | None = None,
+        json: object = None,
+        **options: object,
+    ) -> urllib3.BaseHTTPResponse:
+        assert body is None or isinstance(body, bytes), "only a push streams its body"
+        host = urlsplit(url).netloc.rpartition("@")[2]
+        request = Request(service=host, url=url, headers=headers or {}, body=body)
+        answer, content = self._refs(request) if _asks_for_refs(request) else self._download(request)
+        return urllib3.HTTPResponse(
+            body=content,
+            headers={"Content-Type": answer.headers["Content-Type"]},
+            status=answer.status,
+            preload_content=False,
+            request_url=answer.url,
         )
-    if response.status in (401, 403, 404):
-        hint = "Check the address. A private one needs GITHUB_TOKEN, GITLAB_TOKEN, ~/.netrc or an ssh address."
-        return Failure(
-            Code.UNREACHABLE,
-            f"the repository was not found on {host}, or is private (HTTP {response.status})",
-            hint=hint,
-        )
-    if response.status == 407:
-        return Failure(
-            Code.UNREACHABLE, "the proxy refused the login", hint="Write it as http://USER:PASSWORD@HOST:PORT."
-        )
-    return Failure(Code.UNREACHABLE, f"{host} answered HTTP {response.status}", hint="Try again later.")
+
+    def _refs(self, request: Request) -> tuple[Answer, IO[bytes]]:
+        key = (request.url, request.body)
+        if key in self._replays:
+            answer, data = self._replays[key]
+        else:
+            answer, content = self._download(request)
+            with content:
+                data = content.read()
+            if data.endswith(_END_OF_MESSAGE):
+                self._replays[key] = (answer, data)
+        return answer, BytesIO(data)
+
+    def _download(self, request: Request) -> tuple[Answer, IO[bytes]]:
+        """The whole answer, so that a cut is retried and the connection serves the next request too."""
+
+        def read(answer: Answer) -> tuple[Answer, IO[bytes]]:
+            _check_answer(request, answer)
+            content = Download(self._machine)
+            for chunk in answer.chunks:
+                content.receive(chunk)
+            return answer, content
+
+        answer, content = self._http.send(request, read)
+        content.seek(0)
+        start = content.read(256)
+        if start[4:8] == b"ERR ":  # dulwich would read this as an empty pack
+            raise GitProtocolError(start[8:].decode(errors="replace"))
+        content.seek(0)
+        return answer, content
+
+
+def _asks_for_refs(request: Request) -> bool:
+    """Whether it is the opening GET, or the `ls-refs` that follows that in version 2 of the protocol."""
+    if request.body is None:
+        return urlsplit(request.url).path.endswith("/info/refs")
+    return request.body[4:].startswith(b"command=ls-refs")
+
+
+def _check_answer(request: Request, answer: Answer) -> None:
+    if answer.status != 200:
+        raise _refusal(request, answer)
+    if not answer.headers.get("Content-Type", "").startswith("application/x-git-"):
+        message = f"{request.service} did not answer as a git server does"
+        raise Failure(Code.BAD_ANSWER, message, hint="Check the address and any proxy.")
+
+
+def _refusal(request: Request, answer: Answer) -> Failure:
+    host, status = request.service, answer.status
+    if status not in (401, 403, 404) or is_rate_limit(status, answer.headers):
+        return refused(host, status, answer.headers, takes_token=True)
+    if status != 404 and "authorization" in request.headers:
+        hint = "Check that it is current and may read this repository."
+        return Failure(Code.ACCESS_DENIED, f"{host} refused the token", hint=hint)
+    # Hosts answer alike for a repository that is private and for one that does not exist.
+    hint = "Check the address. A private one needs GITHUB_TOKEN, GITLAB_TOKEN, ~/.netrc or an ssh address."
+    return Failure(Code.NOT_FOUND, f"the repository was not found on {host}, or is private (HTTP {status})", hint=hint)

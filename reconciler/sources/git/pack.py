@@ -1,4 +1,7 @@
-"""Unpacking what a server sends. dulwich's own stores inflate an object before its size can be checked."""
+"""A reader of git's packs that keeps to our limits.
+
+dulwich's own stores inflate an object before its size can be checked.
+"""
 
 import hashlib
 import os
@@ -7,10 +10,13 @@ from collections.abc import Iterator
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
+from dulwich.objects import ObjectID
 from dulwich.pack import OFS_DELTA, REF_DELTA, apply_delta
 
+from reconciler.core.machine import Machine
 from reconciler.disk import MAX_FILE_BYTES
-from reconciler.sources.git import MAX_DOWNLOAD_BYTES, MAX_FILES, check_totals, too_large
+from reconciler.net.spool import temporary_folder
+from reconciler.sources.git.limits import MAX_DOWNLOAD_BYTES, MAX_FILES, check_totals, too_large
 
 COMMIT, TREE, BLOB, TAG = 1, 2, 3, 4
 _TYPES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob", TAG: b"tag"}
@@ -18,8 +24,10 @@ _IN_MEMORY = 2**23
 
 
 class Download(SpooledTemporaryFile[bytes]):
-    def __init__(self) -> None:
-        super().__init__(_IN_MEMORY)
+    """A temporary file for what a server sends. It stays in memory while it is small."""
+
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(_IN_MEMORY, dir=temporary_folder(machine))
 
     def receive(self, data: bytes) -> int:
         if self.tell() + len(data) > MAX_DOWNLOAD_BYTES:
@@ -38,11 +46,20 @@ def _digits(data: Iterator[int]) -> list[int]:
 
 
 def _size(digits: list[int], low_bits: int = 7) -> int:
+    """The size that these digits spell, lowest first. The first digit of a header has only four bits of it."""
     high = sum(digit << 7 * place for place, digit in enumerate(digits[1:]))
     size = high << low_bits | digits[0] % (1 << low_bits)
     if size > MAX_FILE_BYTES:
         raise too_large(f"{MAX_FILE_BYTES >> 20} MB for one file")
     return size
+
+
+def _distance(digits: list[int]) -> int:
+    """How far before a delta its base starts. These digits come highest first."""
+    distance = -1
+    for digit in digits:
+        distance = (distance + 1) << 7 | digit
+    return distance
 
 
 def _inflate(pack: IO[bytes], size: int) -> bytes:
@@ -59,30 +76,29 @@ def _inflate(pack: IO[bytes], size: int) -> bytes:
 class Objects:
     """Git objects, under the ids that their content gives them, so a server cannot pass one off as another."""
 
-    def __init__(self) -> None:
-        self._file = Download()
-        self._index: dict[bytes, tuple[int, int, int]] = {}
+    def __init__(self, machine: Machine) -> None:
+        self._file = Download(machine)
+        self._index: dict[ObjectID, tuple[int, int, int]] = {}
         """The type, offset and size of each."""
         self._inflated = 0
 
     def close(self) -> None:
         self._file.close()
 
-    def __contains__(self, sha: bytes) -> bool:
+    def __contains__(self, sha: ObjectID) -> bool:
         return sha in self._index
 
-    def iter_prefix(self, prefix: bytes) -> Iterator[bytes]:
+    def iter_prefix(self, prefix: bytes) -> Iterator[ObjectID]:
         return (sha for sha in self._index if sha.startswith(prefix))
 
-    def get_raw(self, sha: bytes) -> tuple[int, bytes]:
+    def get_raw(self, sha: ObjectID) -> tuple[int, bytes]:
         kind, offset, size = self._index[sha]
         self._file.seek(offset)
         return kind, self._file.read(size)
 
-    def _count(self, size: int) -> int:
+    def _count(self, size: int) -> None:
         self._inflated += size
         check_totals(size=self._inflated)
-        return size
 
     def unpack(self, pack: IO[bytes]) -> None:
         """Deltas follow their bases, as in every pack that git sends to a client that has nothing."""
@@ -91,24 +107,34 @@ class Objects:
         if count > 4 * MAX_FILES:
             raise too_large(f"{4 * MAX_FILES:,} objects")
         each_byte = (byte[0] for byte in iter(lambda: pack.read(1), b""))
-        sha_at: dict[int, bytes] = {}
+        sha_at: dict[int, ObjectID] = {}
         for _ in range(count):
-            start, header, base = pack.tell(), _digits(each_byte), None
+            start = pack.tell()
+            header = _digits(each_byte)
             kind = header[0] >> 4
+            base = None
             if kind == OFS_DELTA:
-                distance = -1
-                for digit in _digits(each_byte):
-                    distance = (distance + 1) << 7 | digit
-                base = sha_at[start - distance]
+                base = sha_at[start - _distance(_digits(each_byte))]
             elif kind == REF_DELTA:
-                base = pack.read(20).hex().encode()
-            data = _inflate(pack, self._count(_size(header, low_bits=4)))
+                base = ObjectID(pack.read(20).hex().encode())
+            size = _size(header, low_bits=4)
+            self._count(size)
+            data = _inflate(pack, size)
             if base:
-                sizes = iter(data)
-                _digits(sizes)  # the base's
-                self._count(_size(_digits(sizes)))
-                kind, original = self.get_raw(base)
-                data = b"".join(apply_delta(original, data))
-            sha = sha_at[start] = hashlib.sha1(b"%b %d\0%b" % (_TYPES[kind], len(data), data)).hexdigest().encode()
-            if sha not in self._index:
-                self._index[sha] = kind, self._file.seek(0, os.SEEK_END), self._file.write(data)
+                kind, data = self._apply_delta(base, data)
+            sha_at[start] = self._add(kind, data)
+
+    def _apply_delta(self, base: ObjectID, delta: bytes) -> tuple[int, bytes]:
+        sizes = iter(delta)
+        _digits(sizes)  # the base's size comes before the result's
+        self._count(_size(_digits(sizes)))
+        kind, original = self.get_raw(base)
+        return kind, b"".join(apply_delta(original, delta))
+
+    def _add(self, kind: int, data: bytes) -> ObjectID:
+        sha = ObjectID(hashlib.sha1(b"%b %d\0%b" % (_TYPES[kind], len(data), data)).hexdigest().encode())
+        if sha not in self._index:
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(data)
+            self._index[sha] = (kind, offset, len(data))
+        return sha

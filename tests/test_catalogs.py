@@ -13,11 +13,11 @@ from support.git_server import GitServer, skill
 from support.home import corpus
 from support.web import Reply, serving
 
-from reconciler import catalog
 from reconciler.catalog.definition import propose, server_name
 from reconciler.core.problems import Failure
 from reconciler.core.references import refs_in
 from reconciler.core.servers import SERVER_NAME
+from reconciler.net import retries
 
 OFFICIAL = "io.modelcontextprotocol.registry/official"
 HOSTILE = "a\x1b[2J\x1b]0;x\x07\x9b\u202e `b` | <img src=x>\n# c: ${HOME}"
@@ -74,7 +74,8 @@ class Catalogs:
 
 
 @pytest.fixture
-def catalogs(home):
+def catalogs(home, monkeypatch):
+    monkeypatch.setattr(retries, "FIRST_WAIT", 0)
     home.manifest("version: 1\n")
     with serving(catalogs := Catalogs()) as url:
         home.env |= {"SKILLMCP_SKILLS_URL": url, "SKILLMCP_REGISTRY_URL": url}
@@ -144,7 +145,7 @@ def test_a_cursor_that_never_ends_does_not_hang_the_search(home, catalogs):
         (Reply(200, []), "not in its usual form"),
         (Reply(200, {}), "not in its usual form"),
         (Reply(200, {"skills": [1], "servers": [1]}), "not in its usual form"),
-        (Reply(200, b"{", {"Content-Length": 99}), "cannot reach"),
+        (Reply(200, b"{", {"Content-Length": 99}), "was cut short"),
     ],
 )
 def test_a_catalog_that_fails_is_named_and_the_other_is_shown(home, catalogs, failing, reply, said):
@@ -159,7 +160,7 @@ def test_a_catalog_that_fails_is_named_and_the_other_is_shown(home, catalogs, fa
 
 
 def test_a_slow_catalog_is_an_error_and_never_an_empty_result(home, catalogs, monkeypatch):
-    monkeypatch.setattr(catalog, "TIMEOUT", 0.3)
+    monkeypatch.setattr(retries, "CATALOG_TIME_LIMIT", 0.3)
     catalogs.odd = lambda _: None
     result = home.run("search", "pdf")
     assert (result.status, result.out) == (1, "")

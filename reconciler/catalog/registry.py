@@ -1,72 +1,107 @@
 """The official MCP Registry."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 from urllib.parse import quote
 
-from reconciler.catalog import NotFound, Result, get_json, malformed
-from reconciler.catalog.definition import what_it_runs
+from reconciler.catalog.record import what_it_runs
+from reconciler.catalog.result import Result
+from reconciler.catalog.service import JsonObject, Service
+from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure
 
-SERVICE = "the MCP Registry"
-_SITE = "https://registry.modelcontextprotocol.io"
+SERVICE = Service(
+    name="the MCP Registry", site="https://registry.modelcontextprotocol.io", mirror_variable="SKILLMCP_REGISTRY_URL"
+)
 MAX_PAGES = 20
+_PAGE_SIZE = 100
+_SERVERS = "/v0.1/servers"
 _NAME = re.compile(r"(?!git(?:hub|lab)\.com/)([A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+/[A-Za-z0-9._-]+)(?:@([\w.+-]+))?", re.A)
 
 
 def is_registry_name(text: str) -> bool:
-    """A namespace has a dot, and a GitHub owner never does."""
+    """Whether a text is a server's `NAMESPACE/NAME`. A namespace has a dot, and a GitHub owner never does."""
     return bool(_NAME.fullmatch(text))
 
 
-def _servers_url(env: Mapping[str, str]) -> str:
-    return (env.get("SKILLMCP_REGISTRY_URL") or _SITE).rstrip("/") + "/v0.1/servers"
-
-
-def _server(record: Any) -> dict[str, Any]:
-    """A record's server, with the registry's `status` for it."""
-    try:
-        official = (record.get("_meta") or {}).get("io.modelcontextprotocol.registry/official") or {}
-        return {**record["server"], "name": str(record["server"]["name"]), "status": official.get("status", "active")}
-    except (AttributeError, KeyError, TypeError):
-        raise malformed(SERVICE) from None
-
-
-def _result(server: dict[str, Any]) -> Result:
-    name, repository = server["name"], server.get("repository")
-    link = (repository.get("url") if isinstance(repository, dict) else None) or server.get("websiteUrl")
-    link = str(link or f"{_servers_url({})}/{quote(name, safe='')}/versions/latest")
-    target = name if is_registry_name(name) else ""
-    description = str(server.get("description") or "")
-    return Result("mcp", name, name.partition("/")[0], target, link, description, runs=what_it_runs(server))
-
-
-def search(query: str, limit: int, env: Mapping[str, str]) -> list[Result]:
-    params: dict[str, Any] = {"search": query, "version": "latest", "limit": min(limit, 100)}
+def search(query: str, limit: int, machine: Machine) -> list[Result]:
+    """The servers that match, each at its latest version."""
+    parameters: dict[str, str | int] = {"search": query, "version": "latest", "limit": min(limit, _PAGE_SIZE)}
     results: dict[str, Result] = {}
     for _ in range(MAX_PAGES):
-        page = get_json(SERVICE, _servers_url(env), params)
-        if "servers" not in page or not isinstance(page["servers"], list | None):
-            raise malformed(SERVICE)
-        servers = map(_server, page["servers"] or ())
-        results |= {server["name"]: _result(server) for server in servers if server["status"] != "deleted"}
-        cursor = page["metadata"].get("nextCursor") if isinstance(page.get("metadata"), dict) else None
-        if not cursor or cursor == params.get("cursor") or len(results) >= limit:
+        page = SERVICE.get(machine, _SERVERS, parameters)
+        for record in _records(page):
+            if record["status"] != "deleted":
+                result = _result(record)
+                results[result.name] = result
+        cursor = _next_cursor(page)
+        if not cursor or cursor == parameters.get("cursor") or len(results) >= limit:
             break
-        params["cursor"] = cursor
+        parameters["cursor"] = cursor
     return list(results.values())[:limit]
 
 
-def fetch(target: str, env: Mapping[str, str]) -> dict[str, Any]:
-    """The server for `NAME` or `NAME@VERSION`."""
+def fetch(target: str, machine: Machine) -> JsonObject:
+    """The record of `NAME` or `NAME@VERSION`."""
     name, _, version = target.partition("@")
-    url = f"{_servers_url(env)}/{quote(name, safe='')}/versions/{quote(version or 'latest', safe='')}"
     try:
-        return _server(get_json(SERVICE, url))
-    except NotFound:
-        raise Failure(
-            Code.BAD_ANSWER,
-            f"{SERVICE} has no server {target}, or it was deleted",
-            hint="Look for it with `skillmcp search`.",
-        ) from None
+        return _record(SERVICE.get(machine, _version_path(name, version or "latest")))
+    except Failure as failure:
+        if failure.problem.code != Code.NOT_FOUND:
+            raise
+        message = f"{SERVICE.name} has no server {target}, or it was deleted"
+        raise Failure(Code.NOT_FOUND, message, hint="Look for it with `skillmcp search`.") from None
+
+
+def _version_path(name: str, version: str) -> str:
+    return f"{_SERVERS}/{quote(name, safe='')}/versions/{quote(version, safe='')}"
+
+
+def _records(page: JsonObject) -> list[JsonObject]:
+    entries = page.get("servers")
+    if "servers" not in page or not isinstance(entries, list | None):
+        raise SERVICE.malformed()
+    return [_record(entry) for entry in entries or []]
+
+
+def _next_cursor(page: JsonObject) -> str:
+    metadata = page.get("metadata")
+    if not isinstance(metadata, dict):
+        return ""
+    return str(metadata.get("nextCursor") or "")
+
+
+def _record(entry: object) -> JsonObject:
+    """What the publisher wrote of a server, with the registry's `status` for it."""
+    fields = _object(entry)
+    server = _object(fields.get("server"))
+    if "name" not in server:
+        raise SERVICE.malformed()
+    meta = _object(fields.get("_meta") or {})
+    official = _object(meta.get("io.modelcontextprotocol.registry/official") or {})
+    return {**server, "name": str(server["name"]), "status": official.get("status", "active")}
+
+
+def _object(value: object) -> JsonObject:
+    if not isinstance(value, dict):
+        raise SERVICE.malformed()
+    return value
+
+
+def _result(record: JsonObject) -> Result:
+    name = str(record["name"])
+    return Result(
+        kind="mcp",
+        name=name,
+        source=name.partition("/")[0],
+        target=name if is_registry_name(name) else "",
+        link=_own_link(record) or SERVICE.site + _version_path(name, "latest"),
+        description=str(record.get("description") or ""),
+        runs=what_it_runs(record),
+    )
+
+
+def _own_link(record: JsonObject) -> str:
+    repository = record.get("repository")
+    if isinstance(repository, dict) and repository.get("url"):
+        return str(repository["url"])
+    return str(record.get("websiteUrl") or "")

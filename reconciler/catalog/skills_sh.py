@@ -1,29 +1,49 @@
 """The search of skills.sh."""
 
 import re
-from collections.abc import Mapping
 from urllib.parse import quote
 
-from reconciler.catalog import Result, get_json, malformed
+from reconciler.catalog.result import Result
+from reconciler.catalog.service import Service
+from reconciler.core.machine import Machine
 
-SERVICE = "skills.sh"
-_SITE = "https://skills.sh"
+SERVICE = Service(name="skills.sh", site="https://skills.sh", mirror_variable="SKILLMCP_SKILLS_URL")
+_MAX_RESULTS = 200
+_GITHUB_REPOSITORY = re.compile(r"[A-Za-z0-9][\w-]*/[\w.-]+", re.A)
 
 
-def search(query: str, limit: int, env: Mapping[str, str]) -> list[Result]:
-    base = (env.get("SKILLMCP_SKILLS_URL") or _SITE).rstrip("/")
-    skills = get_json(SERVICE, f"{base}/api/search", {"q": query, "limit": min(limit, 200)}).get("skills")
-    if not isinstance(skills, list) or not all(
-        isinstance(s, dict) and (s.get("skillId") or s.get("name")) for s in skills
-    ):
-        raise malformed(SERVICE)
-    results = []
-    for skill in skills:
-        slug = re.sub(r"[^a-z0-9-]", "", re.sub(r"[ _]", "-", str(skill.get("skillId") or skill["name"]).lower()))
-        source = str(skill.get("source") or "")
-        # Some skills come from web sites, which a manifest cannot pin.
-        target = f"{source}@{slug}" if slug and re.fullmatch(r"[A-Za-z0-9][\w-]*/[\w.-]+", source, re.A) else ""
-        link = f"{_SITE}/{quote(str(skill.get('id') or f'{source}/{slug}'))}"
-        installs = skill["installs"] if isinstance(skill.get("installs"), int) else None
-        results.append(Result("skill", str(skill.get("name") or slug), source, target, link, "", installs))
-    return sorted(results, key=lambda result: -(result.installs or 0))[:limit]
+def search(query: str, limit: int, machine: Machine) -> list[Result]:
+    """The skills that match, the most installed first."""
+    answer = SERVICE.get(machine, "/api/search", {"q": query, "limit": min(limit, _MAX_RESULTS)})
+    skills = answer.get("skills")
+    if not isinstance(skills, list):
+        raise SERVICE.malformed()
+    results = [_result(skill) for skill in skills]
+    results.sort(key=lambda result: result.installs or 0, reverse=True)
+    return results[:limit]
+
+
+def _result(skill: object) -> Result:
+    if not isinstance(skill, dict):
+        raise SERVICE.malformed()
+    slug = _slug(skill.get("skillId") or skill.get("name"))
+    source = str(skill.get("source") or "")
+    # Some skills come from web sites, which a manifest cannot pin.
+    can_be_added = slug and _GITHUB_REPOSITORY.fullmatch(source)
+    page = str(skill.get("id") or f"{source}/{slug}")
+    installs = skill.get("installs")
+    return Result(
+        kind="skill",
+        name=str(skill.get("name") or slug),
+        source=source,
+        target=f"{source}@{slug}" if can_be_added else "",
+        link=f"{SERVICE.site}/{quote(page)}",
+        installs=installs if isinstance(installs, int) else None,
+    )
+
+
+def _slug(name: object) -> str:
+    if not name:
+        raise SERVICE.malformed()
+    hyphenated = re.sub(r"[ _]", "-", str(name).lower())
+    return re.sub(r"[^a-z0-9-]", "", hyphenated)

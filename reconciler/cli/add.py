@@ -121,7 +121,7 @@ def _pairs(texts: tuple[str, ...], separator: str) -> dict[str, str]:
 def _from_registry(target: str, alias: str | None, workspace: Workspace) -> tuple[str, Server]:
     from reconciler.catalog.definition import propose
 
-    proposal = propose(registry.fetch(target, workspace.machine.env))
+    proposal = propose(registry.fetch(target, workspace.machine))
     needs = (f"it needs {name}" + f": {about}" * bool(about) for name, about in proposal.variables.items())
     diagnose("note", [Problem(Code.USAGE, text) for text in (*proposal.notes, *needs)])
     return alias or proposal.name, proposal.server

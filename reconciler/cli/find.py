@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from reconciler.catalog import Result, registry, skills_sh
+from reconciler.catalog import registry, skills_sh
+from reconciler.catalog.result import Result
 from reconciler.cli import options
 from reconciler.cli.lookup import result_data
 from reconciler.cli.output import diagnose, say, say_json
@@ -45,7 +46,7 @@ def search(query: tuple[str, ...], skills: bool, servers: bool, limit: int, form
     results: list[Result] = []
     failures: list[Problem] = []
     with ThreadPoolExecutor() as pool:
-        for future in [pool.submit(ask, " ".join(query), limit, workspace.machine.env) for ask in catalogs]:
+        for future in [pool.submit(ask, " ".join(query), limit, workspace.machine) for ask in catalogs]:
             try:
                 results += future.result()
             except Failure as failure:

@@ -3,8 +3,10 @@
 from contextlib import suppress
 from typing import Any
 
-from reconciler.catalog import Result, registry
-from reconciler.catalog.definition import propose, unpinned
+from reconciler.catalog import registry
+from reconciler.catalog.definition import propose
+from reconciler.catalog.record import unpinned
+from reconciler.catalog.result import Result
 from reconciler.cli import options
 from reconciler.cli.edits import skill_source
 from reconciler.cli.workspace import Workspace, network
@@ -79,7 +81,7 @@ def preview(workspace: Workspace, target: str) -> dict[str, Any]:
         )
         skill = pinned or remote_skill(workspace, address, name)
         return {"kind": "skill", "name": skill.metadata.name, "origin": address, **skill_details(skill), **add}
-    record = registry.fetch(target, workspace.machine.env)
+    record = registry.fetch(target, workspace.machine)
     about = {
         "kind": "mcp",
         "name": record["name"],

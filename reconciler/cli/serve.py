@@ -81,7 +81,7 @@ class SkillTools:
     def skill_find(self, query: str, limit: int = 10) -> dict[str, Any]:
         """Search skills.sh. Pass a result's `source` and `skill` to skill_install."""
         workspace = Workspace(self.manifest)
-        results = [r for r in skills_sh.search(query, max(1, min(limit, 50)), workspace.machine.env) if r.target]
+        results = [r for r in skills_sh.search(query, max(1, min(limit, 50)), workspace.machine) if r.target]
         return {
             "results": [
                 {

@@ -15,8 +15,9 @@ from reconciler.core.servers import Js
 from reconciler.core.skills import OFF, ON
 from reconciler.disk import within
 from reconciler.engine.inventory import Inventory, Item, gather_items
-from reconciler.health import Target, Verdict, target_of
 from reconciler.health.static import check_static
+from reconciler.health.target import Target, target_of
+from reconciler.health.verdict import Verdict
 from reconciler.manifest.layers import inherit, localized
 from reconciler.render.text import counted, paint
 
@@ -57,7 +58,7 @@ def check(name: str | None, live: bool, timeout: float, **rest: Any) -> int:
 
     outcomes = {index: _without_trial(workspace, item, folder, bool(name)) for index, item in enumerate(items)}
     targets = {index: _target(workspace, items[index], folder) for index in outcomes if not outcomes[index]}
-    for index, verdict in zip(targets, _verdicts(list(targets.values()), live, timeout), strict=True):
+    for index, verdict in zip(targets, _verdicts(workspace, list(targets.values()), live, timeout), strict=True):
         outcomes[index] = _outcome(workspace, items[index], verdict, folder)
     results = list(filter(None, outcomes.values()))
 
@@ -114,12 +115,12 @@ def _target(workspace: Workspace, item: Item, folder: str) -> Target:
     return target_of(item.name, item.server, agent.variables(folder), agent.inherited_variables(folder), folder)
 
 
-def _verdicts(targets: list[Target], live: bool, seconds: float) -> list[Verdict]:
+def _verdicts(workspace: Workspace, targets: list[Target], live: bool, seconds: float) -> list[Verdict]:
     if not (live and targets):
-        return check_static(targets, seconds)
+        return check_static(targets, seconds, workspace.machine)
     from reconciler.health.live import check_live  # the SDK takes a second to import
 
-    return check_live(targets, seconds)
+    return check_live(targets, seconds, workspace.machine)
 
 
 def _outcome(workspace: Workspace, item: Item, verdict: Verdict, folder: str) -> Outcome:

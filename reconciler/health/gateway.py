@@ -3,14 +3,43 @@
 import json
 import os
 from itertools import pairwise
-from typing import Any
 
-from reconciler.health import Target
+from reconciler.health.target import Target
+
+_INSTEAD_OF_A_PROFILE = ("--servers", "--enable-all-servers", "--catalog", "--registry", "--config")
 
 
-def _option(target: Target, name: str) -> list[str]:
-    words = [word for arg in target.args for word in (arg.split("=", 1) if arg.startswith("--") else [arg])]
-    return [value for flag, value in pairwise(words) if flag == name]
+def named_children(target: Target) -> list[str] | None:
+    """The servers that a gateway's own command line names, or None if it names none."""
+    if not _is_gateway(target):
+        return None
+    names = ",".join(_option_values(target, "--servers")).split(",")
+    return [name for name in names if name] or None
+
+
+def profile_query(target: Target) -> list[str] | None:
+    """The arguments that make Docker list a gateway's children, if it takes them from a profile."""
+    if not _is_gateway(target):
+        return None
+    if any(argument.partition("=")[0] in _INSTEAD_OF_A_PROFILE for argument in target.args):
+        return None
+    profiles = _option_values(target, "--profile")
+    profile = profiles[-1] if profiles else "default"
+    return ["mcp", "profile", "server", "ls", "--filter", f"profile={profile}", "--format", "json"]
+
+
+def listed_children(answer: bytes) -> list[str] | None:
+    """The names in Docker's answer to `profile_query`. The rest of that answer holds their secrets."""
+    names = []
+    try:
+        for profile in json.loads(answer):
+            for server in profile["servers"] or []:
+                snapshot = server.get("snapshot") or {}
+                described = snapshot.get("server") or {}
+                names.append(str(described.get("name") or server.get("image") or server["type"]))
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return None  # the handshake reports what is wrong with Docker
+    return names
 
 
 def _is_gateway(target: Target) -> bool:
@@ -18,29 +47,9 @@ def _is_gateway(target: Target) -> bool:
     return [program, *target.args[:3]] == ["docker", "mcp", "gateway", "run"]
 
 
-def named_children(target: Target) -> list[str] | None:
-    """Those that a gateway's own command line names."""
-    lists = _option(target, "--servers") if _is_gateway(target) else ()
-    return [name for names in lists for name in names.split(",") if name] or None
-
-
-def profile_query(target: Target) -> list[str] | None:
-    """The arguments that make Docker list a gateway's children, if it takes them from a profile."""
-    no_profile = ("--servers", "--enable-all-servers", "--catalog", "--registry", "--config")
-    if not _is_gateway(target) or any(arg.partition("=")[0] in no_profile for arg in target.args):
-        return None
-    profile = (_option(target, "--profile") or ["default"])[-1]
-    return ["mcp", "profile", "server", "ls", "--filter", f"profile={profile}", "--format", "json"]
-
-
-def listed_children(answer: bytes) -> list[str] | None:
-    """Only their names: the rest of the answer holds their secrets."""
-
-    def name(server: dict[str, Any]) -> str:
-        described = (server.get("snapshot") or {}).get("server") or {}
-        return str(described.get("name") or server.get("image") or server["type"])
-
-    try:
-        return [name(server) for profile in json.loads(answer) for server in profile["servers"] or ()]
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return None  # the handshake reports what is wrong with Docker
+def _option_values(target: Target, option: str) -> list[str]:
+    """Each value of an option, whether it is written `--option=VALUE` or `--option VALUE`."""
+    words = []
+    for argument in target.args:
+        words += argument.split("=", 1) if argument.startswith("--") else [argument]
+    return [value for word, value in pairwise(words) if word == option]

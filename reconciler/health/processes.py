@@ -13,8 +13,7 @@ from typing import IO
 import anyio
 from anyio.abc import Process
 
-from reconciler.health import Target
-from reconciler.health.static import executable
+from reconciler.health.target import Target
 
 _MARK = "SKILLMCP_CHECK"
 """A variable by which we know a server's descendants, even those that have left its process group."""
@@ -22,8 +21,10 @@ _MARK = "SKILLMCP_CHECK"
 
 @asynccontextmanager
 async def started(target: Target, args: Sequence[str], stderr: IO[bytes] | int) -> AsyncIterator[Process]:
+    """The target's program, running with these arguments. Afterwards it is stopped, with all that it started."""
     mark = secrets.token_hex(8)
-    command, env = [executable(target) or "", *args], {**target.env, _MARK: mark}
+    command = [target.executable() or "", *args]
+    env = {**target.env, _MARK: mark}
     with anyio.CancelScope(shield=True):  # a deadline must not fall between starting it and knowing its id
         process = await anyio.open_process(command, stderr=stderr, env=env, cwd=target.cwd, start_new_session=True)
     try:
@@ -47,18 +48,24 @@ async def _stop(process: Process, mark: str) -> None:
     for force in (False, True):
         with anyio.move_on_after(0.5):
             await exited(process)
-        _end(process.pid, mark, force)
+        _end(process.pid, mark, force=force)
     with anyio.move_on_after(1):
         await process.aclose()
 
 
-def _end(pid: int, mark: str, force: bool) -> None:
+def _end(pid: int, mark: str, *, force: bool) -> None:
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True, check=False)
         return
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(pid, signal.SIGKILL if force else signal.SIGTERM)
-    for path in glob.glob("/proc/[0-9]*/environ") if force else ():  # only Linux has these
+    if force:
+        _kill_marked(mark)
+
+
+def _kill_marked(mark: str) -> None:
+    for path in glob.glob("/proc/[0-9]*/environ"):  # only Linux has these
         with suppress(OSError), open(path, "rb") as file:
             if f"{_MARK}={mark}".encode() in file.read():
-                os.kill(int(path.split("/")[2]), signal.SIGKILL)
+                pid = int(path.split("/")[2])
+                os.kill(pid, signal.SIGKILL)

@@ -1,0 +1,34 @@
+"""The result of a check, in the words that the static and the live one share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from reconciler.net.failures import PROXY_LOGIN_REQUIRED, proxy_refused
+
+
+class Verdict(NamedTuple):
+    """What a check found out about one server. Its text is not masked yet."""
+
+    error: str | None = None
+    tools: Sequence[str] | None = None
+    children: Sequence[str] | None = None
+    """The servers behind a Docker MCP gateway."""
+
+
+def silence_error(seconds: float) -> str:
+    return f"no answer in {seconds:g} s"
+
+
+def connection_error(cause: object) -> str:
+    return f"cannot connect: {cause}"
+
+
+def status_error(status: int) -> str | None:
+    """What is wrong with a server that answers with this HTTP status, if the status alone tells."""
+    if status in (401, 403):
+        return f"needs authorization (HTTP {status})"
+    if status == PROXY_LOGIN_REQUIRED:
+        return connection_error(proxy_refused())
+    if status == 404 or status >= 500:
+        return f"the address answers HTTP {status}"
+    return None

@@ -91,6 +91,19 @@ def _netrc_login(host: str, machine: Machine) -> _Login:
     return _Login(user, password)
 
 
+class _Downloaded(urllib3.HTTPResponse):
+    """An answer that has arrived whole, in the form that dulwich expects."""
+
+    def __init__(self, answer: Answer, content: IO[bytes]) -> None:
+        headers = {"Content-Type": answer.headers["Content-Type"]}
+        super().__init__(content, headers, answer.status, preload_content=False, request_url=answer.url)
+        self._content = content
+
+    def read(self, amt: int | None = None, decode_content: bool | None = None, cache_content: bool = False) -> bytes:
+        """dulwich reads a few bytes at a time, for which urllib3's own buffering is slow."""
+        return self._content.read(-1 if amt is None else amt)
+
+
 class _Carrier(urllib3.PoolManager):
     """The pool manager that dulwich is given. It has no connections, and hands each request to our client.
 
@@ -117,13 +130,7 @@ class _Carrier(urllib3.PoolManager):
         host = urlsplit(url).netloc.rpartition("@")[2]
         request = Request(service=host, url=url, headers=headers or {}, body=body)
         answer, content = self._refs(request) if _asks_for_refs(request) else self._download(request)
-        return urllib3.HTTPResponse(
-            body=content,
-            headers={"Content-Type": answer.headers["Content-Type"]},
-            status=answer.status,
-            preload_content=False,
-            request_url=answer.url,
-        )
+        return _Downloaded(answer, content)
 
     def _refs(self, request: Request) -> tuple[Answer, IO[bytes]]:
         key = (request.url, request.body)

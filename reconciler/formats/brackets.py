@@ -5,146 +5,216 @@ Removing a member cuts exactly what adding it wrote: the member, the blanks befo
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from reconciler.formats.text import Splice, Text
 from reconciler.formats.tree import GONE, same, settled
 
+Key = str | int
+"""A key of a map, or an index into a list."""
+Address = tuple[Key, ...]
+"""The keys and indexes that lead from the root to a value."""
+Additions = Sequence[tuple[str | None, object]]
+"""New members: each one's key, which is None in a list, and its value."""
+
 
 class Span:
-    """Where a value stands. `members` is None for a value that can only be replaced whole."""
+    """The place of a value in the text. `members` is None for a value that can only be replaced whole."""
 
     __slots__ = ("end", "members", "start")
 
     def __init__(self, start: int, end: int, members: "list[Member] | None" = None) -> None:
-        self.start, self.end, self.members = start, end, members
+        self.start = start
+        self.end = end
+        self.members = members
 
 
 class Member(NamedTuple):
-    key: Any
+    """An entry of a map, which starts at its key, or an item of a list."""
+
+    key: Key
     start: int
     value: Any
-    """Its `Span`."""
+    """Its `Span`, which in YAML is a `Node`."""
     dotted: bool = False
+    """Whether `key` is only the first part of a TOML key such as `a.b`."""
 
 
-def compare(old: Any, new: Any) -> tuple[dict[Any, Any], dict[Any, Any]]:
-    """By key or position: the new value (or GONE) of each member that changes, and those to add."""
-    olds, news = (old, new) if isinstance(old, dict) else (dict(enumerate(old)), dict(enumerate(new)))
-    changed = {key: news.get(key, GONE) for key, value in olds.items() if not same(value, news.get(key, GONE))}
-    return changed, {key: value for key, value in news.items() if key not in olds and value is not GONE}
+def by_key(collection: object) -> dict[Key, object]:
+    """A map as it is, or a list by index."""
+    if isinstance(collection, list):
+        return dict(enumerate(collection))
+    assert isinstance(collection, dict)
+    return collection
 
 
-def alike(old: Any, new: Any) -> bool:
+def compare(old: object, new: object) -> tuple[dict[Key, object], dict[Key, object]]:
+    """By key or index: the new value (or GONE) of each member that changes, and the members to add."""
+    before, after = by_key(old), by_key(new)
+    changed = {key: after.get(key, GONE) for key, value in before.items() if not same(value, after.get(key, GONE))}
+    added = {key: value for key, value in after.items() if key not in before and value is not GONE}
+    return changed, added
+
+
+def alike(old: object, new: object) -> bool:
+    """Whether both are maps, or both are lists."""
     return any(isinstance(old, kind) and isinstance(new, kind) for kind in (dict, list))
 
 
 class BracketEditor(ABC):
+    """An editor of the collections between brackets. It gathers `splices`; a subclass supplies a format's spelling."""
+
     gap: re.Pattern[str]
     """Blanks and comments."""
 
     def __init__(self, text: Text) -> None:
         self.text = text
+        self.body = text.body
         self.splices: list[Splice] = []
 
     @abstractmethod
-    def render(self, key: str | None, value: Any, indent: str | None) -> str:
+    def render(self, key: str | None, value: object, indent: str | None) -> str:
         """A member, or a bare value; on one line if `indent` is None."""
 
     def members(self, span: Span) -> list[Member] | None:
         return span.members
 
-    def edit_inline(self, span: Span, old: Any, new: Any, path: tuple[Any, ...] = ()) -> None:
-        members = self.members(span) if alike(old, new) else None
-        if members is None:
-            own_line = "\n" in self.text.body[span.start : span.end]
-            indent = self.text.indent(span.start) if own_line else None
-            self.splices.append((span.start, span.end, self.render(None, new, indent)))
-            return
-        changed, added = compare(old, new)
-        kept = []
-        for index, member in enumerate(members):
-            value = changed.get(member.key)
-            if member.key not in changed:
-                kept.append(member)
-            elif value is GONE or member.dotted:
-                self._remove(span, member, members[index - 1] if index else None)
-                added |= {} if value is GONE else {member.key: value}
-            else:
-                kept.append(member)
-                self.edit_inline(member.value, old[member.key], value, (*path, member.key))
+    def opening(self, span: Span) -> int:
+        """The offset of a collection's opening bracket."""
+        return span.start
 
-        def rendered(indent: str | None) -> list[str]:
-            keyed = isinstance(old, dict)
-            return [self.render(key if keyed else None, settled(v), indent) for key, v in added.items()]
-
-        trailing = bool(members) and self._comma(members[-1]) is not None
-        if kept:
-            comma, end = self._comma(kept[-1]), kept[-1].value.end
-            if comma is None and added:
-                self.splices.append((end, end, ","))
-            elif comma is not None and not added and not trailing:
-                self.splices.append((comma, comma + 1, ""))
-        if added and members:
-            self._append(span, members, rendered, "," * trailing, spaced=bool(kept))
-        elif added:
-            self.fill(span, rendered, path)
-        elif members and not kept:
-            self.emptied(span, path)
-
-    def fill(self, span: Span, rendered: Callable[[str | None], Sequence[str]], path: tuple[Any, ...]) -> None:
+    def fill(self, span: Span, additions: Additions, address: Address) -> None:
         """Add to an empty collection, ahead of any comment in it."""
-        at = self.opening(span) + 1
-        self.splices.append((at, at, ", ".join(rendered(None))))
+        self.insert(self.opening(span) + 1, self.on_one_line(additions))
 
-    def emptied(self, span: Span, path: tuple[Any, ...]) -> None:  # noqa: B027
+    def emptied(self, span: Span, address: Address) -> None:  # noqa: B027
         """Called when a collection loses its last member."""
 
-    def opening(self, span: Span) -> int:
-        return span.start
+    def replace(self, start: int, end: int, text: str) -> None:
+        self.splices.append((start, end, text))
+
+    def insert(self, offset: int, text: str) -> None:
+        self.replace(offset, offset, text)
+
+    def delete(self, start: int, end: int) -> None:
+        self.replace(start, end, "")
+
+    def on_one_line(self, additions: Additions) -> str:
+        return ", ".join(self.render(key, value, None) for key, value in additions)
+
+    def on_own_lines(self, additions: Additions, indent: str) -> str:
+        return ",".join(f"\n{indent}{self.render(key, value, indent)}" for key, value in additions)
 
     def content_end(self, offset: int) -> int:
         """Step back over the blanks before `offset`."""
-        while self.text.body[offset - 1] in " \t\r\n":
+        while self.body[offset - 1] in " \t\r\n":
             offset -= 1
         return offset
 
-    def _comma(self, member: Member) -> int | None:
-        at = self.text.skip(self.gap, member.value.end)
-        return at if self.text.body[at] == "," else None
+    def edit_inline(self, span: Span, old: object, new: object, address: Address = ()) -> None:
+        """Turn the value at `span` from `old` into `new`: member by member if possible, or else whole."""
+        members = self.members(span) if alike(old, new) else None
+        if members is None:
+            self._replace_whole(span, new)
+            return
+        kept, additions = self._edit_members(span, members, old, new, address)
+        if not members:
+            if additions:
+                self.fill(span, additions, address)
+        elif additions:
+            self._append(span, members, kept, additions)
+        elif kept:
+            self._drop_leftover_comma(kept[-1], members[-1])
+        else:
+            self.emptied(span, address)
+
+    def _replace_whole(self, span: Span, new: object) -> None:
+        spans_lines = "\n" in self.body[span.start : span.end]
+        indent = self.text.indent(span.start) if spans_lines else None
+        self.replace(span.start, span.end, self.render(None, new, indent))
+
+    def _edit_members(
+        self, span: Span, members: list[Member], old: object, new: object, address: Address
+    ) -> tuple[list[Member], Additions]:
+        """Change or remove the members that are there. Returns those that stay, and what is left to add."""
+        old_values = by_key(old)
+        changed, added = compare(old, new)
+        kept = []
+        previous = None
+        for member in members:
+            value = changed.get(member.key)
+            if member.key not in changed:
+                kept.append(member)
+            elif value is GONE:
+                self._remove(span, member, previous)
+            elif member.dotted:  # it holds only a part of the value, which is written anew
+                self._remove(span, member, previous)
+                added[member.key] = value
+            else:
+                kept.append(member)
+                self.edit_inline(member.value, old_values[member.key], value, (*address, member.key))
+            previous = member
+        if isinstance(old, list):
+            return kept, [(None, settled(value)) for value in added.values()]
+        return kept, [(str(key), settled(value)) for key, value in added.items()]
+
+    def _comma_after(self, member: Member) -> int | None:
+        offset = self.text.skip(self.gap, member.value.end)
+        return offset if self.body[offset] == "," else None
+
+    def _drop_leftover_comma(self, new_last: Member, old_last: Member) -> None:
+        """A collection ends with a comma only if it did before."""
+        comma = self._comma_after(new_last)
+        if comma is not None and self._comma_after(old_last) is None:
+            self.delete(comma, comma + 1)
 
     def _remove(self, span: Span, member: Member, previous: Member | None) -> None:
-        body = self.text.body
-        start, end, comma = self.content_end(member.start), member.value.end, self._comma(member)
+        start = self.content_end(member.start)
+        after = member.value.end
+        comma = self._comma_after(member)
         if comma is not None:
-            self.splices.append((comma, comma + 1, ""))
-        after = end if comma is None else comma + 1
-        if start == member.start:  # the first of a line such as `[a, b]`
-            if comma is not None and re.match(r" [^\s#/\]}]", body[after : after + 2]):
-                self.splices.append((after, after + 1, ""))
-        elif "\n" in body[start : member.start]:
-            # The line break stays if something else needs the line, or a comment above would swallow the bracket.
-            rest = body[after : self.text.line_end(after)].strip()
-            mark = (self._comma(previous) if previous else None) or self.opening(span)
-            under_comment = self.gap.fullmatch(body[mark + 1 : start] + "]")
-            if rest[:1] not in "]}" or (under_comment and self.text.before(span.end - 1).strip()):
+            self.delete(comma, comma + 1)
+            after = comma + 1
+        blanks_before = self.body[start : member.start]
+        if not blanks_before:
+            # The first of a line such as `[a, b]` takes the space after its comma instead.
+            if comma is not None and re.match(r" [^\s#/\]}]", self.body[after : after + 2]):
+                self.delete(after, after + 1)
+        elif "\n" in blanks_before:
+            needs_line_break = self._line_goes_on(after) or self._comment_would_hide_bracket(span, previous, start)
+            if needs_line_break:
                 start = member.start
-        self.splices.append((start, end, ""))
+        self.delete(start, member.value.end)
 
-    def _append(
-        self,
-        span: Span,
-        members: list[Member],
-        rendered: Callable[[str | None], Sequence[str]],
-        trailing: str,
-        spaced: bool,
-    ) -> None:
-        last, at = members[-1], self.content_end(span.end - 1)
-        own_line = not self.text.before(last.start).strip(" \t")
-        if own_line or self.text.body[last.value.end : at].strip(", \t\r\n"):  # or a comment ends the line
-            indent = self.text.indent(last.start) + ("" if own_line else "  ")
-            text = ",".join(f"\n{indent}{member}" for member in rendered(indent))
+    def _line_goes_on(self, offset: int) -> bool:
+        """Whether anything but a closing bracket comes next on this line."""
+        rest = self.body[offset : self.text.line_end(offset)].strip()
+        return bool(rest) and rest[0] not in "]}"
+
+    def _comment_would_hide_bracket(self, span: Span, previous: Member | None, offset: int) -> bool:
+        """Whether the closing bracket would land in a comment, if the line break at `offset` went."""
+        comma = self._comma_after(previous) if previous else None
+        separator = self.opening(span) if comma is None else comma
+        ends_in_comment = self.gap.fullmatch(self.body[separator + 1 : offset] + "]")
+        return bool(ends_in_comment) and not self.text.starts_line(span.end - 1)
+
+    def _append(self, span: Span, members: list[Member], kept: list[Member], additions: Additions) -> None:
+        """Add after the last member, and in its layout."""
+        if kept and self._comma_after(kept[-1]) is None:
+            self.insert(kept[-1].value.end, ",")
+        last = members[-1]
+        end = self.content_end(span.end - 1)
+        on_own_line = not self.text.before(last.start).strip(" \t")
+        comment_follows = bool(self.body[last.value.end : end].strip(", \t\r\n"))
+        if on_own_line:
+            text = self.on_own_lines(additions, self.text.indent(last.start))
+        elif comment_follows:
+            text = self.on_own_lines(additions, self.text.indent(last.start) + "  ")
+        elif kept:
+            text = " " + self.on_one_line(additions)
         else:
-            text = " " * spaced + ", ".join(rendered(None))
-        self.splices.append((at, at, text + trailing))
+            text = self.on_one_line(additions)
+        if self._comma_after(last) is not None:
+            text += ","
+        self.insert(end, text)

@@ -10,19 +10,28 @@ _LINE = re.compile(r"""^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:(["'`])(
 
 def read(raw: str) -> dict[str, str]:
     values = {}
-    for name, quote, inside, bare in _LINE.findall(Text(raw).body.replace("\r", "")):
-        values[name] = inside.replace("\\n", "\n") if quote == '"' else inside or bare.strip()
+    for name, quote, quoted, bare in _LINE.findall(Text(raw).body.replace("\r", "")):
+        if quote == '"':
+            values[name] = quoted.replace("\\n", "\n")
+        elif quote:
+            values[name] = quoted
+        else:
+            values[name] = bare.strip()
     return values
 
 
 def with_values(raw: str, values: dict[str, str]) -> str:
-    """The file with a line added for each variable. Quotes have no escapes, so pick a kind that fits."""
-    text, lines = Text(raw), []
-    for name, value in values.items():
-        spellings = (f"{name}={quote}{value}{quote}\n" for quote in "'`\"")
-        if not (line := next((s for s in spellings if read(s) == {name: value}), None)):
-            raise Failure(
-                Code.INVALID_SYNTAX, f"the value of {name} cannot be written to a .env file", hint="Export it yourself."
-            )
-        lines.append(line)
-    return text.bom + text.spliced([(len(text.body), len(text.body), "".join(lines))])
+    """The file with a line added for each variable."""
+    text = Text(raw)
+    lines = "".join(_line(name, value) for name, value in values.items())
+    end = len(text.body)
+    return text.bom + text.spliced([(end, end, lines)])
+
+
+def _line(name: str, value: str) -> str:
+    """Quotes have no escapes, so pick a kind that fits."""
+    for quote in "'`\"":
+        line = f"{name}={quote}{value}{quote}\n"
+        if read(line) == {name: value}:
+            return line
+    raise Failure(Code.UNSUPPORTED, f"the value of {name} cannot be written to a .env file", hint="Export it yourself.")

@@ -2,43 +2,48 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from reconciler.core.digests import canonical
 from reconciler.core.problems import Code, Failure
-from reconciler.formats.brackets import BracketEditor, Member, Span
-from reconciler.formats.text import Text, check_depth, skip, too_deep, unsafe_edit
-from reconciler.formats.tree import Notes, Path, order_note, settled
+from reconciler.formats.brackets import Additions, Address, BracketEditor, Key, Member, Span
+from reconciler.formats.text import Text, check_depth, repeated_key, skip, too_deep, unsafe_edit
+from reconciler.formats.tree import Notes, order_note, settled
 
 _STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?'  # an unclosed one matches too, or scanning would be quadratic
 _COMMENT = r"//[^\r\n]*|/\*.*?(?:\*/|\Z)"
+_TRAILING_COMMA = r"(?<![\s\[{,])\s*+,(?=\s*+[\]}])"
 _BLANKS = re.compile(r"[ \t\r\n]*")
 _SEPARATOR = re.compile(r"[ \t\r\n]*[,:]?[ \t\r\n]*")
-_scan = json.JSONDecoder().raw_decode
+_value_at = json.JSONDecoder().raw_decode
 
 
 def _blanked(body: str, pattern: str) -> str:
     """Spaces in place of each match outside a string, so that offsets and lines hold."""
 
     def blank(match: re.Match[str]) -> str:
-        unclosed = match[0].startswith("/*") and not match[0][2:].endswith("*/")
-        return match[0] if match[1] or unclosed else re.sub(r"[^\r\n]", " ", match[0])
+        found, string = match[0], match[1]
+        is_unclosed_comment = found.startswith("/*") and not found[2:].endswith("*/")
+        if string or is_unclosed_comment:
+            return found
+        return re.sub(r"[^\r\n]", " ", found)
 
     return re.sub(f"({_STRING})|{pattern}", blank, body, flags=re.S)
 
 
 class Json:
+    """One parsed JSON document, in a dialect that may allow comments and trailing commas."""
+
     def __init__(self, raw: str, *, comments: bool = False, trailing_commas: bool = False) -> None:
         self.text = Text(raw)
         self._dialect = {"comments": comments, "trailing_commas": trailing_commas}
         self.strict = self.text.body
         """The body as strict JSON, at the same offsets."""
-        self._members: dict[int, list[Member]] = {}
+        self._members_by_offset: dict[int, list[Member]] = {}
         if comments:
             self.strict = _blanked(self.strict, _COMMENT)
         if trailing_commas:
-            self.strict = _blanked(self.strict, r"(?<![\s\[{,])\s*+,(?=\s*+[\]}])")
+            self.strict = _blanked(self.strict, _TRAILING_COMMA)
         try:
             self.data: Any = json.loads(self.strict, parse_constant=self._refuse_constant)
         except json.JSONDecodeError as error:
@@ -46,125 +51,152 @@ class Json:
         except RecursionError:
             raise too_deep() from None
         except ValueError:
-            raise Failure(Code.INVALID_SYNTAX, "invalid JSON: a number is too long", hint="Repair the file.") from None
+            raise Failure(Code.OVER_LIMIT, "invalid JSON: a number is too long", hint="Repair the file.") from None
         check_depth(self.data)
 
-    def _refuse_constant(self, name: str) -> None:
-        at = next(match.start() for match in re.finditer(f"{_STRING}|({name})", self.strict) if match[1])
-        raise Failure(
-            Code.INVALID_SYNTAX,
-            f"invalid JSON: {name} is not a number",
-            line=self.text.line(at),
-            hint="Write a number.",
-        )
+    def _refuse_constant(self, name: str) -> NoReturn:
+        """Python reads NaN and Infinity, which are not JSON."""
+        outside_strings = (match for match in re.finditer(f"{_STRING}|({name})", self.strict) if match[1])
+        line = self.text.line(next(outside_strings).start())
+        raise Failure(Code.INVALID_SYNTAX, f"invalid JSON: {name} is not a number", line=line, hint="Write a number.")
 
     def _syntax_error(self, error: json.JSONDecodeError) -> Failure:
-        cause = error.msg.removesuffix(" at").lower()
         if self.strict.startswith(("//", "/*"), error.pos):
             cause = "a comment, which this file may not hold"
         elif self.strict[: error.pos + 1].rstrip("]}").rstrip().endswith(","):
             cause = "a comma with nothing after it"
-        return Failure(
-            Code.INVALID_SYNTAX,
-            f"invalid JSON: {cause}",
-            line=self.text.line(error.pos),
-            hint=self.text.hint(error.pos),
-        )
+        else:
+            cause = error.msg.removesuffix(" at").lower()
+        line, hint = self.text.line(error.pos), self.text.hint(error.pos)
+        return Failure(Code.INVALID_SYNTAX, f"invalid JSON: {cause}", line=line, hint=hint)
 
     @property
     def root(self) -> Span:
-        return Span(skip(_BLANKS, self.strict, 0), self.strict.rfind("]" if isinstance(self.data, list) else "}") + 1)
+        closing = "]" if isinstance(self.data, list) else "}"
+        return Span(skip(_BLANKS, self.strict, 0), self.strict.rfind(closing) + 1)
 
     def members(self, span: Span) -> list[Member]:
-        """Scanned on demand: Claude Code's state can be many megabytes that we never touch."""
-        if span.start in self._members:
-            return self._members[span.start]
+        """The members of a collection, scanned on demand: a file can hold many megabytes that we never touch."""
+        if span.start not in self._members_by_offset:
+            self._members_by_offset[span.start] = self._scan_members(span.start)
+        return self._members_by_offset[span.start]
+
+    def _scan_members(self, opening: int) -> list[Member]:
         members: list[Member] = []
-        at, keyed = skip(_BLANKS, self.strict, span.start + 1), self.strict[span.start] == "{"
-        while self.strict[at] not in "]}":
-            start, key = at, len(members)
-            if keyed:
-                key, at = _scan(self.strict, at)
-                at = skip(_SEPARATOR, self.strict, at)
-            end = _scan(self.strict, at)[1]
-            members.append(Member(key, start, Span(at, end)))
-            at = skip(_SEPARATOR, self.strict, end)
-        self._members[span.start] = members
+        is_map = self.strict[opening] == "{"
+        start = skip(_BLANKS, self.strict, opening + 1)
+        while self.strict[start] not in "]}":
+            key: Key = len(members)
+            value_start = start
+            if is_map:
+                key, key_end = _value_at(self.strict, start)
+                value_start = skip(_SEPARATOR, self.strict, key_end)
+            value_end = _value_at(self.strict, value_start)[1]
+            members.append(Member(key, start, Span(value_start, value_end)))
+            start = skip(_SEPARATOR, self.strict, value_end)
         return members
 
-    def line(self, path: Path) -> int:
-        span, offset = self.root, self.root.start
+    def line(self, path: Address) -> int:
+        """The line of the deepest key of `path` that is there."""
+        span = self.root
+        offset = span.start
         for step in path:
-            members = self.members(span) if self.strict[span.start] == "{" else []
-            if not (member := next((m for m in reversed(members) if m.key == step), None)):
+            member = self._entry(span, step)
+            if member is None:
                 break
             span, offset = member.value, member.start
         return self.text.line(offset)
 
-    def rewrite(self, wanted: Any, notes: Notes) -> str:
+    def _entry(self, span: Span, key: Key) -> Member | None:
+        """Of a repeated key, the last counts."""
+        if self.strict[span.start] != "{":
+            return None
+        return next((member for member in reversed(self.members(span)) if member.key == key), None)
+
+    def rewrite(self, wanted: object, notes: Notes) -> str:
         """The text, changed as little as possible to hold `wanted` (see `tree`)."""
         editor = _Editor(self, notes)
         editor.edit_inline(self.root, self.data, wanted)
         body = self.text.spliced(editor.splices)
-        try:
-            right = Json(body, **self._dialect).data == settled(wanted, self.data)
-        except Failure:
-            right = False
-        if not right:
+        if not self._holds(body, settled(wanted, self.data)):
             raise unsafe_edit("a comment that shares a line with the entry", self.text.line(editor.splices[0][0]))
         return self.text.saved(body)
 
+    def _holds(self, body: str, data: object) -> bool:
+        try:
+            return bool(Json(body, **self._dialect).data == data)
+        except Failure:
+            return False
+
+
+def _inside_note(address: Address) -> str:
+    """The key of the note that holds the blanks of an empty collection, while we have members in it."""
+    return "inside " + canonical(address)
+
+
+def _pad_note(address: Address) -> str:
+    """The key of the note that holds the blanks beside the brackets of a one-line list, while we have emptied it."""
+    return "pad " + canonical(address)
+
 
 class _Editor(BracketEditor):
+    """One edit of a JSON document, in the document's own indentation."""
+
     gap = re.compile(rf"(?:\s|{_COMMENT})*+", re.S)
 
     def __init__(self, document: Json, notes: Notes) -> None:
         super().__init__(document.text)
-        self.document, self.notes = document, notes
-        indented = re.search(r'^([ \t]+)"', document.text.body, re.M)
-        self.step = indented[1] if indented else "  "
+        self.document = document
+        self.notes = notes
+        first_indented = re.search(r'^([ \t]+)"', self.body, re.M)
+        self.step = first_indented[1] if first_indented else "  "
 
     def members(self, span: Span) -> list[Member]:
         members = self.document.members(span)
         seen = set()
         for member in members:
             if member.key in seen:
-                line = self.text.line(member.start)
-                raise Failure(
-                    Code.INVALID_SYNTAX, f"the key {member.key!r} is repeated", line=line, hint="Keep one of the two."
-                )
+                raise repeated_key(str(member.key), self.text.line(member.start))
             seen.add(member.key)
         return members
 
-    def render(self, key: str | None, value: Any, indent: str | None) -> str:
-        text = json.dumps(settled(value), ensure_ascii=False, indent=None if indent is None else self.step)
-        text = text.replace("\n", f"\n{indent}")
-        text = text if key is None else f"{json.dumps(key, ensure_ascii=False)}: {text}"
+    def render(self, key: str | None, value: object, indent: str | None) -> str:
+        if indent is None:
+            text = json.dumps(settled(value), ensure_ascii=False)
+        else:
+            text = json.dumps(settled(value), ensure_ascii=False, indent=self.step).replace("\n", "\n" + indent)
+        if key is not None:
+            text = f"{json.dumps(key, ensure_ascii=False)}: {text}"
         return text.encode(errors="backslashreplace").decode()  # half a surrogate pair stays an escape
 
-    def fill(self, span: Span, rendered: Callable[[str | None], Sequence[str]], path: tuple[Any, ...]) -> None:
-        inside, outer = self.text.body[span.start + 1 : span.end - 1], self.text.indent(span.start)
-        one_line_file = bool(path) and "\n" not in self.text.body[:-1]
-        if (pad := self.notes.pop("pad " + canonical(path), None)) is not None and not inside:
-            self.splices.append((span.end - 1, span.end - 1, pad + ", ".join(rendered(None)) + pad))
+    def fill(self, span: Span, additions: Additions, address: Address) -> None:
+        closing = span.end - 1
+        inside = self.body[span.start + 1 : closing]
+        pad = self.notes.pop(_pad_note(address), None)
+        if pad is not None and not inside:
+            self.insert(closing, pad + self.on_one_line(additions) + pad)
             return
         if inside.isspace():
-            self.notes["inside " + canonical(path)] = inside
-        if "\n" not in inside and (inside.strip() or one_line_file):
-            super().fill(span, rendered, path)
-            return
-        at = self.content_end(span.end - 1)
-        text = ",".join(f"\n{outer}{self.step}{member}" for member in rendered(outer + self.step))
+            self.notes[_inside_note(address)] = inside
+        outer = self.text.indent(span.start)
+        end = self.content_end(closing)
+        has_comment = bool(inside.strip())
+        is_one_line_file = bool(address) and "\n" not in self.body[:-1]  # a bare `{}` shows no preference
         if "\n" in inside:
-            self.splices.append((at, at, text))
+            self.insert(end, self.on_own_lines(additions, outer + self.step))
+        elif has_comment or is_one_line_file:
+            super().fill(span, additions, address)
         else:
-            self.splices.append((at, span.end - 1, f"{text}\n{outer}"))
+            self.replace(end, closing, self.on_own_lines(additions, outer + self.step) + "\n" + outer)
 
-    def emptied(self, span: Span, path: tuple[Any, ...]) -> None:
-        inside = self.notes.pop("inside " + canonical(path), "")
-        whole, at = slice(span.start, span.end), self.content_end(span.end - 1)
-        if order_note(path) in self.notes and "\n" not in self.text.body[whole]:  # it goes back on one line
-            self.notes["pad " + canonical(path)] = self.text.body[at : span.end - 1]
-        commented = self.text.body[whole] != self.document.strict[whole]
-        if not commented and self.text.body[at : span.end - 1] != inside:
-            self.splices.append((at, span.end - 1, inside))
+    def emptied(self, span: Span, address: Address) -> None:
+        closing = span.end - 1
+        end = self.content_end(closing)
+        blanks = self.body[end:closing]
+        source = self.body[span.start : span.end]
+        if order_note(address) in self.notes and "\n" not in source:  # it goes back on one line
+            self.notes[_pad_note(address)] = blanks
+        first_blanks = self.notes.pop(_inside_note(address), "")
+        is_strict = source == self.document.strict[span.start : span.end]
+        if is_strict and blanks != first_blanks:  # after a comment, the line break has to stay
+            self.replace(end, closing, first_blanks)

@@ -1,4 +1,4 @@
-"""Text as it was saved, and splices into it."""
+"""What all formats share: text as it was saved, splices into it, and the failures that any format can meet."""
 
 import gc
 import re
@@ -22,7 +22,7 @@ def decode(data: bytes) -> str:
 
 
 def too_deep(line: int | None = None) -> Failure:
-    return Failure(Code.INVALID_SYNTAX, f"nested more than {MAX_DEPTH} levels deep", line=line, hint="Flatten it.")
+    return Failure(Code.OVER_LIMIT, f"nested more than {MAX_DEPTH} levels deep", line=line, hint="Flatten it.")
 
 
 def check_depth(data: object) -> None:
@@ -35,24 +35,31 @@ def check_depth(data: object) -> None:
 
 def unsafe_edit(shape: str, line: int | None = None) -> Failure:
     hint = "Rewrite that part in a plainer form, then run the command again."
-    return Failure(Code.INVALID_SYNTAX, f"cannot be edited safely because of {shape}", line=line, hint=hint)
+    return Failure(Code.UNSAFE_EDIT, f"cannot be edited safely because of {shape}", line=line, hint=hint)
+
+
+def repeated_key(key: str, line: int) -> Failure:
+    return Failure(Code.INVALID_SYNTAX, f"the key {key!r} is repeated", line=line, hint="Keep one of the two.")
 
 
 def skip(pattern: re.Pattern[str], text: str, offset: int) -> int:
+    """The offset after whatever the pattern matches at `offset`."""
     match = pattern.match(text, offset)
     return match.end() if match else offset
 
 
 class Text:
-    """Parsers see `body`, which has no BOM and ends its last line; `saved` undoes both."""
+    """A file's text. Parsers see `body`, which has no BOM and ends its last line; `saved` undoes both."""
 
     def __init__(self, raw: str) -> None:
         self.bom = "\ufeff" if raw.startswith("\ufeff") else ""
         body = raw.removeprefix(self.bom)
-        self.newline = "\r\n" if body.endswith("\r", 0, max(body.find("\n"), 0)) else "\n"
+        first_break = max(body.find("\n"), 0)
+        self.newline = "\r\n" if body.endswith("\r", 0, first_break) else "\n"
         self._unterminated = bool(body) and not body.endswith("\n")
-        ending = "\r\n" if body.endswith("\r") else self.newline  # so that `saved` leaves the file's own "\r"
-        self.body = body + ending if self._unterminated else body
+        if self._unterminated:
+            body += "\r\n" if body.endswith("\r") else self.newline  # so that `saved` leaves the file's own "\r"
+        self.body = body
 
     def saved(self, body: str) -> str:
         if self._unterminated and body.endswith("\n"):
@@ -72,16 +79,19 @@ class Text:
         return [0, *(match.end() for match in re.finditer("\n", self.body))]
 
     def line(self, offset: int) -> int:
-        return bisect_right(self._line_starts, min(offset, max(len(self.body) - 1, 0)))
+        """The number of the line that holds `offset`. The end of the text is on the last line."""
+        last_character = max(len(self.body) - 1, 0)
+        return bisect_right(self._line_starts, min(offset, last_character))
 
     def hint(self, offset: int, usual: str = "Repair the file.") -> str:
-        """For a syntax error, which is often in something pasted. A parser may notice a line late."""
+        """The hint for a syntax error, which is often in something pasted. A parser may notice a line late."""
         above = self.line_start(max(self.line_start(offset) - 1, 0))
         near = self.body[above : self.line_end(offset)]
         if re.search("^```", near, re.M):
             return "Remove the ``` lines, which belong to Markdown."
-        if (space := near.find("\xa0")) >= 0:
-            return f"Line {self.line(above + space)} holds a no-break space: type an ordinary one."
+        if "\xa0" in near:
+            line = self.line(above + near.index("\xa0"))
+            return f"Line {line} holds a no-break space: type an ordinary one."
         return usual
 
     def skip(self, pattern: re.Pattern[str], offset: int) -> int:
@@ -98,8 +108,17 @@ class Text:
         return self.body.find("\n", offset) + 1 or len(self.body)
 
     def before(self, offset: int) -> str:
+        """The part of its line that comes before `offset`."""
         return self.body[self.line_start(offset) : offset]
 
+    def column(self, offset: int) -> int:
+        return offset - self.line_start(offset)
+
+    def starts_line(self, offset: int) -> bool:
+        """Whether only blanks come before `offset` on its line."""
+        return not self.before(offset).strip()
+
     def indent(self, offset: int) -> str:
+        """The blanks that begin the line, up to `offset`."""
         before = self.before(offset)
         return before[: len(before) - len(before.lstrip(" \t"))]

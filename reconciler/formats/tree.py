@@ -5,7 +5,7 @@ text, parses the result, and refuses unless that equals `wanted`. Lists are alig
 `GONE` marks an item to remove, and items past the end are appended.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from reconciler.core.digests import canonical
@@ -17,88 +17,117 @@ ITEM = "[]"
 
 Path = tuple[str, ...]
 Notes = dict[str, Any]
-"""What an edit must remember for a later one to undo it exactly. Holds names and blanks, never a value."""
+"""What an edit must remember for a later one to undo it exactly. Holds names and blanks, never a value.
+
+The ledger stores these, so the spelling of a note's key never changes.
+"""
 
 
 class Raw:
     """Source text to put back as it was, and the value that it stands for."""
 
-    def __init__(self, text: str, value: Any) -> None:
-        self.text, self.value = text, value
+    def __init__(self, text: str, value: object) -> None:
+        self.text = text
+        self.value = value
 
 
-def same(old: Any, new: Any) -> bool:
+def same(old: object, new: object) -> bool:
+    if old is new:
+        return True
     # Python holds 1 equal to True; a file does not.
-    return old is new or (old == new and (isinstance(old, str) or canonical(old) == canonical(new)))
+    return old == new and (isinstance(old, str) or canonical(old) == canonical(new))
 
 
-def settled(wanted: Any, old: Any = GONE) -> Any:
-    """The data that a file holds once it has become `wanted`."""
+def settled(wanted: object, old: object = GONE) -> Any:
+    """The data that a file holds once it has become `wanted`. Parts shared with `old` are not walked."""
     if wanted is old:
         return old
     if isinstance(wanted, dict):
-        olds = old if isinstance(old, dict) else {}
-        return {key: settled(value, olds.get(key, GONE)) for key, value in wanted.items()}
+        old_values = old if isinstance(old, dict) else {}
+        return {key: settled(value, old_values.get(key, GONE)) for key, value in wanted.items()}
     if isinstance(wanted, list):
-        items = old if isinstance(old, list) else []
-        return [settled(v, items[i] if i < len(items) else GONE) for i, v in enumerate(wanted) if v is not GONE]
+        old_items = dict(enumerate(old)) if isinstance(old, list) else {}
+        return [settled(item, old_items.get(index, GONE)) for index, item in enumerate(wanted) if item is not GONE]
     return wanted.value if isinstance(wanted, Raw) else wanted
 
 
-def is_empty(container: Any) -> bool:
+def is_empty(container: Iterable[object]) -> bool:
     return all(item is GONE for item in container)
 
 
-def item_name(item: Any) -> Any:
-    return item.get("path") or item.get("name") if isinstance(item, dict) else item
+def item_name(item: object) -> object:
+    """What identifies an item of a list: a map's `path` or `name`, or else the item itself."""
+    if isinstance(item, dict):
+        return item.get("path") or item.get("name")
+    return item
 
 
-def dig(data: Any, path: Path) -> Any:
-    """The value at `path`, or None."""
+def dig(data: object, path: Path) -> Any:
+    """The value at `path`, or None. Fails where a step meets another kind of value than it needs."""
     for depth, step in enumerate(path):
         if data is None:
             return None
-        kind = list if step == ITEM else dict
-        if not isinstance(data, kind):
-            name, expected = ".".join(path[:depth]) or "the top level", "a list" if kind is list else "a map"
-            raise Failure(Code.INVALID_SYNTAX, f"{name} is not {expected}", hint=f"Make it {expected}, or remove it.")
-        if isinstance(data, list):
-            return next((item for item in reversed(data) if item_name(item) == path[depth + 1]), None)
+        if step == ITEM:
+            if not isinstance(data, list):
+                raise _wrong_kind(path[:depth], "a list")
+            return _last_named(data, path[depth + 1])
+        if not isinstance(data, dict):
+            raise _wrong_kind(path[:depth], "a map")
         data = data.get(step)
     return data
 
 
-def edited(data: Mapping[str, Any], edits: Mapping[Path, Any], notes: Notes) -> dict[str, Any]:
+def _last_named(items: Sequence[object], name: str) -> object:
+    return next((item for item in reversed(items) if item_name(item) == name), None)
+
+
+def _wrong_kind(path: Path, expected: str) -> Failure:
+    where = ".".join(path) or "the top level"
+    return Failure(Code.INVALID_SYNTAX, f"{where} is not {expected}", hint=f"Make it {expected}, or remove it.")
+
+
+def order_note(path: Sequence[object]) -> str:
+    """The key of the note that holds a list's first order, while the list lacks a name that was there before us."""
+    return "order " + canonical(path)
+
+
+def _made_note(path: Path) -> str:
+    """The key of the note that says that we added a container, or an item of a list."""
+    return "made " + canonical(path)
+
+
+def edited(data: Mapping[str, object], edits: Mapping[Path, object], notes: Notes) -> dict[str, Any]:
     """`data` with each path set, or removed for None. Containers that we added go when they empty."""
-    by_parent: dict[Path, dict[str, Any]] = {}
+    by_parent: dict[Path, dict[str, object]] = {}
     for path, value in edits.items():
         by_parent.setdefault(path[:-1], {})[path[-1]] = value
     root = dict(data)
     for parent, values in by_parent.items():
-        is_list = parent[-1:] == (ITEM,)
-        steps = parent[:-1] if is_list else parent
-        chain: list[Any] = [root]
-        for depth, step in enumerate(steps, 1):
-            if step not in chain[-1]:
-                notes[_made(steps[:depth])] = True
-            kind = list if is_list and depth == len(steps) else dict
-            chain[-1][step] = child = kind(chain[-1].get(step) or ())
-            chain.append(child)
-        if is_list:
-            _set_items(chain[-1], values, steps, notes)
-        else:
-            _set_keys(chain[-1], values)
-        for depth in range(len(steps), 0, -1):
-            if is_empty(chain[depth]) and notes.pop(_made(steps[:depth]), False):
-                del chain[depth - 1][steps[depth - 1]]
+        _set_below(root, (), parent, values, notes)
     return root
 
 
-def _made(path: Path) -> str:
-    return "made " + canonical(path)
+def _set_below(container: dict[str, Any], here: Path, parent: Path, values: Mapping[str, object], notes: Notes) -> None:
+    """Go down from the map at `here` to `parent`, copying or adding each container on the way, and set the values."""
+    if here == parent:
+        _set_keys(container, values)
+        return
+    key = parent[len(here)]
+    path = (*here, key)
+    if key not in container:
+        notes[_made_note(path)] = True
+    contents = container.get(key) or ()
+    if parent == (*path, ITEM):
+        container[key] = list(contents)
+        _set_items(container[key], values, path, notes)
+    else:
+        container[key] = dict(contents)
+        _set_below(container[key], path, parent, values, notes)
+    if is_empty(container[key]) and notes.pop(_made_note(path), False):
+        del container[key]
 
 
-def _set_keys(container: Any, values: Mapping[str, Any]) -> None:
+def _set_keys(container: dict[str, object], values: Mapping[str, object]) -> None:
     for key, value in values.items():
         if value is None:
             container.pop(key, None)
@@ -106,27 +135,41 @@ def _set_keys(container: Any, values: Mapping[str, Any]) -> None:
             container[key] = value
 
 
-def order_note(path: Path) -> str:
-    """Present while a list lacks a name that was there before us."""
-    return "order " + canonical(path)
-
-
-def _set_items(container: list[Any], values: Mapping[str, Any], path: Path, notes: Notes) -> None:
-    theirs = [item for item in container if isinstance(item, str) and _made((*path, item)) not in notes]
-    order = notes.pop(order_note(path), theirs)
-    missing = dict(values)
-    for index, item in enumerate(container):
-        if isinstance(name := item_name(item), str) and name in values:
-            container[index] = GONE if values[name] is None else values[name]
-            missing.pop(name, None)
+def _set_items(items: list[object], values: Mapping[str, object], path: Path, notes: Notes) -> None:
+    """Set or remove items by name. A name that was there before us goes back to its old place."""
+    theirs = [name for name in _bare_names(items) if _made_note((*path, name)) not in notes]
+    first_order: list[str] = notes.pop(order_note(path), theirs)
+    present = _replace_items(items, values)
     for name, value in values.items():
         if value is None:
-            notes.pop(_made((*path, name)), None)
-        elif name in missing and name in order:  # back to its old place
-            later = order[order.index(name) + 1 :]
-            container.insert(next((i for i, item in enumerate(container) if item in later), len(container)), value)
-        elif name in missing:
-            container.append(value)
-            notes[_made((*path, name))] = True
-    if set(order) - {item for item in container if isinstance(item, str)}:
-        notes[order_note(path)] = order
+            notes.pop(_made_note((*path, name)), None)
+        elif name in present:
+            continue
+        elif name in first_order:
+            items.insert(_old_place(name, first_order, items), value)
+        else:
+            items.append(value)
+            notes[_made_note((*path, name))] = True
+    if set(first_order) - set(_bare_names(items)):
+        notes[order_note(path)] = first_order
+
+
+def _bare_names(items: list[object]) -> list[str]:
+    return [item for item in items if isinstance(item, str)]
+
+
+def _replace_items(items: list[object], values: Mapping[str, object]) -> set[str]:
+    """Give each item that `values` names its new value, or GONE. Returns the names that were found."""
+    found = set()
+    for index, item in enumerate(items):
+        name = item_name(item)
+        if isinstance(name, str) and name in values:
+            items[index] = GONE if values[name] is None else values[name]
+            found.add(name)
+    return found
+
+
+def _old_place(name: str, first_order: list[str], items: list[object]) -> int:
+    """The index of the first item that used to follow `name`, or else the end."""
+    followers = first_order[first_order.index(name) + 1 :]
+    return next((index for index, item in enumerate(items) if item in followers), len(items))

@@ -1,8 +1,8 @@
-"""Data to YAML that reads the same under YAML 1.1, YAML 1.2 and both of dsh's parsers."""
+"""Data to YAML that reads the same under YAML 1.1, YAML 1.2 and the agents' own parsers."""
 
 import json
 import re
-from typing import Any
+from collections.abc import Iterable
 
 from reconciler.core.servers import Js
 from reconciler.formats.tree import GONE, Raw
@@ -16,7 +16,7 @@ _KEYWORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "nul
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-class Inline(dict[str, Any]):
+class Inline(dict[str, object]):
     """A map to write on one line."""
 
 
@@ -25,43 +25,66 @@ def quoted(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
 
 
-def inline(value: Any, *, in_flow: bool = False) -> str:
+def inline(value: object, *, in_flow: bool = False) -> str:
+    """A value on one line. Between brackets (`in_flow`), more text needs quotes."""
     if isinstance(value, str):
-        if isinstance(value, Plain) and _SAFE_AS_TYPED.fullmatch(value):
-            return value
-        safe = (_SAFE_IN_FLOW if in_flow else _SAFE_IN_BLOCK).fullmatch(value)
-        return value if safe and value.lower() not in _KEYWORDS else quoted(value)
+        return value if _is_safe_unquoted(value, in_flow) else quoted(value)
     if isinstance(value, Js):
-        easier = '"' in value.code and "'" not in value.code and value.code.isprintable()
-        safe = re.fullmatch(r"process\.env\.\w+", value.code, re.A)
-        return "!!js " + (value.code if safe else f"'{value.code}'" if easier else quoted(value.code))
+        return "!!js " + _expression(value.code)
     if isinstance(value, dict):
         return "{" + ", ".join(pair(key, item) for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(inline(item, in_flow=True) for item in value if item is not GONE) + "]"
-    return value.text if isinstance(value, Raw) else json.dumps(value)
+    if isinstance(value, Raw):
+        return value.text
+    return json.dumps(value)
 
 
-def pair(key: str, value: Any) -> str:
+def _is_safe_unquoted(text: str, in_flow: bool) -> bool:
+    if isinstance(text, Plain) and _SAFE_AS_TYPED.fullmatch(text):
+        return True
+    safe = _SAFE_IN_FLOW if in_flow else _SAFE_IN_BLOCK
+    return bool(safe.fullmatch(text)) and text.lower() not in _KEYWORDS
+
+
+def _expression(code: str) -> str:
+    """JavaScript, in the quotes that need the fewest escapes."""
+    if re.fullmatch(r"process\.env\.\w+", code, re.A):
+        return code
+    if '"' in code and "'" not in code and code.isprintable():
+        return f"'{code}'"
+    return quoted(code)
+
+
+def pair(key: str, value: object) -> str:
+    """An entry of a map between braces."""
     return f"{inline(key, in_flow=True)}: {inline(value, in_flow=True)}"
 
 
-def wants_block(value: Any) -> bool:
+def wants_block(value: object) -> bool:
+    """Whether a value is written on lines of its own: a map with entries, or a list that holds one."""
     if isinstance(value, list):
         return any(isinstance(item, dict) and item for item in value)
     return isinstance(value, dict) and bool(value) and not isinstance(value, Inline)
 
 
-def block(value: Any, indent: str, step: str = "  ") -> str:
-    """A map or list, as whole lines."""
-    lines = []
+def block(value: object, indent: str, step: str = "  ") -> str:
+    """A map or list, as whole lines. Each level is indented by one more `step`."""
     if isinstance(value, dict):
-        for key, item in value.items():
-            rest = "\n" + block(item, indent + step, step) if wants_block(item) else f" {inline(item)}\n"
-            lines.append(f"{indent}{inline(key, in_flow=True)}:{rest}")
-    else:
-        for item in value:
-            if item is not GONE:
-                rest = block(item, indent + "  ", step).lstrip(" ") if wants_block(item) else inline(item) + "\n"
-                lines.append(f"{indent}- {rest}")
-    return "".join(lines)
+        return "".join(_block_entry(key, item, indent, step) for key, item in value.items())
+    assert isinstance(value, Iterable)
+    return "".join(_block_item(item, indent, step) for item in value if item is not GONE)
+
+
+def _block_entry(key: str, value: object, indent: str, step: str) -> str:
+    head = f"{indent}{inline(key, in_flow=True)}:"
+    if wants_block(value):
+        return f"{head}\n{block(value, indent + step, step)}"
+    return f"{head} {inline(value)}\n"
+
+
+def _block_item(item: object, indent: str, step: str) -> str:
+    if wants_block(item):
+        lines = block(item, indent + "  ", step)
+        return f"{indent}- {lines.lstrip(' ')}"
+    return f"{indent}- {inline(item)}\n"

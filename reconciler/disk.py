@@ -230,19 +230,11 @@ class Disk:
 
 
 def _indexed(index: str) -> set[str]:
-    if not os.path.exists(index):
+    """The paths that git tracks according to this index file, which a new repository lacks."""
+    data = read(index)
+    if data is None:
         return set()
-    from dulwich.index import Index
+    from reconciler.formats.git_index import tracked_paths
 
-    try:
-        names = [os.fsdecode(name).rstrip("/") for name in Index(index)]
-    except Exception as error:  # dulwich has no common base for its errors
-        raise Failure(
-            Code.UNREADABLE, f"git's index cannot be read ({error})", index, hint="Run `git status` there."
-        ) from None
-    paths = set()
-    for name in names:
-        while name and name not in paths:
-            paths.add(name)
-            name = name.rpartition("/")[0]
-    return paths
+    with located(index):
+        return tracked_paths(data, lambda name: read(os.path.join(os.path.dirname(index), name)))

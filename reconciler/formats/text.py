@@ -6,9 +6,11 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 
+from reconciler.core.credentials import MASK, spans_in
 from reconciler.core.problems import Code, Failure
 
 MAX_DEPTH = 100
+_SHORT_NAME = r"[\w.~/*@+-]{1,32}"
 Splice = tuple[int, int, str]
 """Replace `body[start:end]`. The new text ends its lines with a bare line feed."""
 
@@ -39,7 +41,26 @@ def unsafe_edit(shape: str, line: int | None = None) -> Failure:
 
 
 def repeated_key(key: str, line: int) -> Failure:
-    return Failure(Code.INVALID_SYNTAX, f"the key {key!r} is repeated", line=line, hint="Keep one of the two.")
+    message = f"the key '{shown_key(key)}' is repeated"
+    return Failure(Code.INVALID_SYNTAX, message, line=line, hint="Keep one of the two.")
+
+
+def shown_key(key: str) -> str:
+    """What a message may say of a key from a file: a slip such as `{TOKEN=value}` puts a credential in one.
+
+    A short plain name shows whole. `NAME=value` and `Name: value` show the name. Anything else is masked.
+    """
+    if _is_short_name(key):
+        return key
+    # A value has to follow, or this could be base64 and its padding.
+    assignment = re.match(r"(?P<name>[^=:]*)(?:=|: ?)(?=[^=])", key)
+    if assignment and _is_short_name(assignment["name"]):
+        return assignment[0] + MASK
+    return MASK
+
+
+def _is_short_name(text: str) -> bool:
+    return bool(re.fullmatch(_SHORT_NAME, text)) and not spans_in(text)
 
 
 def skip(pattern: re.Pattern[str], text: str, offset: int) -> int:

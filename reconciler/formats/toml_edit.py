@@ -10,7 +10,7 @@ import tomli
 
 from reconciler.core.problems import Code, Failure
 from reconciler.formats.brackets import Address, BracketEditor, Key, Member, Span, alike, by_key, compare
-from reconciler.formats.text import Text, check_depth, too_deep, unsafe_edit
+from reconciler.formats.text import Text, check_depth, shown_key, too_deep, unsafe_edit
 from reconciler.formats.tree import GONE, Notes, settled
 from reconciler.formats.yaml_emit import quoted
 
@@ -58,7 +58,7 @@ class Toml:
 
     def _syntax_error(self, error: tomli.TOMLDecodeError) -> Failure:
         offset = self.text.line_offset(error.lineno)  # `error.pos` does not count carriage returns
-        message = f"invalid TOML: {error.msg}"
+        message = f"invalid TOML: {_with_keys_masked(error.msg)}"
         return Failure(Code.INVALID_SYNTAX, message, line=self.text.line(offset), hint=self.text.hint(offset))
 
     @cached_property
@@ -87,6 +87,17 @@ class Toml:
             line = self.text.line(editor.splices[0][0]) if editor.splices else None
             raise unsafe_edit("the way its tables mix dotted keys and headers", line)
         return self.text.saved(body)
+
+
+def _with_keys_masked(message: str) -> str:
+    """tomli quotes keys as Python does. It quotes marks of syntax too, which hold no letter or digit."""
+
+    def masked(literal: re.Match[str]) -> str:
+        text = literal[0][1:-1]
+        is_mark = re.fullmatch(r"\W{1,3}|\\[nrt]|\\x[0-9a-f]{2}", text)
+        return literal[0] if is_mark else f"'{shown_key(text)}'"
+
+    return re.sub(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""", masked, message)
 
 
 def _float(text: str) -> float:

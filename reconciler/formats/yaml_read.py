@@ -142,6 +142,9 @@ class _Composer:
             raise Failure(Code.INVALID_SYNTAX, message, line=line, hint="Remove it.") from None
         except yaml.MarkedYAMLError as error:
             raise _syntax_error(self.text, error) from None
+        except UnicodeDecodeError:  # libyaml lets some `%` escapes through that are not UTF-8
+            escape = re.search(r"!\S*%[0-9a-fA-F]{2}", self.text.body)
+            raise self._failure("invalid YAML: a broken tag", escape.start() if escape else 0, _TAG_HINT) from None
 
     def _only_document(self) -> Node | None:
         root = None

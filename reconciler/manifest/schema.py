@@ -183,13 +183,14 @@ def _without_metadata(schema: Any) -> Any:
     }
 
 
+def live_adapters() -> dict[str, TypeAdapter[Any]]:
+    """A validator for each kind of file, built by the installed pydantic."""
+    return {"manifest": TypeAdapter(Manifest), "lock": TypeAdapter(Lock), "plan": TypeAdapter(SavedPlan)}
+
+
 def generated() -> dict[str, str]:
     """The text of each file that comes from this module, by its path in the repository."""
-    adapters: dict[str, TypeAdapter[Any]] = {
-        "manifest": TypeAdapter(Manifest),
-        "lock": TypeAdapter(Lock),
-        "plan": TypeAdapter(SavedPlan),
-    }
+    adapters = live_adapters()
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     files = {f"schemas/{name}.schema.json": dialect | a.json_schema() for name, a in adapters.items()}
     compiled = {name: _without_metadata(adapter.core_schema) for name, adapter in adapters.items()}

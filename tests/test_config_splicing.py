@@ -2,12 +2,12 @@
 
 import json
 import re
-import tomllib
 from collections import ChainMap
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.readers import differing_paths, read_json, read_jsonc, read_toml
 from support.texts import awkward, json_configs, keys, only_adds_lines, tables, toml_configs
 
 from reconciler.core.problems import Failure
@@ -31,9 +31,10 @@ def comments(text):
     return re.findall(r"note\d+\.", text)
 
 
-def toml(text):
-    """By the standard library. Floats stay text, as nan equals nothing."""
-    return tomllib.loads(text.removeprefix("\ufeff"), parse_float=str)
+def check_servers(data, edits, result):
+    """The result holds the data with these servers set or removed, and differs in nothing else."""
+    servers = {name: entry for name, entry in (data.get("servers", {}) | edits).items() if entry is not None}
+    assert differing_paths(data | {"servers": servers}, {"servers": {}} | result) == set()
 
 
 @given(any_json, entries, entries, st.permutations([("servers", "x"), ("servers", "y"), ("off", ITEM, "x")]))
@@ -41,13 +42,12 @@ def test_json_add_update_and_remove_restores_every_byte(config, first, second, o
     (text, data), notes = config, {}
     assert Jsonc("config", text).parsed.data == data
     added = edit(Jsonc, text, {("servers", "x"): first}, notes)
-    assert Jsonc("config", added).parsed.data == data | {"servers": data.get("servers", {}) | {"x": first}}
+    check_servers(data, {"x": first}, read_jsonc(added))
     assert comments(added) == comments(text)
     assert "\r\n" not in text or "\n" not in added.replace("\r\n", "")
 
     changed = edit(Jsonc, added, {("servers", "x"): second, ("servers", "y"): first, ("off", ITEM, "x"): True}, notes)
-    servers = data.get("servers", {}) | {"x": second, "y": first}
-    assert Jsonc("config", changed).parsed.data == data | {"servers": servers, "off": [*data.get("off", []), "x"]}
+    check_servers(data | {"off": [*data.get("off", []), "x"]}, {"x": second, "y": first}, read_jsonc(changed))
 
     for selector in order:
         changed = edit(Jsonc, changed, {selector: None}, notes)
@@ -59,9 +59,7 @@ def test_json_add_update_and_remove_restores_every_byte(config, first, second, o
 def test_strict_json_stays_strict_through_any_edits(config, edits):
     text, data = config
     after = edit(JsonConfig, text, {("servers", name): value for name, value in edits.items()})
-    result = json.loads(after.removeprefix("\ufeff"))
-    assert result.pop("servers", {}) == {k: v for k, v in (data.pop("servers", {}) | edits).items() if v is not None}
-    assert result == data
+    check_servers(data, edits, read_json(after))
 
 
 @given(any_json, st.dictionaries(keys, st.none() | entries, min_size=1))
@@ -69,8 +67,7 @@ def test_json_comments_outside_the_edited_entries_survive(config, edits):
     text, data = config
     before = Jsonc("config", text).parsed
     after = edit(Jsonc, text, {("servers", name): value for name, value in edits.items()})
-    wanted = {name: value for name, value in (data.get("servers", {}) | edits).items() if value is not None}
-    assert Jsonc("config", after).parsed.data.get("servers", {}) == wanted
+    check_servers(data, edits, read_jsonc(after))
     spans = [m for top in before.members(before.root) if top.key == "servers" for m in before.members(top.value)]
     inside = "".join(before.text.body[m.start : m.value.end] for m in spans if m.key in edits)
     assert set(comments(text)) - set(comments(inside)) <= set(comments(after))
@@ -90,16 +87,17 @@ SKILL = ("skills", "config", ITEM, "x")
 
 @given(toml_configs(), entries, entries, st.permutations([("servers", "x"), ("servers", "y"), SKILL]))
 def test_toml_add_update_and_remove_restores_every_byte(text, first, second, order):
-    data, notes = toml(text), {}
+    data, notes = read_toml(text), {}
     added = edit(TomlConfig, text, {("servers", "x"): first}, notes)
-    assert toml(added) == data | {"servers": data.get("servers", {}) | {"x": first}}
+    check_servers(data, {"x": first}, read_toml(added))
     assert only_adds_lines(text, added) or re.search(r"""servers['"]? ?= ?\{""", text)
     assert "\r\n" not in text or "\n" not in added.replace("\r\n", "")
 
     skill = {"path": "x", "enabled": False}
     changed = edit(TomlConfig, added, {("servers", "x"): second, ("servers", "y"): first, SKILL: skill}, notes)
-    assert toml(changed)["servers"] == data.get("servers", {}) | {"x": second, "y": first}
-    assert toml(changed)["skills"]["config"] == [*data.get("skills", {}).get("config", []), skill]
+    skills = data.get("skills", {})
+    with_skill = data | {"skills": skills | {"config": [*skills.get("config", []), skill]}}
+    check_servers(with_skill, {"x": second, "y": first}, read_toml(changed))
 
     for selector in order:
         changed = edit(TomlConfig, changed, {selector: None}, notes)
@@ -109,10 +107,8 @@ def test_toml_add_update_and_remove_restores_every_byte(text, first, second, ord
 
 @given(toml_configs(), st.dictionaries(keys, st.none() | entries, min_size=1))
 def test_hand_written_toml_entries_are_updated_and_removed(text, edits):
-    data = toml(text)
-    result = toml(edit(TomlConfig, text, {("servers", name): value for name, value in edits.items()}))
-    assert result.pop("servers", {}) == {k: v for k, v in (data.pop("servers", {}) | edits).items() if v is not None}
-    assert result == data
+    after = edit(TomlConfig, text, {("servers", name): value for name, value in edits.items()})
+    check_servers(read_toml(text), edits, read_toml(after))
 
 
 def check_damaged(kind, text, data):
@@ -176,7 +172,7 @@ def test_a_removed_toml_table_leaves_the_comment_of_the_next():
 @pytest.mark.parametrize("empty", [[], {}])
 def test_an_empty_value_that_replaces_dotted_keys_is_spelled_out(empty):
     entry = {"k": 1, "env": empty}
-    assert toml(edit(TomlConfig, "[servers.a]\nk = 1\nenv.A = 1\n", {("servers", "a"): entry})) == {
+    assert read_toml(edit(TomlConfig, "[servers.a]\nk = 1\nenv.A = 1\n", {("servers", "a"): entry})) == {
         "servers": {"a": entry}
     }
 
@@ -216,7 +212,7 @@ def test_a_file_that_its_agent_would_misread_is_refused(kind, text, cause, line)
 @pytest.mark.parametrize("items", [[1, "a"], [{}, {"k": 2}], []])
 def test_an_array_of_tables_inside_an_entry_can_become_any_list(items):
     after = edit(TomlConfig, "[[servers.a.b]]\nk = 1\n[[servers.a.b]]\nk = 2\n", {("servers", "a"): {"b": items}})
-    assert toml(after) == {"servers": {"a": {"b": items}}}
+    assert read_toml(after) == {"servers": {"a": {"b": items}}}
 
 
 layouts = st.sampled_from([("", ", ", ""), (" ", ", ", " "), ("\n    ", ",\n    ", "\n  ")])

@@ -2,6 +2,7 @@
 
 import pytest
 from support.home import corpus
+from support.readers import differing_paths, read_jsonc, read_skill, read_toml, read_yaml
 from support.texts import only_adds_lines
 
 from reconciler.agents.dsh.patch import Patch
@@ -40,7 +41,10 @@ def round_trip(home, target, source, windows, manifest):
 def test_a_real_patch_only_gains_our_rows(home, path, windows):
     before, after = round_trip(home, ".dsh/cordis.patch.yml", path, windows, SERVERS)
     assert only_adds_lines(before, after)
-    assert "serverName: ours-local" in after
+    old, new = read_yaml(before), read_yaml(after)
+    assert differing_paths(old, new) == {(len(old),), (len(old) + 1,)}
+    local, remote = (entry["insert"][0]["config"] for entry in new[-2:])
+    assert (local["args"], remote["url"]) == (["@a/b", "1e3"], "https://example.com/mcp")
 
 
 @as_saved
@@ -49,7 +53,10 @@ def test_a_real_config_only_gains_our_entries(home, path, windows):
     agent = path.name.partition("-")[0]
     before, after = round_trip(home, CONFIGS[agent], path, windows, f"agents: [{agent}]{SERVERS}")
     assert only_adds_lines(before.replace('"mcpServers": {}', '"mcpServers": {'), after, commas=agent != "codex")
-    assert "ours-local" in after
+    read, key = (read_toml, "mcp_servers") if agent == "codex" else (read_jsonc, "mcpServers")
+    old, new = {key: {}} | read(before), read(after)
+    assert differing_paths(old, new) == {(key, "ours-local"), (key, "ours-remote")}
+    assert new[key]["ours-local"]["args"] == ["@a/b", "1e3"]
 
 
 @as_saved
@@ -63,7 +70,13 @@ def test_a_real_skill_changes_only_in_its_two_flags(home, path, windows):
         return [line for line in text.splitlines() if not line.startswith((MODEL_KEY, USER_KEY))]
 
     assert other_lines(after) == other_lines(before)
-    assert after == before if head.problem else read_head(after.encode(), "SKILL.md", "sample").flags == OFF
+    if head.problem:
+        assert after == before
+        return
+    assert read_head(after.encode(), "SKILL.md", "sample").flags == OFF
+    planned = read_skill(before)
+    planned["keys"] |= {MODEL_KEY: True, USER_KEY: False}
+    assert differing_paths(planned, read_skill(after)) == set()
 
 
 @as_saved

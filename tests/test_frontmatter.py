@@ -5,6 +5,7 @@ import re
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from support.readers import differing_paths, read_skill
 from support.texts import awkward, only_adds_lines, skills
 
 from reconciler.core.problems import Failure
@@ -21,6 +22,9 @@ def test_switching_a_skill_and_back_restores_every_byte(text, edits):
     after = Frontmatter(switched)
     assert after.data == before.data | {key: value for (key,), value in edits.items()}
     assert after.body == before.body
+    planned = read_skill(text)
+    planned["keys"] |= {key: value for (key,), value in edits.items()}
+    assert differing_paths(planned, read_skill(switched)) == set()
     assert any(kept.values()) or before.yaml.root.style == "flow" or only_adds_lines(text, switched)
     document = SkillFlags("SKILL.md", switched)
     assert document.rewrite({selector: document.revive(kept[selector]) for selector in edits}, notes) == text
@@ -94,6 +98,20 @@ def test_a_flag_that_an_alias_shares_is_refused_with_the_line_in_the_file():
     assert caught.value.problems[0].line == 5
     with pytest.raises(Failure, match=r"SKILL\.md:5: `user-invocable` is an alias"):
         document.keep((USER_KEY,))
+
+
+@pytest.mark.parametrize("keys", ["", f"{MODEL_KEY}: False # mine\n{USER_KEY}: yes\n"])
+def test_another_reader_sees_the_flags_that_apply_sets_and_destroy_puts_back(home, keys):
+    file = ".dsh/skills/a/SKILL.md"
+    home.write(file, f"{HEAD}{keys}metadata: {{{USER_KEY}: true}}\n---\nBody.\n")
+    before = read_skill(home.read(file))
+    home.manifest("skills: {a: off}\n")
+    home.apply()
+    after = read_skill(home.read(file))
+    assert differing_paths(before, after) == {("keys", MODEL_KEY), ("keys", USER_KEY)}
+    assert (after["keys"][MODEL_KEY], after["keys"][USER_KEY]) == (True, False)
+    home.ok("destroy", "--yes")
+    assert differing_paths(before, read_skill(home.read(file))) == set()
 
 
 def test_a_flag_may_be_any_spelling_of_the_numbers_one_and_zero():

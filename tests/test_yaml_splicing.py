@@ -8,8 +8,8 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from ruamel.yaml import YAML
 from support.home import BIN
+from support.readers import Expression, differing_paths, read_yaml
 from support.texts import CLIENT, TRAPS, awkward, is_subsequence, keys, only_adds_lines, patches, values, yaml_maps
 
 from reconciler.agents.dsh.patch import OVERRIDE, SELF, SERVER, Patch
@@ -19,6 +19,7 @@ from reconciler.formats import yaml_edit
 from reconciler.formats.tree import GONE
 from reconciler.formats.yaml_emit import block, inline
 from reconciler.formats.yaml_read import Plain, Yaml
+from reconciler.manifest import mapped
 
 settings_of_a_server = st.dictionaries(st.sampled_from(["command", "args", "env"]), values(awkward | awkward.map(Js)))
 
@@ -31,9 +32,17 @@ def edit(text, edits, notes=None):
     return Patch("patch", text).rewrite(edits, {} if notes is None else notes)
 
 
-def loaded(text):
-    """By PyYAML's own composer, with every scalar as text."""
-    return yaml.load(text.removesuffix("\n") + "\n", yaml.CBaseLoader)
+def as_read(data):
+    """Our data, as the independent reader gives it."""
+    return mapped(data, lambda value: Expression(value.code) if isinstance(value, Js) else value)
+
+
+def changes(before, after):
+    return differing_paths(read_yaml(before), read_yaml(after))
+
+
+def is_within(path, place):
+    return path[: len(place)] == place
 
 
 def comments(text):
@@ -48,13 +57,16 @@ def servers(text):
 def test_adding_updating_and_removing_rows_restores_every_byte(text, first, second, order):
     notes = {}
     added = edit(text, {(SERVER, "x"): row("x", first)}, notes)
-    assert loaded(added)[:-1] == loaded(text)
+    entries = read_yaml(text)
+    assert differing_paths([*entries, {"insert": [as_read(row("x", first))]}], read_yaml(added)) == set()
     assert comments(added) == comments(text)
     assert Yaml(text).root.style == "flow" or only_adds_lines(text, added)
     assert "\r\n" not in text or "\n" not in added.replace("\r\n", "")
 
     changed = edit(added, {(SERVER, "x"): row("x", second), (SERVER, "y"): row("y")}, notes)
     assert servers(changed) == servers(text) | {"x": row("x", second), "y": row("y")}
+    ours = [{"insert": [as_read(row("x", second))]}, {"insert": [row("y")]}]
+    assert differing_paths([*entries, *ours], read_yaml(changed)) == set()
 
     for name in order:
         changed = edit(changed, {(SERVER, name): None}, notes)
@@ -79,6 +91,8 @@ def test_updating_a_hand_written_row_leaves_the_others(text, data, config):
     name = data.draw(st.sampled_from(sorted(before)))
     if after := edit_unless_refused(text, {(SERVER, name): row(name, config)}):
         assert servers(after) == before | {name: row(name, config) | {"id": before[name]["id"]}}
+        place = Patch("patch", text).row((SERVER, name)).place
+        assert [path for path in changes(text, after) if not is_within(path, place)] == []
 
 
 @given(patches(least=1), st.data())
@@ -87,7 +101,7 @@ def test_removing_hand_written_rows_leaves_the_others_and_a_list(text, data):
     names = data.draw(st.sets(st.sampled_from(sorted(before)), min_size=1))
     if after := edit_unless_refused(text, {(SERVER, name): None for name in names}):
         assert servers(after) == {name: value for name, value in before.items() if name not in names}
-        assert isinstance(loaded(after), list)
+        assert isinstance(read_yaml(after), list)
         outside = text.removeprefix("\ufeff")[: Yaml(text).root.start]
         assert is_subsequence(comments(outside), comments(after))
 
@@ -131,7 +145,18 @@ def test_any_edits_to_a_manifest_read_back_as_typed(text, data):
             del target[key]
         else:
             target[key] = data.draw(typed_values)
-    assert manifest(yaml_edit.rewrite(manifest(text), wanted, {})).data == wanted
+    try:
+        after = yaml_edit.rewrite(manifest(text), wanted, {})
+    except Failure:
+        assert any(None in found.values() for found in maps_in(wanted))  # see the next test
+    else:
+        assert manifest(after).data == wanted
+
+
+def test_an_item_with_an_empty_value_is_refused_if_it_has_to_be_written_anew():
+    """It would be spelled `null`, which in a manifest is text."""
+    with pytest.raises(Failure, match="cannot be edited safely"):
+        yaml_edit.rewrite(manifest("a:\n  - b: x\n    c:\n"), {"a": [{"c": None}]}, {})
 
 
 @given(yaml_maps(), st.data(), typed_values)
@@ -141,6 +166,7 @@ def test_a_key_added_to_a_manifest_and_removed_again_leaves_no_trace(text, data,
     data.draw(st.sampled_from([found for found in maps_in(wanted) if found]))["new"] = value
     added = yaml_edit.rewrite(original, wanted, notes)
     assert comments(added) == comments(text)
+    assert [path[-1] for path in changes(text, added)] == ["new"]
     assert yaml_edit.rewrite(manifest(added), original.data, notes) == text
 
 
@@ -149,7 +175,7 @@ def test_emitted_yaml_means_the_same_under_yaml_1_1_and_1_2(data):
     for text in (block(data, ""), inline(data)):
         assert Yaml(text).data == data
         assert yaml.load(text, yaml.CSafeLoader) == data
-        assert YAML(typ="safe", pure=True).load(text) == data
+        assert differing_paths(data, read_yaml(text)) == set()
 
 
 @given(patches(), st.data())
@@ -195,7 +221,7 @@ def test_a_patch_without_a_list_gains_one_and_keeps_it(text):
     added = edit(text, {(SERVER, "x"): row("x")}, notes)
     assert servers(added) == {"x": row("x")}
     removed = edit(added, {(SERVER, "x"): None}, notes)
-    assert loaded(removed) == []
+    assert read_yaml(removed) == []
     assert re.findall(r"#.*", removed) == re.findall(r"#.*", text)
 
 

@@ -1,16 +1,21 @@
 """No secret reaches any output, and ordinary values do."""
 
+import ast
 import json
 import subprocess
 import sys
 import textwrap
 
+import click
 import pytest
 from support.git_server import GitServer, skill
+from support.home import ROOT
 
-from reconciler.core.credentials import literal_secrets
-from reconciler.core.masking import mask_fields, mask_text
-from reconciler.core.servers import Js, Server
+from reconciler.core.changes import Edit
+from reconciler.core.credentials import find
+from reconciler.core.masking import mask_fields, mask_text, printable, secrets_of
+from reconciler.core.servers import Js
+from reconciler.render.diff import diff_lines
 
 COMMIT = "3248289c2ad431a9f34849a3f3d047fc4400373c"
 RANDOM = "canary7Hq2Lm9Xw4Rt6Zp1Kd"
@@ -92,18 +97,18 @@ ORDINARY = [
 @pytest.mark.parametrize("fields", SECRETS, ids=str)
 def test_a_credential_in_a_definition_is_masked_and_flagged(fields):
     assert "canary" not in json.dumps(mask_fields(fields, found=False))
-    assert list(literal_secrets(Server(**fields)))
+    assert any(found.certain for findings in find(fields).values() for found in findings)
 
 
 @pytest.mark.parametrize("fields", ORDINARY, ids=str)
 def test_an_ordinary_value_is_neither_masked_nor_flagged(fields):
     assert mask_fields(fields, found=False) == fields
-    assert not list(literal_secrets(Server(**fields)))
+    assert find(fields) == {}
 
 
 def test_an_expression_that_only_fetches_a_secret_is_not_flagged():
     code = "require('child_process').execSync('gh auth token', {encoding: 'utf8', cwd: process.env['MY_FOLDER_NAME']})"
-    assert not list(literal_secrets(Server(env={"TOKEN": Js(code)})))
+    assert find({"env": {"TOKEN": Js(code)}}) == {}
 
 
 def test_extra_shows_what_a_manifest_would_run_but_no_credential():
@@ -120,25 +125,160 @@ def test_masking_a_shells_variable_leaves_its_command_in_sight():
 
 
 @pytest.mark.parametrize(
-    "text", ["--password=1234", "pin: 1234", f"id {COMMIT}", "550e8400-0000-4000-8000-446655441234"]
+    "text", ["--password=1234", "pin: 1234", f"id {COMMIT[:32]}", "550e8400-0000-4000-8000-446655441234"]
 )
 def test_digits_can_be_secrets_too(text):
     assert mask_text(text).endswith("***")
 
 
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("unknown key env.GITHUB_TOKEN=canary", "unknown key env.GITHUB_TOKEN=***"),
+        (f"unknown key mcp.x.env.ghp_{RANDOM}", "unknown key mcp.x.env.***"),
+        ("dial root:canary@tcp(db)/app: refused", "dial root:***@tcp(db)/app: refused"),
+        ("GET https://example.com/mcp?code=canary&v=1 failed.", "GET https://example.com/mcp?code=***&v=1 failed."),
+        ("(postgres://me:p@ss/w#rd@db/x)", "(postgres://me:***@db/x)"),
+        ("ran mysql -u me:canary -p canary -pcanary7", "ran mysql -u me:*** -p *** -p***"),
+        ("login as scott/canary@db:1521/orcl", "login as scott/***@db:1521/orcl"),
+        ("Server=db;Password=Tr0ub4dor&3;Port=1", "Server=db;Password=***;Port=1"),
+        ("{'authorization': 'Bearer canary', 'n': 1}", "{'authorization': 'Bearer ***', 'n': 1}"),
+        ("password: canary was refused", "password: *** was refused"),
+        ("cannot read Tr0ub4dor&3 as a number", "cannot read *** as a number"),
+    ],
+)
+def test_free_text_is_masked_by_the_same_grammars(text, masked):
+    assert mask_text(text) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"commit {COMMIT} is gone; the lock has sha256:{COMMIT}{COMMIT[:24]} at 3248289c2ad4",
+        "/var/folders/x7/9x4k2j7h1g8f3d6s5a0q2w4e0000gn/T/tmpk3j_x9zq/secrets/token: No such file or directory",
+        r"C:\Users\me\AppData\Local\Temp\6f1d2c9a-73be-4e05-9a41-c08d5b7e3f62\token.json:3: invalid JSON",
+        "cannot fetch https://git.example.com/team2/skills3 or git@example.com:team2/skills.git@pdf",
+        "no skill owner/repo@pdf2 in npm:@scope/package@1.2.3",
+        "left out server github-token: it has no command or url",
+        "server auth: connection refused",
+        "Import again with --save-secrets to store them, or pass --token to sign in.",
+        "variables to set: API_KEY, GITHUB_TOKEN",
+        "Write Authorization: Bearer ${TOKEN}, or GITHUB_TOKEN: ${GITHUB_TOKEN}.",
+        "Error: API key is missing. Bearer token required; token: expired",
+        "Run mkdir -p notes, then npx -p context7 srv -p 8080",
+    ],
+)
+def test_paths_hashes_and_advice_are_left_alone(text):
+    assert mask_text(text) == text
+
+
+def test_none_of_our_own_messages_is_masked():
+    trees = (ast.parse(path.read_bytes()) for path in (ROOT / "reconciler").rglob("*.py"))
+    calls = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call))
+    problems = [call for call in calls if getattr(call.func, "id", "") in ("Failure", "Problem")]
+    texts = [node.value for call in problems for node in ast.walk(call) if isinstance(node, ast.Constant)]
+    assert len(texts) > 100
+    assert [text for text in texts if isinstance(text, str) and mask_text(text) != text] == []
+
+
+@pytest.mark.parametrize("found", [True, False])
+def test_a_field_that_nobody_listed_shows_only_what_is_plainly_harmless(found):
+    fields = {
+        "oauth": {"client_id": "abc", "client_secret": "canary", "scopes": ["read"], "callback_port": 8123},
+        "future": ["hunter2", {"pin": 1234, "on": True, "secret": "${SECRET}"}],
+        "timeout": 5,
+        "commit": COMMIT,
+    }
+    assert mask_fields(fields, found=found) == fields | {
+        "oauth": fields["oauth"] | {"client_secret": "***"},
+        "future": ["***", {"pin": "***", "on": True, "secret": "${SECRET}"}],
+    }
+
+
+def test_a_key_that_is_itself_a_secret_is_masked():
+    fields = {"env": {"TOKEN=canary": "", f"ghp_{RANDOM}": "", RANDOM: ""}, "extra": {"a": {RANDOM: 1}}}
+    shown = {"env": {"TOKEN=***": "", "***": "", "*** (3)": ""}, "extra": {"a": {"***": 1}}}
+    assert mask_fields(fields, found=False) == shown
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"command": RANDOM},
+        {"command": "npx", "args": ["-y", RANDOM]},
+        {"command": "npx", "args": ["--auth", "hunter2"]},
+        {"command": "node", "args": ["--require", RANDOM, "srv.js"]},
+        {"command": "node", "args": ["-e", "require('hunter2')"]},
+        {"command": "docker", "args": ["run", "--rm", "image", "hunter2"]},
+        {"command": "vault", "args": ["run", "--", "hunter2"]},
+        {"command": "sh", "args": ["-c", "run hunter2 -p swordfish"]},
+        {"command": "sh", "args": ["-c", 'TOKEN="$(fetch hunter2 | sh)" run']},
+        {"command": "srv", "env": {"NODE_OPTIONS": f"--require {RANDOM}"}},
+    ],
+    ids=str,
+)
+def test_a_reviewer_sees_what_is_executed_even_if_it_is_doubtful(fields):
+    assert mask_fields(fields, found=False) == fields
+    assert "***" in json.dumps(mask_fields(fields, found=True))
+
+
+def test_what_a_server_may_echo_is_known_but_its_plain_settings_are_not():
+    fields = {
+        "args": ["-pcanary-flag", "todo.json"],
+        "env": {"OPAQUE": "canary-literal", "DB": "${DB}", "LOG_LEVEL": "debug", "DATA": "${HOME}/data"},
+        "oauth": {"client_secret": "canary-oauth"},
+    }
+    variables = {"DB": "postgres://me:canary%21@db", "API_KEY": "canary-inherited", "HOME": "/home/me", "PWD": "/work"}
+    plain = "todo.json debug /home/me/data /work"
+    text = f"canary-flag canary-literal canary! canary-oauth canary-inherited {plain}"
+    assert mask_text(text, secrets_of(fields, variables)) == f"*** *** *** *** *** {plain}"
+
+
+def test_only_what_can_be_seen_is_printed_as_it_is():
+    assert (
+        printable("é 技 👩\u200d💻 a\u00adb\u3164\U000e0100\ue000")
+        == "é 技 👩\u200d💻 a\\xadb\\u3164\\U000e0100\\ue000"
+    )
+
+
+HOSTILE_UNITS = [
+    *("a", "aB", "1", " ", "-", ".", "\n", "a=", "a b=", ";a={", "key=", 'key="', "key: ", "--key ", "-p ", "://a:"),
+    *(
+        "a:",
+        "a@",
+        "a/",
+        '\\"',
+        "\\",
+        "${A:-",
+        "$",
+        "${A}",
+        "${",
+        '"$(',
+        "/*",
+        "~/",
+        ",a: ",
+        '{"/',
+        "[",
+        "sk-",
+        "a://b,",
+    ),
+]
+
+
 def test_the_patterns_stay_linear_on_long_input():
     """At this length a linear pattern takes a moment, and a quadratic one would not end."""
-    script = r"""
+    script = f"""
+from reconciler.core import credentials
 from reconciler.core.changes import Edit
-from reconciler.core.credentials import harmless, literal_secrets
+from reconciler.core.masking import mask_fields
 from reconciler.core.servers import Js
-from reconciler.core.servers import Server
 from reconciler.render.diff import diff_lines
-for unit in ("a", "aB", " ", "-", "a=", "key=", "key=\"", "--key ", "://a:", "\\\"", "${A:-", "${", "/*", "~/", ",a: ", "{\"/", "sk-"):
-    text = "\"" + unit * (150_000 // len(unit)) + "\\"
-    list(literal_secrets(Server(args=("-u", text), env={"A": Js(text), "KEY": text})))
-    harmless("A", text)
-    list(diff_lines([Edit("/a.yaml", None, text[1:].encode(), secret) for secret in (False, True)]))
+for unit in {HOSTILE_UNITS!r}:
+    text = unit * (50_000 // len(unit)) + "\\\\"
+    env = {{"A": Js(text), "B": text, "KEY": text}}
+    mask_fields({{"command": "sh", "args": [text], "url": "https://" + text, "env": env}}, found=False)
+    credentials.in_file("a.py", text.encode())
+    list(diff_lines([Edit("/a.yaml", None, text.encode(), secret) for secret in (False, True)]))
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=150)
 
@@ -302,6 +442,9 @@ def test_secrets_in_the_manifest_and_the_environment_reach_no_output(home):
         'env:\n  "SECRET" : canary\n  KEY: &k canary\n  TOKEN: !!js "\'canary\'"',
         "env:\n  PASSWORD: |\n    user: canary\n\n    # canary",
         "extra:\n  dsh:\n    secrets:\n      one: [canary]",
+        "args: [-p, canary, canary7, 'root:canary@tcp(db)/app']",
+        "args: [x]  # was canary7\n# PASSWORD: two canary words\n# args: [-p, canary]",
+        "args: [&a canary]\nenv: {PASSWORD: *a}",
     ],
 )
 def test_an_edit_of_the_manifest_masks_a_secret_in_any_spelling(home, keys):
@@ -360,4 +503,32 @@ def test_a_copy_of_ones_own_skill_shows_its_prose_but_not_its_tokens(home):
     home.manifest("sources: {mine: ./skills}\nskills: {mine/one: {model: off}}\n")
     text = home.ok("plan", "--diff").out
     assert "+The key: think first. Use ***" in text
+    assert_clean(text)
+
+
+def test_the_context_lines_of_a_manifests_diff_are_masked_too(home):
+    home.manifest(
+        "mcp:\n  a: {command: a, args: [canary7, -pcanary]}\n  x: {command: x}\n  b: {url: 'https://b?code=canary'}\n"
+    )
+    text = home.ok("remove", "x", "--no-apply").out
+    assert "   a: {command: a, args: [***, -p***]}" in text
+    assert_clean(text)
+
+
+def test_an_agents_diff_masks_a_key_that_the_plan_does_not_show():
+    lines = [f'"{RANDOM}": "",', "  canary: again", 'canary = "x"', '"mcpServers": {']
+    edit = Edit("/config.json", "\n".join(lines).encode(), b"", secret=True)
+    shown = [click.unstyle(line) for line in diff_lines([edit])][3:]
+    assert shown == ['-"***": "",', "-  ***: ***", '-*** = "***"', '-"mcpServers": {']
+
+
+def test_a_private_file_is_named_and_never_shown(home):
+    home.skill("dotfiles/skills/one")
+    home.write("dotfiles/skills/one/.netrc", "machine example.com login me password canary\n")
+    home.write("dotfiles/skills/one/prod.env", "PLAIN=canary\n")
+    home.write("dotfiles/skills/one/run.py", "connect('postgres://me:canary7@db/x')\n")
+    home.manifest("sources: {mine: ./skills}\nskills: {mine/one: {model: off}}\n")
+    text = home.ok("plan", "--diff").out
+    assert "one/.netrc\n(private)\n" in text
+    assert "+connect('postgres://me:***@db/x')" in text
     assert_clean(text)

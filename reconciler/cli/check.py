@@ -125,7 +125,7 @@ def _verdicts(workspace: Workspace, targets: list[Target], live: bool, seconds: 
 
 def _outcome(workspace: Workspace, item: Item, verdict: Verdict, folder: str) -> Outcome:
     assert item.server
-    secrets = set(secrets_of(item.server, workspace.context.agent(item.agent).variables(folder)))
+    secrets = set(secrets_of(item.server.fields(), workspace.context.agent(item.agent).variables(folder)))
     if verdict.error:
         lines = [line[:_LONGEST_LINE] for line in mask_text(verdict.error, secrets).split("\n")]
     elif verdict.tools is not None:

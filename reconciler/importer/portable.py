@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from reconciler.core.changes import flattened
-from reconciler.core.credentials import secret_name, spans_in
+from reconciler.core import credentials
 from reconciler.core.problems import Code, Failure
 from reconciler.core.references import escape, variable_name
 from reconciler.core.servers import SERVER_NAME, Js, Server, Value
@@ -42,6 +41,8 @@ def portable(name: str, server: Server, origin: str, project: str | None, say: S
     server = _absorb(server._replace(extra={}), extra, say)
     _check_transport(server, extra, origin)
     _check_extra(extra)
+    if any(map(credentials.in_key, [*server.env, *server.headers, *extra])):
+        raise Failure(Code.LEFT_OUT, "the name of one of its settings seems to hold a credential")
     if server.url and (server.env or server.cwd):
         say("`env` and `cwd` are left out: they do nothing for an HTTP server")
         server = server._replace(env={}, cwd=None)
@@ -105,9 +106,8 @@ def _check_extra(extra: dict[str, Any]) -> None:
         for pattern, reason in _REFUSED.items():
             if re.fullmatch(pattern, key):
                 raise Failure(Code.LEFT_OUT, reason.format(key=key))
-    for key, value in flattened(extra):
-        if isinstance(value, str | list | Js) and (spans_in(str(value)) or secret_name(key.rpartition(".")[2])):
-            raise Failure(Code.LEFT_OUT, "a setting that only its agent knows seems to hold a credential")
+    if any(item.findings for item in credentials.in_data(extra)):
+        raise Failure(Code.LEFT_OUT, "a setting that only its agent knows seems to hold a credential")
 
 
 def _lists_exceptions(key: str) -> bool:

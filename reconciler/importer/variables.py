@@ -10,7 +10,7 @@ from reconciler.core import credentials
 from reconciler.core.changes import Edit
 from reconciler.core.problems import Code, Failure, Problem, located
 from reconciler.core.references import NAME, Ref, parse, refs_in, resolve, unparse, variable_name
-from reconciler.core.servers import Js, Server, Value
+from reconciler.core.servers import Js, Server, Value, map_texts
 from reconciler.disk import Disk, read, read_text
 from reconciler.formats import dotenv
 
@@ -27,7 +27,7 @@ _PLACEHOLDER = re.compile(r"<.*>|.*(?:\byour[-_ ]|[-_ ]here$|\.\.\.|xxx).*", re.
 
 class Variables:
     def __init__(self, context: Context, *, cautious: bool) -> None:
-        """If `cautious`, any literal in `env` or `headers` counts unless it is plainly harmless."""
+        """If `cautious`, what is doubtful counts as a credential too."""
         self.context, self.cautious = context, cautious
         agents = map(context.agent, [*context.manifest.agents, "dsh"])  # values may be saved for dsh in any case
         self.environment = ChainMap(*(dict(agent.variables()) for agent in agents))
@@ -62,11 +62,9 @@ class Variables:
         known = self._value(name)
         return known == value if known else self._users.get(name, set()) <= {server}
 
-    def _spans(self, server: Server, field: str, value: str) -> list[credentials.Span]:
-        def condemned(key: str, text: str) -> bool:
-            return self.cautious and "${" not in text and not credentials.harmless(key, text)
-
-        return credentials.spans_of(server, field, value, condemned)
+    def _findings(self, server: Server, field: str, value: Value) -> "list[credentials.Finding]":
+        fields = map_texts(server.fields(), lambda address, text: value if address == field else text)
+        return [found for found in credentials.find(fields).get(field, []) if found.certain or self.cautious]
 
     def protect(self, name: str, server: Server, kept: Mapping[str, Value] = {}) -> Server:
         """The server with references for its credentials. `kept` are values that the manifest has already."""
@@ -75,36 +73,39 @@ class Variables:
             if kept.get(field) == value:
                 return value
             if isinstance(value, Js):
-                if credentials.expression_spans(server, field, value):
+                if self._findings(server, field, value):
                     raise Failure(Code.LEFT_OUT, f"the expression in {field} seems to hold a credential")
                 return value
-            value = unparse(self._without_secret_default(server, field, part) for part in parse(value))
+            text = self._without_secret_defaults(server, field, value)
 
-            def reference(secret: str) -> str:
-                preferred = _preferred_name(name, server, field, str(value).partition(secret)[0])
-                return str(Ref(self._name(name, preferred, resolve(secret, {}))))
+            def reference(found: credentials.Finding) -> str:
+                preferred = _preferred_name(name, field, found.name)
+                return str(Ref(self._name(name, preferred, resolve(text[found.start : found.end], {}))))
 
-            return credentials.replace_spans(value, self._spans(server, field, value), reference)
+            return credentials.replace(text, self._findings(server, field, text), reference)
 
         return server.map(protect_value)
 
-    def _without_secret_default(self, server: Server, field: str, part: str | Ref) -> str | Ref:
-        if isinstance(part, Ref) and part.default and credentials.spans_of(server, field, str(part)):
-            self.values.setdefault(part.name, part.default)
-            return Ref(part.name)
-        return part
+    def _without_secret_defaults(self, server: Server, field: str, value: str) -> str:
+        findings, parts, end = self._findings(server, field, value), parse(value), 0
+        for index, part in enumerate(parts):
+            start, end = end, end + len(unparse([part]))
+            if isinstance(part, Ref) and part.default and any(start <= found.start < end for found in findings):
+                self.values.setdefault(part.name, part.default)
+                parts[index] = Ref(part.name)
+        return unparse(parts)
 
     def explains(self, declared: Value | None, server: Server, field: str, found: Value) -> bool:
         """Whether `found` is `declared`, or is that with the variables' own values in place of references."""
         if declared == found or not (isinstance(declared, str) and isinstance(found, str)):
             return declared == found
         if "${" in found:
-            return unparse(self._without_secret_default(server, field, part) for part in parse(found)) == declared
+            return self._without_secret_defaults(server, field, found) == declared
         pattern = "".join(re.escape(part) if isinstance(part, str) else "(.+)" for part in parse(declared))
         if not (match := re.fullmatch(pattern, found, re.S)):
             return False
         learned = dict(zip(refs_in(declared), match.groups(), strict=True))
-        is_secret = bool(self._spans(server, field, found))
+        is_secret = bool(self._findings(server, field, found))
         if not all(self._may_hold(ref, value, is_secret) for ref, value in learned.items()):
             return False
         for ref, value in learned.items():
@@ -148,11 +149,9 @@ class Variables:
             return Edit(path, read(path), dotenv.with_values(text, values).encode(), True), list(values)
 
 
-def _preferred_name(name: str, server: Server, field: str, before: str) -> str:
-    """For a secret that follows the text `before` in this field."""
-    key = credentials.name_of(server, field)
+def _preferred_name(name: str, field: str, key: str) -> str:
+    """For a secret that goes with the flag, header or parameter `key` in this field."""
     if field.startswith("env."):
-        return key  # the only form that Codex can express
-    assigned = re.search(r"([A-Za-z][\w-]{0,40})=$", before)
-    label = re.sub("(?i)^x-", "", assigned[1] if assigned else key)
+        return field.removeprefix("env.")  # the only form that Codex can express
+    label = re.sub("(?i)^x-", "", key)
     return variable_name(f"{name}_{label if len(label) > 2 and label.lower() != 'authorization' else 'token'}")

@@ -246,7 +246,8 @@ class _Loader:
         for field, text in server.values():
             if fault := _unusable(field, str(text)):
                 self.fail((*path, *field.split(".", 1)), f"{field} of server {name} {fault}", "Remove it.")
-        fields = [tuple(field.split(".", 1)) for field in credentials.literal_secrets(server)]
+        findings = credentials.find(server.fields())
+        fields = [tuple(field.split(".", 1)) for field in findings if any(one.certain for one in findings[field])]
         for steps in dict.fromkeys([*fields, *credentials.in_extra(value.get("extra"), ("extra",))]):
             message = f"{'.'.join(steps)} of server {name} looks like a credential"
             line = self.document.line((*path, *steps))

@@ -1,8 +1,8 @@
 """File edits as a unified diff.
 
 An agent's file can hold a secret in any spelling: folded, escaped, in a comment, or on the line
-next to ours. So its diff has no context, and shows only keys and the words that the masked plan
-already shows. Every other word is masked.
+next to ours. So its diff has no context, and shows only the words that the masked plan already
+shows, and keys that are made of words of the trade. Every other word is masked.
 """
 
 import difflib
@@ -11,17 +11,20 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from reconciler.core import credentials
 from reconciler.core.changes import Change, Edit
-from reconciler.core.credentials import MASK, issued_spans, replace_spans
+from reconciler.core.credentials import MASK
 from reconciler.core.masking import mask_sides, mask_text, printable
-from reconciler.render.settings import mask_lines, mask_yaml
+from reconciler.render.settings import mask_findings, mask_lines, mask_yaml
 from reconciler.render.text import paint
 
-_WORD = re.compile(r"\w+")
-_KEY_OR_CHUNK = re.compile(
+_WORD = r"\w+"
+_KEY_OR_CHUNK = (
     r"""(?:^[\s-]*+["']?|[{,] ?")(?P<key>[\w.-]++|(?:/|[A-Z]:\\)[^"':]*+)["']?(?::(?=[\s"{\[]|$)| = )"""
     r"""|[^\s"',\[\]{}]+"""
 )
+_KEYS_ABOUT_SECRETS = ("bearer_token_env_var", "bearer_token", "oauth", "auth")
+_SETTINGS_SUFFIXES = ("", ".toml", ".ini", ".cfg", ".conf", ".properties", ".env")
 
 
 def _public_words(changes: Iterable[Change]) -> set[str]:
@@ -30,22 +33,32 @@ def _public_words(changes: Iterable[Change]) -> set[str]:
         sides = mask_sides(change)
         timeouts = [round(side["timeout"] * 1000) for side in sides if side and "timeout" in side]
         said = [change.label, change.path, change.detail, sides, timeouts]
-        words.update(_WORD.findall(json.dumps(said, ensure_ascii=False)))
+        words.update(re.findall(_WORD, json.dumps(said, ensure_ascii=False)))
     return words
+
+
+def _with_masked_key(match: re.Match[str], public: set[str]) -> str:
+    """A key can be the secret itself, or a line of one that only looks like a key."""
+    key = match["key"]
+    is_folder = "/" in key or "\\" in key
+    is_known = all(word in public or credentials.is_jargon(word) for word in re.findall(_WORD, key))
+    if is_folder or is_known or key in _KEYS_ABOUT_SECRETS:
+        return mask_text(match[0])
+    return match.string[match.start() : match.start("key")] + MASK + match.string[match.end("key") : match.end()]
 
 
 def _mask_agents_line(line: str, public: set[str], only_names: str | None) -> str:
     def mask(match: re.Match[str]) -> str:
         if match["key"]:
-            return mask_text(match[0])
-        words = list(_WORD.finditer(match[0]))
+            return _with_masked_key(match, public)
+        words = list(re.finditer(_WORD, match[0]))
         private = next((word for word in words if word[0] not in public), None)
         if not private:
             return match[0]
         # To the end of the chunk, since the punctuation of a secret is part of it.
         return MASK if private is words[0] else match[0][: private.start()] + MASK
 
-    return mask_text(line) if only_names and re.fullmatch(only_names, line) else _KEY_OR_CHUNK.sub(mask, line)
+    return mask_text(line) if only_names and re.fullmatch(only_names, line) else re.sub(_KEY_OR_CHUNK, mask, line)
 
 
 def _hunks(before: list[str], after: list[str], context: int) -> Iterator[str | tuple[str, int]]:
@@ -77,12 +90,12 @@ def _masked(path: str, lines: list[str]) -> list[str]:
     """The lines of any file but an agent's."""
     if not os.path.isabs(path):  # a publisher must not be able to hide text from a reviewer
         return lines
-    suffix = os.path.splitext(path)[1]
+    text, suffix = "\n".join(lines), os.path.splitext(path)[1].lower()
     if suffix in (".yaml", ".yml", ".json"):
-        return mask_yaml("\n".join(lines)).split("\n")
-    if suffix in ("", ".toml", ".ini", ".env") or os.path.basename(path).startswith(".env."):
-        return mask_lines("\n".join(lines)).split("\n")
-    return [replace_spans(line, issued_spans(line)) for line in lines]
+        return mask_yaml(text).split("\n")
+    if suffix in _SETTINGS_SUFFIXES or os.path.basename(path).startswith(".env."):
+        return mask_lines(text).split("\n")
+    return mask_findings(text, credentials.in_source_text(path, text)).split("\n")
 
 
 def _edit_lines(edit: Edit, context: int, public: set[str]) -> Iterator[str]:
@@ -101,13 +114,17 @@ def _edit_lines(edit: Edit, context: int, public: set[str]) -> Iterator[str]:
 
 
 def diff_lines(edits: Iterable[Edit], changes: Iterable[Change] = (), context: int = 2) -> Iterator[str]:
+    """The edits as masked lines. A file that exists to hold credentials is named, and never shown."""
     public = _public_words(changes)
     for edit in edits:
         yield paint(f"--- {printable(edit.path) if edit.before is not None else '/dev/null'}", 1)
         yield paint(f"+++ {printable(edit.path) if edit.after is not None else '/dev/null'}", 1)
-        yield from (
-            ["(binary)"] if _is_binary(edit.before) or _is_binary(edit.after) else _edit_lines(edit, context, public)
-        )
+        if os.path.isabs(edit.path) and credentials.is_secret_file(edit.path):
+            yield "(private)"
+        elif _is_binary(edit.before) or _is_binary(edit.after):
+            yield "(binary)"
+        else:
+            yield from _edit_lines(edit, context, public)
 
 
 def _is_binary(data: bytes | None) -> bool:

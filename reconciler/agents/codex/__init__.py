@@ -21,8 +21,8 @@ from reconciler.claims.contents import generated
 from reconciler.claims.context import Project
 from reconciler.claims.entries import spelled
 from reconciler.claims.slots import Claim, Slot
+from reconciler.core import credentials
 from reconciler.core.changes import Label
-from reconciler.core.credentials import spans_in
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.servers import Server
 from reconciler.core.skills import OFF, ON, SKILL_FILE, USER_ONLY, File, Flags, Skill
@@ -140,7 +140,7 @@ class Codex(ConfigAgent):
             if project and project.shared and self._setting(None, Config.key, label.name) not in self.context.claims:
                 raise Failure(Code.UNSUPPORTED, PERSONAL, hint=PERSONAL_HINT)
             key = transport_of(wider) or "command"
-            if on and spans_in(str(wider.get(key))):
+            if on and credentials.find({key: str(wider.get(key))}):
                 raise Failure(
                     Code.UNSUPPORTED, f"its {key} holds a credential", hint="Define the server in this project"
                 )

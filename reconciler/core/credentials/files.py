@@ -1,0 +1,95 @@
+"""Unmistakable credentials in a skill's files, which are full of placeholders, examples and talk about secrets."""
+
+import codecs
+from collections.abc import Iterator
+
+from reconciler.core.credentials.names import secret_name
+from reconciler.core.credentials.pieces import Finding, Piece, merged
+from reconciler.core.credentials.prose import split_prose
+from reconciler.core.credentials.scanner import scan
+from reconciler.core.credentials.tokens import is_generated, issued_spans
+from reconciler.core.credentials.words import has_jargon, is_jargon, pattern, scrambled_length, word_set
+
+_DOCUMENTS = (".md", ".mdx", ".rst", ".adoc", ".html")
+_PLACEHOLDER = (
+    r"(?i)your|example|sample|dummy|fake|mock|placeholder|redacted|change.?(?:me|this|it)|replace|insert|todo|xxx|\.\.\."
+    r"|…|\*\*|[<>{}]|\$\(|12345|abcde|abc123|xyz|a1b2c3|00000|aaaa|(?<![a-z])(?:test|demo|foo|bar|here)(?![a-z])"
+    r"|^(?:my|db|new|old|the|user)?[-_]?(?:pass(?:word|wd)?|pwd?|secret|token|key)[-_]?\d{0,3}!?$"
+)
+_TALKS_OF_SECRETS = r"(?i)p[a@][s$]{2}|secret|secure|token|key|admin|user"
+_DEFAULT_PASSWORDS = word_set("admin guest mysql postgres rabbitmq redis root mongo neo4j minioadmin")
+_SAMPLE_JWT_SUBJECT = "eyJzdWIiOiIxMjM0NTY3ODkw"
+_SHORTEST_PASSWORD = 6
+_LONGEST_LINE = 2000
+
+
+def in_file(name: str, data: bytes) -> int | None:
+    """The first line of a file that holds an unmistakable credential, counted from 1, or None."""
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if is_utf16 else "utf-8", errors="replace")
+    findings = in_source_text(name, text)
+    return text.count("\n", 0, findings[0].start) + 1 if findings else None
+
+
+def in_source_text(name: str, text: str) -> list[Finding]:
+    """The providers' tokens, private keys and real-looking passwords in the text of the file `name`."""
+    is_document = name.lower().endswith(_DOCUMENTS)
+    findings = [Finding(start, end, True, "") for start, end in issued_spans(text) if _is_real_token(text[start:end])]
+    if "\0" not in text[:_LONGEST_LINE]:  # in a binary file, chance spells anything short
+        findings += _passwords(text, is_document)
+    return merged(findings)
+
+
+def _is_real_token(token: str) -> bool:
+    if token.startswith("-----"):
+        return any(map(is_generated, pattern(r"[A-Za-z0-9+/]{40,}").findall(token))) and "..." not in token
+    if token.startswith("eyJ") and (token.count(".") != 2 or _SAMPLE_JWT_SUBJECT in token):
+        return False
+    return scrambled_length(token) >= 16 and not pattern(r"(?i)your|example|xxxx|\.\.\.|12345|abcde|00000").search(
+        token
+    )
+
+
+def _passwords(text: str, is_document: bool) -> Iterator[Finding]:
+    for piece in split_prose(Piece(text)):
+        for found in scan("", [piece]):
+            value = text[found.start : found.end]
+            if found.certain and not _is_made_up(value, is_document) and _is_unmistakable(found, text):
+                yield found
+
+
+def _is_unmistakable(found: Finding, text: str) -> bool:
+    """In a connection string any password will do. After a name, it must look like one."""
+    before, after = text[found.start - 1 : found.start], text[found.end : found.end + 1]
+    if before == ":" and after == "@":
+        repeats_the_user = text.endswith(text[found.start : found.end] + ":", 0, found.start)
+        return not repeats_the_user
+    has_a_name = found.name == "-u" or secret_name(found.name) or text.endswith(("Bearer ", "Basic "), 0, found.start)
+    if not (has_a_name or after == "@"):
+        return False
+    return _looks_real(text[found.start : found.end], found.name, is_quoted=before in ("'", '"'))
+
+
+def _is_made_up(value: str, is_document: bool) -> bool:
+    if len(value) < _SHORTEST_PASSWORD or value.lower().rstrip("123") in _DEFAULT_PASSWORDS or is_jargon(value):
+        return True
+    if pattern(r"\$\w+|%\(?\w+\)?s?|[A-Z_]+|\[.*").fullmatch(value):
+        return True
+    if is_generated(value):
+        return not _is_real_token(value)
+    return bool(pattern(_PLACEHOLDER).search(value) or (is_document and pattern(_TALKS_OF_SECRETS).search(value)))
+
+
+def _looks_real(value: str, name: str, is_quoted: bool) -> bool:
+    """Whether it is a generated key or a password, and not code, a sentence or the name of something."""
+    if is_generated(value):
+        return not name.lower().endswith(("keys", "signature", "sig")) and name.lower() != "key"
+    if pattern(r"[\s()\[\]\\|`]|^[\w$]+(?:\.[A-Za-z_]\w*)+[!;]?$|[^\x00-\x7f]").search(value):
+        return False
+    is_password = not name or bool(pattern(r"(?i)(?:pass(?:word|wd|phrase)?|pwd|secret)$").search(name))
+    if not is_password:
+        return scrambled_length(value) >= 12 and any(map(str.isdigit, value))
+    is_passphrase = pattern(r"[a-z]{3,}(?:-[a-z]{3,}){2,}").fullmatch(value) and not has_jargon(value)
+    is_identifier = not is_quoted and pattern(r"[a-z]+\d*(?:_[a-z]+\d*|[A-Z][a-z]+\d*)+").fullmatch(value)
+    has_both = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    return bool(is_passphrase) or (has_both and not is_identifier)

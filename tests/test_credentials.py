@@ -72,6 +72,9 @@ python3 -c 'import srv; srv.run(password="«swordfish»", port=8080)'
 ssh -i ~/.ssh/key -p 2222 me@box1 'TOKEN=«swordfish» srv2 --key «swordfish»'
 srv postgres://me:«1234/5#6»@db/app postgres://db:5432/app?user=me@example.com app:«swordfish»@dev
 srv '[{{"name": "API_KEY", "value": "«swordfish»"}}, {{"name": "MODE", "value": "fast"}}]'
+pwsh -Command "./srv.ps1 -Password '«swordfish»' --bindpw «swordfish»"
+sh -c 'npx mcp-remote https://example.com/s/«{KEY}»/mcp --magic «{KEY}» ‹{KEY}›'
+srv 'https://example.com/mcp?apiKey=«three odd words»&v=1'
 cmd /c npx -y context7
 docker run -i --rm -p 8080:80 -p 127.0.0.1:53:53/udp -v data2:/data -e API_TOKEN -e MODE=fast org2/img3:1.0
 docker run -e 'PASSWORD=«two words»' --env=TOKEN=«swordfish» -e OTHER=‹hunter2› img@sha256:{COMMIT}{COMMIT[:24]}

@@ -139,7 +139,7 @@ def _literal_secrets(fields: Fields) -> Iterator[str]:
 
 
 def _secret_variables(fields: Fields, variables: Mapping[str, str]) -> Iterator[str]:
-    """A server may echo any variable that it inherits. What it was given by reference was likely kept out on purpose."""
+    """A server may echo any variable that it inherits. One that it refers to was likely kept out on purpose."""
     referenced = {ref.name for _, value in texts_in(fields) for ref in refs_in(value)}
     for name, value in variables.items():
         findings = credentials.in_variable(name, value)

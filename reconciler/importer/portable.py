@@ -41,8 +41,7 @@ def portable(name: str, server: Server, origin: str, project: str | None, say: S
     server = _absorb(server._replace(extra={}), extra, say)
     _check_transport(server, extra, origin)
     _check_extra(extra)
-    if any(map(credentials.in_key, [*server.env, *server.headers, *extra])):
-        raise Failure(Code.LEFT_OUT, "the name of one of its settings seems to hold a credential")
+    _check_keys([*server.env, *server.headers, *extra])
     if server.url and (server.env or server.cwd):
         say("`env` and `cwd` are left out: they do nothing for an HTTP server")
         server = server._replace(env={}, cwd=None)
@@ -108,6 +107,11 @@ def _check_extra(extra: dict[str, Any]) -> None:
                 raise Failure(Code.LEFT_OUT, reason.format(key=key))
     if any(item.findings for item in credentials.in_data(extra)):
         raise Failure(Code.LEFT_OUT, "a setting that only its agent knows seems to hold a credential")
+
+
+def _check_keys(keys: Iterable[str]) -> None:
+    if any(map(credentials.in_key, keys)):
+        raise Failure(Code.LEFT_OUT, "the name of one of its settings seems to hold a credential")
 
 
 def _lists_exceptions(key: str) -> bool:

@@ -144,7 +144,7 @@ class _CommandLine:
         if _PASSWORD_FLAGS.get(self.program) == name[:2]:
             return True
         if name[:2] in ("-p", "-P", "-u"):
-            return not (is_jargon(name) or name[1:] in _LONG_LOGIN_FLAGS)
+            return not (is_jargon(name) or name[1:].lower() in _LONG_LOGIN_FLAGS)
         return any(map(str.isdigit, name)) and not secret_name(name)
 
     def _is_switch(self, flag: str) -> bool:

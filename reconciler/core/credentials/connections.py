@@ -43,13 +43,15 @@ def split_url(piece: Piece) -> list[Piece] | None:
     rest = piece.part(scheme.end())
     userinfo = rest.part(0, _userinfo_length(rest.text, scheme[0].startswith(_WEB)))
     location = rest.part(len(userinfo.text) + 1) if userinfo.text else rest
-    if pattern(r"\s").search(location.text.partition(";")[0]):
+    # A password among the parameters may have spaces, but in a command line a space ends the address.
+    may_be_command = piece.executed or " -" in location.text
+    if pattern(r"[^;\s]*\s" if may_be_command else r"[^;?\s]*\s").match(location.text):
         return None
     return [*_split_userinfo(userinfo, scheme[0].lower()), *_split_location(location, scheme[0].lower())]
 
 
 def _userinfo_length(text: str, is_web: bool) -> int:
-    """People paste passwords with `/`, `#` and `@` unescaped, so the standard reading holds only where it makes sense."""
+    """People paste `/`, `#` and `@` into passwords unescaped, so the standard reading holds only if it makes sense."""
     if "@" not in text:
         return 0
     authority = pattern(r"[/?#]|;\w+=").split(text, maxsplit=1)[0]
@@ -106,6 +108,8 @@ def _split_path(path: Piece, scheme: str, host: str) -> list[Piece]:
         usual_role = Role.PROGRAM
     else:
         usual_role = Role.UNKNOWN if scheme.startswith(_WEB) else Role.SETTING
+    if path.executed and not path.name:
+        path = path._replace(name="url")
     is_hook = "hook" in f"{host} {path.name} {path.text}".lower()
     pieces, previous = [], ""
     for segment in pattern(r"[^/]+").finditer(path.text):
@@ -113,7 +117,7 @@ def _split_path(path: Piece, scheme: str, host: str) -> list[Piece]:
         ends_a_webhook = is_hook and segment.end() == len(path.text)
         if previous in _BEFORE_A_HASH:
             piece = piece._replace(role=Role.IDENTIFIER)
-        elif "@" in segment[0]:  # a package's scope or version
+        elif "@" in segment[0] and segment[0].islower():  # a package's scope or version
             piece = piece._replace(role=Role.PROGRAM)
         elif usual_role is Role.UNKNOWN and _may_be_key(segment[0], previous, ends_a_webhook):
             piece = piece._replace(role=Role.SUSPECT, name="webhook" if ends_a_webhook else previous)
@@ -158,6 +162,8 @@ def _is_login(login: re.Match[str]) -> bool:
     if is_rooted_path(login.string) or password.endswith("node_modules/") or user in _NO_USERS or secret_name(user):
         return False
     if pattern(r"[;,&?][A-Za-z ]{4,20}=|^\s").search(password) or (" " in password and "(" not in place):
+        return False
+    if pattern(r"\d+[;,]").match(place):  # a list of numbers, as in `Inter:wght@400;700`
         return False
     return not is_tag(place) or (login["mark"] == ":" and place in ("main", "master", "dev"))
 

@@ -1,4 +1,4 @@
-"""The names of files that exist to hold credentials. Asked about every file of a copied skill, so it uses no pattern."""
+"""The names of files that exist to hold credentials. Every copied file is checked, so no pattern is used."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -7,8 +7,10 @@ def _words(text: str) -> frozenset[str]:
 
 _FOLDERS = _words(".ssh .aws .gnupg .kube .azure .gcloud .secrets .password-store .mcp-auth")
 _NAMES = _words(
-    """.netrc _netrc .npmrc .yarnrc.yml .pypirc .pgpass pgpass.conf .my.cnf .mylogin.cnf .htpasswd .dockercfg .s3cfg
-    .boto .authinfo .dev.vars .flaskenv .terraformrc .databrickscfg auth.json kubeconfig rclone.conf"""
+    """
+    .netrc _netrc .npmrc .yarnrc.yml .pypirc .pgpass pgpass.conf .my.cnf .mylogin.cnf .htpasswd .dockercfg .s3cfg
+    .boto .authinfo .dev.vars .flaskenv .terraformrc .databrickscfg auth.json kubeconfig rclone.conf
+    """
 )
 _PREFIXES = (
     ".env.",

@@ -30,38 +30,57 @@ class Role(Enum):
 
 
 _SECRET_STEMS = ("secret", "passw", "passphrase", "passcode", "credential", "cookie", "authorization", "mnemonic")
-_SECRET_ENDINGS = ("token", "tokens", "key", "keys", "pass", "pwd")
-_SECRET_WORDS = word_set("pat pw psw pswd sas pin auth authentication sig signature jwt bearer creds cred psk otp totp")
+_SECRET_ENDINGS = ("token", "tokens", "key", "keys", "pass", "pwd", "pw")
+_SECRET_WORDS = word_set("pat psw pswd sas pin auth authentication sig signature jwt bearer creds cred psk otp totp")
 _LOOKALIKES = word_set("bypass compass monkey hotkey hotkeys turkey valkey secretary cookiecutter")
 _AMBIGUOUS_WORDS = word_set("key keys pass pat pin auth authentication sig signature")
 _KINDS_OF_KEY = word_set("api app access private license master account admin secret subscription signing")
 _OTHER_KEYS = word_set(
-    "project space sort cache partition primary foreign public object row index group routing issue idempotency"
+    """
+    project space file experiment sort cache partition primary foreign public object row index group routing issue
+    idempotency
+    """
 )
 _SPELLINGS = word_set("value string data json base b hex raw header prod dev test")
 _SUSPECT_ENDINGS = ("code", "session", "salt", "seed", "phrase", "license", "hmac")
 _OTHER_CODES = word_set("language lang country currency region status exit zip postal area locale project")
 _SWITCH_VERBS = word_set("no use enable disable skip require allow with without save show hide ask ignore")
 _QUANTITIES = word_set("max min maximum minimum num input output context thinking budget per count")
-_PROPERTIES = word_set("""file filename path dir directory folder location url uri host hostname domain server port endpoint region mode
-    type method provider source scope scopes limit timeout ttl expiry expiration lifetime length size seconds
-    minutes enabled disabled required env var variable name user username email prefix format algorithm store
-    backend command cmd helper stdin manager budget count threshold""")
-_SETTINGS = _PROPERTIES | word_set("""id ids hosts addr address origin origins zone database db dbname schema table collection index bucket
-    namespace cluster context profile project org organization workspace team account tenant owner repo repository
-    branch channel model models engine deployment version tag image platform arch browser driver transport
-    protocol level lang language locale tz timezone encoding charset accept agent root home paths dirs files
-    config python tools toolsets features warehouse role environment stage site instance network volume mount
-    label note tokenizer title description pattern glob include exclude filter debug topic queue service app package module voice
-    device theme uid catalog dataset vault""")
+_PROPERTIES = word_set(
+    """
+    file filename path dir directory folder location url uri host hostname domain server port endpoint region mode
+    type method provider source scope scopes limit timeout ttl expiry expiration lifetime length size seconds minutes
+    enabled disabled required env var variable name user username email prefix format algorithm store backend command
+    cmd helper stdin manager budget count threshold
+    """
+)
+_SETTINGS = _PROPERTIES | word_set(
+    """
+    id ids hosts addr address origin origins zone database db dbname schema table collection index bucket namespace
+    cluster context profile project org organization workspace team account tenant owner repo repository branch
+    channel model models engine deployment version tag image platform arch browser driver transport protocol level
+    lang language locale tz timezone encoding charset accept agent root home paths dirs files config python tools
+    toolsets features warehouse role environment stage site instance network volume mount label note tokenizer title
+    description pattern glob include exclude filter debug topic queue service app package module voice device theme
+    uid catalog dataset vault
+    """
+)
 _SETTING_ENDINGS = ("path", "dir", "host", "user", "name", "database", "encoding")
 _CALLERS = word_set("user team org organization workspace account tenant app")
 """A custom header that says who is calling is often all that a server asks for."""
 _HASHES = word_set("commit sha rev revision ref digest checksum integrity fingerprint checkout")
-_PUBLIC_IDS = word_set("""tenant subscription project team org organization workspace account channel guild chat client database page
-    folder drive sheet spreadsheet base space site zone board list voice model calendar""")
-_CODE_WORDS = word_set("""command cmd script exec eval run shell helper bin binary executable program entrypoint args options opts opt
-    path preload require import loader plugin plugins extension module package image registry index startup""")
+_PUBLIC_IDS = word_set(
+    """
+    tenant subscription project team org organization workspace account channel guild chat client database page folder
+    drive sheet spreadsheet base space site zone board list voice model calendar
+    """
+)
+_CODE_WORDS = word_set(
+    """
+    command cmd script exec eval run shell helper bin binary executable program entrypoint args options opts opt path
+    preload require import loader plugin plugins extension module package image registry index startup
+    """
+)
 
 
 @lru_cache(maxsize=1024)

@@ -17,8 +17,12 @@ _VALUE = (
 _BEARER = r"\b(?:Bearer +(?!auth)|Basic +(?![A-Za-z][a-z]*\b))([^\s\"']+)"
 _DSN = r"jdbc:oracle:|[\w.-]+:[^/].*@(?:\w+\(|/|[\w.-]+[:/])|\w+/.*@(?://|[\w.-]+:\d)"
 _CODE = ("$(", "!!js", "process.", "os.", "[", "{", "<")
-_STATES = word_set("""missing invalid expired required unset empty undefined unknown failed denied token tokens flag option instead
-    needs takes expected found set""")
+_STATES = word_set(
+    """
+    missing invalid expired required unset empty undefined unknown failed denied token tokens flag option instead
+    needs takes expected found set
+    """
+)
 
 
 def split_prose(piece: Piece) -> list[Piece]:

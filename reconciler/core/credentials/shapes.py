@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from reconciler.core.credentials.names import Role, secret_name
+from reconciler.core.credentials.names import Role, names_code, secret_name
 from reconciler.core.credentials.pieces import HOLE, Piece
 from reconciler.core.credentials.tokens import is_generated, is_hash
 from reconciler.core.credentials.words import (
@@ -26,8 +26,12 @@ class Verdict(Enum):
 
 
 _SWITCHES = word_set("true false yes no on off none null nil 0 1 enabled disabled required optional auto stored")
-_SIGN_IN_METHODS = word_set("""basic bearer token password key apikey oauth oauth2 oidc saml sso jwt iam adc azcli cli env interactive browser
-    device anonymous default digest ntlm kerberos pat api service account code client credentials managed identity""")
+_SIGN_IN_METHODS = word_set(
+    """
+    basic bearer token password key apikey oauth oauth2 oidc saml sso jwt iam adc azcli cli env interactive browser
+    device anonymous default digest ntlm kerberos pat api service account code client credentials managed identity
+    """
+)
 _VARIABLE = r"\$?\$\{(?:[a-z]+:)?\w[\w.-]{0,80}(?::-)?\}|\$(?:env:)?[A-Z_][A-Z0-9_]+\b|%[A-Za-z_]{3,40}%|\$?\{\{[\w .-]{1,80}\}\}"
 _WITH_DEFAULT = r"\$?\$\{(\w{1,80}):-([^{}$]+)\}"
 _STORE_ADDRESSES = ("op://", "arn:aws:")
@@ -59,13 +63,20 @@ def judge(piece: Piece) -> Verdict:
     text, role = piece.text, piece.role
     if role is Role.SECRET:
         return Verdict.HARMLESS if _is_about_a_secret(piece) else Verdict.CERTAIN
-    if ":-" in text and any(secret_name(name) for name, _ in pattern(_WITH_DEFAULT).findall(text)):
+    if _has_secret_default(text):
         return Verdict.CERTAIN
     text = _without_variables(text)
     if _is_harmless(text, role):
         return Verdict.HARMLESS
-    could_be_anything = role in (Role.UNKNOWN, Role.SUSPECT) and not piece.executed
-    return Verdict.CERTAIN if could_be_anything and is_generated(text) and not is_hash(text) else Verdict.DOUBTFUL
+    # A generated word in a script may be the name of a program, or its code, unless it is the value of something.
+    may_be_code = piece.executed and (not piece.name or names_code(piece.name))
+    is_key = role in (Role.UNKNOWN, Role.SUSPECT) and is_generated(text) and not is_hash(text)
+    return Verdict.CERTAIN if is_key and not may_be_code else Verdict.DOUBTFUL
+
+
+def _has_secret_default(text: str) -> bool:
+    """Whether it has a shell's own `${TOKEN:-default}`, which to a manifest is literal text."""
+    return ":-" in text and any(secret_name(name) for name, _ in pattern(_WITH_DEFAULT).findall(text))
 
 
 def _without_variables(text: str) -> str:

@@ -14,43 +14,54 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-SMALL_WORDS = word_set("""a an the and or but if as at by for from in into of on to with without is are was be been has have had not no
-    this that these it its you your when which will can may must should does do only all any each""")
+SMALL_WORDS = word_set(
+    """
+    a an the and or but if as at by for from in into of on to with without is are was be been has have had not no this
+    that these it its you your when which will can may must should does do only all any each
+    """
+)
 
 # Words that settings are made of, and passphrases seldom are. Default passwords, such as admin, are kept out.
-JARGON = SMALL_WORDS | word_set("""access account action add address agent ai allow allowed analytics api app apps arg args assets assistant auto
-    aws azure backend backup base batch beta bin bot branch bridge browser bucket build bundle cache call catalog
-    central channel chat check chrome chromium ci cli client cloud cluster code collection command commit config
-    connect connection container content context core create css csv custom cwd daemon dashboard data database
-    dataset db debug default delete demo deploy desktop dev development dir directory disable disabled dist doc
-    docker docs document domain download driver east edit editor embedding enable enabled endpoint engine entry
-    env environment error eu europe event events exclude exec export extension feature fetch field file files
-    filesystem filter firefox flash folder format frontend full gateway gcp get git github gitlab global google
-    gpt graph graphql group haiku header headers headless health helper hook hooks host html http https id ide
-    image import include index info init input insert install instance instruct internal issue issues java job js
-    json kubernetes language latest launch level lib limit linux list llama llm load local localhost log logging
-    logs macos main manager map max mcp media memory message metrics min mini mode model module monitor ms name
-    namespace network new node none north notes npm off open openai option options opus org output package
-    packages page parallel parse path persist pid pipe platform plugin plugins policy poll pool port post prefix
-    preset pretty preview print private prod production profile progress project projects prompt protocol provider
-    proxy public pull push py python query queue read readonly reasoning ref region registry release remote repo
-    report repos repository request requests resource response rest retry review role route rpc run runtime
-    sandbox scan schema scope scopes script sdk search sec security select send serve server servers service
-    services set settings setup shared shell site skill skills slack socket sonnet source south sql sqlite src sse
-    ssh ssl stable stage staging start startup state status stdio storage store stream streamable sync system
-    table tag target task tasks team temp template text thinking time timeout tls tmp tool tools toolsets trace
-    transport type ui update upload uri url us use users utc util var vars vector verbose version view warn
-    warning watch web west windows work worker workflow workspace write xml yaml zone""")
+JARGON = SMALL_WORDS | word_set(
+    """
+    access account action add address agent ai allow allowed analytics api app apps arg args assets assistant auto aws
+    azure backend backup base batch beta bin bot branch bridge browser bucket build bundle cache call catalog central
+    channel chat check chrome chromium ci cli client cloud cluster code collection command commit config connect
+    connection container content context core create css csv custom cwd daemon dashboard data database dataset db
+    debug default delete demo deploy desktop dev development dir directory disable disabled dist doc docker docs
+    document domain download driver east edit editor embedding enable enabled endpoint engine entry env environment
+    error eu europe event events exclude exec export extension feature fetch field file files filesystem filter
+    firefox flash folder format frontend full gateway gcp get git github gitlab global google gpt graph graphql group
+    haiku header headers headless health helper hook hooks host html http https id ide image import include index info
+    init input insert install instance instruct internal issue issues java job js json kubernetes language latest
+    launch level lib limit linux list llama llm load local localhost log logging logs macos main manager map max mcp
+    media memory message metrics min mini mode model module monitor ms name namespace network new node none north
+    notes npm off open openai option options opus org output package packages page parallel parse path persist pid
+    pipe platform plugin plugins policy poll pool port post prefix preset pretty preview print private prod production
+    profile progress project projects prompt protocol provider proxy public pull push py python query queue read
+    readonly reasoning ref region registry release remote repo report repos repository request requests resource
+    response rest retry review role route rpc run runtime sandbox scan schema scope scopes script sdk search sec
+    security select send serve server servers service services set settings setup shared shell site skill skills slack
+    socket sonnet source south sql sqlite src sse ssh ssl stable stage staging start startup state status stdio
+    storage store stream streamable sync system table tag target task tasks team temp template text thinking time
+    timeout tls tmp tool tools toolsets trace transport type ui update upload uri url us use users utc util var vars
+    vector verbose version view warn warning watch web west windows work worker workflow workspace write xml yaml zone
+    """
+)
 
 # The pairs of letters that make up 97% of those in English technical prose, and 40% of those in a random string.
-_USUAL_PAIRS = word_set("""ab ac ad ag ai ak al am an ap ar as at au av aw ay ba be bi bl bo br bs bu by ca cc ce ch ci ck cl co cr cs ct
-    cu cy da dd de di dl do dr ds du ea eb ec ed ee ef eg ei el em en eo ep eq er es et eu ev ew ex ey fa fe ff fi
-    fl fo fr fu fy ga ge gg gh gi gl gn go gr gs gu ha he hi ho hr ht hu ia ib ic id ie if ig il im in io ip ir is
-    it iv ix iz ke ki ks la ld le li ll lo ls lt lu ly ma mb me mi mm mo mp ms mu na nc nd ne nf ng ni nk nl nn no
-    ns nt nu nv oa ob oc od of og oi ok ol om on oo op or os ot ou ov ow pa pe ph pi pl po pp pr ps pt pu py qu ra
-    rc rd re rf rg ri rk rl rm rn ro rp rr rs rt ru rv ry sa sc se sf sh si sk sl sm so sp ss st su sy ta tc te th
-    ti tl tm to tp tr ts tt tu ty ua ub uc ud ue ug ui ul um un up ur us ut va ve vi vo wa we wh wi wn wo wr ws xc
-    xe xi xp xt ye yi yn yp ys yt ze""")
+_USUAL_PAIRS = word_set(
+    """
+    ab ac ad ag ai ak al am an ap ar as at au av aw ay ba be bi bl bo br bs bu by ca cc ce ch ci ck cl co cr cs ct cu
+    cy da dd de di dl do dr ds du ea eb ec ed ee ef eg ei el em en eo ep eq er es et eu ev ew ex ey fa fe ff fi fl fo
+    fr fu fy ga ge gg gh gi gl gn go gr gs gu ha he hi ho hr ht hu ia ib ic id ie if ig il im in io ip ir is it iv ix
+    iz ke ki ks la ld le li ll lo ls lt lu ly ma mb me mi mm mo mp ms mu na nc nd ne nf ng ni nk nl nn no ns nt nu nv
+    oa ob oc od of og oi ok ol om on oo op or os ot ou ov ow pa pe ph pi pl po pp pr ps pt pu py qu ra rc rd re rf rg
+    ri rk rl rm rn ro rp rr rs rt ru rv ry sa sc se sf sh si sk sl sm so sp ss st su sy ta tc te th ti tl tm to tp tr
+    ts tt tu ty ua ub uc ud ue ug ui ul um un up ur us ut va ve vi vo wa we wh wi wn wo wr ws xc xe xi xp xt ye yi yn
+    yp ys yt ze
+    """
+)
 _ACRONYMS = r"mcp|sql|http|json|xml|pdf|sdk|ctl|db|js"
 SHORTEST_SCRAMBLE = 8
 _ODD_SHARE = 0.36

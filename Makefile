@@ -34,7 +34,7 @@ lint: .venv/tools
 	$(BIN)/mypy --strict reconciler
 
 schemas: install
-	$(BIN)/python -m reconciler.manifest.schema .
+	$(BIN)/python schemas/generate.py
 
 golden: .venv/tools
 	UPDATE_GOLDEN=1 $(BIN)/pytest --quiet tests/test_golden.py

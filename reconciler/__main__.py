@@ -1,3 +1,5 @@
+"""`python -m reconciler`, which is the same as the `skillmcp` command."""
+
 from reconciler.cli import main
 
 main()

@@ -51,7 +51,7 @@ def test_saving_secrets_for_dsh_does_not_set_them_for_another_agent(home):
     assert "--save-secrets" not in home.ok("import", "claude", "--yes").err
     said = home.ok("import", "claude", "--yes", "--save-secrets").err
     assert "variables to set: API_KEY, for Claude Code" in said
-    assert "Once those variables are set" in said
+    assert "Set those variables first" in said
     home.env["API_KEY"] = "canary111111"
     home.apply("--overwrite", "gh")
 

@@ -1,1 +1,1 @@
-"""One module for each agent: where its files are, and its entries to and from our model."""
+"""The agents: a description of each in `specs`, and here what reads any description."""

@@ -11,7 +11,7 @@ from reconciler.catalog.record import Malformed, Package, Remote, ways_to_run
 from reconciler.catalog.service import JsonObject
 from reconciler.catalog.values import Values
 from reconciler.core.problems import Code, Failure
-from reconciler.core.servers import Server
+from reconciler.core.servers import Http, Server, Stdio
 
 _LONGEST_NAME = 32
 
@@ -72,9 +72,9 @@ def _http_server(remote: Remote, values: Values) -> Server:
     url = values.filled(remote.url)
     if not url.startswith(("http://", "https://", "${")):
         raise Failure(Code.UNSUPPORTED, "its remote has no HTTP address")
-    return Server(url=url, headers=values.headers(remote.headers))
+    return Server(Http(url, values.headers(remote.headers)))
 
 
 def _stdio_server(package: Package, server_version: str, values: Values) -> Server:
     command = command_for(package, server_version, values)
-    return Server(command=command.program, args=command.args, env=command.env)
+    return Server(Stdio(command.program, tuple(command.args), command.env))

@@ -7,7 +7,7 @@ from reconciler.catalog.record import what_it_runs
 from reconciler.catalog.result import Result
 from reconciler.catalog.service import JsonObject, Service
 from reconciler.core.machine import Machine
-from reconciler.core.problems import Code, Failure
+from reconciler.core.problems import Code, Failure, Fix
 
 SERVICE = Service(
     name="the MCP Registry", site="https://registry.modelcontextprotocol.io", mirror_variable="SKILLMCP_REGISTRY_URL"
@@ -49,7 +49,7 @@ def fetch(target: str, machine: Machine) -> JsonObject:
         if failure.problem.code != Code.NOT_FOUND:
             raise
         message = f"{SERVICE.name} has no server {target}, or it was deleted"
-        raise Failure(Code.NOT_FOUND, message, hint="Look for it with `skillmcp search`.") from None
+        raise Failure(Code.NOT_FOUND, message, remedies=[Fix.SEARCH.of()]) from None
 
 
 def _version_path(name: str, version: str) -> str:

@@ -1,96 +1,132 @@
-"""Options that several commands share."""
+"""Options that several commands share. A group of them reaches its command as one value."""
 
+import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 import click
 
-from reconciler.core.machine import modules_in
+from reconciler import ops
+from reconciler.cli.workspace import current_workspace
+from reconciler.core.layers import Kind
+from reconciler.ops.reading import LayerChoice
+from reconciler.ops.workspace import AGENT_NAMES
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
+Command = TypeVar("Command", bound=Callable[..., int])
+Sort = Literal["names", "profiles", "sessions", "sources"]
 
 
-def completing(what: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+class Consent(NamedTuple):
+    """How a command that writes shows its plan, and whether it asks."""
+
+    yes: bool = False
+    format: str = "text"
+
+
+class Editing(TypedDict):
+    """The arguments that every `EditRequest` takes."""
+
+    layer: LayerChoice
+    overwrite: tuple[str, ...]
+    save_only: bool
+
+
+def completing(sort: Sort) -> Callable[[click.Context, click.Parameter, str], list[str]]:
     def complete(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
-        from reconciler.cli.completion import candidates
+        from reconciler.ops.completion import Candidates
 
-        return [name for name in candidates(what, context) if name.startswith(start)]
+        return [name for name in ops.ask(current_workspace(context), Candidates(sort)) if name.startswith(start)]
 
     return complete
-
-
-def formats(*others: str) -> Callable[[Command], Command]:
-    return click.option(
-        "--format", type=click.Choice(["text", "json", *others]), default="text", help="How to print the result."
-    )
 
 
 def example(*lines: str) -> str:
     return "\b\nExample:\n" + "\n".join(f"  skillmcp {line}" for line in lines)
 
 
-file = click.option("-f", "--file", metavar="FILE", help="The manifest to use.")
-yes = click.option("-y", "--yes", is_flag=True, help="Do not ask. Required without a terminal.")
+def formats(*others: str) -> Callable[[Command], Command]:
+    choices = click.Choice(["text", "json", *others])
+    return click.option("--format", type=choices, default="text", help="How to print the result.")
+
+
+def _group(
+    *decorators: Callable[[Any], Any], gather: Callable[[dict[str, Any]], None] = lambda _values: None
+) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    """Several options at once. `gather` turns their values into what the command takes."""
+
+    def decorate(command: Callable[..., int]) -> Callable[..., int]:
+        @functools.wraps(command)
+        def gathered(**values: object) -> int:
+            gather(values)
+            return command(**values)
+
+        for decorator in reversed(decorators):
+            gathered = decorator(gathered)
+        return gathered
+
+    return decorate
+
+
+def _gather_layer(values: dict[str, Any]) -> LayerChoice:
+    return LayerChoice(values.pop("profile"), values.pop("project"), values.pop("session"))
+
+
+def _gather_consent(values: dict[str, Any]) -> None:
+    values["consent"] = Consent(values.pop("yes"), values.pop("format"))
+
+
+def _gather_editing(values: dict[str, Any]) -> None:
+    save_only = values.pop("no_apply")
+    values["editing"] = Editing(layer=_gather_layer(values), overwrite=values.pop("overwrite"), save_only=save_only)
+    # Changing only the manifest is what the command line has just asked for.
+    values["consent"] = Consent(values.pop("yes") or save_only, values.pop("format"))
+
+
+def _gather_viewing(values: dict[str, Any]) -> None:
+    from reconciler.ops.inventory import Viewpoint
+
+    values["viewpoint"] = Viewpoint(values.pop("agents"), _gather_layer(values))
+
+
+def _gather_kind(values: dict[str, Any]) -> None:
+    values["kind"] = Kind(values["kind"]) if values["kind"] else None
+
+
+_yes = click.option("-y", "--yes", is_flag=True, help="Do not ask. Required without a terminal.")
+_layer = (
+    click.option("--profile", metavar="NAME", shell_complete=completing("profiles"), help="This dsh profile."),
+    click.option("--project", type=click.Path(file_okay=False), help="This project folder."),
+    click.option("--session", metavar="NAME", shell_complete=completing("sessions"), help="This session."),
+)
+_agents = click.option(
+    "--agent",
+    "agents",
+    multiple=True,
+    type=click.Choice(AGENT_NAMES, case_sensitive=False),
+    help="This agent, not those of the manifest.",
+)
+_no_apply = click.option("--no-apply", is_flag=True, help="Change only the manifest.")
+
+name = click.argument("name", shell_complete=completing("names"))
+file = _group(
+    click.option("-f", "--file", metavar="FILE", help="The manifest to use."),
+    gather=lambda values: values.pop("file"),  # `current_workspace` reads it
+)
 overwrite = click.option(
     "--overwrite",
     metavar="NAME",
     multiple=True,
     help="Take over a conflicting entry. A glob or full address works too.",
 )
-pins = _together(
+pins = _group(
     click.option("--locked", is_flag=True, help="Fail if the lock would change."),
     click.option("--offline", is_flag=True, help="Never use the network."),
 )
-layer = _together(
-    click.option("--profile", metavar="NAME", shell_complete=completing("profiles"), help="This dsh profile."),
-    click.option("--project", type=click.Path(file_okay=False), help="This project folder."),
-    click.option("--session", metavar="NAME", shell_complete=completing("sessions"), help="This session."),
+kind = _group(
+    click.option("--skill", "kind", flag_value=str(Kind.SKILL), help="The name is a skill's."),
+    click.option("--server", "kind", flag_value=str(Kind.SERVER), help="The name is a server's."),
+    gather=_gather_kind,
 )
-agents = click.option(
-    "--agent",
-    "agents",
-    multiple=True,
-    type=click.Choice(modules_in("agents"), case_sensitive=False),
-    help="This agent, not those of the manifest.",
-)
-kind = _together(
-    click.option("--skill", "kind", flag_value="skill", help="The name is a skill's."),
-    click.option("--server", "kind", flag_value="mcp", help="The name is a server's."),
-)
-editing = _together(
-    yes, click.option("--no-apply", is_flag=True, help="Change only the manifest."), overwrite, layer, formats(), file
-)
-viewing = _together(agents, layer, formats(), file)
-
-
-class Viewing(NamedTuple):
-    """The values of the `viewing` options."""
-
-    agents: tuple[str, ...] = ()
-    profile: str | None = None
-    project: str | None = None
-    session: str | None = None
-    format: str = "text"
-    file: str | None = None
-
-
-class Editing(NamedTuple):
-    """The values of the `editing` options."""
-
-    yes: bool
-    no_apply: bool
-    overwrite: tuple[str, ...]
-    profile: str | None
-    project: str | None
-    session: str | None
-    format: str
-    file: str | None
+consent = _group(_yes, formats(), file, gather=_gather_consent)
+editing = _group(_yes, _no_apply, overwrite, *_layer, formats(), file, gather=_gather_editing)
+viewing = _group(_agents, *_layer, formats(), file, gather=_gather_viewing)

@@ -30,7 +30,7 @@ def supervise(command: list[str], env: dict[str, str]) -> int:
     import shutil
 
     if not (program := shutil.which(command[0])):
-        raise Failure(Code.USAGE, f"the command {command[0]} is not found", hint="Check that it is on PATH.")
+        raise Failure(Code.NOT_FOUND, f"the command {command[0]} is not found", hint="Check that it is on PATH.")
     prepare = _die_with_parent if sys.platform == "linux" else None
     # Descriptors stay open for arguments such as `--patch <(...)`. Our own are not inheritable.
     child = subprocess.Popen([program, *command[1:]], env=env, close_fds=False, preexec_fn=prepare)

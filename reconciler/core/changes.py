@@ -1,56 +1,45 @@
-"""A plan as people see it. Values here are not masked yet: only `render` may print them."""
+"""A plan as people see it. Its values are not masked yet, so only `render` may print them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
-from typing import Any, Literal, NamedTuple
+from enum import StrEnum, auto
+from typing import NamedTuple
 
+from reconciler.core.layers import Label
 from reconciler.core.problems import Problem
-
-Action = Literal["create", "update", "delete", "adopt", "forget", "conflict"]
-
-
-class Label(NamedTuple):
-    """What a slot is for, in the user's terms."""
-
-    agent: str
-    layer: str
-    kind: str
-    name: str
-
-    @property
-    def subject(self) -> tuple[str, str]:
-        return self.kind, self.name
-
-    def __str__(self) -> str:
-        return " ".join(filter(None, self))
+from reconciler.core.servers import Fields
 
 
-class Patterns:
-    """Matches labels against what the user typed: a name, a glob, `SOURCE/NAME` or a full address."""
+class Action(StrEnum):
+    """What a plan does to one thing."""
 
-    def __init__(self, patterns: Sequence[str]) -> None:
-        self.patterns = patterns
+    CREATE = auto()
+    UPDATE = auto()
+    DELETE = auto()
+    ADOPT = auto()
+    FORGET = auto()
+    CONFLICT = auto()
 
-    def __call__(self, label: Label, source: str | None = None) -> bool:
-        spellings = (label.name, f"{source}/{label.name}", str(label))
-        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.patterns for name in spellings)
+
+WRITING = frozenset((Action.CREATE, Action.UPDATE, Action.DELETE))
 
 
 class Change(NamedTuple):
+    """One line of a plan."""
+
     action: Action
     label: Label
     path: str
     detail: str = ""
-    before: Mapping[str, Any] | None = None
+    before: Fields | None = None
     """A server's fields as found, or a source's."""
-    after: Mapping[str, Any] | None = None
+    after: Fields | None = None
     items: Sequence[tuple[Action, str]] = ()
     """The files of a copy, the skills of a source, or the effects of a setting, that change."""
     problem: Problem | None = None
     """For a conflict: what is in the way, and the ways out."""
     declared: bool = False
     """`before` is an older manifest's, so this is a difference between two manifests and nothing is to be done."""
-    shown: tuple[Mapping[str, Any] | None, Mapping[str, Any] | None] | None = None
+    shown: tuple[Fields | None, Fields | None] | None = None
     """`before` and `after` in a manifest's terms, where they come from an agent's file."""
     show_path: bool = False
     """The label alone does not say which thing this is."""
@@ -65,7 +54,7 @@ class Vocabulary(NamedTuple):
 
 
 class Edit(NamedTuple):
-    """One file's bytes before and after; None where it does not exist."""
+    """One file's bytes before and after a change; None where it does not exist."""
 
     path: str
     """Relative for a file that a source publishes, which is not on this machine."""
@@ -74,16 +63,35 @@ class Edit(NamedTuple):
     secret: bool = False
     """The file is an agent's, and may hold credentials anywhere."""
     vocabulary: Vocabulary = Vocabulary()
+    private: bool = False
+    """The file is named, and nothing of it is shown."""
+
+    @property
+    def action(self) -> Action:
+        return action_between(self.before, self.after)
 
 
 class Report(NamedTuple):
+    """A plan's changes, with what else the user should know."""
+
     changes: Sequence[Change]
     warnings: Sequence[Problem] = ()
     notes: Sequence[Problem] = ()
 
+    @property
+    def conflicts(self) -> list[Problem]:
+        return [change.problem for change in self.changes if change.problem]
 
-def flattened(fields: Mapping[str, Any] | None, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Nested maps as `env.PORT`, lists whole."""
+
+def action_between(before: object, after: object) -> Action:
+    """What happens to a thing that changes. None is "nothing"."""
+    if before is None:
+        return Action.CREATE
+    return Action.DELETE if after is None else Action.UPDATE
+
+
+def flattened(fields: Fields | None, prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Nested maps as `env.PORT`, and lists whole."""
     for key, value in (fields or {}).items():
         if isinstance(value, Mapping) and value:
             yield from flattened(value, f"{prefix}{key}.")
@@ -91,15 +99,13 @@ def flattened(fields: Mapping[str, Any] | None, prefix: str = "") -> Iterator[tu
             yield prefix + key, value
 
 
-def differing(before: Mapping[str, Any] | None, after: Mapping[str, Any] | None) -> list[str]:
+def differing(before: Fields | None, after: Fields | None) -> list[str]:
+    """The flattened fields that differ."""
     old, new = dict(flattened(before)), dict(flattened(after))
-    return [field for field in {**old, **new} if old.get(field, ...) != new.get(field, ...)]
+    return [field for field in old | new if old.get(field, ...) != new.get(field, ...)]
 
 
-def compared(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[tuple[Action, str]]:
-    """What happens to each key."""
-    return [
-        ("create" if name not in before else "delete" if name not in after else "update", name)
-        for name in sorted({*before, *after})
-        if before.get(name) != after.get(name)
-    ]
+def compared(before: Mapping[str, object], after: Mapping[str, object]) -> list[tuple[Action, str]]:
+    """What happens to each key that changes."""
+    names = [name for name in sorted({*before, *after}) if before.get(name) != after.get(name)]
+    return [(action_between(before.get(name), after.get(name)), name) for name in names]

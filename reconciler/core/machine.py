@@ -1,14 +1,13 @@
-"""The process's surroundings as a value, so that nothing below the command line reads them."""
+"""The surroundings of a request, as a value, so that nothing below the front ends reads the process's own."""
 
-import importlib
 import os
 from collections.abc import Mapping
-from functools import cache
-from types import ModuleType
 from typing import NamedTuple
 
 
 class Machine(NamedTuple):
+    """A user's environment variables, home folder, working folder, system and host name."""
+
     env: Mapping[str, str]
     home: str
     cwd: str
@@ -40,14 +39,3 @@ class Machine(NamedTuple):
     @property
     def cache(self) -> str:
         return os.path.join(self.folder("XDG_CACHE_HOME", "~/.cache"), "skillmcp")
-
-
-@cache
-def modules_in(package: str) -> tuple[str, ...]:
-    """The modules of one of our packages: adding a file there is all that registers it."""
-    names = os.listdir(os.path.join(os.path.dirname(os.path.dirname(__file__)), *package.split(".")))
-    return tuple(sorted(name.removesuffix(".py") for name in names if name[0].isalpha()))
-
-
-def load_module(package: str, name: str) -> ModuleType:
-    return importlib.import_module(f"reconciler.{package}.{name}")

@@ -7,9 +7,9 @@ from urllib.parse import quote, unquote
 
 from reconciler.core import credentials
 from reconciler.core.changes import Change
-from reconciler.core.credentials import MASK
 from reconciler.core.references import refs_in, resolve
 from reconciler.core.servers import TEXT_FIELDS, Fields, Js, Value, map_texts, texts_in
+from reconciler.core.wording import MASK
 
 _HARMLESS_FIELDS = frozenset(
     {"timeout", "enabled", "state", "commit", "ref", "when", "agents", "overrides", "model", "user", "optional"}

@@ -68,13 +68,55 @@ class Fix(StrEnum):
     """Something that skillmcp itself can do about a problem. Each front end words it in its own way."""
 
     OVERWRITE = auto()
+    """Repeat the request, taking over the conflicting entry NAME."""
+    REPLACE = auto()
+    """Repeat the request, replacing what the manifest has under NAME."""
+    RENAME = auto()
+    CHOOSE_KIND = auto()
+    CHOOSE_LAYER = auto()
+    CHOOSE_ORIGIN = auto()
+    CHOOSE_PROJECT = auto()
+    CHOOSE_MANIFEST = auto()
+    GIVE_NAME = auto()
+    GIVE_DESCRIPTION = auto()
+    GIVE_COMMAND = auto()
+    ALLOW_NETWORK = auto()
+    ALLOW_LOCK_CHANGE = auto()
+    SAVE_ONLY = auto()
+    SAVE_SECRETS = auto()
+    KEEP_LITERAL = auto()
+    BRING_SKILL = auto()
+    APPLY = auto()
+    APPLY_OVERWRITING = auto()
+    SAVE_PLAN = auto()
+    START_MANIFEST = auto()
+    FILL_MANIFEST = auto()
+    IMPORT = auto()
+    IMPORT_EDIT = auto()
+    IMPORT_REPLACING = auto()
+    IMPORT_INTO_PROJECT = auto()
+    FORGET = auto()
+    ENABLE = auto()
+    ENABLE_IN_PROJECT = auto()
+    DISABLE = auto()
+    EDIT = auto()
+    UPDATE = auto()
+    UPDATE_ALL = auto()
+    REVIEW_UPDATE = auto()
+    DESTROY = auto()
+    LIST = auto()
+    SEARCH = auto()
+    HISTORY = auto()
+
+    def of(self, *subjects: str) -> "Remedy":
+        return Remedy(self, subjects)
 
 
 class Remedy(NamedTuple):
-    """A way out of a problem: a fix, and the skill, server, source or path that it is for."""
+    """A way out of a problem: a fix, and the names or paths that it is for."""
 
     fix: Fix
-    subject: str = ""
+    subjects: tuple[str, ...] = ()
 
 
 class Problem(NamedTuple):
@@ -85,8 +127,12 @@ class Problem(NamedTuple):
     path: str | None = None
     line: int | None = None
     hint: str | None = None
-    """What to do outside skillmcp, in words that suit any front end."""
-    remedies: Sequence[Remedy] = ()
+    """What to do by hand, in words that suit any front end. With no full stop, it is an alternative to the remedies."""
+    remedies: tuple[Remedy, ...] = ()
+
+    def prefixed(self, words: str) -> "Problem":
+        """The same problem, as the reason for something larger."""
+        return self._replace(message=f"{words}: {self.message}")
 
     @property
     def statement(self) -> str:
@@ -150,17 +196,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     return f"Did you mean {' or '.join(close)}?" if close else None
 
 
-def unknown_name(
-    name: str, known: Iterable[str], kind: str | None = None, otherwise: str = "See `skillmcp list`."
-) -> Failure:
-    what = {"skill": "skill", "mcp": "server", None: "skill or server"}[kind]
-    return Failure(
-        Code.UNKNOWN_NAME, f"there is no {what} {name}", hint=did_you_mean(name, set(known) - {name}) or otherwise
-    )
-
-
-def unloadable(problem: Problem) -> Failure:
-    """For a skill whose frontmatter has this problem."""
-    return Failure(
-        Code.INVALID_SKILL, f"dsh would drop this skill: {problem.message}", problem.path, problem.line, problem.hint
-    )
+def unknown_name(noun: str, name: str, known: Iterable[str], otherwise: Sequence[Fix] = (Fix.LIST,)) -> Failure:
+    """The failure for a name that means nothing here. `noun` says what was looked for."""
+    hint = did_you_mean(name, set(known) - {name})
+    remedies = [] if hint else [fix.of() for fix in otherwise]
+    return Failure(Code.UNKNOWN_NAME, f"there is no {noun} {name}", hint=hint, remedies=remedies)

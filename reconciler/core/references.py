@@ -8,10 +8,12 @@ from reconciler.core.problems import Code, Failure
 from reconciler.core.servers import Js, Server, Value
 
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
-_REFERENCE = re.compile(rf"\$(\$?)\{{({NAME})(?::-([^{{}}]*))?\}}")
+REFERENCE = re.compile(rf"\$(\$?)\{{({NAME})(?::-([^{{}}]*))?\}}")
 
 
 class Ref(NamedTuple):
+    """A reference to an environment variable."""
+
     name: str
     default: str | None = None
 
@@ -26,7 +28,7 @@ def parse(text: str) -> list[Part]:
     """Split into references and the non-empty literal text between them."""
     parts: list[Part] = []
     literal, position = "", 0
-    for match in _REFERENCE.finditer(text):
+    for match in REFERENCE.finditer(text):
         literal += text[position : match.start()]
         position = match.end()
         if match[1]:
@@ -38,7 +40,7 @@ def parse(text: str) -> list[Part]:
 
 
 def escape(literal: str) -> str:
-    return _REFERENCE.sub(r"$\g<0>", literal) if "${" in literal else literal
+    return REFERENCE.sub(r"$\g<0>", literal) if "${" in literal else literal
 
 
 def unparse(parts: Iterable[Part]) -> str:
@@ -48,7 +50,7 @@ def unparse(parts: Iterable[Part]) -> str:
         if isinstance(part, str):
             literal += part
             continue
-        if literal.endswith("$") or not _REFERENCE.fullmatch(str(part)):
+        if literal.endswith("$") or not REFERENCE.fullmatch(str(part)):
             raise Failure(Code.INVALID_SERVER, f"the text around ${{{part.name}}} has no spelling in a manifest")
         text, literal = text + escape(literal) + str(part), ""
     return text + escape(literal)
@@ -71,8 +73,12 @@ def refs_in(value: Value) -> list[Ref]:
     return [part for part in parse(value) if isinstance(part, Ref)]
 
 
+def variables_of(server: Server) -> set[str]:
+    return {ref.name for _, value in server.texts() for ref in refs_in(value)}
+
+
 def required_variables(server: Server) -> list[str]:
-    return sorted({ref.name for _, value in server.values() for ref in refs_in(value) if ref.default is None})
+    return sorted({ref.name for _, value in server.texts() for ref in refs_in(value) if ref.default is None})
 
 
 def variable_name(text: str) -> str:

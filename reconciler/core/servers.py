@@ -1,14 +1,15 @@
-"""What a manifest talks about: servers, skills and their flags. No I/O."""
+"""MCP servers, by their transport. The three classes here are the only list of a server's fields."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 SERVER_NAME = re.compile(r"[A-Za-z0-9_-]{1,32}")
+"""What a manifest accepts. An agent may ask for more."""
 
 
 class Js:
-    """A `!!js` expression: dsh evaluates it, we never do."""
+    """A `!!js` expression. An agent may evaluate it; we never do."""
 
     def __init__(self, code: str) -> None:
         self.code = code
@@ -26,58 +27,94 @@ class Js:
 Value = str | Js
 """Text in the manifest's syntax (see `references`), or an expression."""
 
+Fields = Mapping[str, object]
+"""A server as plain data, spelled as in a manifest."""
 
-class Server(NamedTuple):
-    command: Value | None = None
+
+class Stdio(NamedTuple):
+    """A server that the agent starts as a program."""
+
+    command: Value
     args: tuple[Value, ...] = ()
     env: Mapping[str, Value] = {}
     cwd: Value | None = None
-    url: Value | None = None
+
+
+class Http(NamedTuple):
+    """A server that answers at an address, over streamable HTTP."""
+
+    url: Value
     headers: Mapping[str, Value] = {}
+
+
+Transport = Stdio | Http
+TEXT_FIELDS = (*Stdio._fields, *Http._fields)
+"""The fields that hold text, and so can hold references and credentials."""
+SHAPES = Stdio._field_defaults | Http._field_defaults
+"""The default of each optional text field, which shows whether it is a list or a map."""
+_UNSET: tuple[object, ...] = (None, (), [], {})
+
+
+class Server(NamedTuple):
+    """A server's definition, in no agent's terms."""
+
+    transport: Transport | None
+    """None for an entry, found in an agent's file, that has neither a command nor an address."""
     timeout: float | None = None
     enabled: bool = True
-    extra: Mapping[str, Mapping[str, Any]] = {}
+    extra: Mapping[str, Mapping[str, object]] = {}
+    """By agent, keys that only its entry has."""
+    misplaced: Fields = {}
+    """Fields of another transport, which an entry found in an agent's file may have."""
 
-    def fields(self) -> dict[str, Any]:
-        """The fields that differ from their defaults, as the manifest spells them."""
-        return {
-            key: list(value) if key == "args" else value  # type: ignore[arg-type]
-            for (key, default), value in zip(self._field_defaults.items(), self, strict=True)
-            if value != default
-        }
+    @staticmethod
+    def from_fields(fields: Fields) -> "Server":
+        """The inverse of `fields`."""
+        given: dict[str, Any] = {key: value for key, value in fields.items() if value not in _UNSET}
+        if "args" in given:
+            given["args"] = tuple(given["args"])
+        transport = None
+        for kind in (Http, Stdio):
+            if kind._fields[0] in given:
+                transport = kind(**{key: given.pop(key) for key in kind._fields if key in given})
+                break
+        misplaced = {key: given.pop(key) for key in TEXT_FIELDS if key in given}
+        return Server(transport, misplaced=misplaced, **given)
 
-    def values(self) -> Iterator[tuple[str, Value]]:
-        """Everything that can hold a reference, each with its field: `url`, `args.0`, `env.PORT`."""
-        for field, value in (("command", self.command), ("cwd", self.cwd), ("url", self.url)):
-            if value is not None:
-                yield field, value
-        for index, value in enumerate(self.args):
-            yield f"args.{index}", value
-        for key, value in self.env.items():
-            yield f"env.{key}", value
-        for key, value in self.headers.items():
-            yield f"headers.{key}", value
+    def text_fields(self) -> dict[str, object]:
+        """The transport's fields that are set."""
+        if self.transport is None:
+            return {}
+        pairs = zip(self.transport._fields, self.transport, strict=True)
+        return {key: list(value) if isinstance(value, tuple) else value for key, value in pairs if value}
+
+    def fields(self) -> dict[str, object]:
+        """All fields that differ from their defaults."""
+        fields = self.text_fields()
+        fields.update(self.misplaced)
+        for key, default in self._field_defaults.items():
+            if key != "misplaced" and getattr(self, key) != default:
+                fields[key] = getattr(self, key)
+        return fields
+
+    def texts(self) -> Iterator[tuple[str, Value]]:
+        return texts_in(self.text_fields())
 
     def map(self, change: Callable[[str, Value], Value]) -> "Server":
-        """A copy with `change(field, value)` in place of each of `values()`."""
-        return Server(
-            None if self.command is None else change("command", self.command),
-            tuple([change(f"args.{index}", value) for index, value in enumerate(self.args)]),
-            {key: change(f"env.{key}", value) for key, value in self.env.items()},
-            None if self.cwd is None else change("cwd", self.cwd),
-            None if self.url is None else change("url", self.url),
-            {key: change(f"headers.{key}", value) for key, value in self.headers.items()},
-            self.timeout,
-            self.enabled,
-            self.extra,
-        )
+        """A copy with `change(address, text)` in place of each of `texts()`."""
+        if self.transport is None:
+            return self
+        pairs = zip(self.transport._fields, self.transport, strict=True)
+        values: list[Any] = [_mapped(field, value, change) for field, value in pairs]
+        return self._replace(transport=type(self.transport)(*values))
 
+    def with_extra(self, agent: str, keys: Mapping[str, object]) -> "Server":
+        """A copy with more keys for this agent's entry."""
+        return self._replace(extra={**self.extra, agent: {**self.extra.get(agent, {}), **keys}})
 
-Fields = Mapping[str, object]
-"""A server as plain data, spelled as in a manifest: what `Server.fields` returns."""
-
-TEXT_FIELDS = ("command", "args", "env", "cwd", "url", "headers")
-"""The fields that hold text, and so can hold references and credentials."""
+    @property
+    def url(self) -> Value | None:
+        return self.transport.url if isinstance(self.transport, Http) else None
 
 
 def texts_in(fields: Fields) -> Iterator[tuple[str, Value]]:
@@ -88,21 +125,23 @@ def texts_in(fields: Fields) -> Iterator[tuple[str, Value]]:
         if isinstance(value, str | Js):
             yield field, value
         elif isinstance(value, list | tuple):
-            yield from ((f"{field}.{index}", item) for index, item in enumerate(value))
+            for index, item in enumerate(value):
+                yield f"{field}.{index}", item
         elif isinstance(value, dict):
-            yield from ((f"{field}.{key}", item) for key, item in value.items())
+            for key, item in value.items():
+                yield f"{field}.{key}", item
 
 
 def map_texts(fields: Fields, change: Callable[[str, Value], Value]) -> dict[str, object]:
     """A copy of the fields, with `change(address, text)` in place of each piece of text."""
-    changed = dict(fields)
-    for field, value in fields.items():
-        if field not in TEXT_FIELDS:
-            continue
-        if isinstance(value, str | Js):
-            changed[field] = change(field, value)
-        elif isinstance(value, list | tuple):
-            changed[field] = type(value)(change(f"{field}.{index}", item) for index, item in enumerate(value))
-        elif isinstance(value, dict):
-            changed[field] = {key: change(f"{field}.{key}", item) for key, item in value.items()}
-    return changed
+    return {field: _mapped(field, value, change) if field in TEXT_FIELDS else value for field, value in fields.items()}
+
+
+def _mapped(field: str, value: object, change: Callable[[str, Value], Value]) -> object:
+    if isinstance(value, str | Js):
+        return change(field, value)
+    if isinstance(value, list | tuple):
+        return type(value)([change(f"{field}.{index}", item) for index, item in enumerate(value)])
+    if isinstance(value, dict):
+        return {key: change(f"{field}.{key}", item) for key, item in value.items()}
+    return value

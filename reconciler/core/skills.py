@@ -1,17 +1,28 @@
 """Skills: their files, their frontmatter, and who may invoke them."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from reconciler.core.problems import Problem
+from reconciler.core.digests import Digest, file_digest, sha256
+from reconciler.core.paths import name_of
+from reconciler.core.problems import Failure, Problem
 
 SKILL_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 SKILL_FILE = "SKILL.md"
+OVERLAY_PREFIX = "_skillmcp-"
+"""Starts the name of a folder of ours that stands in front of another skill. It sorts ahead of any skill's name."""
+STUB_DESCRIPTION = "Switched off by skillmcp."
+
+
+def slug(text: str) -> str:
+    """Any text as a name that a skill or a source may have."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
 
 
 class Flags(NamedTuple):
-    """Who may invoke a skill."""
+    """Who may invoke a skill: the model by itself, and the user as `/name`."""
 
     model: bool = True
     user: bool = True
@@ -19,34 +30,80 @@ class Flags(NamedTuple):
     def __and__(self, other: "Flags") -> "Flags":
         return Flags(self.model and other.model, self.user and other.user)
 
+    def allows_all_of(self, other: "Flags") -> bool:
+        return self & other == other
+
     def __str__(self) -> str:
-        return ("off", "user only", "model only", "on")[2 * self.model + self.user]
+        return _FLAG_WORDS[self]
 
 
-ON, OFF, USER_ONLY = Flags(True, True), Flags(False, False), Flags(False, True)
+ON = Flags(model=True, user=True)
+OFF = Flags(model=False, user=False)
+USER_ONLY = Flags(model=False, user=True)
+MODEL_ONLY = Flags(model=True, user=False)
+_FLAG_WORDS = {ON: "on", OFF: "off", USER_ONLY: "user only", MODEL_ONLY: "model only"}
+
+
+def on_or_off(on: bool | None) -> Flags:
+    return ON if on else OFF
 
 
 class SkillMetadata(NamedTuple):
-    """A skill's frontmatter. `problem` is why dsh would drop the skill."""
+    """What a skill's frontmatter says."""
 
     name: str
     description: str = ""
     flags: Flags = ON
     problem: Problem | None = None
+    """Why the frontmatter is not valid. Some agents load the skill all the same."""
     bom: bool = False
     internal: bool = False
     """Its author hides it from globs, with `metadata.internal`."""
+    marked_key: str | None = None
+    """The flag that skillmcp set, on any machine, to switch off a skill that was partly off already."""
+
+
+class Link(NamedTuple):
+    """A symbolic link."""
+
+    target: str
+
+    @property
+    def digest(self) -> Digest:
+        return Digest(sha256(b"link " + os.fsencode(self.target))[:32])
 
 
 class File(NamedTuple):
-    """One file of a skill: its bytes, or the path that holds them."""
+    """One file of a skill."""
 
-    digest: str
-    content: bytes | str
+    digest: Digest
+    content: bytes | str | Link
+    """Its bytes, the path of a file that holds them, or the link that it is."""
+    mode: int = 0o777
+    """The permissions that a copy may have at most."""
+
+    @staticmethod
+    def of_text(text: str, like: "File | None" = None) -> "File":
+        """A file that we generate, with the permissions of the one that it is `like`."""
+        data = text.encode()
+        if like is None:
+            return File(file_digest(data), data)
+        return File(file_digest(data, like.executable), data, like.mode)
+
+    @staticmethod
+    def of_link(target: str) -> "File":
+        link = Link(target)
+        return File(Digest(link.digest + LINK_MARK), link)
 
     @property
     def executable(self) -> bool:
         return self.digest.endswith("x")
+
+
+LINK_MARK = "l"
+"""Ends the digest of a `File` that is a link."""
+Files = Mapping[str, File]
+"""By name inside the skill, with `/`."""
 
 
 class Skill(NamedTuple):
@@ -54,11 +111,34 @@ class Skill(NamedTuple):
 
     metadata: SkillMetadata
     path: str
-    """Its folder or flat file, not followed if that is a link; for git, its path in the repository."""
+    """Its folder or single file, not followed if that is a link; for git, its path in the repository."""
     file: str
     """The real path of its Markdown."""
     target: str | None = None
     """What a link to it points at, if it may be linked."""
     source: str | None = None
-    listed: Callable[[], Mapping[str, File]] | None = None
-    """Its files, unless they are simply everything under `target`."""
+    listed: Callable[[], Files] | None = None
+    """Gives its files, unless they are simply everything under `target`."""
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def is_single_file(self) -> bool:
+        return self.file == self.target
+
+    @property
+    def is_stub(self) -> bool:
+        """Whether it is one of our skills that nobody can invoke, which hide a real one of their name."""
+        return self.metadata.description == STUB_DESCRIPTION
+
+    @property
+    def is_overlay(self) -> bool:
+        """Whether we made it only to stand in front of another skill."""
+        return self.is_stub or name_of(self.path).startswith(OVERLAY_PREFIX)
+
+
+def invalid_skill(problem: Problem) -> Failure:
+    """The failure for a skill whose frontmatter has this problem."""
+    return Failure(*problem.prefixed("an agent would drop this skill"))

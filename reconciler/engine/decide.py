@@ -1,25 +1,43 @@
-"""The ownership rule."""
+"""The ownership rule: the table in docs/ownership.md."""
 
-from typing import Any, Literal
+from enum import StrEnum, auto
 
-Decision = Literal["none", "adopt", "create", "update", "delete", "edited", "foreign"]
-"""The last two are conflicts: edited by hand, and someone else's."""
+from reconciler.core.slots import State
 
 
-def decide(wanted: Any, recorded: Any, found: Any) -> Decision:
-    """What to do with one slot. None is "nothing", and the first row that fits decides."""
+class Decision(StrEnum):
+    """What to do with one slot."""
+
+    NONE = auto()
+    ADOPT = auto()
+    CREATE = auto()
+    UPDATE = auto()
+    DELETE = auto()
+    EDITED = auto()
+    """A conflict: it has been edited by hand."""
+    FOREIGN = auto()
+    """A conflict: it is someone else's."""
+
+
+CONFLICTS = frozenset((Decision.EDITED, Decision.FOREIGN))
+
+
+def decide(wanted: State | None, recorded: State | None, found: State | None) -> Decision:
+    """None is "nothing", and the first row that fits decides."""
     if found == wanted:
-        return "adopt" if recorded is None and wanted is not None else "none"
+        return Decision.ADOPT if recorded is None and wanted is not None else Decision.NONE
     if found is None:
-        return "create"
+        return Decision.CREATE
     if found == recorded:
-        return "delete" if wanted is None else "update"
-    return "foreign" if recorded is None else "edited"
+        return Decision.DELETE if wanted is None else Decision.UPDATE
+    return Decision.FOREIGN if recorded is None else Decision.EDITED
 
 
-def decide_switch(wanted: Any, recorded: Any, found: Any) -> Decision:
-    """Naming a switch is consent to set it, and one that has been flipped since is not put back."""
+def decide_switch(wanted: State | None, recorded: State | None, found: State | None, *, named: bool) -> Decision:
+    """Naming a switch is consent to set it. One that is no longer named, and has been flipped since, stays."""
     decision = decide(wanted, recorded, found)
-    if decision in ("edited", "foreign"):
-        return "none" if wanted is None else "update"
-    return decision
+    if decision not in CONFLICTS:
+        return decision
+    if not named:
+        return Decision.NONE
+    return Decision.DELETE if wanted is None else Decision.UPDATE

@@ -1,15 +1,18 @@
 """The writing primitives. What appears under its real name is always whole."""
 
+import errno
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 
-from reconciler.claims.slots import Content
-from reconciler.core.skills import File
-from reconciler.disk import content_of, entries, is_real_folder
+from reconciler.core.paths import ancestors
+from reconciler.core.skills import File, Link
+from reconciler.core.slots import Content
+from reconciler.disk.reading import is_real_folder, list_folder, read
+from reconciler.disk.skill_files import content_of
 
-_WRITE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
 def draft_of(path: str) -> str:
@@ -25,9 +28,18 @@ def stage_of(root: str) -> str:
     return os.path.join(parent if outside else root, f".{name}.skillmcp-stage")
 
 
+def make_state_folder(folder: str) -> None:
+    """Our state holds copies of secrets, and a home may be a git repository."""
+    os.makedirs(folder, 0o700, exist_ok=True)
+    ignore = os.path.join(folder, ".gitignore")
+    if not read(ignore):
+        with open(ignore, "wb") as file:
+            file.write(b"*\n")
+
+
 def create(path: str, data: bytes, mode: int, *, durable: bool = False) -> None:
     try:
-        with open(os.open(path, _WRITE, mode), "wb") as file:
+        with open(os.open(path, _NEW_FILE, mode), "wb") as file:
             file.write(data)
             if durable:
                 file.flush()
@@ -38,50 +50,104 @@ def create(path: str, data: bytes, mode: int, *, durable: bool = False) -> None:
 
 
 def write_draft(path: str, data: bytes, *, private: bool, mode: int | None = None, draft: str | None = None) -> str:
-    """Write the next version of a file beside it, with its mode and owner."""
+    """Write the next version of a file beside it. It gets the file's owner, and its mode unless one is given."""
     draft = draft or draft_of(path)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     remove(draft)
     old = os.stat(path) if os.path.exists(path) else None
     try:
-        create(draft, data, 0o600 if old or private else 0o666, durable=True)
+        create(draft, data, 0o600 if old or private or mode else 0o666, durable=True)
     except OSError as error:
         error.filename = path  # the name that the user knows
         raise
-    if old:
-        if hasattr(os, "chown"):
-            with suppress(PermissionError):
-                os.chown(draft, old.st_uid, old.st_gid)
-        os.chmod(draft, mode or stat.S_IMODE(old.st_mode))
+    if old and hasattr(os, "chown"):
+        with suppress(PermissionError):
+            os.chown(draft, old.st_uid, old.st_gid)
+    if mode := mode or (old and stat.S_IMODE(old.st_mode)):
+        os.chmod(draft, mode)
     return draft
 
 
-def replace(path: str, data: bytes, *, private: bool = False) -> None:
+def commit_draft(draft: str, path: str) -> None:
+    """Give the file its draft's content: by a rename, unless the file has a second name or is a mount point."""
+    if not (os.path.exists(path) and os.stat(path).st_nlink > 1):
+        try:
+            return os.replace(draft, path)
+        except OSError as error:
+            if error.errno not in (errno.EBUSY, errno.EXDEV):
+                raise
+    _overwrite(path, read(draft) or b"")
+    if os.stat(path).st_mode != os.stat(draft).st_mode:
+        os.chmod(path, stat.S_IMODE(os.stat(draft).st_mode))
+    return os.unlink(draft)
+
+
+def _overwrite(path: str, data: bytes) -> None:
+    """Every format that we write allows blank lines at the end, so the file is valid after each of these steps."""
+    with open(path, "r+b") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.write(b"\n" * (len(data) - size))  # if the disk is full, this is what fails
+        file.seek(0)
+        file.write(data.ljust(size, b"\n"))
+        file.truncate(len(data))
+        os.fsync(file.fileno())
+
+
+def replace(path: str, data: bytes | None, *, private: bool = False) -> None:
+    """Write a file in one step, or remove it for None."""
+    if data is None:
+        remove(path)
+        return
     try:
-        os.replace(write_draft(path, data, private=private), path)
+        commit_draft(write_draft(path, data, private=private), path)
     except OSError:
         with suppress(OSError):
             remove(draft_of(path))
         raise
 
 
-def write_files(folder: str, files: Mapping[str, File]) -> None:
-    """Fill a new folder. Copies can be made again, so they are not synced to disk."""
-    for subfolder in sorted({name.rpartition("/")[0] for name in files}):
-        os.makedirs(os.path.join(folder, subfolder), exist_ok=True)
-    for name, file in files.items():
-        create(os.path.join(folder, name), content_of(file), 0o777 if file.executable else 0o666)
-
-
 def place(path: str, content: Content) -> None:
-    if isinstance(content, str):
-        os.symlink(content, path, target_is_directory=os.name == "nt" and os.path.isdir(content))
+    """Create a link, a file or a folder. Copies can be made again, so they are not synced to disk."""
+    if isinstance(content, Link):
+        os.symlink(content.target, path, target_is_directory=os.name == "nt" and os.path.isdir(content.target))
+    elif isinstance(content, File):
+        _place_file(path, content, exact=True)
     else:
-        write_files(path, content)
+        os.makedirs(path, exist_ok=True)
+        for folder in sorted({name.rpartition("/")[0] for name in content.files} - {""}):
+            os.makedirs(os.path.join(path, folder), exist_ok=True)
+        for name, file in content.files.items():
+            _place_file(os.path.join(path, name), file, exact=content.folder_modes is not None)
+
+
+def _place_file(path: str, file: File, *, exact: bool) -> None:
+    if isinstance(file.content, Link):
+        place(path, file.content)
+        return
+    create(path, content_of(file), file.mode & (0o777 if file.executable else 0o666))
+    if exact:
+        os.chmod(path, file.mode)
+
+
+def copy_exactly(path: str, copy: str) -> int:
+    """Copy a file, a link or a folder with its modes, following no link. Returns the bytes copied."""
+    status = os.lstat(path)
+    if is_real_folder(path):
+        os.makedirs(copy, exist_ok=True)
+        size = sum(copy_exactly(entry.path, os.path.join(copy, entry.name)) for entry in list_folder(path))
+        os.chmod(copy, stat.S_IMODE(status.st_mode))
+        return size
+    if stat.S_ISREG(status.st_mode):
+        import shutil
+
+        shutil.copy2(path, copy)
+    elif stat.S_ISLNK(status.st_mode) or stat.S_ISDIR(status.st_mode):
+        place(copy, Link(os.readlink(path)))
+    return status.st_size  # a pipe or a socket holds nothing to copy
 
 
 def remove(path: str) -> None:
-    """Remove a file, a link or a whole folder, if it is there."""
+    """Remove a file, a link or a whole folder, if it is there. No link is followed."""
     if is_real_folder(path):
         import shutil
 
@@ -102,22 +168,10 @@ def remove_empty(folders: Iterable[str]) -> None:
 
 def clear_way(path: str) -> None:
     """Empty folders count as nothing, but a rename or a link cannot replace them."""
-    if os.path.isdir(path) and not os.path.islink(path):
+    if is_real_folder(path):
         remove_empty(folder for folder, _, _ in os.walk(path))
 
 
-def names_in(folder: str) -> Iterator[str]:
-    """Everything in a folder but folders, by name with `/`. Links are not followed."""
-    for entry in entries(folder):
-        if entry.is_dir(follow_symlinks=False):
-            yield from (f"{entry.name}/{name}" for name in names_in(entry.path))
-        else:
-            yield entry.name
-
-
-def prune(folder: str, top: str) -> None:
-    """Remove empty folders from `folder` up to and including `top`."""
-    with suppress(OSError):
-        while len(folder) >= len(top):
-            os.rmdir(folder)
-            folder = os.path.dirname(folder)
+def missing_folders(paths: Iterable[str]) -> set[str]:
+    """The folders that writing these paths creates."""
+    return {folder for folder in ancestors(paths) if not os.path.lexists(folder)}

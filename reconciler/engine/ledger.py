@@ -1,72 +1,73 @@
-"""The ledger: what this machine wrote, for every manifest."""
+"""The ledger: what this machine wrote, for every manifest. It holds digests and names, never a value."""
 
-import json
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from reconciler.claims.agent import AgentLock
-from reconciler.claims.slots import FLAGS, FOLDER, LINES, Record, Slot
-from reconciler.core.changes import Label
-from reconciler.core.machine import Machine, modules_in
-from reconciler.core.problems import Code, Failure
-from reconciler.disk import Disk, read
+from reconciler.agents.servers import Mutex
+from reconciler.core.layers import Label
+from reconciler.core.slots import LeftBehind, Record, Slot
 from reconciler.formats.tree import Notes
 
-VERSION = 1
+THIS_APPLY = ""
+"""In a plan, stands for the journal entry that applying it will make."""
+
+
+class SavedCopy(NamedTuple):
+    """Where the journal keeps something that we took out of a slot."""
+
+    owner: str
+    label: Label
+    backup: str
+    """The name of the journal entry."""
+    path: str
+    """The slot's path at that time."""
+    displaced: bool = False
+    """We have deleted, overwritten or switched off what was there, so `destroy` puts it back."""
 
 
 class Ledger(NamedTuple):
+    """All that skillmcp remembers between runs, but for the journal."""
+
     records: Mapping[Slot, Record] = {}
+    originals: Mapping[Slot, SavedCopy] = {}
+    """What was in a slot before skillmcp. It outlives the record, which goes while a thing is off."""
+    removed: Mapping[Slot, SavedCopy] = {}
+    """Entries that we removed with the agent's own keys in them. The keys return with the entry."""
     applied: Mapping[str, str] = {}
     """By manifest, the digest of the content that was last applied."""
     notes: Mapping[str, Notes] = {}
-    """By file."""
-    folders: Sequence[str] = ()
+    """By file, what it takes to undo our edits exactly."""
+    left_behind: Mapping[str, LeftBehind] = {}
+    folders: tuple[str, ...] = ()
     """Folders that we created, and remove once they are empty and unused."""
-    drafts: Sequence[str] = ()
-    locks: Sequence[AgentLock] = ()
-    """With `drafts`, what an apply that is under way leaves behind if it is killed."""
+
+    # Only while an apply is under way: what it leaves behind if it is killed.
+    pending: str | None = None
+    """Its journal entry."""
+    drafts: tuple[str, ...] = ()
+    mutexes: tuple[Mutex, ...] = ()
+
+    def with_backup(self, name: str) -> "Ledger":
+        """The ledger with this entry in place of `THIS_APPLY`."""
+
+        def named(copies: Mapping[Slot, SavedCopy]) -> dict[Slot, SavedCopy]:
+            return {slot: copy._replace(backup=copy.backup or name) for slot, copy in copies.items()}
+
+        return self._replace(originals=named(self.originals), removed=named(self.removed))
+
+    def differing_from(self, other: "Ledger") -> "Ledger":
+        """The part of this ledger that the other lacks, or has differently."""
+        maps: dict[str, Any] = {}
+        for section in MAP_SECTIONS:
+            theirs = getattr(other, section)
+            maps[section] = {key: value for key, value in getattr(self, section).items() if theirs.get(key) != value}
+        return Ledger(**maps, folders=tuple(sorted(set(self.folders) - set(other.folders))))
+
+    @property
+    def manifests(self) -> set[str]:
+        """Those that have been applied here, or own anything."""
+        owners = (one.owner for things in (self.records, self.originals) for one in things.values())
+        return {*self.applied, *owners}
 
 
-def ledger_path(machine: Machine) -> str:
-    return os.path.join(machine.state, "ledger.json")
-
-
-def dump_ledger(ledger: Ledger) -> bytes:
-    records: dict[str, list[Any]] = {}
-    for slot, record in ledger.records.items():
-        records.setdefault(record.owner, []).append((*slot, *record[1:]))
-    data = {"version": VERSION, **ledger._asdict(), "records": records}
-    return json.dumps(data, separators=(",", ":"), check_circular=False).encode()
-
-
-def _names_unknown_agent(data: Any) -> bool:
-    formats = {row[0] for rows in data["records"].values() for row in rows}
-    return any(format.partition(".")[0] not in (FOLDER, FLAGS, LINES, *modules_in("agents")) for format in formats)
-
-
-def load_ledger(machine: Machine, disk: Disk) -> tuple[Ledger, bytes | None]:
-    """The ledger, and the bytes that it was read from. Paths follow files that have become links."""
-    path = ledger_path(machine)
-    if (raw := read(path)) is None:
-        return Ledger(), None
-    try:
-        data = json.loads(raw)
-        if data["version"] > VERSION or _names_unknown_agent(data):
-            raise Failure(
-                Code.SYSTEM_ERROR, "the ledger was written by a later skillmcp", path, hint="Upgrade skillmcp."
-            )
-        records = {}
-        for manifest, rows in data["records"].items():
-            owner = disk.real(manifest)
-            for format, place, selector, label, *rest in rows:
-                slot = Slot(format, disk.entry(place) if format == FOLDER else disk.real(place), tuple(selector))
-                records[slot] = Record(owner, Label(*label), *rest)
-        applied = {disk.real(manifest): content for manifest, content in data["applied"].items()}
-        notes = {disk.real(file): noted for file, noted in data["notes"].items()}
-        locks = tuple(AgentLock(*lock) for lock in data["locks"])
-        return Ledger(records, applied, notes, tuple(data["folders"]), tuple(data["drafts"]), locks), raw
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        hint = "Delete it. The next apply adopts what equals the manifest, and deletes nothing."
-        raise Failure(Code.SYSTEM_ERROR, "the ledger is damaged", path, hint=hint) from None
+MAP_SECTIONS = ("records", "originals", "removed", "applied", "notes", "left_behind")

@@ -1,56 +1,78 @@
 """Follows a project whose folder has been moved or renamed, so that what we put in it stays ours."""
 
 import os
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from reconciler.claims.context import Context
-from reconciler.claims.slots import FOLDER, Record, Slot
-from reconciler.core.layers import key_of
+from reconciler.core.paths import within
 from reconciler.core.problems import Failure
-from reconciler.disk import within
-from reconciler.engine import folders
+from reconciler.core.slots import FOLDER, Record, Role, Slot
 from reconciler.engine.ledger import Ledger
+from reconciler.engine.stores.folder import probe_for
+from reconciler.observed.inputs import Inputs
+from reconciler.observed.ownership import holds
 
 
-def follow_moves(ledger: Ledger, context: Context) -> Ledger:
+def follow_moves(ledger: Ledger, inputs: Inputs) -> Ledger:
     """The ledger with the records of each vanished project under the new project that holds their entries."""
+    manifest, projects = inputs.manifest.path, inputs.projects.present
+    if not projects:
+        return ledger
     known = {(record.owner, record.label.layer): record for record in ledger.records.values()}
-    arrived = [p.path for p in context.projects if (context.manifest.path, p.layer.name) not in known]
-    for (owner, layer), record in known.items() if arrived else ():
-        key = key_of(layer, "project")
-        if not key or (owner != context.manifest.path and not context.orphaned(record)):
+    arrived = [project.path for project in projects if (manifest, project.layer.id) not in known]
+    for record in known.values() if arrived else ():
+        old = _vanished_project(inputs, record)
+        if not old:
             continue
-        if os.path.exists(old := context.disk.real(context.machine.path(key, os.path.dirname(owner)))):
-            continue
-        left = {slot: one for slot, one in ledger.records.items() if one.owner == owner and within(slot.path, old)}
-        for new in arrived:
-            if any(_is_there(context, _moved(slot, old, new), one) for slot, one in left.items()):
-                ledger = _rebased(ledger, left, old, new, context.manifest.path)
+        left = {
+            slot: one for slot, one in ledger.records.items() if one.owner == record.owner and within(slot.path, old)
+        }
+        for move in (_Move(old, new) for new in arrived):
+            if any(_is_there(inputs, move.slot(slot), one) for slot, one in left.items()):
+                ledger = move.applied_to(ledger, left, manifest)
                 break
     return ledger
 
 
-def _moved_path(path: str, old: str, new: str) -> str:
-    return new + path.removeprefix(old) if within(path, old) else path
+def _vanished_project(inputs: Inputs, record: Record) -> str | None:
+    """The folder of the record's project, if that is gone and the record is ours to follow."""
+    key = record.label.layer.project
+    if not key or (record.owner != inputs.manifest.path and not inputs.ownership.orphaned(record)):
+        return None
+    folder = inputs.disk.real(inputs.machine.path(key, os.path.dirname(record.owner)))
+    return None if os.path.exists(folder) else folder
 
 
-def _moved(slot: Slot, old: str, new: str) -> Slot:
-    return slot._replace(path=_moved_path(slot.path, old, new))
-
-
-def _is_there(context: Context, slot: Slot, record: Record) -> bool:
-    if slot in context.records or record.role == "support":
+def _is_there(inputs: Inputs, slot: Slot, record: Record) -> bool:
+    if slot in inputs.ownership.records or record.role is Role.SUPPORT:
         return False
     if slot.format == FOLDER:
-        return bool(folders.found_state(context.disk, slot.path, folders.file_names(record.state)) == record.state)
+        return probe_for(None, record).state(inputs.disk, slot.path) == record.state
     try:
-        return context.holds(slot, record)
+        return holds(inputs.snapshot.document(slot), slot, record)
     except Failure:  # the plan reports the file if it needs it
         return False
 
 
-def _rebased(ledger: Ledger, left: dict[Slot, Record], old: str, new: str, owner: str) -> Ledger:
-    records = {_moved(slot, old, new): record._replace(owner=owner) for slot, record in left.items()}
-    records |= {slot: record for slot, record in ledger.records.items() if slot not in left}
-    notes = {_moved_path(path, old, new): noted for path, noted in ledger.notes.items()}
-    made = tuple(_moved_path(folder, old, new) for folder in ledger.folders)
-    return ledger._replace(records=records, notes=notes, folders=made)
+class _Move(NamedTuple):
+    """A folder's old and new path."""
+
+    old: str
+    new: str
+
+    def path(self, path: str) -> str:
+        return self.new + path.removeprefix(self.old) if within(path, self.old) else path
+
+    def slot(self, slot: Slot) -> Slot:
+        return slot._replace(path=self.path(slot.path))
+
+    def applied_to(self, ledger: Ledger, left: Mapping[Slot, Record], owner: str) -> Ledger:
+        records = {self.slot(slot): record._replace(owner=owner) for slot, record in left.items()}
+        records |= {slot: record for slot, record in ledger.records.items() if slot not in left}
+        return ledger._replace(
+            records=records,
+            originals={self.slot(slot): copy for slot, copy in ledger.originals.items()},
+            removed={self.slot(slot): copy for slot, copy in ledger.removed.items()},
+            notes={self.path(path): notes for path, notes in ledger.notes.items()},
+            folders=tuple(map(self.path, ledger.folders)),
+        )

@@ -6,10 +6,12 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from reconciler.claims.slots import Content
-from reconciler.disk import entries
+from reconciler.core.machine import Machine
+from reconciler.core.slots import Content
+from reconciler.disk.reading import list_folder
+from reconciler.disk.temporary import temporary_folder
 from reconciler.engine import files
-from reconciler.engine.locks import try_lock
+from reconciler.engine.mutexes import try_lock
 
 _PREFIX, _LOCK = "skillmcp-run-", "in-use"
 
@@ -22,11 +24,12 @@ def _abandoned(folder: str) -> bool:
 
 
 @contextmanager
-def scratch_folder() -> Iterator[str]:
-    for entry in entries(tempfile.gettempdir()):
+def scratch_folder(machine: Machine) -> Iterator[str]:
+    parent = temporary_folder(machine)
+    for entry in list_folder(parent):
         if entry.name.startswith(_PREFIX) and not entry.is_symlink() and _abandoned(entry.path):
             shutil.rmtree(entry.path, ignore_errors=True)
-    folder = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX))
+    folder = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
     try:
         with open(os.path.join(folder, _LOCK), "wb", buffering=0) as lock:
             try_lock(lock.fileno())
@@ -37,6 +40,7 @@ def scratch_folder() -> Iterator[str]:
 
 
 def fill(contents: Mapping[str, Content]) -> None:
+    """Create these things, by path, inside a scratch folder."""
     for path, content in contents.items():
         os.makedirs(os.path.dirname(path), exist_ok=True)
         files.place(path, content)

@@ -6,7 +6,7 @@ machine. Nothing here follows a link: a link on the way to a file is itself the 
 
 import os
 
-from reconciler.disk import is_real_folder
+from reconciler.disk.reading import is_real_folder
 from reconciler.engine import files
 
 
@@ -45,3 +45,10 @@ class SlotFolder:
             raise NotADirectoryError(0, "No longer a folder", self.path)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         os.replace(staged, path)
+
+    def set_folder_mode(self, name: str, mode: int) -> None:
+        """Create a folder if need be, and give it these permissions. `.` is the slot's own."""
+        path = os.path.normpath(self.path_of(name))
+        if os.path.realpath(path) == path and not os.path.isfile(path):
+            os.makedirs(path, exist_ok=True)
+            os.chmod(path, mode)

@@ -1,31 +1,36 @@
-"""Files that hold slots. The engine reads and edits every file through this one interface."""
+"""Files that hold slots. The engine reads and edits every such file through `Document`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from reconciler.core.changes import Vocabulary
 from reconciler.core.problems import Code, Failure
+from reconciler.core.servers import Fields
+from reconciler.core.skills import MODEL_ONLY, OFF, USER_ONLY
+from reconciler.core.slots import MEANING, KeyPath
 from reconciler.formats import frontmatter, tree
 from reconciler.formats.json_edit import Json
 from reconciler.formats.text import Text
-from reconciler.formats.tree import ITEM, Notes, Path, Raw
+from reconciler.formats.tree import ITEM, Notes, Raw
 from reconciler.formats.yaml_read import Node, Yaml
 
 if TYPE_CHECKING:
     from reconciler.formats.toml_edit import Toml
 
-Edits = Mapping[Path, Any]
-"""The new value of each slot; None removes it."""
+Edits = Mapping[KeyPath, object]
+"""The new value of each slot, by selector. None removes it."""
 
 
 class Document(ABC):
+    """A parsed file, in which selectors name values. A subclass knows one format."""
+
     blank = ""
     """What stands in for a missing or empty file."""
     secret = True
     """Whether the file can hold credentials."""
+    has_comments = True
     vocabulary = Vocabulary()
 
     def __init__(self, path: str, raw: str | None) -> None:
@@ -37,37 +42,14 @@ class Document(ABC):
     def parse(self, text: str) -> None: ...
 
     @abstractmethod
-    def find(self, selector: Path) -> Any:
+    def find(self, selector: KeyPath) -> object:
         """The slot's value in the agent's own terms, or None."""
 
     @abstractmethod
     def splice(self, edits: Edits, notes: Notes) -> str: ...
 
-    def line(self, selector: Path) -> int | None:
+    def line(self, selector: KeyPath) -> int | None:
         return None
-
-    def holds_server(self, selector: Path) -> bool:
-        return False
-
-    def meaning(self, selector: Path, value: Any) -> Any:
-        """What counts when values are compared. A server's meaning is `Server.fields()`."""
-        return value
-
-    def shown(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
-        """A server's fields for people. `state` says where it is on; empty means that the entry is a mere switch."""
-        return fields
-
-    def effects(self, selector: Path, value: Any) -> set[str]:
-        """What a value does, in words that hold no secret, where its label does not say."""
-        return set()
-
-    def keep(self, selector: Path) -> Any:
-        """A switch's present state, as JSON for the ledger."""
-        return self.find(selector)
-
-    def revive(self, kept: Any) -> Any:
-        """The value that puts back what `keep` returned."""
-        return kept
 
     def rewrite(self, edits: Edits, notes: Notes) -> str | None:
         """The new text, or None if a file that we created is no longer needed."""
@@ -75,40 +57,89 @@ class Document(ABC):
             notes["vacant"] = self.raw
         text = self.splice(edits, notes)
         if "vacant" in notes and text.strip() == self.blank.strip():
-            return self.vacated(notes.pop("vacant"))
+            original = notes.pop("vacant")
+            return None if original is None else self.vacated(str(original))
         return text
 
-    def vacated(self, original: str | None) -> str | None:
+    def vacated(self, original: str) -> str:
+        """The text of a file that was blank before us, once nothing of ours is left in it."""
         return original
 
+    # What values mean
 
-class YamlSwitches(Document):
-    """Puts a switch back in its earlier spelling."""
+    def server_fields(self, selector: KeyPath, value: object, version: int = MEANING) -> Fields | None:
+        """The value as a server's fields, if the slot holds a server."""
+        return None
+
+    def meaning(self, selector: KeyPath, value: object, version: int = MEANING) -> object:
+        """What counts when values are compared."""
+        fields = self.server_fields(selector, value, version)
+        return value if fields is None else fields
+
+    def shown(self, fields: Fields) -> Fields:
+        """A server's fields for people. `state` says where it is on; empty means that the entry is a mere switch."""
+        return fields
+
+    def effects(self, selector: KeyPath, value: object) -> set[str]:
+        """What a value does, in words that hold no secret, where its label does not say."""
+        return set()
+
+    # Keys that the agent saves inside an entry
+
+    def free_keys(self, selector: KeyPath, value: object) -> tuple[KeyPath, ...]:
+        """The keys in this value that are the agent's to save, unless we wrote them."""
+        return ()
+
+    def own_part(self, selector: KeyPath, value: object, own_keys: Collection[KeyPath]) -> object:
+        """The value without the agent's keys."""
+        return value
+
+    def with_agents_keys(self, selector: KeyPath, value: object, old: object, own_keys: Collection[KeyPath]) -> object:
+        """The value, with the agent's keys of the `old` one that it replaces."""
+        return value
+
+    def beyond_meaning(self, selector: KeyPath, value: object) -> bool:
+        """Whether the value holds something of someone else's that its meaning leaves out, beside such keys."""
+        return False
+
+    # Switches
+
+    def remember(self, selector: KeyPath) -> object:
+        """A switch's present state, as JSON for the ledger."""
+        return self.find(selector)
+
+    def recall(self, remembered: object) -> object:
+        """The value that puts back what `remember` returned."""
+        return remembered
+
+
+class YamlDocument(Document):
+    """A YAML file. It puts a switch back in its earlier spelling."""
 
     lines_above = 0
 
     def source_of(self, document: Yaml, node: Node | None, key: str) -> str | None:
-        """Refuses now what could not be put back later."""
-        if not node or not (member := node.child(key)):
+        """The text of a key's value. Refuses now what could not be put back later."""
+        member = node.child(key) if node else None
+        if not member:
             return None
         source = document.source(member.value)
         with suppress(Failure):
-            if member.value.members is None and self.revive(source).value == member.value.data:
+            if member.value.members is None and _scalar(source) == member.value.data:
                 return source
-        hint = "Write true or false there."
-        raise Failure(
-            Code.INVALID_SYNTAX,
-            f"`{key}` is an alias or is not a simple value",
-            self.path,
-            document.text.line(member.start) + self.lines_above,
-            hint,
-        )
+        line = document.text.line(member.start) + self.lines_above
+        message = f"`{key}` is an alias or is not a simple value"
+        raise Failure(Code.UNSAFE_EDIT, message, self.path, line, "Write true or false there.")
 
-    def revive(self, kept: Any) -> Any:
-        return None if kept is None else Raw(kept, Yaml(f"k: {kept}").data["k"])
+    def recall(self, remembered: object) -> object:
+        return None if remembered is None else Raw(str(remembered), _scalar(str(remembered)))
 
 
-class SkillFlags(YamlSwitches):
+def _scalar(source: str) -> object:
+    return Yaml(f"k: {source}").data["k"]
+
+
+class SkillFlags(YamlDocument):
     """The two invocation keys of a skill's own file."""
 
     secret = False
@@ -117,22 +148,31 @@ class SkillFlags(YamlSwitches):
     def parse(self, text: str) -> None:
         self._frontmatter = frontmatter.Frontmatter(text) if self.raw is not None else None
 
-    def find(self, selector: Path) -> Any:
+    def find(self, selector: KeyPath) -> object:
         return self._frontmatter.data.get(selector[0]) if self._frontmatter else None
 
-    def line(self, selector: Path) -> int | None:
+    def line(self, selector: KeyPath) -> int | None:
         return self._frontmatter.line(selector[0]) if self._frontmatter else None
 
-    def meaning(self, selector: Path, value: Any) -> Any:
+    def meaning(self, selector: KeyPath, value: object, version: int = MEANING) -> object:
         return frontmatter.boolean(value)
 
-    def keep(self, selector: Path) -> Any:
-        assert self._frontmatter
+    def remember(self, selector: KeyPath) -> object:
+        if not self._frontmatter or selector[0] == self._frontmatter.marked_key:
+            return None
         return self.source_of(self._frontmatter.yaml, self._frontmatter.yaml.root, selector[0])
 
     def splice(self, edits: Edits, notes: Notes) -> str:
-        assert self._frontmatter
-        return self._frontmatter.rewrite({selector[0]: value for selector, value in edits.items()})
+        if not self._frontmatter:
+            raise Failure(Code.NOT_FOUND, "the skill's file is gone", self.path, hint="Put it back first.")
+        values = {selector[0]: value for selector, value in edits.items()}
+        before = frontmatter.flags_of(self._frontmatter.data)
+        after = frontmatter.flags_of(self._frontmatter.data | tree.settled(values))
+        marked_key = None
+        is_put_back = any(isinstance(value, Raw) for value in values.values())
+        if after == OFF and before in (USER_ONLY, MODEL_ONLY) and not is_put_back:
+            (marked_key,) = frontmatter.keys_for(OFF, before)
+        return self._frontmatter.rewrite(values, marked_key)
 
 
 class Lines(Document):
@@ -145,7 +185,7 @@ class Lines(Document):
         self._lines = self._text.body.splitlines(keepends=True)
         self._present = {line.rstrip("\r\n") for line in self._lines}
 
-    def find(self, selector: Path) -> Any:
+    def find(self, selector: KeyPath) -> object:
         return selector[0] in self._present
 
     def splice(self, edits: Edits, notes: Notes) -> str:
@@ -154,65 +194,72 @@ class Lines(Document):
         return self._text.saved("".join(kept + added))
 
 
-class Config(Document):
-    """A JSON or TOML file whose selectors are paths (see `tree`).
+class Syntax(NamedTuple):
+    """How a settings file is written: TOML, or JSON with what its agent allows beyond that."""
 
-    A selector that names a string in a list is a switch: True while the string is there.
+    toml: bool = False
+    comments: bool = False
+    trailing_commas: bool = False
+    allows_bom: bool = True
+
+
+JSON = Syntax()
+TOML = Syntax(toml=True, comments=True)
+
+
+class Settings(Document):
+    """A JSON or TOML file, whose selectors are paths of keys (see `tree`).
+
+    In JSON, a selector that names a string in a list is a switch: True while the string is there.
     """
 
     parsed: "Json | Toml"
-    lists_of_tables = False
 
-    def _is_membership(self, selector: Path) -> bool:
-        return selector[-2:-1] == (ITEM,) and not self.lists_of_tables
+    def __init__(self, path: str, raw: str | None, syntax: Syntax = JSON) -> None:
+        self.syntax, self.has_comments = syntax, syntax.comments
+        self.blank = "" if syntax.toml else "{}\n"
+        self._containers: dict[KeyPath, Mapping[str, object]] = {}
+        super().__init__(path, raw)
 
-    @cached_property
-    def _containers(self) -> dict[Path, Mapping[Any, Any]]:
-        return {}
+    def parse(self, text: str) -> None:
+        if self.syntax.toml:
+            from reconciler.formats.toml_edit import Toml
 
-    def children(self, parent: Path) -> Mapping[Any, Any]:
+            self.parsed = Toml(text)
+            return
+        self.parsed = Json(text, comments=self.syntax.comments, trailing_commas=self.syntax.trailing_commas)
+        if not isinstance(self.parsed.data, dict):
+            raise Failure(Code.INVALID_SYNTAX, "the top level is not a map", line=1, hint="Repair the file.")
+
+    def _is_membership(self, selector: KeyPath) -> bool:
+        return selector[-2:-1] == (ITEM,) and not self.syntax.toml
+
+    def children(self, parent: KeyPath) -> Mapping[str, object]:
         """The entries of a map, or the items of a list by name."""
         if parent not in self._containers:
             try:
                 tree.dig(self.parsed.data, (*parent, ""))  # checks each step's type
             except Failure as failure:
-                problem = failure.problem
-                raise Failure(
-                    Code.INVALID_SYNTAX, problem.message, self.path, self.parsed.line(parent), problem.hint
-                ) from None
-            if parent[-1:] == (ITEM,):
-                items = tree.dig(self.parsed.data, parent[:-1]) or ()
-                self._containers[parent] = {str(tree.item_name(item)): item for item in items}
-            else:
-                self._containers[parent] = tree.dig(self.parsed.data, parent) or {}
+                raise Failure(*failure.problem._replace(path=self.path, line=self.parsed.line(parent))) from None
+            self._containers[parent] = self._container(parent)
         return self._containers[parent]
 
-    def find(self, selector: Path) -> Any:
+    def _container(self, parent: KeyPath) -> Mapping[str, object]:
+        if parent[-1:] == (ITEM,):
+            items = tree.dig(self.parsed.data, parent[:-1])
+            return {str(tree.item_name(item)): item for item in items} if isinstance(items, list) else {}
+        entries = tree.dig(self.parsed.data, parent)
+        return entries if isinstance(entries, dict) else {}
+
+    def find(self, selector: KeyPath) -> object:
         value = self.children(selector[:-1]).get(selector[-1])
         return value is not None if self._is_membership(selector) else value
 
-    def line(self, selector: Path) -> int | None:
+    def line(self, selector: KeyPath) -> int | None:
         return self.parsed.line(selector)
 
     def splice(self, edits: Edits, notes: Notes) -> str:
-        values = {s: (s[-1] if v else None) if self._is_membership(s) else v for s, v in edits.items()}
+        values = dict(edits)
+        for selector in filter(self._is_membership, edits):
+            values[selector] = selector[-1] if edits[selector] else None
         return self.parsed.rewrite(tree.edited(self.parsed.data, values, notes), notes)
-
-
-class JsonConfig(Config):
-    blank = "{}\n"
-    comments = trailing_commas = False
-
-    def parse(self, text: str) -> None:
-        self.parsed = Json(text, comments=self.comments, trailing_commas=self.trailing_commas)
-        if not isinstance(self.parsed.data, dict):
-            raise Failure(Code.INVALID_SYNTAX, "the top level is not a map", line=1, hint="Repair the file.")
-
-
-class TomlConfig(Config):
-    lists_of_tables = True
-
-    def parse(self, text: str) -> None:
-        from reconciler.formats.toml_edit import Toml
-
-        self.parsed = Toml(text)

@@ -1,17 +1,17 @@
-"""A skill's frontmatter: whether dsh loads it, and splices into it."""
+"""A skill's frontmatter: what it says, whether it is valid, and splices into it."""
 
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
-from reconciler.core.problems import Code, Failure, Problem
-from reconciler.core.skills import ON, SKILL_NAME, Flags, SkillMetadata
+from reconciler.core.problems import Code, Failure
+from reconciler.core.skills import OFF, SKILL_NAME, Flags, SkillMetadata
 from reconciler.formats import yaml_edit
 from reconciler.formats.text import decode
 from reconciler.formats.yaml_read import Yaml
 
 MODEL_KEY, USER_KEY = "disable-model-invocation", "user-invocable"
+FLAG_KEYS = (MODEL_KEY, USER_KEY)
 NO_FRONTMATTER = "it does not start with a `---` line"
 _FENCES = re.compile(r"\ufeff?---\r?\n(.*?)^---\r?$", re.S | re.M)
 _MISSPELLED = {"disableModelInvocation": MODEL_KEY, "modelInvocable": MODEL_KEY, "userInvocable": USER_KEY}
@@ -21,10 +21,18 @@ _SIMPLE = re.compile(
     rb"---\nname: (?!(?:true|false|null)\n)([a-z][a-z0-9]*(?:-[a-z0-9]+)*)\n"
     rb"description: ([A-Za-z][!-\"$-9;-~]*(?: [!-\"$-9;-~]+)+)\n---\n"
 )
+# With both flags off, nothing else tells a machine without our ledger which of them the author chose.
+_MARK = "# skillmcp set {} to switch this skill off."
+_MARK_LINE = rf"(?m)^{re.escape(_MARK).replace(re.escape('{}'), f'({MODEL_KEY}|{USER_KEY})')}\r?\n"
 
 
-def boolean(value: Any) -> bool | None:
+def boolean(value: object) -> bool | None:
+    """What a value means as a switch, if anything."""
     return bool(value) if value in (0, 1) else _BOOLEANS.get(str(value).lower())
+
+
+def _invalid(message: str, line: int, hint: str) -> Failure:
+    return Failure(Code.INVALID_SKILL, message, line=line, hint=hint)
 
 
 @contextmanager
@@ -37,88 +45,94 @@ def _below_the_fence() -> Iterator[None]:
 
 
 class Frontmatter:
+    """The text of a skill's Markdown file, with the YAML at its top parsed."""
+
     def __init__(self, text: str) -> None:
-        if not (fences := _FENCES.match(text)):
-            if re.match(r"\ufeff?---\r?\n", text):
-                raise Failure(
-                    Code.INVALID_SKILL,
-                    "its frontmatter never ends",
-                    line=1,
-                    hint="End it with a line that is exactly `---`.",
-                )
+        fences = _FENCES.match(text)
+        if not fences and re.match(r"\ufeff?---\r?\n", text):
+            raise _invalid("its frontmatter never ends", 1, "End it with a line that is exactly `---`.")
+        if not fences:
             hint = "Make `---` the whole first line, followed by name, description and another `---`."
-            raise Failure(Code.INVALID_SKILL, NO_FRONTMATTER, line=1, hint=hint)
-        self._before, self._after = text[: fences.start(1)], text[fences.end(1) :]
+            raise _invalid(NO_FRONTMATTER, 1, hint)
+        self._before, self._inside, self._after = text[: fences.start(1)], fences[1], text[fences.end(1) :]
         self.body = self._after.partition("\n")[2]
         with _below_the_fence():
-            self.yaml = Yaml(fences[1], any_tag=True)
+            self.yaml = Yaml(self._inside, any_tag=True)
         if not isinstance(self.yaml.data, dict | None):
-            raise Failure(
-                Code.INVALID_SKILL,
-                "its frontmatter is not a map",
-                line=2,
-                hint="Write `name:` and `description:` there.",
-            )
-        self.data: dict[str, Any] = self.yaml.data or {}
+            raise _invalid("its frontmatter is not a map", 2, "Write `name:` and `description:` there.")
+        self.data: dict[str, object] = self.yaml.data or {}
 
     def line(self, key: str) -> int:
         return self.yaml.line([key]) + 1
 
-    def rewrite(self, values: Mapping[str, Any]) -> str:
-        """The whole file with these keys set, or removed for None."""
-        wanted = {**self.data, **values}
-        wanted = {key: value for key, value in wanted.items() if values.get(key, True) is not None}
-        with _below_the_fence():
-            return self._before + yaml_edit.rewrite(self.yaml, wanted, {}) + self._after
+    @property
+    def marked_key(self) -> str | None:
+        """The flag that a comment says is ours, while both flags are off."""
+        mark = re.search(_MARK_LINE, self._inside) if flags_of(self.data) == OFF else None
+        return mark[1] if mark else None
 
-    def head(self) -> SkillMetadata:
-        """Raises the reason for which dsh would drop the skill."""
-        for key in ("name", "description"):
-            if not isinstance(self.data.get(key), str) or not self.data[key]:
-                raise Failure(
-                    Code.INVALID_SKILL,
-                    f"`{key}` is missing or is not text",
-                    line=self.line(key),
-                    hint=f'Write {key}: "...".',
-                )
-        if not SKILL_NAME.fullmatch(self.data["name"]):
+    def rewrite(self, values: Mapping[str, object], marked_key: str | None = None) -> str:
+        """The whole file with these keys set, or removed for None. Only a mark for `marked_key` is left in it."""
+        wanted = {key: value for key, value in {**self.data, **values}.items() if values.get(key, True) is not None}
+        with _below_the_fence():
+            inside = yaml_edit.rewrite(self.yaml, wanted, {})
+        if "# skillmcp" in inside:
+            inside = re.sub(_MARK_LINE, "", inside)
+        if marked_key:
+            inside += _MARK.format(marked_key) + self.yaml.text.newline
+        return self._before + inside + self._after
+
+    def metadata(self) -> SkillMetadata:
+        """Raises the first thing that makes it invalid."""
+        name, description = self._text("name"), self._text("description")
+        if not SKILL_NAME.fullmatch(name):
             hint = "Use lower-case letters and digits, with single hyphens between words."
-            raise Failure(Code.INVALID_SKILL, "its name is not valid", line=self.line("name"), hint=hint)
+            raise _invalid("its name is not valid", self.line("name"), hint)
         for wrong, right in _MISSPELLED.items():
             if wrong in self.data:
-                raise Failure(
-                    Code.INVALID_SKILL, f"`{wrong}` is not supported", line=self.line(wrong), hint=f"Use `{right}`."
-                )
-        for key in (MODEL_KEY, USER_KEY):
+                raise _invalid(f"`{wrong}` is not supported", self.line(wrong), f"Use `{right}`.")
+        for key in FLAG_KEYS:
             if key in self.data and boolean(self.data[key]) is None:
-                raise Failure(
-                    Code.INVALID_SKILL, f"`{key}` is not a boolean", line=self.line(key), hint="Write true or false."
-                )
-        metadata = self.data.get("metadata")
-        internal = isinstance(metadata, dict) and bool(boolean(metadata.get("internal")))
-        bom = self._before[0] != "-"
-        return SkillMetadata(self.data["name"], self.data["description"], flags_of(self.data), None, bom, internal)
+                raise _invalid(f"`{key}` is not a boolean", self.line(key), "Write true or false.")
+        more = self.data.get("metadata")
+        return SkillMetadata(
+            name,
+            description,
+            flags_of(self.data),
+            bom=self._before.startswith("\ufeff"),
+            internal=isinstance(more, dict) and bool(boolean(more.get("internal"))),
+            marked_key=self.marked_key,
+        )
+
+    def _text(self, key: str) -> str:
+        value = self.data.get(key)
+        if not isinstance(value, str) or not value:
+            raise _invalid(f"`{key}` is missing or is not text", self.line(key), f'Write {key}: "...".')
+        return value
 
 
-def flags_of(keys: Mapping[str, Any]) -> Flags:
-    return Flags(boolean(keys.get(MODEL_KEY)) is not True, boolean(keys.get(USER_KEY)) is not False)
+def flags_of(keys: Mapping[str, object]) -> Flags:
+    return Flags(model=boolean(keys.get(MODEL_KEY)) is not True, user=boolean(keys.get(USER_KEY)) is not False)
 
 
 def keys_for(flags: Flags, base: Flags) -> dict[str, bool]:
     """The keys that turn `base` into `flags`."""
-    keys = {MODEL_KEY: not flags.model} if flags.model != base.model else {}
-    return keys | ({USER_KEY: flags.user} if flags.user != base.user else {})
+    keys = {}
+    if flags.model != base.model:
+        keys[MODEL_KEY] = not flags.model
+    if flags.user != base.user:
+        keys[USER_KEY] = flags.user
+    return keys
 
 
-def read_head(data: bytes, path: str, folder_name: str) -> SkillMetadata:
-    """Never raises: a skill that dsh drops keeps its likeliest name, so that it can be reported."""
+def read_metadata(data: bytes, path: str, folder_name: str) -> SkillMetadata:
+    """Never raises: an invalid skill keeps its likeliest name, so that it can be reported."""
     try:
         text = decode(data)
         if simple := _SIMPLE.match(data):
             return SkillMetadata(simple[1].decode(), simple[2].decode())
-        return Frontmatter(text).head()
+        return Frontmatter(text).metadata()
     except Failure as failure:
-        problem: Problem = failure.problem
         start = data[:4096].decode(errors="replace")
         name = re.search(rf"""^name: *["']?({SKILL_NAME.pattern})["']?\s*$""", start, re.M)
-        return SkillMetadata(name[1] if name else folder_name, "", ON, problem._replace(path=path))
+        return SkillMetadata(name[1] if name else folder_name, problem=failure.problem._replace(path=path))

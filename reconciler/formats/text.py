@@ -6,8 +6,9 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 
-from reconciler.core.credentials import MASK, spans_in
+from reconciler.core import credentials
 from reconciler.core.problems import Code, Failure
+from reconciler.core.wording import MASK
 
 MAX_DEPTH = 100
 _SHORT_NAME = r"[\w.~/*@+-]{1,32}"
@@ -60,7 +61,7 @@ def shown_key(key: str) -> str:
 
 
 def _is_short_name(text: str) -> bool:
-    return bool(re.fullmatch(_SHORT_NAME, text)) and not spans_in(text)
+    return bool(re.fullmatch(_SHORT_NAME, text)) and not credentials.in_key(text)
 
 
 def skip(pattern: re.Pattern[str], text: str, offset: int) -> int:

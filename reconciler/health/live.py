@@ -18,6 +18,7 @@ from mcp.client import Transport
 from mcp.client.streamable_http import streamable_http_client
 
 from reconciler.core.machine import Machine
+from reconciler.disk.temporary import temporary_folder
 from reconciler.health.gateway import listed_children, named_children, profile_query
 from reconciler.health.http import client_options
 from reconciler.health.processes import started
@@ -25,7 +26,6 @@ from reconciler.health.static import AT_ONCE, command_error
 from reconciler.health.stdio import stdio_transport
 from reconciler.health.target import Target
 from reconciler.health.verdict import Verdict, connection_error, silence_error, status_error
-from reconciler.net.spool import temporary_folder
 
 MAX_PAGES = 100
 LINES_SHOWN = 20

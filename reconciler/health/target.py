@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from reconciler.core.references import resolve
-from reconciler.core.servers import Server
+from reconciler.core.servers import Http, Server, Value
 
 
 class Target(NamedTuple):
@@ -33,13 +33,15 @@ def target_of(
     name: str, server: Server, variables: Mapping[str, str], inherited: Mapping[str, str], folder: str
 ) -> Target:
     """A server as a target. References resolve against `variables`, of which it gets only the `inherited` unasked."""
-    fields = server.map(lambda _, value: resolve(str(value), variables)).fields()
-    return Target(
-        name=name,
-        command=fields.get("command"),
-        args=fields.get("args", []),
-        env={**inherited, **fields.get("env", {})},
-        cwd=os.path.join(folder, fields.get("cwd", "")),
-        url=fields.get("url"),
-        headers=fields.get("headers", {}),
-    )
+
+    def text(value: Value) -> str:
+        return resolve(str(value), variables)
+
+    way = server.transport
+    if isinstance(way, Http):
+        headers = {header: text(value) for header, value in way.headers.items()}
+        return Target(name, None, [], inherited, folder, text(way.url), headers)
+    assert way
+    env = {**inherited, **{variable: text(value) for variable, value in way.env.items()}}
+    cwd = os.path.join(folder, text(way.cwd or ""))
+    return Target(name, text(way.command), [text(argument) for argument in way.args], env, cwd, None, {})

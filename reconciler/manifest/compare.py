@@ -1,80 +1,123 @@
-"""How two manifests differ, entry by entry. It needs no machine."""
+"""How two manifests differ, rule by rule. It needs no machine."""
 
 import posixpath
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Container, Iterator, Mapping
+from typing import NamedTuple
 
-from reconciler.core.changes import Change, Label, compared
+from reconciler.core.changes import Action, Change, action_between, compared
 from reconciler.core.digests import digest, sha256
-from reconciler.core.layers import GLOBAL
-from reconciler.core.skills import SKILL_FILE
-from reconciler.manifest.layers import Manifest, Rule, is_glob
-from reconciler.manifest.lock import Pins, pin_changes
+from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, Label
+from reconciler.core.skills import SKILL_FILE, on_or_off
+from reconciler.manifest.lockfile import Pins, pin_changes
+from reconciler.manifest.model import Manifest, Rule
 
-_WORDS = {True: "on", False: "off"}
-
-
-def _fields(rule: Rule, agents: tuple[str, ...]) -> dict[str, Any]:
-    fields = rule.server._replace(enabled=bool(rule.on)).fields() if rule.server else {}
-    switches = {"state": None if rule.server else rule.on, "model": rule.model, "user": rule.user}
-    fields |= {key: _WORDS[value] for key, value in switches.items() if value is not None}
-    fields["when"] = {key: list(values) for key, values in rule.when._asdict().items() if values} if rule.when else {}
-    fields["agents"] = sorted(agent for agent in agents if rule.agents is None or agent in rule.agents)
-    return {key: value for key, value in fields.items() if value != {}}
+_Described = dict[Label, dict[str, object]]
 
 
-def _entries(manifest: Manifest) -> dict[Any, dict[str, Any]]:
-    entries: dict[Any, dict[str, Any]] = {}
-    for name, source in manifest.sources.items():
-        entries[Label("", GLOBAL, "source", name)] = {"from": source.address} | (
-            {"optional": "on"} if source.optional else {}
-        )
-    for layer in manifest.layers:
-        for kind, rules in (("skill", layer.skills), ("mcp", layer.mcp)):
-            entries |= {Label("", layer.name, kind, rule.key): _fields(rule, manifest.agents) for rule in rules.all}
-    return entries
+class Version(NamedTuple):
+    """One side of a comparison."""
 
-
-def _glob_order(manifest: Manifest, among: dict[Any, Any]) -> dict[Label, list[str]]:
-    """For each glob, the earlier globs that it beats."""
-    order: dict[Label, list[str]] = {}
-    for layer in manifest.layers:
-        for kind, rules in (("skill", layer.skills), ("mcp", layer.mcp)):
-            globs = [rule.key for rule in rules.all if is_glob(rule.name) and ("", layer.name, kind, rule.key) in among]
-            order |= {Label("", layer.name, kind, key): globs[:index] for index, key in enumerate(globs)}
-    return order
+    manifest: Manifest
+    pins: Pins = {}
+    folders: Mapping[str, Mapping[str, str]] = {}
+    """For each folder source beside the manifest, a digest of each of its skills."""
 
 
 def skill_digests(files: Mapping[str, bytes], top: str) -> dict[str, str]:
     """A digest of each skill among a folder's files, by the skill's own folder. `top` names the folder itself."""
-    digests: dict[str, list[tuple[str, str]]] = {}
+    contents: dict[str, list[tuple[str, str]]] = {}
     for name in sorted(files):
-        steps = name.split("/")
-        holders = ("/".join(steps[:depth]) for depth in range(len(steps)))
-        flat = name if len(steps) == 1 and name.endswith(".md") else None
-        skill = next((folder or top for folder in holders if posixpath.join(folder, SKILL_FILE) in files), flat)
-        if skill:  # a checkout may have changed the line ends
-            digests.setdefault(skill, []).append((name, sha256(files[name].replace(b"\r\n", b"\n"))))
-    return {skill: digest(contents) for skill, contents in digests.items()}
+        if skill := _skill_holding(name, files, top):
+            content = sha256(files[name].replace(b"\r\n", b"\n"))  # a checkout may have changed the line ends
+            contents.setdefault(skill, []).append((name, content))
+    return {skill: digest(content) for skill, content in contents.items()}
 
 
-def compare(old: Manifest, old_pins: Pins, new: Manifest, new_pins: Pins) -> list[Change]:
-    before, after = _entries(old), _entries(new)
-    was, now = _glob_order(old, after), _glob_order(new, before)
-    for label in (label for label in was if was[label] != now[label]):
-        before[label]["overrides"], after[label]["overrides"] = was[label], now[label]
-    changes: dict[Any, Change] = {}
-    for action, key in compared(before, after):
-        sides = before.get(key), after.get(key)
-        # Adding an agent to the manifest sends it every entry, which a reviewer should see. Otherwise they are noise.
-        usual = [side.get("agents") == sorted(m.agents) for side, m in zip(sides, (old, new), strict=True) if side]
-        if all(usual) and (action != "update" or sorted(old.agents) == sorted(new.agents)):
-            for side in filter(None, sides):
-                del side["agents"]
-        changes[key] = Change(action, Label(*key), new.path, "", *sides)
-    for pin in pin_changes(old_pins, new_pins, new.path):
-        was_pinned = {**before.get(pin.label, {}), **(pin.before or {})}
-        now_pinned = {**after.get(pin.label, {}), **(pin.after or {})}
-        action = changes[pin.label].action if pin.label in changes else "update" if pin.label in after else pin.action
-        changes[pin.label] = pin._replace(action=action, before=was_pinned or None, after=now_pinned or None)
+def _skill_holding(name: str, files: Container[str], top: str) -> str | None:
+    steps = name.split("/")
+    for depth in range(len(steps)):
+        folder = "/".join(steps[:depth])
+        if posixpath.join(folder, SKILL_FILE) in files:
+            return folder or top
+    return name if len(steps) == 1 and name.endswith(".md") else None
+
+
+def compare_versions(old: Version, new: Version) -> list[Change]:
+    before, after = _described(old.manifest), _described(new.manifest)
+    _add_glob_order(old.manifest, before, new.manifest, after)
+    changes: dict[Label, Change] = {}
+    for label in before | after:
+        was, now = before.get(label), after.get(label)
+        if was != now:
+            _drop_usual_agents(was, old.manifest, now, new.manifest)
+            changes[label] = Change(action_between(was, now), label, new.manifest.path, before=was, after=now)
+    for content in _content_changes(old, new):
+        label = content.label
+        action = Action.UPDATE if label in after else content.action
+        changes[label] = content._replace(
+            action=changes[label].action if label in changes else action,
+            before={**before.get(label, {}), **(content.before or {})} or None,
+            after={**after.get(label, {}), **(content.after or {})} or None,
+        )
     return [change._replace(declared=True) for change in changes.values()]
+
+
+def _content_changes(old: Version, new: Version) -> Iterator[Change]:
+    """The sources whose skills differ, by their pins or by their files."""
+    yield from pin_changes(old.pins, new.pins, new.manifest.path)
+    for action, name in compared(old.folders, new.folders):
+        skills = compared(old.folders.get(name, {}), new.folders.get(name, {}))
+        yield Change(action, Label("", GLOBAL, Kind.SOURCE, name), new.manifest.path, items=skills)
+
+
+def _described(manifest: Manifest) -> _Described:
+    described: _Described = {}
+    for name, source in manifest.sources.items():
+        fields = described[Label("", GLOBAL, Kind.SOURCE, name)] = {"from": source.address}
+        if source.optional:
+            fields["optional"] = "on"
+    for kind in LAYERED_KINDS:
+        for rule in manifest.rules(kind):
+            described[Label("", rule.layer, kind, rule.key)] = _fields_of(rule, manifest.agents)
+    return described
+
+
+def _fields_of(rule: Rule, agents: tuple[str, ...]) -> dict[str, object]:
+    fields = rule.server._replace(enabled=bool(rule.on)).fields() if rule.server else {}
+    switches = {"state": None if rule.server else rule.on, "model": rule.model, "user": rule.user}
+    fields |= {key: str(on_or_off(value)) for key, value in switches.items() if value is not None}
+    if rule.when and any(rule.when):
+        fields["when"] = {key: list(values) for key, values in rule.when._asdict().items() if values}
+    fields["agents"] = sorted(agent for agent in agents if rule.agents is None or agent in rule.agents)
+    return fields
+
+
+def _add_glob_order(old: Manifest, before: _Described, new: Manifest, after: _Described) -> None:
+    """A later glob beats an earlier one, so a change of order is a change."""
+    was, now = _beaten_globs(old, among=after), _beaten_globs(new, among=before)
+    for label in was:
+        if was[label] != now[label]:
+            before[label]["overrides"], after[label]["overrides"] = was[label], now[label]
+
+
+def _beaten_globs(manifest: Manifest, among: Container[Label]) -> dict[Label, list[str]]:
+    beaten: dict[Label, list[str]] = {}
+    for layer in manifest.layers:
+        for kind in LAYERED_KINDS:
+            labels = [Label("", layer.id, kind, rule.key) for rule in reversed(layer.rules(kind).globs)]
+            globs = [label for label in labels if label in among]
+            for index, label in enumerate(globs):
+                beaten[label] = [earlier.name for earlier in globs[:index]]
+    return beaten
+
+
+def _drop_usual_agents(
+    was: dict[str, object] | None, old: Manifest, now: dict[str, object] | None, new: Manifest
+) -> None:
+    """Adding an agent to the manifest sends it every rule, which a reviewer should see. Otherwise they are noise."""
+    if was and now and sorted(old.agents) != sorted(new.agents):
+        return
+    sides = [(fields, manifest) for fields, manifest in ((was, old), (now, new)) if fields]
+    if all(fields.get("agents") == sorted(manifest.agents) for fields, manifest in sides):
+        for fields, _ in sides:
+            del fields["agents"]

@@ -5,14 +5,11 @@ the validators that `make schemas` compiles from it into `compiled.json` (see `v
 """
 
 import json
-import sys
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import ConfigDict, Field, TypeAdapter, WithJsonSchema, with_config
 from typing_extensions import TypedDict
-
-from reconciler.core.machine import modules_in
 
 strict = with_config(ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True))
 
@@ -26,7 +23,8 @@ Switch = Annotated[
     Field(pattern="^(?i:on|off|true|false|yes|no)$"),
     WithJsonSchema({"enum": ["on", "off", "yes", "no", True, False]}),
 ]
-AgentName = Annotated[str, WithJsonSchema({"enum": list(modules_in("agents"))})]
+_AGENT_NAMES: list[Any] = []  # `generated` fills it in
+AgentName = Annotated[str, WithJsonSchema({"enum": _AGENT_NAMES})]
 Agents = AgentName | list[AgentName]
 
 
@@ -44,6 +42,8 @@ class When(TypedDict, total=False):
 
 @strict
 class SkillOptions(TypedDict, total=False):
+    """How a skill is switched, and for whom."""
+
     model: Switch
     """Whether the model may invoke the skill by itself."""
     user: Switch
@@ -101,12 +101,16 @@ SourceOptions = strict(
 
 @strict
 class Profile(TypedDict, total=False):
+    """The servers of one dsh profile."""
+
     mcp: dict[str, Switch | ServerDefinition] | None
     """Servers by name: a definition, or on or off for a name or glob."""
 
 
 @strict
 class Layer(Profile, total=False):
+    """The skills and servers of one project or session."""
+
     skills: dict[str, Switch | SkillOptions] | None
     """SOURCE/NAME installs from a source. A bare NAME switches a skill that is there. Both take globs."""
 
@@ -131,6 +135,8 @@ class Manifest(Layer, total=False):
 
 @strict
 class LockedSkill(TypedDict):
+    """One skill of a pinned commit."""
+
     path: str
     """Its folder in the repository."""
     hash: str
@@ -139,6 +145,8 @@ class LockedSkill(TypedDict):
 
 @strict
 class Pin(TypedDict):
+    """The commit that one source stands at."""
+
     address: str
     ref: str | None
     """The branch, tag or commit that was asked for; null for the default branch."""
@@ -188,8 +196,9 @@ def live_adapters() -> dict[str, TypeAdapter[Any]]:
     return {"manifest": TypeAdapter(Manifest), "lock": TypeAdapter(Lock), "plan": TypeAdapter(SavedPlan)}
 
 
-def generated() -> dict[str, str]:
+def generated(agent_names: Sequence[str]) -> dict[str, str]:
     """The text of each file that comes from this module, by its path in the repository."""
+    _AGENT_NAMES[:] = sorted(agent_names)
     adapters = live_adapters()
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     files = {f"schemas/{name}.schema.json": dialect | a.json_schema() for name, a in adapters.items()}
@@ -198,8 +207,3 @@ def generated() -> dict[str, str]:
         **{path: json.dumps(schema, indent=2) + "\n" for path, schema in files.items()},
         "reconciler/manifest/compiled.json": json.dumps(compiled, sort_keys=True) + "\n",
     }
-
-
-if __name__ == "__main__":
-    for relative, text in generated().items():
-        Path(sys.argv[1], relative).write_text(text, encoding="utf-8")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reconciler.core.problems import did_you_mean
 from reconciler.core.servers import Js
-from reconciler.disk import read
+from reconciler.disk.reading import read
 from reconciler.formats.brackets import Address
 from reconciler.formats.text import shown_key
 from reconciler.manifest import mapped

@@ -1,1 +1,1 @@
-"""Text, Markdown and JSON views. Every value passes through `masking` on its way out."""
+"""Text, Markdown and JSON views of what operations return. Every value is masked on its way out."""

@@ -1,13 +1,17 @@
 """A plan as JSON."""
 
-from typing import Any
-
 from reconciler.core.changes import Change, Report, differing
+from reconciler.core.layers import Label
 from reconciler.core.masking import mask_sides
-from reconciler.render.text import order
+from reconciler.render.changes import reading_order
+from reconciler.render.problems import worded
 
 
-def change_data(change: Change) -> dict[str, Any]:
+def label_data(label: Label) -> dict[str, object]:
+    return {"agent": label.agent or None, "layer": str(label.layer), "kind": label.kind, "name": label.name}
+
+
+def change_data(change: Change, command: str = "apply") -> dict[str, object]:
     before, after = mask_sides(change)
     optional = {
         "detail": change.detail,
@@ -15,18 +19,18 @@ def change_data(change: Change) -> dict[str, Any]:
         "after": after,
         "fields": change.before and change.after and differing(change.before, change.after),
         "items": [{"action": action, "name": name} for action, name in change.items],
-        "reason": change.problem and str(change.problem),
+        "reason": change.problem and worded(change.problem, command),
+        "code": change.problem and change.problem.code,
     }
-    label = change.label._asdict() | {"agent": change.label.agent or None}
-    return {"action": change.action, **label, "path": change.path} | {
-        key: value for key, value in optional.items() if value
-    }
+    data = {"action": change.action, **label_data(change.label), "path": change.path}
+    return data | {key: value for key, value in optional.items() if value}
 
 
-def report_data(report: Report) -> dict[str, Any]:
-    return {
+def report_data(report: Report, command: str = "apply") -> dict[str, object]:
+    data: dict[str, object] = {
         "version": 1,
-        "warnings": list(map(str, report.warnings)),
-        "notes": list(map(str, report.notes)),
-        "changes": [change_data(change) for change in sorted(report.changes, key=order)],
+        "warnings": [worded(problem, command) for problem in report.warnings],
+        "notes": [worded(problem, command) for problem in report.notes],
+        "changes": [change_data(change, command) for change in sorted(report.changes, key=reading_order)],
     }
+    return data | {"code": report.conflicts[0].code} if report.conflicts else data

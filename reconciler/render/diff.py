@@ -13,10 +13,10 @@ from collections.abc import Iterable, Iterator
 
 from reconciler.core import credentials
 from reconciler.core.changes import Change, Edit
-from reconciler.core.credentials import MASK
 from reconciler.core.masking import mask_sides, mask_text, printable
+from reconciler.core.wording import MASK
+from reconciler.render.colours import Colour, Paint, plain
 from reconciler.render.settings import mask_findings, mask_lines, mask_yaml
-from reconciler.render.text import paint
 
 _WORD = r"\w+"
 _KEY_OR_CHUNK = (
@@ -32,7 +32,7 @@ def _public_words(changes: Iterable[Change]) -> set[str]:
     for change in changes:
         sides = mask_sides(change)
         timeouts = [round(side["timeout"] * 1000) for side in sides if side and "timeout" in side]
-        said = [change.label, change.path, change.detail, sides, timeouts]
+        said = [change.label.words, change.path, change.detail, sides, timeouts]
         words.update(re.findall(_WORD, json.dumps(said, ensure_ascii=False)))
     return words
 
@@ -98,33 +98,35 @@ def _masked(path: str, lines: list[str]) -> list[str]:
     return mask_findings(text, credentials.in_source_text(path, text)).split("\n")
 
 
-def _edit_lines(edit: Edit, context: int, public: set[str]) -> Iterator[str]:
+def _edit_lines(edit: Edit, context: int, public: set[str], paint: Paint) -> Iterator[str]:
     sides, public = (_lines(edit.before), _lines(edit.after)), public.union(edit.vocabulary.words.split())
     old, new = sides if edit.secret else (_masked(edit.path, lines) for lines in sides)
     for entry in _hunks(*sides, 0 if edit.secret else context):
         if isinstance(entry, str):
-            yield paint(entry, 36)
+            yield paint(entry, Colour.CYAN)
             continue
         sign, index = entry
         text = (new if sign == "+" else old)[index]
         line = sign + printable(
             _mask_agents_line(text, public, edit.vocabulary.lines) if edit.secret else text, keep="\t"
         )
-        yield line if sign == " " else paint(line, 32 if sign == "+" else 31)
+        yield line if sign == " " else paint(line, Colour.GREEN if sign == "+" else Colour.RED)
 
 
-def diff_lines(edits: Iterable[Edit], changes: Iterable[Change] = (), context: int = 2) -> Iterator[str]:
+def diff_lines(
+    edits: Iterable[Edit], changes: Iterable[Change] = (), context: int = 2, paint: Paint = plain
+) -> Iterator[str]:
     """The edits as masked lines. A file that exists to hold credentials is named, and never shown."""
     public = _public_words(changes)
     for edit in edits:
-        yield paint(f"--- {printable(edit.path) if edit.before is not None else '/dev/null'}", 1)
-        yield paint(f"+++ {printable(edit.path) if edit.after is not None else '/dev/null'}", 1)
-        if os.path.isabs(edit.path) and credentials.is_secret_file(edit.path):
+        yield paint(f"--- {printable(edit.path) if edit.before is not None else '/dev/null'}", Colour.BOLD)
+        yield paint(f"+++ {printable(edit.path) if edit.after is not None else '/dev/null'}", Colour.BOLD)
+        if edit.private or (os.path.isabs(edit.path) and credentials.is_secret_file(edit.path)):
             yield "(private)"
         elif _is_binary(edit.before) or _is_binary(edit.after):
             yield "(binary)"
         else:
-            yield from _edit_lines(edit, context, public)
+            yield from _edit_lines(edit, context, public, paint)
 
 
 def _is_binary(data: bytes | None) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 import yaml
 
 from reconciler.core import credentials
-from reconciler.core.credentials import MASK, Finding
+from reconciler.core.credentials.pieces import Finding
 from reconciler.core.servers import TEXT_FIELDS, Js, texts_in
+from reconciler.core.wording import MASK
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _DEEPEST = 40

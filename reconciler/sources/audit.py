@@ -1,62 +1,63 @@
 """Whether a manifest's sources agree with its lock and its own folder, on any machine."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from reconciler.core.layers import Kind, is_glob
 from reconciler.core.machine import Machine
-from reconciler.core.problems import Code, Failure, Problem, raise_all
-from reconciler.disk import Disk
-from reconciler.manifest.layers import Manifest, Source, is_glob
-from reconciler.manifest.lock import Pin, Pins, lock_path
-from reconciler.sources.gather import Network, gather, kind_of
+from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
+from reconciler.core.skills import Skill
+from reconciler.disk.view import Disk
+from reconciler.manifest.lockfile import Pin, Pins, lockfile_path
+from reconciler.manifest.model import Manifest, Source
+from reconciler.sources.available import Sources
+from reconciler.sources.opening import Network, Uncached
+from reconciler.sources.registry import kind_of
 
-_HINT = "Run `skillmcp apply`, and commit the lock."
+_COMMIT_THE_LOCK = "Bring the lock up to date, and commit it."
 
 
 def audit(manifest: Manifest, pins: Pins, machine: Machine) -> list[Problem]:
     """Raises the errors, and returns the warnings."""
-    errors, warnings, beside, unused = [], [], {}, dict(pins)
+    errors: list[Problem] = []
+    travelling: dict[str, Source] = {}
+    unused = dict(pins)
     for name, source in manifest.sources.items():
         try:
             kind = kind_of(source.address)
         except Failure as failure:
             errors.append(failure.problem._replace(path=manifest.path, line=source.line))
             continue
-        if hasattr(kind, "fits"):
+        if kind.fits:
             pin = unused.pop(name, None)
             errors += _pin_problems(manifest, source, pin if pin and kind.fits(source.address, pin) else None)
-        elif hasattr(kind, "travels") and kind.travels(source.address, manifest, machine):
-            beside[name] = source
+        elif kind.travels(source.address, manifest, machine):
+            travelling[name] = source
     for name in sorted(unused):
         message = f"the lock pins {name}, which is not a git source of the manifest"
-        errors.append(Problem(Code.NOT_FOUND, message, lock_path(manifest.path), None, _HINT))
+        errors.append(_outdated(message, lockfile_path(manifest.path)))
+    chosen: Sequence[Skill] = ()
     try:
-        for skill in gather(manifest._replace(sources=beside), {}, machine, Disk(), (), Network(allowed=False)).chosen:
-            if problem := skill.metadata.problem:
-                warnings.append(
-                    problem._replace(message=f"dsh drops the skill {skill.metadata.name}: {problem.message}")
-                )
+        sources = Sources(machine, Disk(), network=Network(Uncached.FAIL))
+        chosen = sources.open(manifest._replace(sources=travelling)).chosen
     except Failure as failure:
         errors += failure.problems
     raise_all(errors)
-    return warnings
+    invalid = [(skill.name, skill.metadata.problem) for skill in chosen]
+    return [problem.prefixed(f"an agent would drop the skill {name}") for name, problem in invalid if problem]
+
+
+def _outdated(message: str, path: str, line: int | None = None) -> Problem:
+    return Problem(Code.OUTDATED_LOCK, message, path, line, _COMMIT_THE_LOCK, (Fix.APPLY.of(),))
 
 
 def _pin_problems(manifest: Manifest, source: Source, pin: Pin | None) -> Iterator[Problem]:
-    name, lock = source.name, lock_path(manifest.path)
+    name, lockfile = source.name, lockfile_path(manifest.path)
     if not pin:
-        yield Problem(
-            Code.NOT_FOUND,
-            f"source {name} is not pinned in {os.path.basename(lock)}",
-            manifest.path,
-            source.line,
-            _HINT,
-        )
+        yield _outdated(f"source {name} is not pinned in {os.path.basename(lockfile)}", manifest.path, source.line)
         return
-    rules = (rule for layer in manifest.layers for rule in layer.skills.all if rule.source == name)
+    rules = [rule for rule in manifest.rules(Kind.SKILL) if rule.source == name]
     missing = {rule.name for rule in rules if rule.on is not False and not is_glob(rule.name)} - pin["skills"].keys()
     surplus = {skill for skill in pin["skills"] if not manifest.chooses(name, skill)}
     if missing or surplus:
-        yield Problem(
-            Code.NOT_FOUND, f"the lock and the manifest disagree on {name}/{min(missing | surplus)}", lock, None, _HINT
-        )
+        yield _outdated(f"the lock and the manifest disagree on {name}/{min(missing | surplus)}", lockfile)

@@ -10,7 +10,7 @@ import tempfile
 from contextlib import contextmanager
 from itertools import count
 
-from reconciler.engine import apply, locks
+from reconciler.engine import folder_writer, mutexes
 from support.home import Home, Result
 
 _CALLS = ("mkdir", "rmdir", "unlink", "rename", "replace", "link", "symlink", "chmod", "fsync")
@@ -69,8 +69,8 @@ def run_with_fault(home, arguments, fault, number):
 
 
 def without_waits(monkeypatch):
-    monkeypatch.setattr(apply, "WATCHER_PAUSE", 0)
-    monkeypatch.setattr(locks, "STALE_AFTER", 0.01)
+    monkeypatch.setattr(folder_writer, "WATCHER_PAUSE", 0)
+    monkeypatch.setattr(mutexes, "STALE_AFTER", 0.01)
 
 
 @contextmanager

@@ -11,10 +11,10 @@ use, since a plan with nothing to show needs none of them.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-MASK = "***"
 ADDRESS_HINT = "Remove them, and set GITHUB_TOKEN or GITLAB_TOKEN, add the host to ~/.netrc, or use an ssh address."
 
 _MODULES = {
+    "in_address": "addresses",
     "find": "definitions",
     "in_data": "definitions",
     "in_extra": "definitions",
@@ -34,6 +34,7 @@ _MODULES = {
 }
 
 if TYPE_CHECKING:
+    from reconciler.core.credentials.addresses import in_address as in_address
     from reconciler.core.credentials.definitions import find as find
     from reconciler.core.credentials.definitions import in_data as in_data
     from reconciler.core.credentials.definitions import in_extra as in_extra
@@ -57,12 +58,3 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
         return globals()[name]
-
-
-def in_address(address: str) -> bool:
-    """Whether a source's address holds a credential: as its user, its password, or in its query."""
-    if "@" not in address and "?" not in address:
-        return False
-    from reconciler.core.credentials.addresses import holds_credential
-
-    return holds_credential(address)

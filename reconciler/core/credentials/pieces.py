@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from reconciler.core.credentials import MASK
 from reconciler.core.credentials.names import Role, role_of
+from reconciler.core.wording import MASK
 
 HOLE = "\0"
 """What stands in for a reference while a text is read."""

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from reconciler.manifest.layers import slug
+from reconciler.core.skills import slug
 
 GITHUB = "https://github.com"
 _ALIASES = {"gitlab:": "https://gitlab.com/", "gitlab.com/": "https://gitlab.com/", "github.com/": GITHUB + "/"}

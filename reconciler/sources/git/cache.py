@@ -9,11 +9,11 @@ import os
 import re
 from collections.abc import Iterable
 
-from reconciler.cache import store
-from reconciler.core.digests import file_digest, sha256
+from reconciler.core.digests import Digest, file_digest, sha256
 from reconciler.core.machine import Machine
 from reconciler.core.skills import File
-from reconciler.disk import read
+from reconciler.disk.cache import store
+from reconciler.disk.reading import read
 
 Listing = dict[str, tuple[int, str]]
 """The mode and object id of each file of a commit, by path."""
@@ -48,7 +48,7 @@ class Blobs:
 
     def __init__(self, machine: Machine) -> None:
         self._folder = os.path.join(machine.cache, "git", "blobs")
-        self._checked: dict[str, tuple[str, int]] = {}
+        self._checked: dict[str, tuple[Digest, int]] = {}
         """The digest and size of each blob that was found sound."""
 
     def missing(self, shas: Iterable[str]) -> list[str]:
@@ -70,7 +70,7 @@ class Blobs:
 
     def file(self, sha: str, *, executable: bool) -> File:
         digest, _ = self._checked[sha]
-        return File(digest + "x" if executable else digest, self._path(sha))
+        return File(Digest(digest + "x") if executable else digest, self._path(sha))
 
     def size(self, sha: str) -> int:
         _, size = self._checked[sha]

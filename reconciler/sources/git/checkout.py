@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from functools import partial
 
-from reconciler.core.problems import Code, Failure
+from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.skills import SKILL_FILE, File, Skill, SkillMetadata
-from reconciler.disk import MAX_SKILL_FILES, check_skill_size
-from reconciler.formats.frontmatter import read_head
-from reconciler.manifest.lock import Pin, Pins, content_hash
-from reconciler.sources import Offer, Request
+from reconciler.disk.skill_files import MAX_SKILL_FILES, check_skill_size
+from reconciler.formats.frontmatter import read_metadata
+from reconciler.manifest.lockfile import Pin, Pins, content_hash
 from reconciler.sources.finder import by_name, is_sample, skill_folders
 from reconciler.sources.git.address import Address, parse_address
 from reconciler.sources.git.commit import Commit
 from reconciler.sources.git.limits import check_totals
 from reconciler.sources.git.paths import UnsafePath, follow_links, safe_subfolders, skill_paths
+from reconciler.sources.kind import Offer, SourceRequest
 
 
 def matching_pin(address: Address, pins: Pins) -> tuple[Address, Pin | None]:
@@ -27,7 +27,7 @@ def matching_pin(address: Address, pins: Pins) -> tuple[Address, Pin | None]:
     return address, None
 
 
-def pinned_offer(request: Request) -> Offer:
+def pinned_offer(request: SourceRequest) -> Offer:
     """The skills of the pinned commit, or of the newest if the source has no pin yet."""
     parsed = parse_address(request.source.address)
     assert parsed
@@ -49,14 +49,14 @@ def _check_against_lock(source: str, commit: Commit, found: Pin, locked: Pin) ->
         differs = now is not None and now["path"] == was["path"] and now["hash"] != was["hash"]
         is_gone = posixpath.normpath(f"{was['path']}/{SKILL_FILE}") not in commit.listing
         if differs or is_gone:
-            hint = f"If the lock was not tampered with, review `skillmcp update {source} --diff`."
-            raise Failure(Code.INVALID_LOCK, f"the content of {name} does not match the lock", hint=hint)
+            message = f"the content of {name} does not match the lock"
+            raise Failure(Code.INVALID_LOCK, message, remedies=[Fix.REVIEW_UPDATE.of(source)])
 
 
 class _Checkout:
     """The skills of one commit. A skill is known by its folder, as a path from the top of the repository."""
 
-    def __init__(self, request: Request, commit: Commit) -> None:
+    def __init__(self, request: SourceRequest, commit: Commit) -> None:
         self._request = request
         self._commit = commit
         self._files_by_folder: dict[str, dict[str, File]] = {}
@@ -134,7 +134,7 @@ class _Checkout:
         try:
             target = follow_links(commit, folder, path)
             text = commit.read(target) if target in commit.listing else b""
-            metadata = read_head(text, where, self._folder_name(folder))
+            metadata = read_metadata(text, where, self._folder_name(folder))
         except UnsafePath as unsafe:
             metadata = SkillMetadata(self._folder_name(folder), problem=unsafe.problem)
         check_totals(size=commit.bytes_used)

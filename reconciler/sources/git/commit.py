@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from reconciler.core.skills import File
-from reconciler.disk import content_of
-from reconciler.sources import NotCached, Request
+from reconciler.disk.skill_files import content_of
 from reconciler.sources.git.address import Address
 from reconciler.sources.git.cache import Blobs, Listing, Listings
+from reconciler.sources.kind import NotCached, SourceRequest
 
 if TYPE_CHECKING:
     from reconciler.sources.git.remote import Remote
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Commit:
     """The files of a commit, by their paths from the top of the repository. It has none until `load_listing`."""
 
-    def __init__(self, request: Request, address: Address) -> None:
+    def __init__(self, request: SourceRequest, address: Address) -> None:
         self.address = address
         self.id = ""
         self.listing: Listing = {}

@@ -14,8 +14,8 @@ from dulwich.objects import ObjectID
 from dulwich.pack import OFS_DELTA, REF_DELTA, apply_delta
 
 from reconciler.core.machine import Machine
-from reconciler.disk import MAX_FILE_BYTES
-from reconciler.net.spool import temporary_folder
+from reconciler.disk.reading import MAX_FILE_BYTES
+from reconciler.disk.temporary import temporary_folder
 from reconciler.sources.git.limits import MAX_DOWNLOAD_BYTES, MAX_FILES, check_totals, too_large
 
 COMMIT, TREE, BLOB, TAG = 1, 2, 3, 4

@@ -8,7 +8,7 @@ from dulwich.errors import GitProtocolError
 from dulwich.objects import ObjectID, parse_tree
 
 from reconciler.core.machine import Machine
-from reconciler.core.problems import Code, Failure
+from reconciler.core.problems import Code, Failure, Fix
 from reconciler.sources.git.address import Address
 from reconciler.sources.git.cache import Listing
 from reconciler.sources.git.limits import MAX_PATH, check_totals, too_large
@@ -17,7 +17,7 @@ from reconciler.sources.git.refs import Refs, resolve, tips
 from reconciler.sources.git.transport import explained, open_transport
 
 _ID_LENGTH = 40
-_REWRITTEN = "Its history may have been rewritten: run `skillmcp update`."
+_REWRITTEN = "Its history may have been rewritten."
 
 
 class Remote:
@@ -51,8 +51,8 @@ class Remote:
             hint = "Write more of the id."
             raise Failure(Code.AMBIGUOUS_NAME, f"{self.url} has more than one commit {sha}", hint=hint)
         if not commits:
-            hint = _REWRITTEN if pinned else "Check the commit."
-            raise Failure(Code.NOT_FOUND, f"{self.url} has no commit {sha}", hint=hint)
+            hint, remedies = (_REWRITTEN, [Fix.UPDATE_ALL.of()]) if pinned else ("Check the commit.", [])
+            raise Failure(Code.NOT_FOUND, f"{self.url} has no commit {sha}", hint=hint, remedies=remedies)
         return address, commits.pop()
 
     def _fetch_tip(self, address: Address, pinned: str | None, cached: Container[str]) -> tuple[Address, str]:
@@ -138,7 +138,8 @@ class Remote:
             if missing():
                 self._transport.fetch(tips, depth=None, blobs=True)
             if missing():
-                raise Failure(Code.NOT_FOUND, f"{self.url} lacks files of commit {commit}", hint=_REWRITTEN)
+                message = f"{self.url} lacks files of commit {commit}"
+                raise Failure(Code.NOT_FOUND, message, hint=_REWRITTEN, remedies=[Fix.UPDATE_ALL.of()])
             for sha in shas:
                 _, content = self._objects.get_raw(_object_id(sha))
                 yield sha, content

@@ -2,25 +2,19 @@
 
 import os
 
-from reconciler.core.machine import Machine
-from reconciler.manifest.layers import Manifest
-from reconciler.manifest.load import BUILTIN
-from reconciler.sources import Offer, Request
+from reconciler.manifest.model import BUILTIN
 from reconciler.sources.finder import folder_offer
+from reconciler.sources.kind import Offer, SourceKind, SourceRequest
 
 
-def accepts(address: str) -> bool:
-    return address == BUILTIN
-
-
-def offer(request: Request) -> Offer:
+def _offer(request: SourceRequest) -> Offer:
     sources = os.path.dirname(os.path.dirname(__file__))
     return folder_offer(request, request.disk.real(os.path.join(sources, "builtin_skills")), copied=True)
 
 
-def declared(typed: str, manifest: Manifest, machine: Machine) -> tuple[str, str]:
-    return BUILTIN, BUILTIN
-
-
-def travels(address: str, manifest: Manifest, machine: Machine) -> bool:
-    return True
+KIND = SourceKind(
+    accepts=lambda address: address == BUILTIN,
+    offer=_offer,
+    declared=lambda _typed, _manifest, _machine: (BUILTIN, BUILTIN),
+    travels=lambda _address, _manifest, _machine: True,
+)

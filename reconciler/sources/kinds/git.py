@@ -1,12 +1,12 @@
-"""A git repository, pinned in the lock. Its skills are copied."""
+"""A git repository, pinned in the lock. Its skills are copied. What git needs is imported only for a git source."""
 
 from reconciler.core.machine import Machine
-from reconciler.manifest.layers import Manifest
-from reconciler.manifest.lock import Pin
-from reconciler.sources import Offer, Request
+from reconciler.manifest.lockfile import Pin
+from reconciler.manifest.model import Manifest
+from reconciler.sources.kind import Offer, SourceKind, SourceRequest
 
 
-def accepts(address: str) -> bool:
+def _accepts(address: str) -> bool:
     if address.startswith((".", "/", "~")):
         return False
     from reconciler.sources.git.address import parse_address
@@ -14,13 +14,13 @@ def accepts(address: str) -> bool:
     return parse_address(address) is not None
 
 
-def offer(request: Request) -> Offer:
+def _offer(request: SourceRequest) -> Offer:
     from reconciler.sources.git.checkout import pinned_offer
 
     return pinned_offer(request)
 
 
-def declared(typed: str, manifest: Manifest, machine: Machine) -> tuple[str, str]:
+def _declared(typed: str, manifest: Manifest, machine: Machine) -> tuple[str, str]:
     from reconciler.sources.git.address import parse_address
 
     address = parse_address(typed)
@@ -30,9 +30,12 @@ def declared(typed: str, manifest: Manifest, machine: Machine) -> tuple[str, str
     return location.partition("?")[0] + mark + ref, address.name
 
 
-def fits(address: str, pin: Pin) -> bool:
+def _fits(address: str, pin: Pin) -> bool:
     from reconciler.sources.git.address import parse_address
     from reconciler.sources.git.checkout import matching_pin
 
     parsed = parse_address(address)
     return bool(parsed and matching_pin(parsed, {"": pin})[1])
+
+
+KIND = SourceKind(_accepts, _offer, _declared, fits=_fits)

@@ -4,16 +4,16 @@ import os
 import re
 
 from reconciler.core.machine import Machine
-from reconciler.manifest.layers import Manifest
-from reconciler.sources import Absent, Offer, Request
+from reconciler.manifest.model import Manifest
 from reconciler.sources.finder import folder_offer
+from reconciler.sources.kind import Absent, Offer, SourceKind, SourceRequest
 
 
-def accepts(address: str) -> bool:
+def _accepts(address: str) -> bool:
     return bool(re.fullmatch(r"npm:(?:@\w[\w.-]*/)?\w[\w.-]*", address))
 
 
-def offer(request: Request) -> Offer:
+def _offer(request: SourceRequest) -> Offer:
     package, folder = request.source.address.removeprefix("npm:"), request.base
     while not os.path.isdir(path := os.path.join(folder, "node_modules", *package.split("/"))):
         if folder == os.path.dirname(folder):
@@ -22,5 +22,8 @@ def offer(request: Request) -> Offer:
     return folder_offer(request, request.disk.real(path), copied=True)
 
 
-def declared(typed: str, manifest: Manifest, machine: Machine) -> tuple[str, str]:
+def _declared(typed: str, manifest: Manifest, machine: Machine) -> tuple[str, str]:
     return typed, typed.removeprefix("npm:").rpartition("/")[2]
+
+
+KIND = SourceKind(_accepts, _offer, _declared)

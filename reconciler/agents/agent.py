@@ -1,0 +1,65 @@
+"""An agent on this machine: its description, bound to the inputs of one plan."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from reconciler.agents.dialect import Dialect
+from reconciler.agents.other_tools import OtherTools
+from reconciler.agents.places import Places
+from reconciler.agents.server_maps import ServerMaps
+from reconciler.agents.servers import AgentServers
+from reconciler.agents.skills import AgentSkills
+from reconciler.agents.spec import AgentSpec
+from reconciler.agents.variables import AgentVariables
+from reconciler.core.paths import within
+from reconciler.core.slots import FLAGS, FOLDER, Slot
+from reconciler.formats.documents import Document
+from reconciler.observed.inputs import Inputs
+
+
+class OwnCode(NamedTuple):
+    """The classes that stand in for the usual ones, where an agent is too odd for a description."""
+
+    skills: type[AgentSkills] = AgentSkills
+    servers: type[AgentServers] = ServerMaps
+    dialect: type[Dialect] = Dialect
+    other_tools: type[OtherTools] = OtherTools
+    documents: Mapping[str, type[Document]] = {}
+    """By format, for files that are not plain settings."""
+
+
+class Agent:
+    """One agent's skills, servers and variables."""
+
+    def __init__(self, spec: AgentSpec, code: OwnCode, inputs: Inputs) -> None:
+        self.spec, self.name, self.title = spec, spec.name, spec.title
+        self._places = Places(spec.name, inputs.snapshot)
+        self.variables = AgentVariables(spec, self._places, inputs)
+        self.skills = code.skills(spec, self._places, inputs)
+        self.servers = code.servers(code.dialect(spec), self._places, self.variables, inputs)
+        self.other_tools = code.other_tools(self.skills)
+        self._roots: dict[str | None, list[str]] = {}
+        self._skill_files: dict[str | None, set[str]] = {}
+
+    def reads(self, slot: Slot, project: str | None) -> bool:
+        """Whether the slot lies where the agent now looks, globally or in this project, and not in another home."""
+        layers = {None, project}
+        if slot.format == FLAGS:
+            return any(slot.path in self._files_of_skills(layer) for layer in layers)
+        if slot.format == FOLDER:
+            is_for_skills = any(within(slot.path, root) for layer in layers for root in self._real_roots(layer))
+        else:
+            switches = self.spec.skills.switches
+            is_for_skills = any(slot.path in self._places.switch_files(switches, layer) for layer in layers)
+        return is_for_skills or self.servers.has_slot(slot, project)
+
+    def _real_roots(self, project: str | None) -> list[str]:
+        if project not in self._roots:
+            self._roots[project] = self.skills.real_roots(project)
+        return self._roots[project]
+
+    def _files_of_skills(self, project: str | None) -> set[str]:
+        if project not in self._skill_files:
+            skills = (skill for root in self._real_roots(project) for skill in self.skills.found_in(root))
+            self._skill_files[project] = {skill.file for skill in skills}
+        return self._skill_files[project]

@@ -1,0 +1,183 @@
+"""Servers to and from one agent's entries, as its `EntryFormat` describes them."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from reconciler.agents.entries import Entry, cannot, read_entry, value_reader
+from reconciler.agents.spec import AgentSpec
+from reconciler.core.problems import Code, Problem
+from reconciler.core.references import Part, Ref, parse, refs_in
+from reconciler.core.servers import TEXT_FIELDS, Fields, Http, Js, Server, Stdio, Value, map_texts
+from reconciler.core.slots import MEANING, KeyPath
+
+_USUAL_KEYS = frozenset((*TEXT_FIELDS, "type", "transport", "timeout", "enabled", "disabled"))
+
+
+class Dialect:
+    """Reads and writes one agent's entries. It is pure: the same server always gives the same entry."""
+
+    def __init__(self, spec: AgentSpec) -> None:
+        self.spec, self.format = spec, spec.entries
+        self.read_value = value_reader(self.format.references.pattern)
+        self._known_keys = _USUAL_KEYS.union(self.format.aliases, self.format.settings)
+        self._project_variable = spec.servers.team_paths.project if spec.servers else None
+
+    # Reading
+
+    def read(self, entry: object) -> Server:
+        if isinstance(entry, dict) and not entry.keys().isdisjoint(self.format.aliases):
+            renamed = {alias: field for alias, field in self.format.aliases.items() if field not in entry}
+            entry = {renamed.get(key, key): value for key, value in entry.items()}
+        return read_entry(entry, self.spec.name, self.read_value, self.format.timeout_key)
+
+    def meaning(self, entry: object, version: int = MEANING) -> Fields:
+        """What an entry says, as we read it in that version."""
+        if not isinstance(entry, dict):
+            return self.read(entry).fields()
+        if self.format.url_needs_type and "url" in entry and "type" not in entry:
+            entry = {**entry, "type": "missing"}
+        unread = {key: entry[key] for key, since in self.format.read_since.items() if since > version and key in entry}
+        if not unread:
+            return self.read(entry).fields()
+        rest = {key: value for key, value in entry.items() if key not in unread}
+        return self.read(rest).with_extra(self.spec.name, unread).fields()
+
+    def shown(self, fields: Fields) -> Fields:
+        """See `Document.shown`."""
+        return fields
+
+    # Keys that the agent saves
+
+    def free_keys(self, entry: object) -> tuple[KeyPath, ...]:
+        """The path of each value under a key that says nothing of how the server runs."""
+        if not isinstance(entry, dict) or self._known_keys.issuperset(entry):
+            return ()
+        return tuple(_leaves({key: value for key, value in entry.items() if key not in self._known_keys}))
+
+    def own_part(self, entry: object, own_keys: Collection[KeyPath]) -> object:
+        for path in self.free_keys(entry):
+            if path not in own_keys:
+                entry = _without(entry, path)
+        return entry
+
+    def with_agents_keys(self, entry: object, old: object, own_keys: Collection[KeyPath]) -> object:
+        """Those of another transport stay out: they were for another server, and some agents refuse them."""
+        theirs = [path for path in self.free_keys(old) if path not in own_keys]
+        if theirs and type(self.read(entry).transport) is type(self.read(old).transport):
+            for path in theirs:
+                entry = _with_default(entry, path, old)
+        return entry
+
+    # Writing
+
+    def write(self, name: str, server: Server) -> Entry:
+        """The entry without `extra`. Raises `Failure` for what the agent cannot express."""
+        assert server.transport
+        self.check(name, server)
+        entry: Entry = {}
+        if type(server.transport) in self.format.types:
+            entry["type"] = self.format.types[type(server.transport)]
+        entry |= map_texts(server.text_fields(), self.spell)
+        if server.timeout and self.format.timeout_key:
+            entry[self.format.timeout_key] = round(server.timeout * 1000)
+        return entry
+
+    def check(self, name: str, server: Server) -> None:
+        if name in self.format.reserved_names:
+            raise cannot("it reserves that name", "Rename the server")
+        if not re.fullmatch(self.format.name_pattern, name):
+            raise cannot("it refuses that name", "Rename the server")
+        if server.timeout and server.timeout < self.format.shortest_timeout:
+            raise cannot(f"it ignores a timeout under {self.format.shortest_timeout:g} s", "Raise it")
+        if any(map(_has_expression, server.extra.get(self.spec.name, {}).values())):
+            raise cannot("it cannot evaluate the !!js in `extra`", "Write a plain value there")
+        if not isinstance(server.transport, Stdio):
+            return
+        if server.transport.cwd and not self.format.has_cwd:
+            raise cannot("it has no `cwd`", "Start the server through a script that changes folder")
+        for key in server.transport.env:
+            if self.format.dropped_env and re.fullmatch(self.format.dropped_env, key):
+                raise cannot(f"it drops {key} from `env`", "Set it in a script that starts the server")
+
+    def spell(self, field: str, value: Value) -> str:
+        """One piece of text in the agent's syntax."""
+        if isinstance(value, Js):
+            raise cannot(f"it cannot evaluate the !!js in {field}", "Write ${VARIABLE} there")
+        if "$" not in value:
+            return value
+        parts = parse(value)
+        expands = self.format.references.expands
+        if expands and any(re.search(expands, text) for text in _literal_texts(parts)):
+            raise cannot(f"it would expand the literal `$` text in {field}", "Pass that text in a variable")
+        return "".join([part if isinstance(part, str) else self.spell_reference(field, part) for part in parts])
+
+    def spell_reference(self, field: str, ref: Ref) -> str:
+        references = self.format.references
+        if ref.name in references.blanked and field.startswith(Http._fields):
+            raise cannot(f"it blanks {ref.name} in {field}", "Use a variable with another name")
+        if str(ref) == self._project_variable:
+            return str(ref)
+        if references.plain is None:
+            raise cannot(f"it cannot expand a variable in {field}", "Write the value itself")
+        if ref.default is None:
+            return references.plain.format(name=ref.name)
+        if references.with_default is None:
+            raise cannot(f"it has no default for the reference in {field}", f"Write ${{{ref.name}}}")
+        return references.with_default.format(name=ref.name, default=ref.default)
+
+    @property
+    def has_timeout(self) -> bool:
+        return self.format.timeout_key is not None
+
+    def caveats(self, name: str, server: Server, variables: Mapping[str, str]) -> Iterator[Problem]:
+        """What will differ from the definition, although the agent runs the server."""
+        title, twice = self.spec.title, self.format.references.expanded_twice_in
+        if server.timeout and not self.has_timeout:
+            yield Problem(Code.UNSUPPORTED, f"{title} has no timeout, so server {name} runs without")
+        if not twice:
+            return
+        for ref in (ref for field, value in server.texts() if field.startswith(twice) for ref in refs_in(value)):
+            if re.search(r"\$[\w{]", variables.get(ref.name, "")):
+                message = f"{title} will damage the value of {ref.name} for server {name}: it holds a `$`"
+                yield Problem(Code.UNSUPPORTED, message, hint="Use a value without one.")
+
+
+def _literal_texts(parts: Sequence[Part]) -> Iterator[str]:
+    """The text around references, each with the `$` of the one that follows it, and their defaults."""
+    for part, following in zip(parts, [*parts[1:], ""], strict=True):
+        if isinstance(part, Ref):
+            yield part.default or ""
+        else:
+            yield part + "$" if isinstance(following, Ref) else part
+
+
+def _has_expression(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(map(_has_expression, value.values()))
+    return any(map(_has_expression, value)) if isinstance(value, list) else isinstance(value, Js)
+
+
+def _leaves(data: Mapping[str, object]) -> Iterator[KeyPath]:
+    for key, value in data.items():
+        if isinstance(value, dict) and value:
+            yield from ((key, *path) for path in _leaves(value))
+        else:
+            yield (key,)
+
+
+def _without(data: object, path: KeyPath) -> Entry:
+    """A copy without one value, and without the maps that held only that."""
+    assert isinstance(data, dict)
+    key, rest = path[0], path[1:]
+    inner = _without(data[key], rest) if rest else None
+    return {**data, key: inner} if inner else {name: value for name, value in data.items() if name != key}
+
+
+def _with_default(data: object, path: KeyPath, old: object) -> object:
+    """A copy with one value of `old`, unless the data has its own there."""
+    if not (path and isinstance(data, dict) and isinstance(old, dict)):
+        return data
+    key, rest = path[0], path[1:]
+    if not rest:
+        return {**data, key: data.get(key, old[key])}
+    return {**data, key: _with_default(data.get(key, {}), rest, old[key])}

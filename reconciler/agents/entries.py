@@ -1,0 +1,83 @@
+"""Reading a server's entry, in the shape that all agents share."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from reconciler.core.problems import Code, Failure
+from reconciler.core.references import Part, Ref, unparse
+from reconciler.core.servers import SHAPES, TEXT_FIELDS, Server, Value
+
+Entry = dict[str, object]
+"""A server as an agent's file holds it."""
+ValueReader = Callable[[object], Value]
+"""From a value in an agent's syntax to ours. Raises `Failure` for one that has no equal."""
+
+
+def value_reader(reference: str) -> ValueReader:
+    """For a syntax whose references match this pattern (see `References.pattern`)."""
+
+    def read_value(value: object) -> Value:
+        if not isinstance(value, str):
+            raise Failure(Code.INVALID_SERVER, "not text")
+        if "$" not in value:
+            return value
+        parts: list[Part] = []
+        position = 0
+        for match in re.finditer(reference, value):
+            name = next(filter(None, match.groups()))
+            default = match.groups()[-1] if len(match.groups()) > 1 else None
+            parts += [value[position : match.start()], Ref(name, default)]
+            position = match.end()
+        return unparse([*parts, value[position:]])
+
+    return read_value
+
+
+def read_entry(
+    entry: object, agent: str, read_value: ValueReader, timeout_key: str | None = None, type_key: str = "type"
+) -> Server:
+    """Never fails and never drops: whatever our model has no place for lands in `extra`."""
+    if not isinstance(entry, dict):
+        return Server(None, extra={agent: {"entry": entry}})
+    usual_types = ("http", "streamable-http") if "url" in entry else ("stdio",)
+    fields: dict[str, object] = {}
+    extra = {}
+    for key, value in entry.items():
+        if key in TEXT_FIELDS:
+            try:
+                fields[key] = _read_text_field(key, value, read_value)
+            except Failure:
+                extra[key] = value
+        elif key == timeout_key and type(value) in (int, float) and value > 0:
+            fields["timeout"] = tidy_seconds(value / 1000)
+        elif key != type_key or value not in usual_types:
+            extra[key] = value
+    if extra:
+        fields["extra"] = {agent: extra}
+    return Server.from_fields(fields)
+
+
+def _read_text_field(field: str, value: object, read_value: ValueReader) -> object:
+    shape = SHAPES.get(field)
+    if shape is None:
+        return read_value(value) or None
+    if isinstance(shape, tuple) and isinstance(value, list):
+        return [read_value(item) for item in value]
+    if isinstance(shape, dict) and isinstance(value, dict):
+        return {name: read_value(item) for name, item in value.items()}
+    raise Failure(Code.INVALID_SERVER, "another shape")
+
+
+def tidy_seconds(value: float) -> float:
+    return int(value) if value == int(value) else round(value, 3)
+
+
+def with_extra_keys(entry: Entry, extra: Mapping[str, object]) -> Entry:
+    if repeated := sorted(entry.keys() & extra.keys()):
+        raise cannot(f"`extra` repeats {repeated[0]}", "Set it in one place")
+    return entry | dict(extra)
+
+
+def cannot(reason: str, way_out: str) -> Failure:
+    """The failure for something that an agent cannot express. The caller names the server and the agent."""
+    return Failure(Code.UNSUPPORTED, reason, hint=way_out)

@@ -1,0 +1,117 @@
+"""From the templates in an agent's description to paths and slots on this machine."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from reconciler.agents.spec import (
+    THE_LOWERCASE_NAME,
+    THE_NAME,
+    THE_REPOSITORY,
+    THE_SKILL_FILE,
+    AgentSpec,
+    ConfigFile,
+    Place,
+    Switches,
+)
+from reconciler.core.claims import Claims
+from reconciler.core.layers import Label
+from reconciler.core.paths import within
+from reconciler.core.problems import Code, Problem
+from reconciler.core.references import resolve
+from reconciler.core.skills import ON, Flags
+from reconciler.core.slots import Slot
+from reconciler.disk.repositories import main_checkout
+from reconciler.observed.ownership import Ownership
+from reconciler.observed.snapshot import Snapshot
+
+
+class SwitchSlot(NamedTuple):
+    """An agent's switch for one particular skill or server."""
+
+    slot: Slot
+    values: Mapping[Flags, object]
+    lifts: bool
+    personal: bool
+
+    def state_of(self, value: object) -> Flags | None:
+        return next((state for state, spelled in self.values.items() if spelled == value), None)
+
+
+def allowed_by(switches: Iterable[SwitchSlot], state_of: Callable[[SwitchSlot], Flags | None]) -> Flags:
+    """What the first of these switches that decides anything allows. Give the narrowest first."""
+    for switch in switches:
+        state = state_of(switch)
+        if state is not None and (state != ON or switch.lifts):
+            return state
+    return ON
+
+
+class Places:
+    """Fills in one agent's templates. `project` is a real folder, or None for the global layer."""
+
+    def __init__(self, agent: str, snapshot: Snapshot) -> None:
+        self._agent, self._snapshot = agent, snapshot
+        self._files: dict[tuple[ConfigFile, str | None], Slot] = {}
+        self._repositories: dict[str, str] = {}
+
+    def path(self, template: str, project: str | None = None) -> str:
+        machine = self._snapshot.machine
+        expanded = resolve(template, machine.env)
+        return expanded and machine.path(expanded, None if template.startswith("$") else project)
+
+    def file_path(self, file: ConfigFile, project: str | None = None) -> str:
+        """The path as the agent names it, which may be a link."""
+        if file.older_path and os.path.exists(older := self.path(file.older_path, project)):
+            return older
+        return self.path(file.path, project)
+
+    def file(self, file: ConfigFile, project: str | None) -> Slot:
+        if (file, project) not in self._files:
+            format = f"{self._agent}.{file.format}"
+            self._files[file, project] = self._snapshot.slot(format, self.file_path(file, project))
+        return self._files[file, project]
+
+    def repository(self, project: str) -> str:
+        """What `THE_REPOSITORY` stands for."""
+        if project not in self._repositories:
+            repository = self._snapshot.disk.repository(project)
+            self._repositories[project] = main_checkout(repository) if repository else project
+        return self._repositories[project]
+
+    def slot(self, place: Place, project: str | None, filled: Mapping[str, str] = {}) -> Slot:
+        """`filled` gives the placeholders that do not follow from the project."""
+        if project and THE_REPOSITORY in place.keys:
+            filled = {**filled, THE_REPOSITORY: self.repository(project).replace(os.sep, "/")}
+        file = self.file(place.file, project)
+        return Slot(file.format, file.path, tuple([filled.get(key, key) for key in place.keys]))
+
+    def switches(self, switches: Switches, project: str | None, name: str, skill_file: str = "") -> list[SwitchSlot]:
+        """One layer's switches for one skill or server."""
+        filled = {THE_NAME: name, THE_LOWERCASE_NAME: name.lower(), THE_SKILL_FILE: skill_file}
+        found = []
+        for switch in switches.project if project else switches.user:
+            if project and THE_SKILL_FILE in switch.place.keys and not within(skill_file, project):
+                continue  # a switch by path would hold in other projects too
+            values = {state: _filled_in(value, filled) for state, value in switch.values.items()}
+            found.append(SwitchSlot(self.slot(switch.place, project, filled), values, switch.lifts, switch.personal))
+        return found
+
+    def switch_files(self, switches: Switches, project: str | None) -> set[str]:
+        return {
+            self.file(switch.place.file, project).path for switch in (switches.project if project else switches.user)
+        }
+
+
+def _filled_in(value: object, filled: Mapping[str, str]) -> object:
+    return {key: filled.get(item, item) for key, item in value.items()} if isinstance(value, dict) else value
+
+
+def is_anothers(switch: SwitchSlot, label: Label, spec: AgentSpec, ownership: Ownership, claims: Claims) -> bool:
+    """Whether another manifest set this switch, as a member may against the team's. It then stands, with a warning."""
+    owner = ownership.other_owner(switch.slot)
+    if owner:
+        claims.warnings.append(
+            Problem(Code.OTHER_MANIFEST, f"another manifest keeps {label.name} from {spec.title}", owner)
+        )
+    return owner is not None

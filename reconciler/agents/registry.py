@@ -1,0 +1,72 @@
+"""All agents, found by the names of the modules in `specs`. Each is imported only when it is needed."""
+
+from reconciler.agents.agent import Agent, OwnCode
+from reconciler.agents.server_file import ServerFile
+from reconciler.agents.spec import AgentSpec
+from reconciler.core.layers import LayerId, LayerKind
+from reconciler.core.plugins import load_module, modules_in
+from reconciler.core.slots import FLAGS, FOLDER, LINES
+from reconciler.formats.documents import Document, Lines, Settings, SkillFlags
+from reconciler.manifest.model import Roster
+from reconciler.observed.inputs import Inputs
+
+DEFAULT_AGENT = "dsh"
+AGENT_NAMES = tuple(sorted(modules_in("agents.specs"), key=lambda name: name != DEFAULT_AGENT))
+ROSTER = Roster(AGENT_NAMES, default=(DEFAULT_AGENT,))
+_OWN_DOCUMENTS: dict[str, type[Document]] = {FLAGS: SkillFlags, LINES: Lines}
+
+
+def spec_of(name: str) -> AgentSpec:
+    spec: AgentSpec = load_module("agents.specs", name).SPEC
+    return spec
+
+
+def _code_of(name: str) -> OwnCode:
+    code: OwnCode = getattr(load_module("agents.specs", name), "CODE", OwnCode())
+    return code
+
+
+def agents_with(layer: LayerKind) -> list[str]:
+    """The agents that have this kind of layer."""
+    return [name for name in AGENT_NAMES if layer in spec_of(name).layers]
+
+
+def is_known_format(format: str) -> bool:
+    return format == FOLDER or format in _OWN_DOCUMENTS or format.partition(".")[0] in AGENT_NAMES
+
+
+def open_document(format: str, path: str, text: str | None) -> Document:
+    """Parse a file in the format that a slot names."""
+    if format in _OWN_DOCUMENTS:
+        return _OWN_DOCUMENTS[format](path, text)
+    agent, _, name = format.partition(".")
+    spec, code = spec_of(agent), _code_of(agent)
+    if name in code.documents:
+        return code.documents[name](path, text)
+    if spec.servers and name == spec.servers.user.file.format:
+        return ServerFile(path, text, spec.formats[name], code.dialect(spec))
+    return Settings(path, text, spec.formats[name])
+
+
+class Agents:
+    """The agents, for the inputs of one plan."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self._by_name: dict[str, Agent] = {}
+
+    def __getitem__(self, name: str) -> Agent:
+        if name not in self._by_name:
+            self._by_name[name] = Agent(spec_of(name), _code_of(name), self.inputs)
+        return self._by_name[name]
+
+    @property
+    def managed(self) -> list[Agent]:
+        """Those that the manifest names."""
+        return [self[name] for name in self.inputs.manifest.agents]
+
+    def reached_by(self, layer: LayerId) -> list[Agent]:
+        """Those that get what a layer says. A profile or a session is for any agent that has such a thing."""
+        if layer.profile or layer.session:
+            return [self[name] for name in agents_with(layer.kind)]
+        return self.managed

@@ -1,0 +1,199 @@
+"""The servers of an agent that keeps them in maps, as its `ServerPlaces` describe."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from reconciler.agents.entries import Entry, cannot
+from reconciler.agents.places import SwitchSlot, is_anothers
+from reconciler.agents.servers import AgentServers, FoundServer, Mutex
+from reconciler.agents.spec import THE_REPOSITORY, ServerPlaces
+from reconciler.agents.team_paths import TeamSpelling
+from reconciler.core.claims import Claim, Claims, InGit
+from reconciler.core.layers import Label
+from reconciler.core.paths import name_of
+from reconciler.core.problems import Code, Failure, Fix, Problem
+from reconciler.core.references import escape
+from reconciler.core.servers import Server
+from reconciler.core.skills import OFF, ON, Flags
+from reconciler.core.slots import Role, Slot
+from reconciler.formats.documents import Settings
+from reconciler.formats.tree import dig
+from reconciler.manifest.model import Rule
+from reconciler.observed.projects import Project
+
+
+class ServerMaps(AgentServers):
+    """Reads an agent's maps of servers, and claims entries and switches in them. `project` None is the user's map."""
+
+    @property
+    def support(self) -> ServerPlaces:
+        assert self.spec.servers
+        return self.spec.servers
+
+    # Where they are
+
+    def maps(self, project: str | None, *, shared: bool = False) -> list[Slot]:
+        """The maps that hold one layer's servers. The first is the one to write, for a team if `shared`."""
+        if not project:
+            return [self.places.slot(self.support.user, None)]
+        team, personal = self.support.project, self.support.personal
+        places = (team, personal) if shared else (personal, team)
+        return [self.places.slot(place, project) for place in places if place]
+
+    def switches(self, name: str, project: str | None) -> list[SwitchSlot]:
+        return self.places.switches(self.support.switches, project, name)
+
+    def has_slot(self, slot: Slot, project: str | None) -> bool:
+        for layer in {None, project}:
+            files = {one.path for one in self.maps(layer)} | self.places.switch_files(self.support.switches, layer)
+            if slot.path in files:
+                return True
+        return False
+
+    def mutex(self, path: str) -> Mutex | None:
+        file = self.support.user.file
+        if not file.locked:
+            return None
+        if path == self.maps(None)[0].path:
+            return Mutex(self.places.file_path(file) + ".lock", "directory")  # beside the link, if the file is one
+        return Mutex(path + ".lock", "directory") if name_of(path) == name_of(file.path) else None  # another home's
+
+    # Reading
+
+    def found(self, profile: str | None, folder: str | None) -> list[FoundServer]:
+        project = folder
+        if folder and self.spec.project_is_repository:
+            project = self.inputs.disk.repository(folder) or folder
+        user = self.maps(None)[0]
+        # In a project that is the home folder, the project's map is the user's.
+        layers = [(project, one) for one in self.maps(project) if one != user]
+        found: list[FoundServer] = []
+        names: set[str] = set()
+        for layer, servers in (*layers, (None, user)):
+            for name, entry in self.inputs.snapshot.children(servers).items():
+                server = self._read(name, entry, layer)
+                on = server.enabled and not self._is_off(name, project)
+                problem = None if server.transport else "it has no usable command or url"
+                slot, shadowed = servers.child(name), name in names
+                found.append(FoundServer(name, server, slot, project=layer, on=on, shadowed=shadowed, problem=problem))
+                names.add(name)
+        return found
+
+    def _read(self, name: str, entry: object, project: str | None) -> Server:
+        """With this machine's paths in place of the names that a team's file has for them."""
+        server = self.dialect.read(entry)
+        if not project:
+            return server
+        ours = self.inputs.projects.at(project)
+        if ours and ours.shared:
+            server = TeamSpelling(self.spec, self.inputs, ours).localized(name, server)
+        variable = self.support.team_paths.project
+        if variable and variable != ".":
+            server = server.map(lambda _, value: str(value).replace(variable, escape(project)))
+        return server
+
+    def _is_off(self, name: str, project: str | None) -> bool:
+        switches = [switch for layer in {None, project} for switch in self.switches(name, layer)]
+        return any(self.inputs.snapshot.find(switch.slot) == switch.values[OFF] for switch in switches)
+
+    def in_file(self, path: str, text: str) -> list[tuple[str, Server]]:
+        syntax = self.spec.formats[self.support.user.file.format]._replace(comments=True, trailing_commas=True)
+        entries = Settings(path, text, syntax).children(self.support.user.keys)
+        return [(name, self.dialect.read(entry)) for name, entry in entries.items()]
+
+    def known_projects(self) -> list[str]:
+        place = self.support.personal
+        if not place or THE_REPOSITORY not in place.keys:
+            return []
+        at = place.keys.index(THE_REPOSITORY)
+        projects = self.inputs.snapshot.children(self.places.slot(place.file.at(*place.keys[:at]), None))
+        return [folder for folder, settings in projects.items() if dig(settings, place.keys[at + 1 :])]
+
+    def refusal(self, name: str, server: Server) -> str | None:
+        try:
+            self.dialect.write(name, server)
+        except Failure as failure:
+            return failure.problem.message
+        return None
+
+    # Claiming
+
+    def claim(self, claims: Claims, slot: Slot, claim: Claim, project: Project | None) -> None:
+        if project:
+            self.check_reach(claims, slot, project)
+        in_project_file = project and slot.path != self.maps(None)[0].path
+        claims.add(slot, claim._replace(in_git=InGit.SHAREABLE) if in_project_file else claim)
+
+    def check_reach(self, claims: Claims, slot: Slot, project: Project) -> None:
+        """Raises `Failure` if writing this slot would reach beyond the project."""
+        is_filed_by_repository = self.support.personal and slot.path == self.maps(project.path)[0].path
+        if is_filed_by_repository and (repository := self.places.repository(project.path)) != project.path:
+            raise cannot("it keeps project servers per git repository", f"Name {repository} as the project")
+
+    def in_project(self, entry: Entry) -> Entry:
+        """A project's entry, with whatever it needs to replace a wider one of its name."""
+        return entry
+
+    def check_beside(self, wider: object, entry: object) -> None:
+        """Raises `Failure` if a project's entry cannot stand beside the user's entry of its name."""
+
+    def switch(
+        self, claims: Claims, label: Label, on: bool, project: Project | None, here: object, wider: object
+    ) -> None:
+        """Switch an entry that stands `here`, in the `wider` layer, or both."""
+        switches = self.switches(label.name, project.path if project else None)
+        if on:
+            self.lift_switches(claims, label, project)
+        elif switches:
+            self._set(claims, switches[0], OFF, label, project)
+        elif project:
+            raise cannot("it cannot switch a server off for one project", "Define it only where it should be on")
+        else:
+            reason = "it cannot switch a server off without removing it"
+            raise Failure(Code.UNSUPPORTED, reason, remedies=[Fix.IMPORT.of(label.name)])
+
+    def lift_switches(self, claims: Claims, label: Label, project: Project | None) -> None:
+        """Undo whatever keeps a server off in this layer."""
+        ownership = self.inputs.ownership
+        for switch in self.switches(label.name, project.path if project else None):
+            is_off = ownership.without_our_switch(switch.slot) == switch.values[OFF]
+            if is_off and not is_anothers(switch, label, self.spec, ownership, claims):
+                self._set(claims, switch, ON, label, project)
+        if not project:
+            return
+        for switch in self.switches(label.name, None):
+            is_off = ownership.once_applied(switch.slot, claims) == switch.values[OFF]
+            if is_off and not is_anothers(switch, label, self.spec, ownership, claims):
+                raise cannot(
+                    "a project cannot undo the user's own switch", "Define it in this project under another name"
+                )
+
+    def _set(self, claims: Claims, switch: SwitchSlot, state: Flags, label: Label, project: Project | None) -> None:
+        self.claim(claims, switch.slot, Claim(label, switch.values[state], Role.SWITCH, str(state)), project)
+
+    # Refusing
+
+    def refuse(self, claims: Claims, name: str, rule: Rule | None, reason: Problem) -> None:
+        """Report, at the manifest's line, that the agent cannot have this server."""
+        manifest = self.inputs.manifest
+        others = ", ".join(one for one in (rule and rule.agents) or manifest.agents if one != self.name)
+        ways_out = [reason.hint] if reason.hint else []
+        if others:
+            ways_out.append(f"keep this entry from {self.name} with `agents: [{others}]`")
+        hint = ", or ".join(ways_out)
+        if hint:
+            hint = hint[0].upper() + hint[1:] + ("" if reason.remedies else ".")
+        message = f"server {name} cannot go to {self.spec.title}: {reason.message}"
+        claims.errors.append(
+            manifest.problem(reason.code, rule, message, hint or None)._replace(remedies=reason.remedies)
+        )
+
+    @contextmanager
+    def refusing(self, claims: Claims, name: str, rule: Rule | None) -> Iterator[None]:
+        """Report what the agent cannot express, and go on to the next server."""
+        try:
+            yield
+        except Failure as failure:
+            if failure.problem.path:  # a file is at fault, not the server
+                raise
+            self.refuse(claims, name, rule, failure.problem)

@@ -1,0 +1,127 @@
+"""What the rest of skillmcp may ask about any agent's servers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from reconciler.agents.dialect import Dialect
+from reconciler.agents.places import Places
+from reconciler.agents.variables import AgentVariables
+from reconciler.core.claims import Claim, Claims
+from reconciler.core.servers import Server
+from reconciler.core.slots import Content, Slot
+from reconciler.manifest.model import Layer
+from reconciler.observed.inputs import Inputs
+
+
+class FoundServer(NamedTuple):
+    """A server as it stands in one of an agent's files."""
+
+    name: str
+    server: Server
+    slot: Slot
+    profile: str | None = None
+    project: str | None = None
+    on: bool = True
+    shadowed: bool = False
+    problem: str | None = None
+    """Why the agent cannot run it."""
+    bundled: bool = False
+    """It comes with a plugin, and is not the user's to change."""
+    beside: tuple[str, ...] = ()
+    """Keys around it that are no part of a definition."""
+    overridden: bool = False
+    """Another entry changes it, so `server` is not what its slot holds."""
+
+
+class Mutex(NamedTuple):
+    """A lock that an agent takes while it writes a file."""
+
+    path: str
+    style: Literal["pid file", "directory"]
+
+
+class SessionSkills(NamedTuple):
+    """What session layers do to skills."""
+
+    contents: Mapping[str, Content]
+    """The skills to put ahead of all others, by the name of their folder or file."""
+    off: Sequence[str]
+
+
+class Session(Protocol):
+    """What session layers change about an agent's servers, and how it is launched with them."""
+
+    servers: dict[str, Server | bool]
+    """By the name that it runs under: a definition to add, or whether to run the entry that is there."""
+    available: set[str]
+    """The manifest's names of the servers that have an entry or a definition here."""
+
+    def files(self, folder: str, skills: SessionSkills) -> dict[str, Content]:
+        """What to write under a temporary folder, by path."""
+
+    def command(self, command: Sequence[str], folder: str) -> list[str]: ...
+
+    def variables(self) -> dict[str, str]: ...
+
+
+class AgentServers(ABC):
+    """One agent's servers on this machine. `ServerMaps` serves any agent that keeps them in maps."""
+
+    def __init__(self, dialect: Dialect, places: Places, variables: AgentVariables, inputs: Inputs) -> None:
+        self.spec, self.dialect, self.places, self.variables, self.inputs = (
+            dialect.spec,
+            dialect,
+            places,
+            variables,
+            inputs,
+        )
+        self.name = self.spec.name
+
+    @abstractmethod
+    def found(self, profile: str | None, folder: str | None) -> list[FoundServer]:
+        """The servers in its files that bear on this profile and folder."""
+
+    def names(self, projects: Sequence[str]) -> set[str]:
+        """The names of its servers, globally and in these projects."""
+        return {one.name for folder in (None, *projects) for one in self.found(None, folder)}
+
+    @abstractmethod
+    def in_file(self, path: str, text: str) -> list[tuple[str, Server]]:
+        """The servers in a file that is written in its syntax."""
+
+    @abstractmethod
+    def has_slot(self, slot: Slot, project: str | None) -> bool:
+        """Whether the slot lies in one of its present files, globally or for this project."""
+
+    @abstractmethod
+    def mutex(self, path: str) -> Mutex | None:
+        """The lock that it takes to write the file with this real path."""
+
+    def refusal(self, name: str, server: Server) -> str | None:
+        """Why it cannot express this definition, if it cannot."""
+        return None
+
+    def known_projects(self) -> list[str]:
+        """Folders for which the user's own file defines servers."""
+        return []
+
+    def profiles(self) -> set[str]:
+        return set()
+
+    def claim_own(self, claims: Claims) -> None:  # noqa: B027
+        """Make the claims that only this agent needs."""
+
+    def claim_for_released(self, claims: Claims) -> None:  # noqa: B027
+        """Claim what released entries need in order to stay as they are, when the manifest has left this agent."""
+
+    def narrow(self, own: dict[Slot, Claim | None], earlier: Claims, claims: Claims) -> None:  # noqa: B027
+        """Keep other pending changes out of a slot that one edit's `own` change shares with them."""
+
+    def profile_of(self, command: Sequence[str]) -> str | None:
+        """The profile that this command line starts."""
+        return None
+
+    def session(self, layers: Sequence[Layer], folder: str, profile: str | None, claims: Claims) -> Session | None:
+        """One launch with these session layers, if the agent has a way to do that. Problems go to `claims`."""
+        return None

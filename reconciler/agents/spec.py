@@ -1,0 +1,222 @@
+"""The vocabulary in which an agent is described. All of it is data.
+
+A path is a template: `${VARIABLE:-default}` and `~` are expanded, and a relative path lies in the
+project. A template that expands to nothing names no path.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from reconciler.core.layers import Kind, LayerKind
+from reconciler.core.servers import Transport
+from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY, Flags
+from reconciler.core.slots import KeyPath
+from reconciler.formats.documents import Syntax
+
+# Placeholders, for the keys of a `Place` and the values of a `Switch`.
+THE_NAME = "{name}"
+THE_LOWERCASE_NAME = "{lowercase name}"
+THE_SKILL_FILE = "{skill file}"
+THE_REPOSITORY = "{repository}"
+"""The main checkout of the project's repository or, outside git, the project itself."""
+
+
+class ConfigFile(NamedTuple):
+    """One of an agent's settings files."""
+
+    format: str
+    """A key of `AgentSpec.formats`. The ledger stores it."""
+    path: str
+    older_path: str | None = None
+    """The agent uses this instead, if it exists."""
+    locked: bool = False
+    """The agent holds the folder `FILE.lock` while it writes."""
+
+    def at(self, *keys: str) -> "Place":
+        return Place(self, keys)
+
+
+class Place(NamedTuple):
+    """A value in a settings file."""
+
+    file: ConfigFile
+    keys: KeyPath
+
+
+class Switch(NamedTuple):
+    """An agent's own setting for turning one skill or server on and off."""
+
+    place: Place
+    values: Mapping[Flags, object]
+    """What the place holds for ON, for OFF, and for any other state that it can express."""
+    lifts: bool = False
+    """ON here undoes OFF in a wider layer."""
+    personal: bool = False
+    """Its file is not for a team to commit."""
+
+
+LISTED = {ON: False, OFF: True}
+"""The values of a switch that is a name in a list of things that are off."""
+
+
+class Switches(NamedTuple):
+    """The switches of each layer. We set the first, and lift the others."""
+
+    user: Sequence[Switch] = ()
+    project: Sequence[Switch] = ()
+
+
+class SkillRule(Enum):
+    """Something that an agent asks of a skill before it loads it."""
+
+    VALID_FRONTMATTER = auto()
+    """A lower-case name, a description, and flags that are booleans."""
+    NO_BOM = auto()
+    FILE_IS_NO_LINK = auto()
+
+
+class SameName(Enum):
+    """What an agent does with two skills of one name."""
+
+    NARROWER_WINS = auto()
+    GLOBAL_WINS = auto()
+    LISTS_BOTH = auto()
+
+
+class SkillRoots(NamedTuple):
+    """The folders in which an agent looks for skills, in one layer."""
+
+    own: str
+    """Where we place skills: the root that the fewest other agents read."""
+    stronger: Sequence[str] = ()
+    weaker: Sequence[str] = ()
+
+
+class SkillSupport(NamedTuple):
+    """Where an agent finds skills, which it loads, and how they can be switched."""
+
+    user: SkillRoots
+    project: SkillRoots
+    depth: int = 1
+    """How many levels of folders it searches."""
+    single_files: bool = False
+    """A lone Markdown file in a root is a skill too."""
+    follows_links: bool = True
+    ignored_folders: Collection[str] = ()
+    """Names in its own global root that are no skills."""
+    rules: Collection[SkillRule] = (SkillRule.VALID_FRONTMATTER,)
+    rules_are_exact: bool = False
+    """It is known to drop every skill that breaks them. Otherwise it may well load one."""
+    named_by_folder: bool = False
+    """It lists and switches a skill under its folder's name, whatever the frontmatter says."""
+    same_name: SameName = SameName.NARROWER_WINS
+    obeys: Flags = ON
+    """Which of the two flags in a skill's frontmatter it obeys."""
+    states: Collection[Flags] = (ON, OFF, USER_ONLY, MODEL_ONLY)
+    """The states that a skill can have in it."""
+    switches: Switches = Switches()
+    hides_by_stub: bool = False
+    """A skill in its own root silently hides all others of its name, in any wider layer too."""
+    lends: bool = False
+    """`import` makes its own global root an optional source."""
+
+
+class References(NamedTuple):
+    """How an agent's entries refer to environment variables."""
+
+    pattern: str = "(?!)"
+    """Matches one. The first group that is set is the name; of several groups, the last is the default."""
+    plain: str | None = None
+    """How `${name}` is written."""
+    with_default: str | None = None
+    expands: str | None = None
+    """Matches literal text that the agent would take for a reference, and has no escape for."""
+    expanded_twice_in: tuple[str, ...] = ()
+    """Fields in which it also expands the `$` in a variable's value."""
+    blanked: Collection[str] = ()
+    """Variables that it withholds from an address and its headers."""
+
+
+class EntryFormat(NamedTuple):
+    """The shape of a server's entry, and what it cannot hold."""
+
+    references: References = References()
+    types: Mapping[type[Transport], str] = {}
+    """The `type` to write for each transport, where one is wanted."""
+    url_needs_type: bool = False
+    """It skips an entry that has a `url` and no `type`."""
+    aliases: Mapping[str, str] = {}
+    """Other keys that it reads as one of our fields."""
+    has_cwd: bool = True
+    timeout_key: str | None = None
+    """The key of the time allowed for a tool call, in milliseconds."""
+    shortest_timeout: float = 0
+    keeps_disabled: bool = False
+    """An entry can say that it is off. Otherwise a server that is off is left out."""
+    condition_key: str | None = None
+    """The key of `extra` under which an entry says in which layers it runs."""
+    evaluates_js: bool = False
+    dropped_env: str | None = None
+    """Matches the names in `env` that it does not pass on."""
+    name_pattern: str = ".+"
+    reserved_names: Collection[str] = ()
+    settings: Collection[str] = ()
+    """Its further keys that change how a server runs. Any key that is neither a field nor here is the agent's own."""
+    approvals: Collection[str] = ()
+    """Keys in which it saves what the user has approved. `import` leaves them on the machine."""
+    read_since: Mapping[str, int] = {}
+    """For a key that we did not always read as a field, the `MEANING` from which we do."""
+
+
+class TeamPaths(NamedTuple):
+    """How a file that a team shares can name folders, in the manifest's syntax. None where it cannot."""
+
+    home: str | None = "${HOME}"
+    project: str | None = None
+    """A variable of the agent's own, or `.` if it always starts in the project."""
+
+
+class ServerPlaces(NamedTuple):
+    """The maps in which an agent keeps servers by name."""
+
+    user: Place
+    project: Place
+    personal: Place | None = None
+    """For a project's servers that are not the team's, if it keeps those apart."""
+    switches: Switches = Switches()
+    team_paths: TeamPaths = TeamPaths()
+
+
+class Environment(NamedTuple):
+    """Where an agent gets variables, and which of them it hands to a server without being asked."""
+
+    file: str | None = None
+    """A `.env` file that it reads wherever it starts."""
+    holds_secrets: bool = False
+    """That file is the place for the values that `import` takes out."""
+    reads_local_file: bool = False
+    """It also reads the `.env` of the folder in which it starts."""
+    passes_only: Collection[str] | None = None
+    withholds: str | None = None
+    """Matches the names that it does not pass on."""
+
+
+class AgentSpec(NamedTuple):
+    """The description of one agent."""
+
+    name: str
+    title: str
+    skills: SkillSupport
+    entries: EntryFormat
+    servers: ServerPlaces | None = None
+    """None where its own code keeps its servers."""
+    formats: Mapping[str, Syntax] = {}
+    environment: Environment = Environment()
+    layers: Collection[LayerKind] = (LayerKind.GLOBAL, LayerKind.PROJECT)
+    project_is_repository: bool = True
+    """It treats all of a git repository as one project. Otherwise a project is just the folder where it starts."""
+    own_files: str | None = None
+    """Matches the path of a file that is written in its syntax, if that is not the one which most agents share."""
+    reload_advice: Mapping[Kind, str] = {}
+    """What to tell the user after an apply. The default is to restart the agent."""

@@ -1,0 +1,75 @@
+"""Codex. It expands nothing, and one invalid entry stops its whole configuration from loading."""
+
+from reconciler.agents.agent import OwnCode
+from reconciler.agents.spec import (
+    THE_NAME,
+    THE_SKILL_FILE,
+    AgentSpec,
+    ConfigFile,
+    EntryFormat,
+    Environment,
+    SameName,
+    ServerPlaces,
+    SkillRoots,
+    SkillRule,
+    SkillSupport,
+    Switch,
+    Switches,
+    TeamPaths,
+)
+from reconciler.agents.specs.codex.dialect import CodexDialect
+from reconciler.agents.specs.codex.servers import CodexServers
+from reconciler.agents.specs.codex.skills import CodexSkills
+from reconciler.core.skills import OFF, ON, USER_ONLY
+from reconciler.formats.documents import TOML
+from reconciler.formats.tree import ITEM
+
+_HOME = "${CODEX_HOME:-~/.codex}"
+_USER = ConfigFile("config", f"{_HOME}/config.toml")
+
+
+def _skill_switch(key: str, placeholder: str) -> Switch:
+    values = {state: {key: placeholder, "enabled": state == ON} for state in (ON, OFF)}
+    return Switch(_USER.at("skills", "config", ITEM, placeholder), values)
+
+
+SPEC = AgentSpec(
+    name="codex",
+    title="Codex",
+    formats={"config": TOML},
+    own_files=r"\.toml$",
+    skills=SkillSupport(
+        # A skill in .agents/skills would reach three other agents as well.
+        user=SkillRoots(f"{_HOME}/skills", weaker=["~/.agents/skills"]),
+        project=SkillRoots(".codex/skills", weaker=[".agents/skills"]),
+        depth=6,
+        rules=(SkillRule.VALID_FRONTMATTER, SkillRule.NO_BOM, SkillRule.FILE_IS_NO_LINK),
+        same_name=SameName.LISTS_BOTH,
+        obeys=OFF,
+        states=(ON, OFF, USER_ONLY),
+        switches=Switches(
+            user=[_skill_switch("path", THE_SKILL_FILE), _skill_switch("name", THE_NAME)],
+            # It ignores skills.config in a project's file, but the user's can name a skill that lies in the project.
+            project=[_skill_switch("path", THE_SKILL_FILE)],
+        ),
+        lends=True,
+    ),
+    servers=ServerPlaces(
+        user=_USER.at("mcp_servers"),
+        project=ConfigFile("config", ".codex/config.toml").at("mcp_servers"),
+        team_paths=TeamPaths(home=None),
+    ),
+    entries=EntryFormat(
+        keeps_disabled=True,
+        name_pattern=r"[A-Za-z0-9_:@/.-]+",
+        settings=(
+            *("env_vars", "http_headers", "env_http_headers", "http_headers_helper"),
+            *("bearer_token", "bearer_token_env_var", "enabled_tools", "disabled_tools"),
+            *("tool_timeout_sec", "startup_timeout_sec", "startup_timeout_ms", "required"),
+            "supports_parallel_tool_calls",
+        ),
+        approvals=("tools",),
+    ),
+    environment=Environment(passes_only=("HOME", "PATH", "USER", "LOGNAME", "SHELL", "LANG", "TERM", "TMPDIR", "TZ")),
+)
+CODE = OwnCode(skills=CodexSkills, servers=CodexServers, dialect=CodexDialect)

@@ -1,0 +1,154 @@
+"""Codex's entries. It has no references, but has keys of its own for a few ways to forward a variable."""
+
+import re
+from collections.abc import Container, Mapping
+
+from reconciler.agents.dialect import Dialect
+from reconciler.agents.entries import Entry, cannot, tidy_seconds
+from reconciler.core.references import NAME, Ref
+from reconciler.core.servers import Fields, Http, Server, Stdio
+
+_STDIO_ONLY = (*Stdio._fields, "env_vars")
+_HTTP_ONLY = (
+    "url",
+    "http_headers",
+    "env_http_headers",
+    "bearer_token_env_var",
+    "http_headers_helper",
+    "oauth_resource",
+)
+_EXTRA_TYPES: dict[str, tuple[str, tuple[type, ...]]] = {
+    **dict.fromkeys(("startup_timeout_sec", "tool_timeout_sec"), ("a number", (int, float))),
+    "startup_timeout_ms": ("a whole number", (int,)),
+    **dict.fromkeys(("enabled", "required", "supports_parallel_tool_calls"), ("true or false", (bool,))),
+    **dict.fromkeys(("enabled_tools", "disabled_tools", "scopes", "args", "env_vars"), ("a list", (list,))),
+    **dict.fromkeys(("env", "http_headers", "env_http_headers", "tools", "oauth"), ("a map", (dict,))),
+}
+_RENAMED = {"http_headers": "headers", "headers": "ignored headers"}  # `headers` must not pass for the real key
+STAND_INS = {"url": "http://localhost/off", "command": "off"}
+"""By transport, what fills an entry that is there only to switch a wider one off."""
+
+
+def transport_key(entry: object) -> str | None:
+    return next((key for key in STAND_INS if isinstance(entry, dict) and key in entry), None)
+
+
+def stand_in_for(wider: object) -> Entry:
+    """Switches a wider entry off. A lone `enabled` would be fatal once that entry is gone."""
+    key = transport_key(wider) or "command"
+    return {key: STAND_INS[key], "enabled": False}
+
+
+def is_disabled(entry: object) -> bool:
+    return isinstance(entry, dict) and entry.get("enabled") is False
+
+
+class CodexDialect(Dialect):
+    """Codex's entries to and from servers."""
+
+    @property
+    def has_timeout(self) -> bool:
+        return True
+
+    def shown(self, fields: Fields) -> Fields:
+        return {} if fields == stand_in_for(fields) else fields
+
+    def read(self, entry: object) -> Server:
+        if not isinstance(entry, dict):
+            return super().read(entry)
+        rest = dict(entry)
+        forwarded, by_variable = _take_forwarded(rest), _take_header_variables(rest)
+        timeout = rest.pop("tool_timeout_sec") if isinstance(rest.get("tool_timeout_sec"), int | float) else None
+        enabled = rest.pop("enabled") if isinstance(rest.get("enabled"), bool) else True
+        server = super().read({_RENAMED.get(key, key): value for key, value in rest.items()})
+        if forwarded or by_variable:
+            fields = server.fields()
+            fields["env"] = forwarded | _map_of(fields.get("env"))
+            fields["headers"] = _map_of(fields.get("headers")) | by_variable
+            server = Server.from_fields(fields)
+        return server._replace(timeout=tidy_seconds(timeout) if timeout else None, enabled=enabled)
+
+    def write(self, name: str, server: Server) -> Entry:
+        assert server.transport
+        if isinstance(server.transport, Http):
+            entry = self._http_entry(name, server, server.transport)
+        else:
+            entry = self._stdio_entry(name, server, server.transport)
+        _check_extra(server.extra.get(self.spec.name, {}), misplaced=_STDIO_ONLY if server.url else _HTTP_ONLY)
+        if server.timeout:
+            entry["tool_timeout_sec"] = server.timeout
+        if not server.enabled:
+            entry["enabled"] = False
+        return entry
+
+    def _stdio_entry(self, name: str, server: Server, stdio: Stdio) -> Entry:
+        forwarded = [key for key, value in stdio.env.items() if value == str(Ref(key))]
+        literal = {key: value for key, value in stdio.env.items() if key not in forwarded}
+        entry = super().write(name, server._replace(transport=stdio._replace(env=literal)))
+        return entry | {"env_vars": forwarded} if forwarded else entry
+
+    def _http_entry(self, name: str, server: Server, http: Http) -> Entry:
+        literal, by_variable, token = {}, {}, None
+        for header, value in http.headers.items():
+            match = re.fullmatch(rf"(Bearer )?\$\{{({NAME})\}}", str(value))
+            if match and not match[1]:
+                by_variable[header] = match[2]
+            elif match and header.lower() == "authorization":
+                token = match[2]
+            else:
+                literal[header] = value
+        entry = super().write(name, server._replace(transport=http._replace(headers=literal)))
+        optional = {
+            "http_headers": entry.pop("headers", None),
+            "env_http_headers": by_variable,
+            "bearer_token_env_var": token,
+        }
+        return entry | {key: value for key, value in optional.items() if value}
+
+    def spell_reference(self, field: str, ref: Ref) -> str:
+        pass_whole = "Pass the value as NAME: ${NAME} under `env`"
+        if ref.default is not None:
+            raise cannot(f"it cannot expand a default in {field}", pass_whole)
+        if field.startswith("env."):
+            key = field.removeprefix("env.")
+            raise cannot(
+                f"it forwards variables only whole and under their own name ({field})", f"Write {key}: {Ref(key)}"
+            )
+        if field.startswith("headers."):
+            raise cannot(f"it cannot mix text and a variable in {field}", "Put the whole value in one variable")
+        raise cannot(f"it cannot expand a variable in {field}", pass_whole)
+
+
+def _map_of(value: object) -> Entry:
+    return value if isinstance(value, dict) else {}
+
+
+def _take_forwarded(entry: Entry) -> Entry:
+    """Take `env_vars` out of the entry, as references, if it names only variables of this machine."""
+    listed = entry.get("env_vars")
+    if not isinstance(listed, list):
+        return {}
+    names = [one.get("name") if isinstance(one, dict) and one.get("source") != "remote" else one for one in listed]
+    if not all(isinstance(name, str) for name in names):
+        return {}
+    del entry["env_vars"]
+    return {str(name): f"${{{name}}}" for name in names}
+
+
+def _take_header_variables(entry: Entry) -> Entry:
+    """Take the headers that come from variables out of the entry, as references."""
+    headers: Entry = {}
+    if isinstance(entry.get("env_http_headers"), dict):
+        headers = {header: f"${{{name}}}" for header, name in _map_of(entry.pop("env_http_headers")).items()}
+    if isinstance(entry.get("bearer_token_env_var"), str) and (token := entry.pop("bearer_token_env_var")):
+        headers["Authorization"] = f"Bearer ${{{token}}}"
+    return headers
+
+
+def _check_extra(extra: Mapping[str, object], misplaced: Container[str]) -> None:
+    for key, value in extra.items():
+        fatal = f"`{key}` in `extra` would stop its configuration from loading"
+        if key == "bearer_token" or key in misplaced:
+            raise cannot(fatal, "Remove it")
+        if key in _EXTRA_TYPES and type(value) not in _EXTRA_TYPES[key][1]:
+            raise cannot(fatal, f"Make it {_EXTRA_TYPES[key][0]}")

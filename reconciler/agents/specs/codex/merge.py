@@ -1,0 +1,159 @@
+"""Codex merges the entries of one name from the user's file and each project's, key by key."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+from reconciler.agents.dialect import Dialect
+from reconciler.agents.entries import Entry, cannot
+from reconciler.agents.server_maps import ServerMaps
+from reconciler.agents.specs.codex.dialect import STAND_INS, is_disabled, stand_in_for, transport_key
+from reconciler.core.claims import Claim, Claims
+from reconciler.core.layers import Kind, Label, is_glob
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.core.skills import OFF
+from reconciler.core.slots import Slot
+from reconciler.manifest.inheritance import inherit
+from reconciler.manifest.model import Rule
+from reconciler.observed.projects import Project
+
+_HARMLESS = ("enabled", "startup_timeout_sec", "startup_timeout_ms")
+_RENAME = "Give one of the two servers another name"
+
+
+def teams_switch_refusal() -> Failure:
+    reason = "a switch in the file that the team shares must fit each member's own entry, or their Codex cannot load"
+    return cannot(reason, "Drop the switch, or define the server in this project")
+
+
+def _transports_clash(first: object, second: object) -> bool:
+    return {transport_key(first), transport_key(second)} == STAND_INS.keys()
+
+
+def check_merge(dialect: Dialect, wider: object, entry: object, whose: str) -> None:
+    """Raises `Failure` if a setting of the wider entry would end up in the project's server."""
+    settings = dialect.own_part(wider, own_keys=())
+    if not (isinstance(settings, dict) and isinstance(entry, dict)):
+        return
+    # Without a command or url the entry only adjusts the wider server, so the merge is meant.
+    if not transport_key(entry) or is_disabled(entry) or _transports_clash(wider, entry):
+        return
+    for key, value in settings.items():
+        own = entry.get(key)
+        adds_to_map = isinstance(value, dict) and isinstance(own, dict) and value.keys() - own.keys()
+        if adds_to_map or (key not in entry and key not in _HARMLESS):
+            raise cannot(f"it would merge {whose} `{key}` into the project's entry", _RENAME)
+
+
+class Merge:
+    """The user's file with each one from the top of a repository down, as they will be. `folder` None is the user's."""
+
+    def __init__(self, codex: ServerMaps, claims: Claims) -> None:
+        self.codex, self.claims, self.inputs = codex, claims, codex.inputs
+        self.projects = self.inputs.projects.by_path
+        self._claimed: dict[Slot, Entry] = {}
+        """By map, the entries that this manifest wants."""
+        for slot, claim in claims.by_slot.items():
+            if claim.label.agent == codex.name and claim.label.kind is Kind.SERVER:
+                self._claimed.setdefault(slot.parent, {})[slot.selector[-1]] = claim.value
+        self._entries: dict[str | None, Entry] = {}
+
+    def check(self, trusted: set[str]) -> None:
+        # A project that the manifest does not mention can be broken by the user's file as well.
+        for folder in sorted(trusted | self.projects.keys()):  # outer before inner
+            if self._map(folder) == self._map(None):
+                continue
+            outers = self._outer_folders(folder)
+            for wider in (None, *outers):
+                for name in sorted(self.entries(folder).keys() & self.entries(wider).keys()):
+                    self._check_pair(name, wider, folder)
+            if project := self.projects.get(folder):
+                self._refuse_idle_switches(project)
+                for outer in outers:
+                    self._keep_out(outer, project)
+
+    def _map(self, folder: str | None) -> Slot:
+        return self.codex.maps(folder)[0]
+
+    def _ours(self, folder: str | None) -> Entry:
+        return self._claimed.get(self._map(folder), {})
+
+    def entries(self, folder: str | None) -> Entry:
+        if folder not in self._entries:
+            servers = self._map(folder)
+            found: Mapping[str, object] = {}
+            with suppress(Failure):  # where the file matters to us, that is reported already
+                found = self.inputs.snapshot.children(servers)
+            others = {name: one for name, one in found.items() if not self.inputs.ownership.mine(servers.child(name))}
+            self._entries[folder] = others | self._ours(folder)
+        return self._entries[folder]
+
+    def _outer_folders(self, folder: str) -> list[str]:
+        """Nearest first."""
+        top, outers = self.inputs.disk.repository(folder) or folder, []
+        while folder != top:
+            folder = os.path.dirname(folder)
+            outers.append(folder)
+        return [outer for outer in outers if self._map(outer) != self._map(None)]
+
+    def _rule(self, name: str, folder: str | None) -> Rule | None:
+        """The rule of this folder's own layer that speaks of the server."""
+        if folder and folder not in self.projects:
+            return None
+        layer = self.projects[folder].layer if folder else self.inputs.manifest.base
+        return inherit([layer.servers], self.codex.name, self.inputs.machine, name).switch
+
+    def _check_pair(self, name: str, wider: str | None, folder: str) -> None:
+        above, entry = self.entries(wider)[name], self.entries(folder)[name]
+        rule = self._rule(name, folder) or self._rule(name, wider)
+        if _transports_clash(above, entry):
+            self._report_clash(name, rule, wider, folder)
+        elif wider and (name in self._ours(folder) or name in self._ours(wider)):
+            with self.codex.refusing(self.claims, name, rule):
+                check_merge(self.codex.dialect, above, entry, "the outer project's")
+
+    def _report_clash(self, name: str, rule: Rule | None, wider: str | None, folder: str) -> None:
+        files = {one: self.inputs.machine.short(self._map(one).path) for one in (wider, folder)}
+        where = " and ".join(files.values())
+        reason = f"one name for a stdio and an HTTP server, in {where}, stops its configuration from loading"
+        hint = _RENAME
+        for one, file in files.items():
+            if self.entries(one)[name] == stand_in_for(self.entries(one)[name]):
+                hint = f"The entry in {file} only switches the server off. Remove it, and the switch that wrote it"
+        if rule:
+            self.codex.refuse(self.claims, name, rule, Problem(Code.CLASH, reason, hint=hint))
+        elif folder in self.projects:
+            self.claims.warnings.append(
+                Problem(Code.CLASH, f"Codex cannot use server {name}: {reason}", hint=f"{hint}.")
+            )
+
+    def _refuse_idle_switches(self, project: Project) -> None:
+        """A team's switch that matches nothing on this machine would fail only for other members."""
+        if not project.shared:
+            return
+        for rule in project.layer.servers.all:
+            known = rule.name in self.entries(None) or rule.name in self.entries(project.path)
+            is_switch = rule.on is False and not rule.server and not is_glob(rule.name)
+            if is_switch and not known and rule.applies(self.codex.name, self.inputs.machine):
+                self.codex.refuse(self.claims, rule.name, rule, teams_switch_refusal().problem)
+
+    def _keep_out(self, outer: str, project: Project) -> None:
+        """Only the nearest project counts, so hide what this manifest gives an outer one."""
+        servers, here = self._map(project.path), self.entries(project.path)
+        is_teams = self.inputs.disk.tracked(servers.path) or self.inputs.opposite_writer(servers.path, project)
+        for name, entry in self._ours(outer).items():
+            is_global = name in self.entries(None)
+            if transport_key(here.get(name)) or (is_disabled(entry) and not is_global):
+                continue
+            if is_global or name in here or (is_teams and not project.shared):
+                self._warn_of_nesting(name, outer, project)
+            else:
+                here[name] = stand_in_for(entry)
+                label = Label(self.codex.name, project.layer.id, Kind.SERVER, name)
+                self.codex.claim(self.claims, servers.child(name), Claim(label, here[name], detail=str(OFF)), project)
+
+    def _warn_of_nesting(self, name: str, outer: str, project: Project) -> None:
+        inner, around = map(self.inputs.machine.short, (project.path, outer))
+        message = f"Codex adds nested projects up, so in {inner} server {name} is as it is in {around}"
+        rule, hint = self._rule(name, outer), "Define it in both projects."
+        self.claims.warnings.append(self.inputs.manifest.problem(Code.UNSUPPORTED, rule, message, hint))

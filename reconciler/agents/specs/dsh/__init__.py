@@ -1,0 +1,48 @@
+"""DeepSeek Harness. Its servers are rows of patch files, and it has no project layer for them."""
+
+from reconciler.agents.agent import OwnCode
+from reconciler.agents.spec import AgentSpec, EntryFormat, Environment, SkillRoots, SkillSupport
+from reconciler.agents.specs.dsh.home import HOME_FOLDER
+from reconciler.agents.specs.dsh.patch import Patch
+from reconciler.agents.specs.dsh.plugins import DshPlugins
+from reconciler.agents.specs.dsh.rows import DSH
+from reconciler.agents.specs.dsh.servers import DshServers
+from reconciler.agents.specs.dsh.skills import DshSkills
+from reconciler.core.layers import Kind, LayerKind
+from reconciler.core.servers import SERVER_NAME
+
+SPEC = AgentSpec(
+    name=DSH,
+    title="dsh",
+    layers=tuple(LayerKind),
+    own_files=r"\.ya?ml$",
+    skills=SkillSupport(
+        user=SkillRoots(
+            f"{HOME_FOLDER}/skills", weaker=["${DSH_AGENTS_HOME:-~/.agents}/skills", "${DSH_BUNDLED_SKILL_DIR}"]
+        ),
+        project=SkillRoots(".dsh/skills", weaker=[".agents/skills"]),
+        single_files=True,
+        ignored_folders=(".system",),
+        rules_are_exact=True,
+        hides_by_stub=True,
+    ),
+    entries=EntryFormat(
+        timeout_key="toolCallTimeoutMs",
+        keeps_disabled=True,
+        condition_key="disabled",
+        evaluates_js=True,
+        name_pattern=SERVER_NAME.pattern,
+    ),
+    environment=Environment(
+        file=f"{HOME_FOLDER}/.env",
+        holds_secrets=True,
+        reads_local_file=True,
+        withholds="KEY|PASSWORD|SECRET|TOKEN|^DSH_",
+    ),
+    reload_advice={
+        Kind.SKILL: "skills are live now",
+        Kind.SERVER: "a running `dsh web` picks up servers in a few seconds; restart any other profile, "
+        "and any dsh that started before you set a variable",
+    },
+)
+CODE = OwnCode(skills=DshSkills, servers=DshServers, other_tools=DshPlugins, documents={"patch": Patch})

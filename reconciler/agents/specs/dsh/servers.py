@@ -1,0 +1,118 @@
+"""dsh's servers, as the rest of skillmcp asks about them."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from reconciler.agents.servers import AgentServers, FoundServer, Mutex, Session
+from reconciler.agents.specs.dsh.home import PATCH_FILE, Home, PatchRow
+from reconciler.agents.specs.dsh.patch import Patch
+from reconciler.agents.specs.dsh.row_claims import RowClaims
+from reconciler.agents.specs.dsh.rows import DSH, read_row
+from reconciler.agents.specs.dsh.scope import ScopeRow
+from reconciler.core.claims import Claim, Claims
+from reconciler.core.paths import name_of, parent_of
+from reconciler.core.servers import TEXT_FIELDS, Js, Server
+from reconciler.core.slots import FOLDER, Slot
+from reconciler.manifest.model import Layer
+
+_SHIPPED_PROFILES = ("web", "headless", "sdk", "acp")
+"""dsh makes their folders when they are first launched."""
+_ROW_KEYS = ("id", "name", "config", "disabled")
+
+
+class DshServers(AgentServers):
+    """Reads the rows of a dsh home, and hands the claiming of them to `RowClaims`."""
+
+    @cached_property
+    def home(self) -> Home:
+        return Home(self.places, self.inputs)
+
+    def found(self, profile: str | None, folder: str | None) -> list[FoundServer]:
+        rows = [one for one in self.home.rows if not profile or one.profile in (None, profile)]
+        last_with_id = {(one.profile, one.row.id): one for one in rows}
+        running: set[tuple[str | None, str]] = set()
+        found = []
+        for one in rows:
+            name, where = one.row.server_name, one.profile or profile
+            if not name:
+                continue
+            # Of rows with one id dsh keeps the last, and of those with one name it runs the first.
+            last = last_with_id.get((None, one.row.id)) or last_with_id[one.profile, one.row.id]
+            runs = not self.home.is_off(one, where)
+            shadowed = (bool(one.row.id) and last is not one) or (runs and (where, name) in running)
+            if runs and not shadowed:
+                running.add((where, name))
+            is_hidden = any(scoping.hides(name, profile, folder) for scoping in self.home.scopings.values())
+            found.append(self._found(name, one, on=runs and not is_hidden, shadowed=shadowed))
+        return found
+
+    def _found(self, name: str, one: PatchRow, *, on: bool, shadowed: bool) -> FoundServer:
+        data = self.home.effective(one)
+        config = data["config"]
+        is_usable = isinstance(config, dict) and "serverName" in config
+        server = read_row(data if is_usable else {**data, "config": {"serverName": name}})
+        return FoundServer(
+            name,
+            server,
+            one.slot,
+            one.profile,
+            on=on,
+            shadowed=shadowed,
+            problem="another row has its name or id" if shadowed else self._problem(name, server),
+            bundled=one.bundled,
+            beside=tuple(key for key in one.row.data if key not in _ROW_KEYS),
+            overridden=server != read_row(one.row.data),
+        )
+
+    def _problem(self, name: str, server: Server) -> str | None:
+        extra = server.extra.get(DSH, {})
+        if not re.fullmatch(self.spec.entries.name_pattern, name):
+            return "dsh refuses this name"
+        if "transport" in extra:
+            return "its transport must be stdio (with a command) or streamable-http (with a url)"
+        for key in TEXT_FIELDS:
+            if key in extra and not isinstance(extra[key], Js):
+                return f"its {key} holds something other than text"
+        return None if server.transport else "it has no command or url"
+
+    def names(self, projects: Sequence[str]) -> set[str]:
+        return set(self.home.by_server_name)
+
+    def in_file(self, path: str, text: str) -> list[tuple[str, Server]]:
+        return [(row.server_name, read_row(row.data)) for row in Patch(path, text).rows if row.server_name]
+
+    def has_slot(self, slot: Slot, project: str | None) -> bool:
+        if slot.format == FOLDER:
+            return parent_of(slot.path) == self.home.plugins_folder
+        return any(slot.path == self.home.slot(profile).path for profile in (None, *self.home.profiles))
+
+    def mutex(self, path: str) -> Mutex | None:
+        folders = [self.home.profile_folder(one) for one in self.home.profiles if self.home.slot(one).path == path]
+        if not folders and name_of(parent_of(parent_of(path))) == "profiles" and name_of(path) == PATCH_FILE:
+            folders = [parent_of(path)]  # another home's
+        return Mutex(os.path.join(folders[0], "package.json.lock"), "pid file") if folders else None
+
+    def profiles(self) -> set[str]:
+        return {*_SHIPPED_PROFILES, *self.home.profiles}
+
+    def claim_own(self, claims: Claims) -> None:
+        hidden, named_on = RowClaims(self.home, self.variables, claims).claim()
+        ScopeRow(self.home, claims).claim(hidden, named_on)
+
+    def claim_for_released(self, claims: Claims) -> None:
+        ScopeRow(self.home, claims).claim_for_released()
+
+    def narrow(self, own: dict[Slot, Claim | None], earlier: Claims, claims: Claims) -> None:
+        ScopeRow(self.home, claims).narrow(own, earlier)
+
+    def profile_of(self, command: Sequence[str]) -> str | None:
+        from reconciler.agents.specs.dsh.session import CommandLine
+
+        return CommandLine.of(command).profile
+
+    def session(self, layers: Sequence[Layer], folder: str, profile: str | None, claims: Claims) -> Session:
+        from reconciler.agents.specs.dsh.session import DshSession
+
+        return DshSession(self.home, self.variables, claims, layers, folder, profile)

@@ -1,0 +1,71 @@
+"""Paths in a file that a team shares, spelled so that they hold on every member's machine."""
+
+import os
+
+from reconciler.agents.spec import AgentSpec
+from reconciler.core.claims import Claims
+from reconciler.core.problems import Code
+from reconciler.core.servers import Server, Value
+from reconciler.manifest.inheritance import inherit
+from reconciler.manifest.model import Rule
+from reconciler.manifest.paths import localized
+from reconciler.observed.inputs import Inputs
+from reconciler.observed.projects import Project
+
+_MANIFEST_DIR = "${MANIFEST_DIR}"
+
+
+class TeamSpelling:
+    """Spells the paths of one project's servers for one agent, and reads them back."""
+
+    def __init__(self, spec: AgentSpec, inputs: Inputs, project: Project) -> None:
+        assert spec.servers
+        self._spec, self._paths, self._project = spec, spec.servers.team_paths, project
+        self._manifest, self._machine = inputs.manifest, inputs.machine
+
+    def portable(self, claims: Claims, rule: Rule, local: Server) -> Server:
+        """`local` is the rule's server with this machine's paths. Warns of those that have to stay."""
+        spellings = self._spellings(rule, local)
+        if fields := ", ".join(field for field, text in spellings.items() if text is None):
+            message = (
+                f"server {rule.name} puts this machine's path into the file that the team shares "
+                f"for {self._spec.title}, which has no portable spelling for it ({fields})"
+            )
+            hint = "Use a command on PATH, or do not commit that file: other members would get a conflict."
+            claims.warnings.append(self._manifest.problem(Code.UNSUPPORTED, rule, message, hint))
+        return local.map(lambda field, value: spellings.get(field) or value)
+
+    def localized(self, name: str, found: Server) -> Server:
+        """Undoes `portable` for an entry that was read back, so that it compares with the manifest's."""
+        stack = [self._manifest.base.servers, self._project.layer.servers]
+        rule = inherit(stack, self._spec.name, self._machine, name).definition
+        if not (rule and rule.server):
+            return found
+        local = localized(rule.server, self._manifest.folder, self._machine)
+        here = dict(local.texts())
+        paths: dict[Value | None, Value] = {text: here[field] for field, text in self._spellings(rule, local).items()}
+        return found.map(lambda _, value: paths.get(value, value))
+
+    def _spellings(self, rule: Rule, local: Server) -> dict[str, str | None]:
+        """For each field of `local` that holds a path of this machine, its portable spelling, if it has one."""
+        assert rule.server
+        here = dict(local.texts())
+        return {
+            field: self._spell(field, str(text), local) for field, text in rule.server.texts() if text != here[field]
+        }
+
+    def _spell(self, field: str, text: str, local: Server) -> str | None:
+        if text.startswith("~"):
+            return self._paths.home + text[1:] if self._paths.home and _MANIFEST_DIR not in text else None
+        anchor = self._paths.project
+        if _MANIFEST_DIR not in text:
+            text = f"{_MANIFEST_DIR}/{text.removeprefix('./')}".removesuffix("/.")
+        if not anchor or (anchor == "." and not self._can_be_relative(field, text, local)):
+            return None
+        way = os.path.relpath(self._manifest.folder, self._project.path).replace(os.sep, "/")
+        return text.replace(_MANIFEST_DIR, anchor if way == "." else f"{anchor}/{way}")
+
+    def _can_be_relative(self, field: str, text: str, local: Server) -> bool:
+        starts_in_project = local.text_fields().get("cwd") in (None, self._project.path)
+        # Inside other text, as in a file: URL, a relative path means something else.
+        return (field == "cwd" or starts_in_project) and text.rfind(_MANIFEST_DIR) == 0

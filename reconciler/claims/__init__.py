@@ -1,1 +1,0 @@
-"""From a manifest to claims on slots: what every agent shares. Never writes."""

@@ -1,0 +1,34 @@
+"""`skillmcp apply`."""
+
+import click
+
+from reconciler import ops
+from reconciler.cli import options
+from reconciler.cli.options import Consent
+from reconciler.cli.proposals import confirm_and_carry_out, execute
+from reconciler.cli.workspace import current_workspace, named_manifest
+from reconciler.ops.apply import Apply
+
+
+@click.command("apply", epilog=options.example("apply", "apply --yes --overwrite github", "apply plan.json"))
+@click.argument("planfile", required=False)
+@options.overwrite
+@options.pins
+@options.consent
+def command(planfile: str | None, overwrite: tuple[str, ...], locked: bool, offline: bool, consent: Consent) -> int:
+    """Make the machine match the manifest.
+
+    With PLANFILE, refuse unless the plan is still the one that was saved.
+    """
+    if not planfile:
+        return execute(Apply(overwrite, locked, offline), consent, repeat_as="apply")
+    from reconciler.ops.plan import read_saved_plan
+    from reconciler.render.data import report_data
+
+    workspace = current_workspace()
+    saved = read_saved_plan(workspace.machine, planfile)
+    if not named_manifest(click.get_current_context()):
+        workspace = workspace.naming(saved.manifest)
+    proposal = ops.preview(workspace, Apply((*overwrite, *saved.overwrite), locked, offline))
+    saved.check(proposal, report_data(proposal.report)["changes"])
+    return confirm_and_carry_out(proposal, consent)

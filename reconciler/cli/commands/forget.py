@@ -1,0 +1,21 @@
+"""`skillmcp forget`."""
+
+import click
+
+from reconciler.cli import options
+from reconciler.cli.options import Consent
+from reconciler.cli.proposals import execute
+from reconciler.core.layers import Kind
+from reconciler.ops.forget import Forget
+
+
+@click.command("forget", epilog=options.example("forget github"))
+@options.name
+@options.kind
+@options.consent
+def command(name: str, kind: Kind | None, consent: Consent) -> int:
+    """Stop managing a skill or server, and leave it in place.
+
+    It is taken out of the manifest too, or the next apply would claim it again.
+    """
+    return execute(Forget(name, kind), consent, repeat_as="apply")

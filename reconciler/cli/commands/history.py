@@ -1,0 +1,50 @@
+"""`skillmcp history`."""
+
+import click
+
+from reconciler import ops
+from reconciler.cli import options
+from reconciler.cli.options import Consent
+from reconciler.cli.proposals import preview
+from reconciler.cli.terminal import current_terminal
+from reconciler.cli.workspace import current_workspace
+from reconciler.ops.history import History, Purge, purged_by
+from reconciler.render.history import history_lines, loss_lines, past_data
+
+
+@click.command("history", epilog=options.example("history", "history --purge --keep 10"))
+@click.option("--purge", is_flag=True, help="Drop past applies and their backups, after showing what would be lost.")
+@click.option("--keep", type=click.IntRange(0), metavar="N", help="With --purge, keep the newest N.")
+@options.consent
+def command(purge: bool, keep: int | None, consent: Consent) -> int:
+    """List past applies: when, by which command, and what changed."""
+    if keep is not None and not purge:
+        raise click.UsageError("--keep goes with --purge.")
+    if purge:
+        return _purge(Purge(keep or 0), consent)
+    terminal, workspace = current_terminal(), current_workspace()
+    applies = ops.ask(workspace, History())
+    if consent.format == "json":
+        terminal.say_json({"version": 1, "applies": list(map(past_data, applies))})
+    elif applies:
+        terminal.say(
+            [*history_lines(applies, workspace.machine, terminal.paint()), "", "To reverse one: skillmcp undo ID"]
+        )
+    else:
+        terminal.say("Nothing has been applied yet.")
+    return 0
+
+
+def _purge(request: Purge, consent: Consent) -> int:
+    terminal, proposal = current_terminal(), preview(request)
+    lost, is_json = purged_by(proposal), consent.format == "json"
+    if lost:
+        terminal.say(loss_lines(lost, proposal.workspace.machine, terminal.paint(err=is_json)), err=is_json)
+        if not (consent.yes or terminal.confirm("Go ahead?")):
+            raise click.Abort
+        ops.carry_out(proposal)
+    if is_json:
+        terminal.say_json({"version": 1, "purged": list(map(past_data, lost))})
+    else:
+        terminal.say("Purged." if lost else "Nothing to purge.")
+    return 0

@@ -1,0 +1,59 @@
+"""`skillmcp import`."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+
+import click
+
+from reconciler.cli import options
+from reconciler.cli.options import Consent, Editing
+from reconciler.cli.proposals import confirm_and_carry_out, preview
+from reconciler.cli.terminal import current_terminal
+from reconciler.core.layers import Kind
+from reconciler.core.masking import printable
+from reconciler.ops.import_ import Import, pasted_text
+from reconciler.ops.request import Doubt
+
+
+@click.command(
+    "import",
+    epilog=options.example("import", "import claude --save-secrets", "import - --yes < snippet.json", "import github"),
+)
+@click.argument("what", metavar="[AGENT|FILE|-|NAME]", required=False, shell_complete=options.completing("names"))
+@click.option("--save-secrets", is_flag=True, help="Store the values that became references in dsh's .env.")
+@click.option("--literal", metavar="SERVER:FIELD", multiple=True, help="This value is no secret, so keep it as it is.")
+@options.kind
+@options.editing
+def command(
+    what: str | None,
+    save_secrets: bool,
+    literal: tuple[str, ...],
+    kind: Kind | None,
+    editing: Editing,
+    consent: Consent,
+) -> int:
+    """Fill the manifest from what is on the machine.
+
+    No agent's file is changed. NAME pulls in one server's hand edit, or one skill. With --overwrite NAME,
+    what is found replaces what the manifest has under that name.
+    """
+    request = Import(what, kind=kind, save_secrets=save_secrets, literal=literal, **editing)
+    if what == "-":
+        request = replace(request, what=None, text=pasted_text(sys.stdin.buffer))
+    proposal = preview(request)
+    if not consent.yes and sys.stdin.isatty() and (harmless := _harmless(proposal.doubts)):
+        proposal = preview(replace(request, literal=(*literal, *harmless)))
+    return confirm_and_carry_out(proposal, consent)
+
+
+def _harmless(doubts: Iterable[Doubt]) -> list[str]:
+    """Ask about each value that may be a secret, without showing it."""
+    harmless = []
+    for doubt in doubts:
+        question = (
+            f"{doubt.field} of server {doubt.server} in {doubt.where} may be a secret. Keep it out of the manifest?"
+        )
+        if not current_terminal().confirm(printable(question), default=True):
+            harmless.append(doubt.key)
+    return harmless

@@ -1,0 +1,22 @@
+"""`skillmcp remove`."""
+
+import click
+
+from reconciler.cli import options
+from reconciler.cli.options import Consent, Editing
+from reconciler.cli.proposals import execute
+from reconciler.core.layers import Kind
+from reconciler.ops.remove import Remove
+
+
+@click.command("remove", epilog=options.example("remove github", "remove db --project ."))
+@options.name
+@options.kind
+@options.editing
+def command(name: str, kind: Kind | None, editing: Editing, consent: Consent) -> int:
+    """Remove a skill, server or source.
+
+    It goes from every layer unless one is chosen. One that the manifest does not manage is adopted,
+    then deleted with a backup. `skillmcp undo` gets it back.
+    """
+    return execute(Remove(name, kind, **editing), consent)

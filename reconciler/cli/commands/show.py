@@ -1,0 +1,63 @@
+"""`skillmcp show`."""
+
+import sys
+
+import click
+
+from reconciler import ops
+from reconciler.cli import options
+from reconciler.cli.terminal import current_terminal
+from reconciler.cli.workspace import current_workspace
+from reconciler.core.layers import Kind
+from reconciler.core.masking import printable
+from reconciler.core.problems import Code, Failure
+from reconciler.ops.inventory import Viewpoint
+from reconciler.ops.show import Show
+from reconciler.render.details import Details, body_of, details_of, fact_lines, remote_details, rendered
+
+
+@click.command(
+    "show", epilog=options.example("show code-review", "show github --project .", "show obra/superpowers@brainstorming")
+)
+@options.name
+@click.option("--raw", is_flag=True, help="Print a skill's source, and nothing else.")
+@options.kind
+@options.viewing
+def command(name: str, raw: bool, kind: Kind | None, viewpoint: Viewpoint, format: str) -> int:
+    """Show one skill or server, and why it is on or off.
+
+    NAME may also be a result of `search`, which is shown without installing it.
+    """
+    first, *others = found = _look_up(name, kind, viewpoint)
+    if raw and first.text is None:
+        raise Failure(Code.USAGE, f"{name} is a server, and --raw is for skills")
+    if raw and first.text is not None:
+        sys.stdout.write(printable(first.text, keep="\t\n") if sys.stdout.isatty() else first.text)
+    elif format == "json":
+        also = {"also": [other.data for other in others]} if others else {}
+        current_terminal().say_json({"version": 1, **first.data, **also})
+    else:
+        for details in found:
+            _print(details)
+    return 0
+
+
+def _look_up(name: str, kind: Kind | None, viewpoint: Viewpoint) -> list[Details]:
+    if "/" in name or "@" in name:
+        from reconciler.ops.lookup import LookUp
+
+        return [remote_details(ops.ask(current_workspace(), LookUp(name)))]
+    return [details_of(shown) for shown in ops.ask(current_workspace(), Show(name, kind, viewpoint))]
+
+
+def _print(details: Details) -> None:
+    terminal = current_terminal()
+    terminal.say(fact_lines(details, terminal.paint()))
+    if details.text is None:
+        return
+    if sys.stdout.isatty():
+        from rich.console import Console
+
+        Console().print("", rendered(body_of(details.text)))
+    else:
+        terminal.say("\n" + body_of(details.text))

@@ -1,0 +1,35 @@
+"""`skillmcp validate`."""
+
+import click
+
+from reconciler import ops
+from reconciler.cli import options
+from reconciler.cli.terminal import current_terminal
+from reconciler.cli.workspace import current_workspace
+from reconciler.core.problems import raise_all
+from reconciler.ops.validate import Validate
+from reconciler.render.problems import worded
+
+
+@click.command("validate", epilog=options.example("validate", "validate dotfiles/skillmcp.yaml"))
+@click.argument("paths", metavar="[FILE]...", nargs=-1)
+@options.formats()
+@options.file
+def command(paths: tuple[str, ...], format: str) -> int:
+    """Check a manifest and its lock, without looking at the machine."""
+    terminal = current_terminal()
+    errors, warnings = ops.ask(current_workspace(), Validate(paths))
+    if format == "json":
+        data = {
+            "version": 1,
+            "valid": not errors,
+            "errors": list(map(worded, errors)),
+            "warnings": list(map(worded, warnings)),
+        }
+        terminal.say_json(data | {"code": errors[0].code} if errors else data)
+    else:
+        terminal.diagnose("warning", warnings)
+    raise_all(errors)
+    if format == "text":
+        terminal.say("Valid.")
+    return 0

@@ -1,0 +1,84 @@
+"""Preview, show, ask, carry out: the way of every command that writes."""
+
+from collections.abc import Callable, Iterable
+
+import click
+
+from reconciler import ops
+from reconciler.cli.options import Consent
+from reconciler.cli.terminal import current_terminal
+from reconciler.cli.workspace import current_workspace
+from reconciler.core.changes import Report
+from reconciler.ops.request import Proposal, Request
+from reconciler.render.changes import summary
+from reconciler.render.colours import Paint, plain
+from reconciler.render.text import beside_the_plan, outcome_lines, plan_lines
+
+MoreLines = Callable[[Paint], Iterable[str]]
+"""Further lines to show with a plan, such as a diff."""
+
+
+def show_report(report: Report, format: str, more: MoreLines = lambda _paint: ()) -> None:
+    terminal = current_terminal()
+    if format == "json":
+        terminal.say_json(_report_json(report, more))
+    elif format == "markdown":
+        from reconciler.render.markdown import fenced, markdown_lines
+
+        terminal.say([*markdown_lines(report), *fenced(list(more(plain)))])
+    else:
+        _show_text(report, list(more(terminal.paint())), says_no_changes=True)
+    terminal.diagnose("conflict", report.conflicts)
+
+
+def _report_json(report: Report, more: MoreLines) -> dict[str, object]:
+    from reconciler.render.data import report_data
+
+    data, diff = report_data(report, current_terminal().command), "\n".join(more(plain))
+    return data | {"diff": diff} if diff else data
+
+
+def _show_text(report: Report, lines: list[str], *, says_no_changes: bool) -> None:
+    terminal = current_terminal()
+    terminal.diagnose("note", report.notes)
+    terminal.diagnose("warning", report.warnings)
+    if report.changes or says_no_changes:
+        gap = [""] if lines else []
+        lines = [*plan_lines(report.changes, terminal.paint()), *lines, *gap, summary(report.changes)]
+    terminal.say(lines)
+
+
+def preview(request: Request, repeat_as: str | None = None) -> Proposal:
+    """`repeat_as` is how to type the command again, if it has no arguments to leave out."""
+    current_terminal().command = repeat_as or f"{click.get_current_context().info_name} ..."
+    return ops.preview(current_workspace(), request)
+
+
+def execute(request: Request, consent: Consent, repeat_as: str | None = None) -> int:
+    return confirm_and_carry_out(preview(request, repeat_as), consent)
+
+
+def confirm_and_carry_out(proposal: Proposal, consent: Consent, more: MoreLines = lambda _paint: ()) -> int:
+    terminal, report = current_terminal(), proposal.report
+
+    def lines(paint: Paint) -> list[str]:
+        return [*beside_the_plan(proposal, paint), *more(paint)]
+
+    if consent.format == "text":
+        shown = lines(terminal.paint())
+        _show_text(report, shown, says_no_changes=not shown)
+        terminal.diagnose("conflict", report.conflicts)
+    elif report.conflicts or (proposal.needs_consent and not consent.yes):
+        show_report(report, consent.format, lines)
+    # Otherwise the JSON waits, so that a failure can take its place. It is made first, since a diff reads the files.
+    data = _report_json(report, lines) if terminal.owes_json else None
+    if report.conflicts:
+        return 1
+    if proposal.needs_consent and not consent.yes and not terminal.confirm("Go ahead?"):
+        raise click.Abort
+    outcome = ops.carry_out(proposal)
+    if data:
+        terminal.say_json(data)
+    elif consent.format == "text":
+        terminal.say(outcome_lines(outcome))
+    return 0

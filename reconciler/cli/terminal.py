@@ -1,0 +1,80 @@
+"""Output and questions. Results go to stdout; progress, questions and diagnostics to stderr."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import click
+
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.render.colours import Paint, painted, plain
+from reconciler.render.problems import diagnostic, errors_data
+
+
+class Terminal:
+    """The streams of one command."""
+
+    def __init__(self, *, wants_json: bool) -> None:
+        self.owes_json = wants_json
+        self.command = "apply"
+        """What to repeat with another option, for the advice in a problem."""
+
+    def paint(self, *, err: bool = False) -> Paint:
+        if os.environ.get("NO_COLOR"):
+            return plain
+        return painted if os.environ.get("FORCE_COLOR") or (sys.stderr if err else sys.stdout).isatty() else plain
+
+    @property
+    def width(self) -> int | None:
+        return (os.get_terminal_size().columns or None) if sys.stdout.isatty() else None
+
+    def say(self, lines: str | Iterable[str], *, err: bool = False) -> None:
+        text = lines if isinstance(lines, str) else "\n".join(lines)
+        if text:
+            click.echo(text, err=err, color=True)
+
+    def say_json(self, data: Mapping[str, object]) -> None:
+        self.owes_json = False
+        click.echo(json.dumps(data, indent=2, default=str))
+
+    def diagnose(self, level: str, problems: Iterable[Problem]) -> None:
+        paint = self.paint(err=True)
+        self.say((diagnostic(level, problem, self.command, paint) for problem in problems), err=True)
+
+    def fail(self, problems: Sequence[Problem]) -> None:
+        self.diagnose("error", problems)
+        self.errors_as_json(problems)
+
+    def errors_as_json(self, problems: Sequence[Problem]) -> None:
+        """Stdout holds one JSON value, whatever happens."""
+        if self.owes_json:
+            self.say_json(errors_data(problems, self.command))
+
+    def confirm(self, question: str, *, default: bool = False) -> bool:
+        if not sys.stdin.isatty():
+            message = "nothing was written: there is no terminal to ask on"
+            raise Failure(Code.NOT_CONFIRMED, message, hint="Add --yes to go ahead.")
+        return click.confirm(question, default=default, err=True)
+
+
+def current_terminal() -> Terminal:
+    terminal = click.get_current_context().find_object(Terminal)
+    assert terminal
+    return terminal
+
+
+@contextmanager
+def fetching(names: list[str]) -> Iterator[Callable[[str], None]]:
+    """Shows which sources are being fetched."""
+    if not sys.stderr.isatty():
+        yield lambda _name: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("fetching {task.description}", markup=False), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        tasks = {name: progress.add_task(name, total=1) for name in names}
+        yield lambda name: progress.advance(tasks[name])

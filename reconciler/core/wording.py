@@ -1,0 +1,19 @@
+"""Small pieces of text that operations and renderers both need."""
+
+import json
+import re
+
+from reconciler.core.servers import Fields, texts_in
+
+MASK = "***"
+"""What shows in place of a secret."""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def command_line(fields: Fields) -> str:
+    """What a server runs or contacts, from masked fields."""
+    words = [str(text) for field, text in texts_in(fields) if field.startswith(("command", "url", "args."))]
+    return " ".join(word if re.fullmatch(r"[^ \"']+", word) else json.dumps(word, ensure_ascii=False) for word in words)

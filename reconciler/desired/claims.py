@@ -1,0 +1,42 @@
+"""Every claim that a manifest makes on this machine."""
+
+from collections.abc import Collection
+
+from reconciler.agents.registry import Agents
+from reconciler.core.claims import Claims
+from reconciler.core.problems import Code, Problem
+from reconciler.desired.git_hiding import keep_out_of_git
+from reconciler.desired.servers import claim_servers
+from reconciler.desired.skills.planner import claim_skills
+from reconciler.observed.inputs import Inputs
+from reconciler.sources.available import Available
+
+
+def make_claims(agents: Agents, available: Available, claims: Claims) -> None:
+    """Fill in `claims`, with their errors, warnings and notes."""
+    inputs = agents.inputs
+    claims.warnings += inputs.manifest.warnings
+    claims.notes += available.notes
+    claim_skills(agents, available, claims)
+    claim_servers(agents, claims)
+    claim_for_released(agents, claims, skip=inputs.manifest.agents)
+    keep_out_of_git(inputs, claims)
+    _check_projects(inputs, claims)
+
+
+def claim_for_released(agents: Agents, claims: Claims, skip: Collection[str] = ()) -> None:
+    """For the agents in which the manifest has something, and which it no longer names."""
+    for name in {record.label.agent for record in agents.inputs.ownership.owned.values()}.difference(skip):
+        agents[name].servers.claim_for_released(claims)
+
+
+def _check_projects(inputs: Inputs, claims: Claims) -> None:
+    manifest, projects = inputs.manifest, inputs.projects
+    for key, layer in manifest.projects.items():
+        first = projects.by_path.get(projects.with_key(key).path)
+        if not first:
+            message = f"project {key} is skipped: it is not on this machine"
+            claims.notes.append(Problem(Code.NOT_ON_THIS_MACHINE, message, manifest.path, layer.line))
+        elif first.layer is not layer:
+            message = f"{first.layer.id} and {layer.id} are the same folder"
+            claims.errors.append(Problem(Code.CLASH, message, manifest.path, layer.line, "Merge the two."))

@@ -1,0 +1,106 @@
+"""The third means: a link, a copy or a stub in the agent's own root."""
+
+import os
+
+from reconciler.core.claims import Claim, InGit
+from reconciler.core.machine import Machine
+from reconciler.core.skills import OFF, ON, OVERLAY_PREFIX, SKILL_FILE, Flags, Link, Skill
+from reconciler.core.slots import FOLDER, Content, FolderState, Record, Slot, Tree
+from reconciler.desired.skills.content import copy_of, link_or_copy, stub
+from reconciler.desired.skills.state import Target
+from reconciler.desired.skills.visibility import AgentLayer, VisibleSkill
+from reconciler.disk.reading import is_folder, names_in
+from reconciler.disk.skill_files import read_file
+
+
+def place(target: Target, skill: Skill, flags: Flags, *, name: str, copied: bool = False) -> VisibleSkill:
+    """Put the skill with these flags under `name`. With both off, that is a stub."""
+    layer, plan = target.layer, target.plan
+    content = _content(target, skill, flags, copied)
+    if content == Link(skill.file):
+        name += ".md"
+    if layer.own_root + os.sep + name in (skill.path, skill.target):  # never in place of the original
+        name = OVERLAY_PREFIX + name
+    path = layer.own_root + os.sep + name
+    if isinstance(content, Link):
+        content = _copy_to_keep_folder(target, skill, flags, name) or content
+    else:
+        content = _without_links_to_itself(content, path)
+    claim = Claim(
+        target.label,
+        content,
+        detail=_worded(layer.inputs.machine, skill, flags, content),
+        source=skill.source,
+        in_git=InGit.HIDDEN if layer.project else InGit.UNRELATED,
+        only_ours=flags == OFF or name.startswith(OVERLAY_PREFIX),
+        holds_back=not flags.allows_all_of(skill.metadata.flags),
+    )
+    plan.claims.add(Slot(FOLDER, path), claim)
+    placed = VisibleSkill(skill._replace(path=path), layer.own_root, flags, placed_for=layer.agent.name)
+    plan.placed.setdefault(layer.own_root, []).append(placed)
+    return placed
+
+
+def place_in_front(target: Target, visible: VisibleSkill, flags: Flags, *, copied: bool) -> VisibleSkill:
+    """Put a stub or a copy ahead of a skill that stays where it is."""
+    root, overlay = target.layer.own_root, OVERLAY_PREFIX + target.name
+    if copied and (earlier := target.plan.placed_at(root, root + os.sep + overlay)):
+        return earlier  # one copy stands in for every skill of this name
+    needs_prefix = copied or visible.root == root or _is_taken(target.layer, target.name)
+    return place(target, visible.skill, flags, name=overlay if needs_prefix else target.name, copied=copied)
+
+
+def _is_taken(layer: AgentLayer, name: str) -> bool:
+    inputs, path = layer.inputs, layer.own_root + os.sep + name
+    if name not in inputs.snapshot.listing(layer.own_root) or path in inputs.ownership.placed_by_us:
+        return False
+    there = inputs.disk.skill(path)
+    return not (there and layer.is_leftover(there))
+
+
+def _content(target: Target, skill: Skill, flags: Flags, copied: bool) -> Link | Tree:
+    agent, file_flags = target.layer.agent, target.plan.flags
+    if flags == OFF:
+        return stub(target.name)
+    if copied:
+        return copy_of(agent, file_flags, skill, flags)
+    return link_or_copy(agent, file_flags, skill, flags, present=file_flags.once_applied(skill))
+
+
+def _without_links_to_itself(copy: Tree, path: str) -> Tree:
+    """Where the copy goes into the folder that `import` left files in, those files are there already."""
+    links = [name for name, file in copy.files.items() if file.content == Link(os.path.join(path, name))]
+    return Tree({name: file for name, file in copy.files.items() if name not in links}) if links else copy
+
+
+def _copy_to_keep_folder(target: Target, skill: Skill, flags: Flags, name: str) -> Tree | None:
+    """A real folder does not give way to a link while it equals the source, or holds files that are not ours."""
+    layer = target.layer
+    entry = layer.inputs.snapshot.listing(layer.own_root).get(name)
+    if not entry or entry.is_symlink() or not is_folder(entry):
+        return None
+    copy = copy_of(layer.agent, target.plan.flags, skill, flags)
+    if _has_strays(entry.path, layer.inputs.ownership.placed.get(entry.path)):
+        return copy
+    for inner, file in copy.files.items():
+        path = os.path.join(entry.path, inner)
+        there = read_file(path) if os.path.isfile(path) else None
+        if not there or there.digest != file.digest:
+            return None
+    return copy
+
+
+def _has_strays(folder: str, record: Record | None) -> bool:
+    there = set(names_in(folder))
+    if not record:
+        return bool(there) and SKILL_FILE not in there
+    ours = {name for state in (record.state, record.replacing) if isinstance(state, FolderState) for name in state}
+    return bool(there - ours)
+
+
+def _worded(machine: Machine, skill: Skill, flags: Flags, content: Content) -> str:
+    if flags == OFF:
+        return "off (a stub hides it)"
+    origin = machine.short(skill.target) if skill.target else f"{skill.source}/{skill.name}"
+    detail = f"link to {origin}" if isinstance(content, Link) else f"copy of {origin}"
+    return detail if flags == ON else f"{detail}, {flags}"

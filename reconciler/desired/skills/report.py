@@ -1,0 +1,71 @@
+"""What the user should know about skills, once they are planned."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from reconciler.core.layers import GLOBAL, LayerId, is_glob
+from reconciler.core.problems import Code, Problem
+from reconciler.desired.skills.state import SkillPlan
+from reconciler.desired.skills.visibility import AgentLayer
+from reconciler.disk.reading import loops
+from reconciler.manifest.model import Manifest, Rule
+from reconciler.sources.available import Available
+
+
+def rules_reaching_everywhere(layer: AgentLayer) -> Iterator[Problem]:
+    """The errors for a project whose skill root is the global one."""
+    inputs = layer.inputs
+    root, hint = inputs.machine.short(layer.own_root), "Move the entry to the global layer, or name a narrower folder."
+    for rule in layer.rules.all:
+        if rule.applies(layer.agent.name, inputs.machine):
+            message = f"{rule.key} would reach every project: {root} holds the global skills of {layer.agent.title}"
+            yield inputs.manifest.problem(Code.UNSUPPORTED, rule, message, hint)
+
+
+def faults_in_roots(layer: AgentLayer, plan: SkillPlan) -> Iterator[Problem]:
+    """What lies in the roots of an agent whose rules we know exactly, and keeps skills from it."""
+    if not layer.skills.support.rules_are_exact:
+        return
+    title = layer.agent.title
+    for root, skills in layer.by_root.items():
+        for skill in skills:
+            if skill.metadata.problem:
+                yield skill.metadata.problem.prefixed(f"{title} drops the skill {skill.name}")
+            elif skill.is_overlay and layer.is_leftover(skill) and not plan.placed_at(root, skill.path):
+                message = f"this stands in front of skill {skill.name} for {title}, and no manifest asks for it"
+                yield Problem(Code.OVERRIDDEN, message, skill.path, hint="Remove it.")
+        for entry in layer.inputs.snapshot.listing(root).values():
+            if entry.path not in layer.inputs.ownership.placed_by_us and entry.is_symlink() and loops(entry.path):
+                message = f"this link loops, which makes {title} drop every skill"
+                yield Problem(Code.INVALID_SKILL, message, entry.path, hint="Remove it.")
+
+
+def unwanted_skills(layer: AgentLayer, plan: SkillPlan) -> Iterator[Problem]:
+    """Skills that are placed for another agent, in a root that this one reads too."""
+    for root in layer.roots:
+        for placed in plan.placed.get(root, ()):
+            if placed.placed_for != layer.agent.name and (layer, placed.skill.path) not in plan.accounted_for:
+                message = f"{layer.agent.title} reads {root}, so it will see skill {placed.skill.name}"
+                yield Problem(Code.UNSUPPORTED, f"{message}, which is not meant for it")
+
+
+def idle_skill_rules(layers: Sequence[AgentLayer], plan: SkillPlan) -> Iterator[Problem]:
+    """Bare names and globs that match nothing."""
+    names: dict[LayerId, set[str]] = {}
+    for layer in layers:
+        found = names.setdefault(layer.layer.id, set())
+        found.update(name for skill in layer.found for name in (skill.name, layer.skills.name_of(skill).lower()))
+    everywhere = names.get(GLOBAL, set()) | plan.offered.keys()
+    for layer in {layer.layer.id: layer for layer in layers}.values():
+        here = names[layer.layer.id]
+        for rule in layer.rules.all:
+            if rule.source or rule.name in everywhere or rule.name in here:
+                continue
+            if not (is_glob(rule.name) and any(map(rule.matches, chain(everywhere, here)))):
+                yield _idle(layer.inputs.manifest, rule, plan.available)
+
+
+def _idle(manifest: Manifest, rule: Rule, available: Available) -> Problem:
+    source = next((name for name, offer in available.offers.items() if rule.name in offer.skills), None)
+    hint = f"To install it, write {source}/{rule.name}." if source else None
+    return manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no skill on this machine", hint)

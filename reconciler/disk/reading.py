@@ -1,0 +1,100 @@
+"""Reading files and folders. A file that cannot be read is an error, and never passes for an empty one."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+
+from reconciler.core.problems import Code, Failure, located
+from reconciler.formats.text import decode
+
+MAX_FILE_BYTES = 256 * 2**20
+HAS_MODES = os.name != "nt"
+_JUNCTION = 0xA0000003
+_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)  # a pipe must not hang us
+
+
+def read_with_mode(path: str) -> tuple[bytes, int] | None:
+    """None if nothing is there."""
+    try:
+        descriptor = os.open(path, _READ)
+        try:
+            return _read_regular(descriptor, path)
+        finally:
+            os.close(descriptor)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        hint = "Check its permissions and links."
+        raise Failure(Code.UNREADABLE, f"cannot be read: {error.strerror}", path, hint=hint) from None
+
+
+def _read_regular(descriptor: int, path: str) -> tuple[bytes, int]:
+    status = os.fstat(descriptor)
+    if not stat.S_ISREG(status.st_mode):
+        raise Failure(Code.UNREADABLE, "not a regular file", path, hint="Move it out of the way.")
+    if status.st_size > MAX_FILE_BYTES:
+        message = f"larger than {MAX_FILE_BYTES >> 20} MB"
+        raise Failure(Code.OVER_LIMIT, message, path, hint="Shorten it or move it away.")
+    data = os.read(descriptor, status.st_size + 1)
+    while len(data) != status.st_size and (more := os.read(descriptor, 2**20)):
+        data += more
+    return data, status.st_mode
+
+
+def read(path: str) -> bytes | None:
+    found = read_with_mode(path)
+    return found[0] if found else None
+
+
+def read_text(path: str) -> str | None:
+    data = read(path)
+    with located(path):
+        return None if data is None else decode(data)
+
+
+def list_folder(folder: str) -> list[os.DirEntry[str]]:
+    """Empty if the folder is not there."""
+    try:
+        with os.scandir(folder) as found:
+            return list(found)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        hint = "Check its permissions."
+        raise Failure(Code.UNREADABLE, f"cannot be listed: {error.strerror}", folder, hint=hint) from None
+
+
+def is_folder(entry: os.DirEntry[str]) -> bool:
+    """Whether it is a folder, or a link to one."""
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
+
+
+def is_real_folder(path: str) -> bool:
+    """Whether this is a folder itself, and no link or Windows junction that leads to one."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    return stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION
+
+
+def loops(path: str) -> bool:
+    """Whether the path leads through links for ever."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return error.errno == errno.ELOOP
+    return False
+
+
+def names_in(folder: str) -> Iterator[str]:
+    """Everything under a folder but folders, by name with `/`. Links are not followed."""
+    for entry in list_folder(folder):
+        if entry.is_dir(follow_symlinks=False) and is_real_folder(entry.path):
+            yield from (f"{entry.name}/{name}" for name in names_in(entry.path))
+        else:
+            yield entry.name

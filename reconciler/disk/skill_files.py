@@ -1,0 +1,133 @@
+"""The files that a skill consists of, and which of them are private."""
+
+import os
+import stat
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from reconciler.core import credentials
+from reconciler.core.digests import file_digest
+from reconciler.core.paths import within
+from reconciler.core.problems import Code, Failure
+from reconciler.core.skills import SKILL_FILE, File, Files, Link, Skill
+from reconciler.disk.reading import HAS_MODES, is_folder, list_folder, read, read_with_mode
+
+MAX_SKILL_FILES = 20_000
+MAX_SKILL_BYTES = 512 * 2**20
+NOT_PART_OF_A_SKILL = frozenset((".git", "__pycache__"))
+_ANYONE = 0o777
+READABLE_BY_OTHERS = 0o044
+
+
+def read_file(path: str, at_most: int = _ANYONE) -> File | None:
+    """`at_most` narrows the permissions of its copies further than its own do."""
+    found = read_with_mode(path)
+    if not found:
+        return None
+    data, mode = found
+    if not HAS_MODES:
+        return File(file_digest(data), path)
+    return File(file_digest(data, executable=bool(mode & 0o100)), path, (mode | 0o700) & at_most)
+
+
+def content_of(file: File) -> bytes:
+    """For a link, the text of its target."""
+    if isinstance(file.content, Link):
+        return os.fsencode(file.content.target)
+    if isinstance(file.content, bytes):
+        return file.content
+    data = read(file.content)
+    if data is None or file_digest(data, file.executable) != file.digest:
+        raise Failure(Code.STALE, "changed while skillmcp was running", file.content, hint="Run the command again.")
+    return data
+
+
+def check_skill_size(where: str, files: int, size: int) -> None:
+    if files > MAX_SKILL_FILES or size > MAX_SKILL_BYTES:
+        message = f"the skill holds more than {MAX_SKILL_FILES:,} files or {MAX_SKILL_BYTES >> 20} MB"
+        raise Failure(Code.OVER_LIMIT, message, where, hint="Switch it off in the manifest.")
+
+
+class WalkedFile(NamedTuple):
+    """A file that `walk` has met."""
+
+    name: str
+    path: str
+    reachable_by: int
+    """The permissions that mean anything, given who may enter the folders on the way."""
+
+
+def walk(
+    top: str, skip: Collection[str] = (), follows: Callable[[str], bool] = lambda _name: True
+) -> Iterator[WalkedFile]:
+    """Every file under a folder. It goes through the links that `follows` accepts, but never round a loop."""
+    pending: list[tuple[str, str, int, tuple[str, ...]]] = [("", os.path.realpath(top), _ANYONE, ())]
+    visits = 0
+    while pending:
+        prefix, folder, reachable_by, above = pending.pop()
+        # A few links can lead to the same folders in millions of ways.
+        visits += 1
+        if visits > MAX_SKILL_FILES:
+            message = f"it holds more than {MAX_SKILL_FILES:,} folders, counting each way that links lead to one"
+            raise Failure(Code.OVER_LIMIT, message, top, hint="Remove some of its links.")
+        listing = list_folder(folder)
+        reachable_by &= who_may_enter(folder) if listing else _ANYONE
+        for entry in listing:
+            name, is_link = prefix + entry.name, entry.is_symlink()
+            if entry.name in skip or (is_link and not follows(name)):
+                continue
+            if is_folder(entry):
+                real = os.path.realpath(entry.path) if is_link else entry.path
+                if real != folder and real not in above:
+                    pending.append((name + "/", real, reachable_by, (*above, folder)))
+            elif os.path.isfile(entry.path):
+                yield WalkedFile(name, entry.path, reachable_by)
+
+
+def who_may_enter(folder: str) -> int:
+    """The permission bits of those classes of user that may enter the folder."""
+    mode = os.stat(folder).st_mode
+    group = 0o070 if mode & stat.S_IXGRP else 0
+    others = 0o007 if mode & stat.S_IXOTH else 0
+    return 0o700 | group | others
+
+
+def read_files(folder: str, walked: Iterable[WalkedFile]) -> dict[str, File]:
+    """The files of the skill in `folder`, within the limits of a skill."""
+    files: dict[str, File] = {}
+    size = 0
+    for name, path, reachable_by in walked:
+        size += os.path.getsize(path)
+        check_skill_size(folder, len(files) + 1, size)
+        if file := read_file(path, reachable_by):
+            files[name] = file
+    return files
+
+
+def confined_files(folder: str) -> dict[str, File]:
+    """The files of a skill that someone else made. No link may lead out of it."""
+
+    def stays_inside(name: str) -> bool:
+        path = os.path.join(folder, name)
+        if os.path.exists(path) and not within(os.path.realpath(path), folder):
+            hint = "Switch the skill off in the manifest."
+            raise Failure(Code.UNSAFE_SOURCE, "this link leads out of the skill", path, hint=hint)
+        return True
+
+    return read_files(folder, walk(folder, NOT_PART_OF_A_SKILL | {"node_modules"}, stays_inside))
+
+
+def files_of(skill: Skill) -> dict[str, File]:
+    if skill.listed:
+        return dict(skill.listed())
+    if skill.target and not skill.is_single_file:
+        return read_files(skill.target, walk(skill.target, NOT_PART_OF_A_SKILL))
+    file = read_file(skill.file)
+    return {SKILL_FILE: file} if file else {}
+
+
+def private_names(files: Files) -> set[str]:
+    """The files that are for their owner alone: by their name, or because fewer may read them than SKILL.md."""
+    usual = files[SKILL_FILE].mode if SKILL_FILE in files else _ANYONE
+    readers = usual & READABLE_BY_OTHERS
+    return {name for name, file in files.items() if readers & ~file.mode or credentials.is_secret_file(name)}

@@ -1,0 +1,89 @@
+"""The state of the machine from which one operation starts."""
+
+from functools import cached_property
+
+from reconciler.agents.registry import ROSTER, Agents, open_document
+from reconciler.core.machine import Machine
+from reconciler.core.slots import FOLDER
+from reconciler.disk.reading import read_text
+from reconciler.disk.view import Disk
+from reconciler.engine.journal import Journal
+from reconciler.engine.ledger import Ledger
+from reconciler.engine.ledger_format import load_ledger
+from reconciler.manifest.load import load_manifest
+from reconciler.manifest.lockfile import Pins, load_pins, lockfile_path
+from reconciler.manifest.model import Manifest, empty_manifest
+from reconciler.observed.inputs import Inputs
+from reconciler.observed.snapshot import Snapshot
+from reconciler.sources.available import Available, Sources
+from reconciler.sources.opening import Network, Progress, Uncached, no_progress
+
+
+class Baseline:
+    """The manifest, its lock, the ledger and the files, each read on demand and only once."""
+
+    def __init__(self, machine: Machine, path: str, progress: Progress = no_progress) -> None:
+        self.machine, self.progress = machine, progress
+        self.path = path
+        """The manifest's real path."""
+        self.disk, self.journal = Disk(), Journal(machine)
+
+    @cached_property
+    def text(self) -> str | None:
+        return read_text(self.path)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        """An empty one if there is none yet."""
+        if self.text is None:
+            return self.empty_manifest
+        return load_manifest(self.text, self.path, ROSTER, cache=self.machine.cache)
+
+    @property
+    def empty_manifest(self) -> Manifest:
+        return empty_manifest(self.path, ROSTER.default)
+
+    @cached_property
+    def lockfile_text(self) -> str | None:
+        return read_text(lockfile_path(self.path))
+
+    @cached_property
+    def pins(self) -> Pins:
+        return load_pins(self.lockfile_text, lockfile_path(self.path))
+
+    @cached_property
+    def _stored(self) -> tuple[Ledger, bytes | None]:
+        return load_ledger(self.machine, self.disk)
+
+    @property
+    def ledger(self) -> Ledger:
+        return self._stored[0]
+
+    @property
+    def ledger_bytes(self) -> bytes | None:
+        return self._stored[1]
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.machine, self.disk, open_document, known=self.ledger.records)
+
+    def agents_for(self, manifest: Manifest, ledger: Ledger) -> Agents:
+        return Agents(Inputs(manifest, self.snapshot, ledger.records, ledger.left_behind))
+
+    @cached_property
+    def agents(self) -> Agents:
+        """For the manifest as it is saved."""
+        return self.agents_for(self.manifest, self.ledger)
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.agents.inputs
+
+    def sources(self, uncached: Uncached = Uncached.FETCH) -> Sources:
+        placed = {slot.path for slot in self.ledger.records if slot.format == FOLDER}
+        return Sources(self.machine, self.disk, self.pins, Network(uncached, self.progress), placed)
+
+    @cached_property
+    def available(self) -> Available:
+        """What the sources of the saved manifest offer."""
+        return self.sources().open(self.manifest)

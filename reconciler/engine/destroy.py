@@ -1,0 +1,93 @@
+"""The plan that takes back all that a manifest wrote, and puts back what it displaced."""
+
+import os
+from collections.abc import Container, Sequence
+
+from reconciler.core.claims import Claim, Claims
+from reconciler.core.layers import Label, Patterns
+from reconciler.core.paths import parent_of
+from reconciler.core.problems import Code, Fix, Problem
+from reconciler.core.slots import FOLDER, FolderState, Record, Role, Slot
+from reconciler.desired.claims import claim_for_released
+from reconciler.engine.baseline import Baseline
+from reconciler.engine.plan import Plan
+from reconciler.engine.planner import Planner
+from reconciler.engine.reach import is_absent
+from reconciler.engine.step import Step
+from reconciler.engine.stores.folder import saved_content, state_of
+
+
+def plan_destroy(baseline: Baseline, overwrite: Sequence[str]) -> Plan:
+    """The manifest is not read, and may be gone."""
+    claims = Claims(Patterns(overwrite))
+    planner = Planner(baseline, baseline.empty_manifest, claims, ways_out=[Fix.FORGET])
+    owned = planner.ownership.owned
+    made = set(planner.ledger.folders)
+    absent = {slot for slot in owned if is_absent(slot, made)}
+    theirs = {slot for slot, record in owned.items() if record.adopted and record.role is Role.ENTRY} - absent
+    restored = _restore_originals(planner, absent)
+    claims.released = theirs - restored
+    claim_for_released(planner.agents, claims)
+    for slot, record in owned.items():
+        if slot in absent:
+            claims.notes.append(_absence_note(slot, record.label))
+        elif slot in restored:
+            del planner.slots.records[slot]
+        elif slot in theirs:
+            planner.slots.release(slot)
+        else:
+            planner.slots.visit(slot, claims.by_slot.get(slot))
+    _forget_the_rest(planner, absent)
+    return planner.finish()
+
+
+def _restore_originals(planner: Planner, absent: set[Slot]) -> set[Slot]:
+    """Put back what we deleted, overwrote or switched off, wherever nobody has changed the slot since."""
+    restored = set()
+    for slot, original in planner.originals.originals.items():
+        record, copy = planner.ownership.records.get(slot), planner.originals.copy_of_original(slot)
+        if (record or original).owner != planner.manifest.path or not (original.displaced and copy) or slot in absent:
+            continue
+        project = planner.agents.inputs.projects.of_layer(original.label.layer)
+        if project and not os.path.isdir(project.path):
+            absent.add(slot)
+            planner.claims.notes.append(_absence_note(slot, original.label))
+            continue
+        step = _restoring_step(planner, slot, original.label, record, copy)
+        if step and step.writes:
+            planner.slots.steps.append(step)
+            restored.add(slot)
+    return restored
+
+
+def _restoring_step(planner: Planner, slot: Slot, label: Label, record: Record | None, copy: str) -> Step | None:
+    if slot.format == FOLDER:
+        content = saved_content(copy)
+        # An earlier attempt may have put back some of its files.
+        expected = Record(
+            planner.manifest.path, label, record.state if record else FolderState(), replacing=state_of(content)
+        )
+        return planner.slots.restore(slot, Claim(label, content, detail=_PUT_BACK), expected, copy)
+    document = planner.originals.saved_document(slot, copy)
+    value = document.own_part(slot.selector, document.find(slot.selector), record.own_keys if record else ())
+    return planner.slots.restore(slot, Claim(label, value, detail=_PUT_BACK), record, copy)
+
+
+_PUT_BACK = "put back as it was before skillmcp"
+
+
+def _absence_note(slot: Slot, label: Label) -> Problem:
+    message = f"{label} is left for later: its folder is not there now"
+    return Problem(
+        Code.NOT_ON_THIS_MACHINE, message, parent_of(slot.path), remedies=(Fix.DESTROY.of(), Fix.FORGET.of(label.name))
+    )
+
+
+def _forget_the_rest(planner: Planner, absent: Container[Slot]) -> None:
+    path, originals = planner.manifest.path, planner.originals
+    for slot, copy in {**originals.removed, **originals.originals}.items():
+        is_anothers = slot in planner.slots.records and slot not in absent
+        if (copy.owner == path or planner.ownership.mine(slot)) and slot not in absent and not is_anothers:
+            originals.forget(slot)
+    applied = {manifest: content for manifest, content in planner.ledger.applied.items() if manifest != path}
+    planner.ledger = planner.ledger._replace(applied=applied)

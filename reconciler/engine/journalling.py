@@ -1,0 +1,94 @@
+"""Fills a journal entry from a plan: copies of all that it is about to overwrite, and the record of what it does."""
+
+import os
+import stat
+from collections.abc import Iterable
+
+from reconciler.core.changes import action_between
+from reconciler.core.digests import sha256
+from reconciler.core.slots import FOLDER, FolderState, Slot
+from reconciler.engine.folder_writer import leaves_files
+from reconciler.engine.journal import JournalEntry, JournalledFile, JournalledStep, NewEntry
+from reconciler.engine.ledger import Ledger
+from reconciler.engine.plan import Plan
+from reconciler.engine.step import Step
+from reconciler.engine.stores.folder import names_of, state_of
+from reconciler.engine.writes import FileWrite, FolderWrite
+
+
+def journal_plan(entry: NewEntry, plan: Plan, command: str, after: Ledger, created: Iterable[str]) -> None:
+    """`after` is the ledger that the apply will leave, and `created` the folders that it makes."""
+    entry.start()
+    journalled_files = [_save_file(entry, write) for write in plan.files]
+    folder_steps = {write.path: _save_folder(entry, write) for write in plan.folders}
+    steps = [
+        folder_steps.pop(step.slot.path) if step.slot.format == FOLDER and step.writes else _journalled(step)
+        for step in plan.steps
+    ]
+    before = plan.ledgers.before
+    entry.publish(
+        JournalEntry(
+            entry.name,
+            command,
+            plan.manifest.path,
+            undoes=plan.undoes,
+            steps=[*steps, *folder_steps.values()],
+            files=journalled_files,
+            created=sorted(created),
+            ledger_before=before.differing_from(after),
+            ledger_after=after.differing_from(before),
+        )
+    )
+
+
+def _journalled(step: Step) -> JournalledStep:
+    label, action = step.change.label, step.change.action
+    if not step.writes:
+        return JournalledStep(step.slot, label, action, step.role)
+    return JournalledStep(step.slot, label, action, step.role, step.written, step.seen.own_keys)
+
+
+def _save_file(entry: NewEntry, write: FileWrite) -> JournalledFile:
+    edit, mode = write.edit, None
+    if edit.before is not None:
+        entry.save_bytes(edit.path, edit.before, durable=write.precious)
+        entry.holds_users_bytes |= write.precious
+        mode = stat.S_IMODE(os.stat(edit.path).st_mode) if os.path.exists(edit.path) else None
+    if write.own and edit.after is not None:
+        entry.save_written(edit.path, edit.after)
+    return JournalledFile(edit.path, mode, None if edit.after is None else sha256(edit.after), write.own)
+
+
+def _save_folder(entry: NewEntry, write: FolderWrite) -> JournalledStep:
+    slot, after = Slot(FOLDER, write.path), state_of(write.content)
+    step = JournalledStep(slot, write.label, action_between(write.found, after), after=after)
+    if write.found is None and not (write.in_place and os.path.lexists(write.path)):
+        return step
+    entry.holds_users_bytes |= write.precious
+    if not leaves_files(write):
+        entry.save(write.path)
+        entry.holds_users_bytes |= write.in_place and _takes_others_things(write, write.occupants(write.touched))
+        return step
+    touched = write.touched | write.to_write().keys()
+    if write.precious:  # so that the copy is the whole of what was there
+        touched |= names_of(write.found)
+    occupants = write.occupants(touched)
+    for name in occupants:
+        if not any(name.startswith(f"{other}/") for other in occupants if other not in write.probe.names):
+            entry.save(os.path.join(write.path, name))
+    entry.holds_users_bytes |= _takes_others_things(write, occupants)
+    written = (
+        FolderState({name: digest for name, digest in after.items() if name in touched})
+        if isinstance(after, FolderState)
+        else None
+    )
+    return step._replace(after=written, in_place=True)
+
+
+def _takes_others_things(write: FolderWrite, occupants: Iterable[str]) -> bool:
+    """Whether a link or a folder that the user made lies where a file of ours belongs."""
+    known = names_of(write.found)
+    return any(
+        name not in known or (name not in write.probe.links and os.path.islink(os.path.join(write.path, name)))
+        for name in occupants
+    )

@@ -1,0 +1,194 @@
+"""The ledger as JSON, and the migration from its first format."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from reconciler.agents.registry import AGENT_NAMES, is_known_format
+from reconciler.agents.servers import Mutex
+from reconciler.core.digests import Digest
+from reconciler.core.layers import Kind, Label, parse_layer
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Code, Failure, located
+from reconciler.core.slots import FOLDER, MEANING, FolderState, LeftBehind, Record, Role, Slot, State
+from reconciler.disk.reading import read
+from reconciler.disk.view import Disk
+from reconciler.engine.ledger import Ledger, SavedCopy
+
+VERSION = 2
+Row = dict[str, Any]
+"""One JSON object of a stored file."""
+DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+"""What reading stored JSON of another shape raises."""
+_RECORD_DEFAULTS = Record._field_defaults | {"meaning": None}  # the version is always written out
+
+
+def ledger_path(machine: Machine) -> str:
+    return os.path.join(machine.state, "ledger.json")
+
+
+def load_ledger(machine: Machine, disk: Disk) -> tuple[Ledger, bytes | None]:
+    """The ledger, and the bytes that it was read from."""
+    path = ledger_path(machine)
+    raw = read(path)
+    if raw is None:
+        return Ledger(), None
+    try:
+        with located(path):
+            return ledger_from(json.loads(raw), disk), raw
+    except DAMAGE:
+        hint = "Delete it. The next apply adopts what equals the manifest, and deletes nothing."
+        raise Failure(Code.DAMAGED_STATE, "the ledger is damaged", path, hint=hint) from None
+
+
+def dump_ledger(ledger: Ledger) -> bytes | None:
+    """An empty ledger needs no file."""
+    return None if ledger == Ledger() else compact_json(ledger_data(ledger))
+
+
+def compact_json(data: object) -> bytes:
+    return json.dumps(data, separators=(",", ":"), check_circular=False).encode()
+
+
+def ledger_data(ledger: Ledger) -> Row:
+    """Sorted, so that equal ledgers are equal files."""
+    records: dict[str, list[Row]] = {}
+    for slot in sorted(ledger.records):
+        record = ledger.records[slot]
+        row = address_row(slot, record.label)
+        row["state"] = record.state
+        for key, value in zip(Record._fields[3:], record[3:], strict=True):
+            if value != _RECORD_DEFAULTS[key]:
+                row[key] = value
+        records.setdefault(record.owner, []).append(row)
+    return {
+        "version": VERSION,
+        "records": records,
+        "originals": _copy_rows(ledger.originals),
+        "removed": _copy_rows(ledger.removed),
+        "applied": dict(sorted(ledger.applied.items())),
+        "notes": {path: dict(sorted(notes.items())) for path, notes in sorted(ledger.notes.items())},
+        "left_behind": {folder: left._asdict() for folder, left in sorted(ledger.left_behind.items())},
+        "folders": ledger.folders,
+        "pending": ledger.pending,
+        "drafts": ledger.drafts,
+        "mutexes": [mutex._asdict() for mutex in ledger.mutexes],
+    }
+
+
+def address_row(slot: Slot, label: Label) -> Row:
+    return {"format": slot.format, "path": slot.path, "selector": slot.selector, "label": label.words}
+
+
+def _copy_rows(copies: Mapping[Slot, SavedCopy]) -> list[Row]:
+    return [
+        address_row(slot, copy.label)
+        | {"owner": copy.owner, "backup": copy.backup, "from": copy.path, "displaced": copy.displaced}
+        for slot, copy in sorted(copies.items())
+    ]
+
+
+def ledger_from(data: Row, disk: Disk) -> Ledger:
+    if data["version"] > VERSION:
+        raise too_new()
+    if data["version"] == 1:
+        data = _from_version_1(data)
+    addresses = Addresses(disk)
+    records = {}
+    for manifest, rows in data["records"].items():
+        owner = disk.real(manifest)
+        for row in rows:
+            records[addresses.slot(row)] = _record(row, owner, addresses.label(row))
+
+    def copies(rows: Iterable[Row]) -> dict[Slot, SavedCopy]:
+        return {
+            addresses.slot(row): SavedCopy(
+                disk.real(row["owner"]), addresses.label(row), row["backup"], row["from"], row["displaced"]
+            )
+            for row in rows
+        }
+
+    return Ledger(
+        records,
+        originals=copies(data["originals"]),
+        removed=copies(data["removed"]),
+        applied={disk.real(manifest): content for manifest, content in data["applied"].items()},
+        notes={disk.real(file): dict(notes) for file, notes in data["notes"].items()},
+        left_behind={
+            key: LeftBehind(left["folder"], tuple(left["names"])) for key, left in data["left_behind"].items()
+        },
+        folders=tuple(data["folders"]),
+        pending=data["pending"],
+        drafts=tuple(data["drafts"]),
+        mutexes=tuple(Mutex(**mutex) for mutex in data["mutexes"]),
+    )
+
+
+class Addresses:
+    """Reads stored slots and labels. Paths follow files that have since become links."""
+
+    def __init__(self, disk: Disk) -> None:
+        self._disk = disk
+        self._formats: dict[str, str] = {}
+        self._kinds = {str(kind): kind for kind in Kind}
+
+    def slot(self, row: Row) -> Slot:
+        format = row["format"]
+        if format == FOLDER:
+            return Slot(FOLDER, self._disk.real_parent(row["path"]))
+        if not is_known_format(format):
+            raise too_new()
+        path = self._disk.real(row["path"])
+        return Slot(self._formats.setdefault(path, format), path, tuple(row["selector"]))  # see `Snapshot.slot`
+
+    def label(self, row: Row) -> Label:
+        agent, layer, kind, name = row["label"]
+        if agent and agent not in AGENT_NAMES:
+            raise too_new()
+        return Label(agent, parse_layer(layer), self._kinds[kind], name)
+
+
+def state_from(data: object) -> State | None:
+    if isinstance(data, dict):
+        return FolderState(data)
+    return None if data is None else Digest(str(data))
+
+
+def _record(row: Row, owner: str, label: Label) -> Record:
+    if row["meaning"] > MEANING:
+        raise too_new()
+    return Record(
+        owner,
+        label,
+        FolderState(row["state"]) if isinstance(row["state"], dict) else row["state"],
+        role=Role(row["role"]) if "role" in row else Role.ENTRY,
+        source=row.get("source"),
+        adopted=row.get("adopted", False),
+        previous=row.get("previous"),
+        replacing=state_from(row.get("replacing")),
+        own_keys=tuple(map(tuple, row.get("own_keys", ()))),
+        meaning=row["meaning"],
+    )
+
+
+def too_new() -> Failure:
+    return Failure(Code.NEWER_FORMAT, "this was written by a later skillmcp", hint="Upgrade skillmcp.")
+
+
+def _from_version_1(data: Row) -> Row:
+    """Version 1 kept each record as a list, and nothing of what was there before us."""
+    names = ("format", "path", "selector", "label", "state", "role", "source", "adopted", "previous", "replacing")
+    records = {
+        manifest: [dict(zip(names, row, strict=False), meaning=1) for row in rows]
+        for manifest, rows in data["records"].items()
+    }
+    mutexes = [{"path": path, "style": style} for path, style in data.get("locks", ())]
+    return data | {
+        "records": records,
+        "originals": [],
+        "removed": [],
+        "left_behind": {},
+        "pending": None,
+        "mutexes": mutexes,
+    }

@@ -1,0 +1,111 @@
+"""What we take out of a slot that was not ours: when it is kept for good, and how it finds its way back."""
+
+from reconciler.core.claims import Claim
+from reconciler.core.problems import located
+from reconciler.core.slots import FOLDER, FolderState, Record, Role, Slot
+from reconciler.disk.reading import read_text
+from reconciler.engine.journal import Journal
+from reconciler.engine.ledger import THIS_APPLY, Ledger, SavedCopy
+from reconciler.engine.step import Step
+from reconciler.engine.stores.document import value_state
+from reconciler.formats.documents import Document
+from reconciler.observed.inputs import Inputs
+
+
+class Originals:
+    """One plan's changes to the ledger's `originals` and `removed`."""
+
+    def __init__(self, ledger: Ledger, inputs: Inputs, journal: Journal) -> None:
+        self._owner, self._snapshot, self._journal = inputs.manifest.path, inputs.snapshot, journal
+        self.originals, self.removed = dict(ledger.originals), dict(ledger.removed)
+        self._documents: dict[str, Document] = {}
+
+    def has(self, slot: Slot) -> bool:
+        return slot in self.originals
+
+    def forget(self, slot: Slot) -> None:
+        self.originals.pop(slot, None)
+        self.removed.pop(slot, None)
+
+    def copy_of_original(self, slot: Slot) -> str | None:
+        """None too if the copy was purged, or an apply was killed before it could make it."""
+        return self._journal.copy_of_saved(self.originals.get(slot))
+
+    def saved_document(self, slot: Slot, copy: str) -> Document:
+        if copy not in self._documents:
+            with located(copy):
+                self._documents[copy] = self._snapshot.open_document(slot.format, copy, read_text(copy))
+        return self._documents[copy]
+
+    def preserve(self, step: Step, record: Record | None, claim: Claim | None, *, is_ours: bool) -> Step:
+        """Note what writing an entry takes away, and carry the agent's own keys over."""
+        slot, precious = step.slot, False
+        if step.seen.found is not None:
+            is_original = step.foreign or bool(record and record.adopted and not self.copy_of_original(slot))
+            was_interrupted = bool(record and record.replacing is not None)
+            precious = is_original or was_interrupted or not is_ours
+            self._note_original(step, claim, is_original)
+        if slot.format == FOLDER:
+            return step._replace(precious=precious)
+        old = self._snapshot.find(slot)
+        if old is None and slot in self.removed:
+            old = self._removed_entry(step)
+        return self._with_agents_keys(step._replace(precious=precious), old)
+
+    def restored(self, step: Step, record: Record | None, copy: str | None) -> Step:
+        """The same for a step that puts back the value in `copy`. `record` is the slot's own."""
+        slot, found = step.slot, step.seen.found
+        is_ours = record and (record.state, record.replacing) == (found, None)
+        is_generated = is_ours and record and (not record.adopted or self.copy_of_original(slot))
+        step = step._replace(precious=step.role is Role.ENTRY and found is not None and not is_generated)
+        if slot.format == FOLDER:
+            return step
+        document, value = self._snapshot.document(slot), step.value
+        present = document.find(slot.selector)
+        if value is not None:
+            earlier = self.saved_document(slot, copy).find(slot.selector) if copy else None
+            value = document.with_agents_keys(slot.selector, value, present or earlier, step.seen.own_keys)
+        precious = step.precious or self._loses_others_keys(step, present, value)
+        return step._replace(value=value, spelled_like=copy, precious=precious)
+
+    def _note_original(self, step: Step, claim: Claim | None, is_original: bool) -> None:
+        """`is_original` says that what the slot holds now is what was there before us."""
+        slot, known = step.slot, self.originals.get(step.slot)
+        if not (is_original or known):
+            return
+        changes_form = isinstance(step.seen.found, FolderState) != isinstance(step.seen.wanted, FolderState)
+        displaces = step.foreign or step.value is None or changes_form or bool(claim and claim.holds_back)
+        displaced = displaces or bool(known and known.displaced)
+        if known and not is_original:
+            self.originals[slot] = known._replace(owner=self._owner, displaced=displaced)
+        else:
+            self.originals[slot] = SavedCopy(self._owner, step.change.label, THIS_APPLY, slot.path, displaced)
+
+    def _removed_entry(self, step: Step) -> object:
+        """The entry that we once removed from this slot, if it was for the server that now returns."""
+        slot = step.slot
+        copy = self._journal.copy_of_saved(self.removed.pop(slot))
+        document = self.saved_document(slot, copy) if copy else None
+        if not document:
+            return None
+        entry = document.find(slot.selector)
+        was = value_state(document, slot, document.own_part(slot.selector, entry, step.seen.own_keys))
+        return entry if was == step.seen.wanted else None
+
+    def _with_agents_keys(self, step: Step, old: object) -> Step:
+        slot, value = step.slot, step.value
+        if old is None:
+            return step
+        if value is not None:
+            value = self._snapshot.document(slot).with_agents_keys(slot.selector, value, old, step.seen.own_keys)
+        if not self._loses_others_keys(step, old, value):
+            return step._replace(value=value)
+        if value is None:
+            self.removed[slot] = SavedCopy(self._owner, step.change.label, THIS_APPLY, slot.path)
+        return step._replace(value=value, precious=True)
+
+    def _loses_others_keys(self, step: Step, old: object, new: object) -> bool:
+        document, selector = self._snapshot.document(step.slot), step.slot.selector
+        theirs = set(document.free_keys(selector, old)).difference(step.seen.own_keys)
+        lost = theirs.difference(document.free_keys(selector, new))
+        return bool(lost) or (new is None and document.beyond_meaning(selector, old))

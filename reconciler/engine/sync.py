@@ -1,0 +1,213 @@
+"""Plans that bring the machine in line with a manifest: all of it, or only what one edit or one update changes."""
+
+import os
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from typing import NamedTuple
+
+from reconciler.agents.registry import ROSTER
+from reconciler.core.changes import Action, Change
+from reconciler.core.claims import Claim, Claims
+from reconciler.core.layers import Kind, Label, Patterns
+from reconciler.core.problems import Code, Failure, Fix
+from reconciler.core.slots import FLAGS, FOLDER, LeftBehind, Role, Slot
+from reconciler.desired.claims import make_claims
+from reconciler.engine.baseline import Baseline
+from reconciler.engine.plan import Plan
+from reconciler.engine.planner import Planner
+from reconciler.engine.reach import is_out_of_reach
+from reconciler.engine.step import Step
+from reconciler.engine.trust import trusting, trusting_edit
+from reconciler.engine.writes import FileWrite, FolderWrite, unwritten_skills
+from reconciler.manifest.draft import Draft
+from reconciler.manifest.load import load_manifest
+from reconciler.manifest.lockfile import Pins, lockfile_path
+from reconciler.sources.available import Available
+from reconciler.sources.opening import Uncached
+
+Slots = dict[Slot, Claim | None]
+"""The slots to visit, each with its claim. None takes back what we put there."""
+
+
+class ManifestEdit(NamedTuple):
+    """A new text for the manifest, and what else the same operation does."""
+
+    draft: Draft
+    names: Sequence[str] = ()
+    """What the operation is about, as globs."""
+    release: Kind | None = None
+    """Leave the `names` of this kind as they stand, instead of taking them back."""
+    discard: Mapping[Slot, Label] = {}
+    """Things that are not ours, to adopt and delete."""
+    files: Sequence[FileWrite] = ()
+    folders: Sequence[FolderWrite] = ()
+    """With `files`, the user's own things to write beside the manifest."""
+    left_behind: Mapping[str, LeftBehind] = {}
+    imported: Collection[Slot] = ()
+    """Our slots whose hand edits the operation has taken in."""
+    keeps_text: bool = False
+    """The operation edits no rule, so it does not start a manifest where there is none."""
+
+
+def plan_sync(baseline: Baseline, overwrite: Sequence[str], uncached: Uncached, *, locked: bool) -> Plan:
+    """The whole manifest."""
+    planner = Planner(baseline, baseline.manifest, Claims(Patterns(overwrite)))
+    available = baseline.sources(uncached).open(planner.manifest)
+    make_claims(planner.agents, available, planner.claims)
+    _visit(planner, _all_slots(planner))
+    _inherit_originals(planner)
+    planner.write_lockfile(available.pins)
+    if locked and planner.other_changes:
+        names = ", ".join(change.label.name for change in planner.other_changes)
+        message, path = f"the lock would change for {names}", lockfile_path(baseline.path)
+        raise Failure(Code.OUTDATED_LOCK, message, path, remedies=[Fix.ALLOW_LOCK_CHANGE.of()])
+    planner.ledger = trusting(planner.ledger, planner.manifest)
+    return planner.finish()._replace(available=available)
+
+
+def plan_update(baseline: Baseline, sources: Collection[str], overwrite: Sequence[str]) -> Plan:
+    """What moving the pins of these sources changes."""
+    planner = Planner(baseline, baseline.manifest, Claims(Patterns(overwrite)))
+    available = baseline.sources()._replace(unpin=sources).open(planner.manifest)
+    return _plan_difference(planner, available, is_named=lambda _label, source: source in sources, unpinned=sources)
+
+
+def plan_edit(baseline: Baseline, edit: ManifestEdit, overwrite: Sequence[str]) -> Plan:
+    """An edit of the manifest, and what it changes on the machine. Whatever else is pending stays pending."""
+    named = Patterns(edit.names)
+    agreed = Patterns([*overwrite, *(label.name for label in edit.discard.values())])
+    planner, available = _start_edit(baseline, edit, Claims(agreed), Uncached.FETCH)
+    if edit.release:
+        planner.claims.released = _release(planner, edit.release, named)
+    for slot, label in edit.discard.items():  # first, so that theirs is the change that is shown
+        planner.slots.visit(slot, Claim(label, None))
+    # An edit that changes nothing is a request to apply what it names.
+    covers_named = bool(edit.release) or (planner.manifest is baseline.manifest)
+    return _plan_difference(planner, available, named.match, covers_named=covers_named, skip=edit.discard)
+
+
+def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncached.FETCH) -> Plan:
+    """An edit of the manifest alone. It is still checked against the machine, so that the result plans."""
+    planner, available = _start_edit(baseline, edit, Claims(), uncached)
+    make_claims(planner.agents, available, planner.claims)
+    for slot in edit.imported:
+        claim = planner.claims.by_slot.get(slot)
+        if claim and planner.ownership.mine(slot):
+            planner.slots.accept(slot, claim, even_if_different=slot.format == FOLDER)
+    return planner.finish()._replace(available=available)
+
+
+def _start_edit(
+    baseline: Baseline, edit: ManifestEdit, claims: Claims, uncached: Uncached
+) -> tuple[Planner, Available]:
+    text: str | None = edit.draft.text
+    if (edit.release or edit.keeps_text) and baseline.text is None:
+        manifest, text = baseline.manifest, None
+    elif text == baseline.text:
+        manifest = baseline.manifest
+    else:
+        manifest = load_manifest(edit.draft.text, baseline.path, ROSTER, parsed=edit.draft.document)
+    planner = Planner(baseline, manifest, claims, left_behind=edit.left_behind)
+    planner.own_files += edit.files
+    planner.own_folders += edit.folders
+    planner.write_own(baseline.path, baseline.text, text)
+    return planner, baseline.sources(uncached)._replace(unwritten=unwritten_skills(edit.folders)).open(manifest)
+
+
+def _plan_difference(
+    planner: Planner,
+    available: Available,
+    is_named: Callable[[Label, str | None], bool],
+    *,
+    covers_named: bool = False,
+    unpinned: Collection[str] = (),
+    skip: Container[Slot] = (),
+) -> Plan:
+    """Plan the slots whose claims differ from those of the saved manifest and lock."""
+    baseline, claims = planner.baseline, planner.claims
+    make_claims(planner.agents, available, claims)
+    earlier, available_before = _saved_claims(planner)
+    own: Slots = {}
+    for slot, claim in _all_slots(planner).items():
+        basis = claim or planner.ownership.records[slot]
+        differs = earlier is not None and _differ(earlier.by_slot.get(slot), claim)
+        if slot not in skip and (
+            differs or ((covers_named or earlier is None) and is_named(basis.label, basis.source))
+        ):
+            own[slot] = claim
+    if earlier is not None:
+        for agent in planner.agents.managed:
+            agent.servers.narrow(own, earlier, claims)
+    _visit(planner, own)
+    planner.write_lockfile(_own_pins(baseline.pins, available, available_before, unpinned))
+    if baseline.text is not None or planner.manifest is not baseline.manifest:
+        planner.ledger = trusting_edit(planner.ledger, baseline.manifest, planner.manifest)
+    return planner.finish()._replace(available=available, available_before=available_before)
+
+
+def _saved_claims(planner: Planner) -> tuple[Claims | None, Available | None]:
+    """None if they cannot be made: the operation may be the very repair that the saved manifest needs."""
+    baseline, claims = planner.baseline, Claims()
+    ledger = planner.ledger._replace(left_behind=baseline.ledger.left_behind)
+    try:
+        make_claims(baseline.agents_for(baseline.manifest, ledger), baseline.available, claims)
+    except Failure:
+        return None, None
+    return claims, baseline.available
+
+
+def _differ(was: Claim | None, now: Claim | None) -> bool:
+    if was and now:
+        return was.value != now.value or was.label != now.label
+    return any(claim and (claim.value is not None or claim.role is Role.SWITCH) for claim in (was, now))
+
+
+def _own_pins(saved: Pins, now: Available, before: Available | None, unpinned: Collection[str]) -> Pins:
+    """The saved pins, with only the operation's own change."""
+    pins = {}
+    for name in {**saved, **now.pins}:
+        is_own = name in unpinned or before is None or before.pins.get(name) != now.pins.get(name)
+        if pin := (now.pins if is_own else saved).get(name):
+            pins[name] = pin
+    return pins
+
+
+def _release(planner: Planner, kind: Kind, named: Patterns) -> set[Slot]:
+    """The slots to forget. What `destroy` would have put back for these names is forgotten too."""
+    for slot, copy in list(planner.originals.originals.items()):
+        is_named = copy.owner == planner.manifest.path and copy.label.kind is kind and named.match(copy.label)
+        if is_named and slot not in planner.ownership.records:
+            planner.originals.forget(slot)
+            planner.slots.steps.append(Step(slot, Change(Action.FORGET, copy.label, slot.path, "will not be put back")))
+    owned = planner.ownership.owned.items()
+    return {slot for slot, record in owned if record.label.kind is kind and named.match(record.label, record.source)}
+
+
+def _all_slots(planner: Planner) -> Slots:
+    return {**dict.fromkeys(planner.ownership.owned), **planner.claims.by_slot}
+
+
+def _visit(planner: Planner, slots: Slots) -> None:
+    made = set(planner.ledger.folders)
+    for slot, claim in slots.items():
+        if slot in planner.claims.released or (not claim and _is_absorbed(planner.claims, slot)):
+            planner.slots.release(slot)
+        elif claim or not is_out_of_reach(planner.agents, slot, planner.ownership.records[slot], made):
+            planner.slots.visit(slot, claim)
+
+
+def _is_absorbed(claims: Claims, slot: Slot) -> bool:
+    """A switch inside an entry that is now ours has nothing left to put back."""
+    if slot.format == FLAGS:
+        folder = claims.by_slot.get(Slot(FOLDER, os.path.dirname(slot.path)))
+        return folder is not None and folder.value is not None
+    return len(slot.selector) > 2 and slot.parent in claims.by_slot
+
+
+def _inherit_originals(planner: Planner) -> None:
+    """A manifest that has moved takes over the originals of what it still names, even while those are off."""
+    manifest, originals = planner.manifest, planner.originals.originals
+    for slot, copy in originals.items():
+        if copy.owner != manifest.path and not os.path.exists(copy.owner):
+            rules = manifest.rules(copy.label.kind)
+            if any(rule.name == copy.label.name for rule in rules):
+                originals[slot] = copy._replace(owner=manifest.path)

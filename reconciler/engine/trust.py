@@ -1,0 +1,20 @@
+"""Which content of a manifest the user has seen applied. Only that may start programs if it was merely found."""
+
+from reconciler.core.layers import Kind
+from reconciler.engine.ledger import Ledger
+from reconciler.manifest.model import Manifest
+
+
+def is_trusted(ledger: Ledger, manifest: Manifest) -> bool:
+    return ledger.applied.get(manifest.path) == manifest.digest
+
+
+def trusting(ledger: Ledger, manifest: Manifest) -> Ledger:
+    """The ledger once the whole manifest is applied."""
+    return ledger._replace(applied={**ledger.applied, manifest.path: manifest.digest})
+
+
+def trusting_edit(ledger: Ledger, old: Manifest, new: Manifest) -> Ledger:
+    """The ledger once only an edit is applied. The user sees just the edit, so the rest must need no review."""
+    could_start_nothing = not any(rule.server for rule in old.rules(Kind.SERVER))
+    return trusting(ledger, new) if could_start_nothing or is_trusted(ledger, old) else ledger

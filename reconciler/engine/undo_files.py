@@ -1,0 +1,143 @@
+"""Reverses an apply's edits of the user's own files: the manifest and the lock rule by rule, any other line by line."""
+
+import os
+from collections import Counter
+
+from reconciler.agents.registry import ROSTER
+from reconciler.core import credentials
+from reconciler.core.changes import Action, Change
+from reconciler.core.claims import Claims
+from reconciler.core.layers import GLOBAL, Kind, Label
+from reconciler.core.paths import name_of, parent_of
+from reconciler.core.problems import Code, Failure, Fix, Problem, located
+from reconciler.core.skills import SKILL_FILE
+from reconciler.disk.reading import read
+from reconciler.engine.baseline import Baseline
+from reconciler.engine.journal import JournalEntry, JournalledFile
+from reconciler.engine.plan import Plan
+from reconciler.engine.writes import FileWrite, own_file_write
+from reconciler.formats.text import decode
+from reconciler.manifest.draft import Draft
+from reconciler.manifest.load import load_manifest
+from reconciler.manifest.lockfile import dump_pins, load_pins, lockfile_path, pin_changes
+from reconciler.manifest.model import Manifest
+
+_Rules = dict[Label, object]
+
+
+class OwnFileReversal:
+    """The writes that take one entry's edits back, and keep what has been written since."""
+
+    def __init__(self, baseline: Baseline, entry: JournalEntry, claims: Claims) -> None:
+        self._baseline, self._entry, self._overwrite = baseline, entry, claims.overwrite
+        self.writes: list[FileWrite] = []
+        self.changes: list[Change] = []
+        self._manifest_text = baseline.text
+        for file in entry.files:
+            if file.own:
+                self._reverse(file)
+        self.manifest = self._load()
+        """As it will be."""
+
+    def needs_check(self, plan: Plan) -> bool:
+        """Whether the undo changes what the manifest means, and so could leave one that does not plan."""
+        edits_skills = any(not write.label.agent for write in plan.folders)
+        return bool(self.manifest.digest) and not plan.report.conflicts and bool(plan.manifest_edit or edits_skills)
+
+    def _load(self) -> Manifest:
+        baseline = self._baseline
+        if self._manifest_text is None:
+            return baseline.empty_manifest
+        try:
+            return load_manifest(self._manifest_text, baseline.path, ROSTER)
+        except Failure:
+            if self._manifest_text != baseline.text:
+                raise
+            return baseline.empty_manifest  # it is broken already, and this undo leaves it alone
+
+    def _reverse(self, file: JournalledFile) -> None:
+        journal, name, path = self._baseline.journal, self._entry.name, file.path
+        copy = journal.copy_of(name, path)
+        before, after, now = read(copy) if copy else None, journal.written_to(name, path), read(path)
+        is_lockfile = path == os.path.realpath(lockfile_path(self._baseline.path))
+        with located(path):
+            texts = [None if data is None else decode(data) for data in (before, after, now)]
+            text = texts[0] if now in (before, after) else self._merged(path, is_lockfile, *texts)
+        if text == texts[2]:
+            return
+        write = own_file_write(path, now, None if text is None else text.encode())
+        if path == self._baseline.path:
+            self._manifest_text = text
+        elif is_lockfile:
+            self.changes += pin_changes(self._baseline.pins, load_pins(text, path), path)
+        is_secret = credentials.is_secret_file(name_of(path))
+        mode = file.mode if now is None or (is_secret and text == texts[0]) else None
+        self.writes.append(write._replace(edit=write.edit._replace(private=is_secret), mode=mode))
+
+    def _merged(
+        self, path: str, is_lockfile: bool, before: str | None, after: str | None, now: str | None
+    ) -> str | None:
+        """For a file that has been edited since."""
+        if path == self._baseline.path and now is not None:
+            return self._merged_manifest(before, after, now)
+        if is_lockfile:
+            return self._merged_lockfile(path, before, after, now)
+        return self._merged_lines(path, before, after, now)
+
+    def _merged_manifest(self, before: str | None, after: str | None, now: str) -> str:
+        path = self._baseline.path
+        draft = Draft(now, path)
+        sides = [Draft(text, path).rules() if text else {} for text in (before, after, now)]
+        for label, value in self._to_put_back(path, *sides).items():
+            if value is None:
+                draft.remove(label.layer, label.kind, label.name)
+            else:
+                draft.set(label.layer, label.kind, label.name, value)
+        return draft.text
+
+    def _merged_lockfile(self, path: str, *texts: str | None) -> str | None:
+        before, after, now = (load_pins(text, path) for text in texts)
+        sides: list[_Rules] = [
+            {Label("", GLOBAL, Kind.SOURCE, name): pin for name, pin in pins.items()} for pins in (before, after, now)
+        ]
+        put_back = {label.name for label in self._to_put_back(path, *sides)}
+        kept = {name: pin for name, pin in now.items() if name not in put_back}
+        return dump_pins(kept | {name: pin for name, pin in before.items() if name in put_back})
+
+    def _to_put_back(self, path: str, before: _Rules, after: _Rules, now: _Rules) -> _Rules:
+        """The earlier value of each thing that the entry changed. None removes it."""
+        values = {}
+        for label in before | after:
+            was, became, present = before.get(label), after.get(label), now.get(label)
+            if was in (became, present):
+                continue
+            if present == became or self._is_agreed(label):
+                values[label] = was
+            else:
+                self._conflict(path, label, str(label))
+        return values
+
+    def _merged_lines(self, path: str, before: str | None, after: str | None, now: str | None) -> str | None:
+        """Lines that the entry only added can be taken out again. Any other edit is whole or nothing."""
+        was, became, present = ((text or "").splitlines(keepends=True) for text in (before, after, now))
+        added = Counter(became) - Counter(was)
+        if now is not None and not Counter(was) - Counter(became) and not added - Counter(present):
+            for line in added.elements():
+                del present[len(present) - 1 - present[::-1].index(line)]
+            return "".join(present)
+        label = Label(
+            "", GLOBAL, Kind.SKILL, name_of(parent_of(path)) if name_of(path) == SKILL_FILE else name_of(path)
+        )
+        if self._is_agreed(label):
+            return before
+        self._conflict(path, label, "this file")
+        return now
+
+    def _is_agreed(self, label: Label) -> bool:
+        source, _, name = label.name.rpartition("/")
+        return self._overwrite.match(label) or self._overwrite.match(label._replace(name=name), source)
+
+    def _conflict(self, path: str, label: Label, what: str) -> None:
+        message = f"{what} has changed since apply {self._entry.number}"
+        problem = Problem(Code.EDITED, message, path, remedies=(Fix.OVERWRITE.of(label.name),))
+        self.changes.append(Change(Action.CONFLICT, label, path, problem=problem, show_path=True))

@@ -1,0 +1,189 @@
+"""A loaded manifest: its sources, its layers, and the rules in them."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Code, Problem
+from reconciler.core.servers import Server
+
+MANIFEST = "skillmcp.yaml"
+BUILTIN = "builtin"
+"""The source that needs no declaration."""
+
+
+class Roster(NamedTuple):
+    """The agents that a manifest may name, and those that it means if it names none."""
+
+    names: tuple[str, ...]
+    default: tuple[str, ...]
+
+
+class When(NamedTuple):
+    """Conditions on the machine, which must all hold."""
+
+    os: tuple[str, ...] = ()
+    host: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+
+    def unmet(self, machine: Machine) -> str | None:
+        """The condition that fails on this machine, if any."""
+        hosts = (machine.host.lower(), machine.host.lower().partition(".")[0])
+        if self.os and machine.os not in self.os:
+            return f"os is not {' or '.join(self.os)}"
+        if self.host and not any(fnmatchcase(host, glob.lower()) for glob in self.host for host in hosts):
+            return f"host is not {' or '.join(self.host)}"
+        return next((f"{name} is not set" for name in self.env if not machine.env.get(name)), None)
+
+
+class Rule(NamedTuple):
+    """One key under `skills` or `mcp`, with its value."""
+
+    key: str
+    name: str
+    """The key without its source: a name or a glob."""
+    layer: LayerId
+    line: int
+    on: bool | None = None
+    """None where the rule only sets flags."""
+    source: str | None = None
+    model: bool | None = None
+    user: bool | None = None
+    server: Server | None = None
+    when: When | None = None
+    agents: tuple[str, ...] | None = None
+
+    def matches(self, name: str) -> bool:
+        return self.name == name or self.name == "*" or (is_glob(self.name) and fnmatchcase(name, self.name))
+
+    def applies(self, agent: str, machine: Machine) -> bool:
+        return (self.agents is None or agent in self.agents) and not self.unmet(machine)
+
+    def unmet(self, machine: Machine) -> str | None:
+        return self.when.unmet(machine) if self.when else None
+
+    @property
+    def selects(self) -> bool:
+        """Whether it takes skills from a source. A skill that is named and off is taken, for a narrower layer."""
+        return self.source is not None and (self.on is not False or not is_glob(self.name))
+
+    @property
+    def defines(self) -> bool:
+        """Whether it brings something in, where other rules only switch what is there."""
+        return bool(self.server or self.source)
+
+    @property
+    def leaves_out(self) -> bool:
+        """Whether it is there only to keep a glob from taking a skill."""
+        return self.agents == ()
+
+
+class Rules:
+    """The rules of one section of one layer."""
+
+    def __init__(self, rules: Iterable[Rule] = ()) -> None:
+        self.all = list(rules)
+        self.conditional = [rule for rule in self.all if rule.when]
+        self.globs = [rule for rule in reversed(self.all) if is_glob(rule.name)]
+        self.exact: dict[str, list[Rule]] = {}
+        for rule in reversed(self.all):
+            if not is_glob(rule.name):
+                self.exact.setdefault(rule.name, []).append(rule)
+
+    def matching(self, name: str, source: str | None = None, alias: str | None = None) -> list[Rule]:
+        """Strongest first: an exact name beats a glob, and a later rule beats an earlier one."""
+        found = [rule for rule in self.globs if rule.source in (None, source) and rule.matches(name)]
+        if alias:
+            found = [rule for rule in self.globs if rule in found or (not rule.source and rule.matches(alias))]
+            found[:0] = [rule for rule in self.exact.get(alias, ()) if not rule.source]
+        if name in self.exact:
+            found[:0] = [rule for rule in self.exact[name] if rule.source in (None, source)]
+        return found
+
+
+class Layer(NamedTuple):
+    """The rules for everywhere, or for one profile, project or session."""
+
+    id: LayerId
+    skills: Rules
+    servers: Rules
+    line: int = 0
+
+    def rules(self, kind: Kind) -> Rules:
+        return self.skills if kind is Kind.SKILL else self.servers
+
+
+def empty_layer(layer: LayerId) -> Layer:
+    return Layer(layer, Rules(), Rules())
+
+
+class Source(NamedTuple):
+    """A named place that skills come from."""
+
+    name: str
+    address: str
+    optional: bool = False
+    line: int | None = None
+
+
+class Manifest(NamedTuple):
+    """All that one manifest file says."""
+
+    path: str
+    digest: str
+    agents: tuple[str, ...]
+    sources: Mapping[str, Source]
+    base: Layer
+    """The global layer."""
+    profiles: Mapping[str, Layer] = {}
+    projects: Mapping[str, Layer] = {}
+    sessions: Mapping[str, Layer] = {}
+    warnings: Sequence[Problem] = ()
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.path)
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [self.base, *self.profiles.values(), *self.projects.values(), *self.sessions.values()]
+
+    def layer(self, layer_id: LayerId) -> Layer:
+        """An empty one if the manifest lacks it."""
+        return next((layer for layer in self.layers if layer.id == layer_id), None) or empty_layer(layer_id)
+
+    def rules(self, kind: Kind) -> list[Rule]:
+        """Those of every layer."""
+        return [rule for layer in self.layers for rule in layer.rules(kind).all]
+
+    def stack(
+        self, profile: str | None = None, project: str | None = None, sessions: Iterable[Layer] = ()
+    ) -> list[Layer]:
+        """The layers that hold in one place, widest first. A profile or project without a layer adds none."""
+        narrower = (self.profiles.get(profile or ""), self.projects.get(project or ""), *sessions)
+        return [self.base, *filter(None, narrower)]
+
+    def chooses(self, source: str, name: str, *, by_glob: bool = True) -> bool:
+        """Whether any rule could install this skill, on any machine. The lock covers just these."""
+        for layer in self.layers:
+            for rule in layer.skills.matching(name, source):
+                if rule.selects and (by_glob or rule.name == name):
+                    return True
+        return False
+
+    @property
+    def default_layer(self) -> LayerId:
+        """Where edits go: the global layer, except in a team's manifest, which speaks only of its own project."""
+        is_teams = "." in self.projects and not (self.base.skills.all or self.base.servers.all)
+        return self.projects["."].id if is_teams else GLOBAL
+
+    def problem(self, code: Code, rule: Rule | None, message: str, hint: str | None = None) -> Problem:
+        """A problem at the line of this rule."""
+        return Problem(code, message, self.path, rule.line if rule else None, hint)
+
+
+def empty_manifest(path: str, agents: tuple[str, ...]) -> Manifest:
+    return Manifest(path, "", agents, {}, empty_layer(GLOBAL))

@@ -1,0 +1,118 @@
+"""The values that commands write into a manifest."""
+
+from collections.abc import Sequence
+
+from reconciler.core.layers import Kind
+from reconciler.core.servers import Server
+from reconciler.formats.frontmatter import boolean
+from reconciler.formats.yaml_emit import Inline
+from reconciler.formats.yaml_read import Plain
+from reconciler.manifest import mapped
+from reconciler.manifest.model import Roster
+
+_FLAGS = ("model", "user")
+
+
+def template(roster: Roster) -> str:
+    """The text of a new manifest."""
+    others = ", ".join(name for name in roster.names if name not in roster.default)
+    return f"""\
+# The skills and MCP servers of your coding agents.
+# `skillmcp plan` shows how this machine differs, and `skillmcp apply` makes it so.
+version: 1
+agents: [{", ".join(roster.default)}]  # also: {others}
+
+sources:
+  # mine: ./skills            # a folder: linked, so edits are live
+  # team: owner/repo#v1.0.0   # a git repository: pinned in skillmcp.lock
+
+skills:
+  # mine/*: on                # SOURCE/NAME installs from a source
+  # deploy: {{model: off}}      # a bare NAME switches a skill that is already there
+
+mcp:
+  # docs:
+  #   url: https://example.com/mcp
+  #   headers:
+  #     Authorization: Bearer ${{DOCS_TOKEN}}
+"""
+
+
+def switch_value(on: bool) -> Plain:
+    return Plain("on" if on else "off")
+
+
+def left_out() -> Inline:
+    """A value that keeps a glob from taking a skill, without switching off any copy that is there."""
+    return Inline(agents=[])
+
+
+def definition_value(server: Server) -> dict[str, object]:
+    fields: dict[str, object] = dict(mapped(server.fields(), _as_typed))
+    if not server.enabled:
+        fields["enabled"] = switch_value(False)
+    return fields
+
+
+def _as_typed(value: object) -> object:
+    """A scalar as it will be read back: as text."""
+    if value is None:
+        return Plain("null")
+    return Plain(str(value).lower()) if isinstance(value, int | float) else value
+
+
+def defines_server(value: object) -> bool:
+    return isinstance(value, dict) and ("command" in value or "url" in value)
+
+
+def switched(old: object, kind: Kind, on: bool) -> object:
+    """A rule's value, switched on or off. Its conditions and its definition stay."""
+    options = _options_of(old, on)
+    if on and (defines_server(options) or (kind is Kind.SKILL and "enabled" in options)):
+        options.pop("enabled", None)
+    elif on and kind is Kind.SKILL:
+        options = {key: value for key, value in options.items() if key not in _FLAGS}
+    elif options:
+        options["enabled"] = switch_value(on)
+    return _value_of(options, old, on)
+
+
+def with_flags(old: object, flags: Sequence[str], on: bool) -> object:
+    """A skill's value, with some of its flags set."""
+    options = _options_of(old, on)
+    if boolean(options.pop("enabled", old)) is False:
+        options |= dict.fromkeys(_FLAGS, switch_value(False))
+    return _value_of(options | dict.fromkeys(flags, switch_value(on)), old, on)
+
+
+def without_flags(old: object, flags: Sequence[str]) -> object:
+    """A skill's value, with these flags left to the skill's author again."""
+    options = {key: value for key, value in _options_of(old, on=True).items() if key not in flags}
+    return _value_of(options, old, on=True)
+
+
+def has_flags_off(value: object, flags: Sequence[str]) -> bool:
+    return isinstance(value, dict) and all(boolean(value.get(flag)) is False for flag in flags)
+
+
+def suspended(old: object) -> object:
+    """A value that is off in a way that tells it from a plain `off`, so that a glob can switch it back on."""
+    return _value_of(_options_of(old, on=False) | {"enabled": switch_value(False)}, old, on=False)
+
+
+def is_suspended(value: object) -> bool:
+    return isinstance(value, dict) and boolean(value.get("enabled")) is False
+
+
+def _options_of(value: object, on: bool) -> dict[str, object]:
+    options = dict(value) if isinstance(value, dict) else {}
+    if on and options.get("agents") == []:
+        del options["agents"]  # it was left out
+    return options
+
+
+def _value_of(options: dict[str, object], old: object, on: bool) -> object:
+    """The options as a map, or else a plain switch, spelled like the `old` value where that says the same."""
+    if options:
+        return options if isinstance(old, dict) else Inline(options)
+    return old if boolean(old) is on else switch_value(on)

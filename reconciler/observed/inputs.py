@@ -1,0 +1,32 @@
+"""The inputs of a plan."""
+
+from collections.abc import Mapping
+
+from reconciler.core.slots import LeftBehind, Record, Slot
+from reconciler.manifest.model import Manifest
+from reconciler.observed.ownership import Ownership
+from reconciler.observed.projects import Project, Projects
+from reconciler.observed.snapshot import Snapshot
+
+
+class Inputs:
+    """One version of a manifest, on one machine. Nothing here changes while a plan is made."""
+
+    def __init__(
+        self,
+        manifest: Manifest,
+        snapshot: Snapshot,
+        records: Mapping[Slot, Record],
+        left_behind: Mapping[str, LeftBehind],
+    ) -> None:
+        self.manifest, self.snapshot = manifest, snapshot
+        self.machine, self.disk = snapshot.machine, snapshot.disk
+        self.ownership = Ownership(manifest.path, records, snapshot)
+        self.projects = Projects(manifest, snapshot)
+        self.left_behind = left_behind
+        """By the folder of an imported skill."""
+
+    def opposite_writer(self, file: str, project: Project) -> str | None:
+        """A team's manifest that writes this file, if ours is personal, and the reverse."""
+        owners = sorted(self.ownership.other_writers.get(file, ()))
+        return next((owner for owner in owners if self.projects.is_teams(owner, project.path) != project.shared), None)

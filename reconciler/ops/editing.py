@@ -1,0 +1,27 @@
+"""What the requests that edit the manifest share."""
+
+from dataclasses import dataclass
+
+from reconciler.core.layers import Kind, Label, LayerId, Patterns
+from reconciler.engine.sync import ManifestEdit, plan_edit, plan_save
+from reconciler.ops.reading import LayerChoice, Reading
+from reconciler.ops.request import Proposal, Request
+from reconciler.ops.workspace import AGENT_NAMES
+
+
+@dataclass(frozen=True, kw_only=True)
+class EditRequest(Request):
+    """A request that edits the manifest, and then applies that change alone."""
+
+    layer: LayerChoice = LayerChoice()
+    overwrite: tuple[str, ...] = ()
+    save_only: bool = False
+    """Change only the manifest."""
+
+    def proposal(self, reading: Reading, edit: ManifestEdit) -> Proposal:
+        plan = plan_save(reading, edit) if self.save_only else plan_edit(reading, edit, self.overwrite)
+        return Proposal(self, reading.workspace, plan)
+
+    def may_replace(self, layer: LayerId, kind: Kind, name: str) -> bool:
+        """Whether the user has agreed to replace what the manifest has under this name."""
+        return any(Patterns(self.overwrite).match(Label(agent, layer, kind, name)) for agent in ("", *AGENT_NAMES))

@@ -1,0 +1,1 @@
+"""The parts of `import`: from what is on the machine, or pasted, to rules in a manifest."""

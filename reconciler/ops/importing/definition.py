@@ -1,0 +1,192 @@
+"""Makes a server from any agent fit for a manifest, or says why it cannot be."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import partial
+
+from reconciler.agents.entries import Entry
+from reconciler.agents.registry import DEFAULT_AGENT, spec_of
+from reconciler.agents.spec import EntryFormat
+from reconciler.core import credentials
+from reconciler.core.problems import Code, Failure, Fix
+from reconciler.core.references import escape, variable_name
+from reconciler.core.servers import SERVER_NAME, SHAPES, Js, Server, Stdio, Value
+from reconciler.formats.yaml_emit import quoted
+from reconciler.ops.importing.candidates import Candidate
+from reconciler.ops.importing.pasted import PASTED, read_pasted_value
+
+_SHAPE = "its `{key}` has a shape that a manifest cannot hold"
+_REFUSED = {
+    r"oauth.*|auth|authProviderType|scopes|target(?:Audience|ServiceAccount)": "it signs in with OAuth, which a manifest cannot say",
+    r"(?:enabled|disabled|include|exclude|allowed)_?[tT]ools|tools|sandbox.*": "it limits its tools, and importing it without `{key}` would widen access",
+    r"envFile|headersHelper|http_headers_helper|bearer_token|ignored headers": "`{key}` has no equal in a manifest",
+    "|".join(SHAPES): _SHAPE,
+}
+_EDITOR_VARIABLE = r"\$?\$\{(?:(env|input):([^}]+)|(userHome|workspaceFolder|workspaceRoot|pathSeparator|/))\}"
+_RELATIVE = r"\.\.?(?:/|$)"
+
+
+def _left_out(reason: str, *fixes: Fix) -> Failure:
+    return Failure(Code.LEFT_OUT, reason, remedies=[fix.of() for fix in fixes])
+
+
+class Conversion:
+    """One candidate on its way into a manifest. `said` collects each thing that changes about it."""
+
+    def __init__(self, found: Candidate) -> None:
+        self._found = found
+        self._format = EntryFormat() if found.dialect == PASTED else spec_of(found.dialect).entries
+        self.said: list[str] = []
+
+    def definition(self) -> Server:
+        """Raises `Failure` with the reason for leaving it out."""
+        found = self._found
+        if not SERVER_NAME.fullmatch(found.name):
+            proposal = re.sub(r"[^A-Za-z0-9_-]+", "-", found.name).strip("-")[-32:] or "server"
+            raise _left_out(
+                f"a manifest cannot hold this name; rename it, say to {proposal}, which changes its tools' names"
+            )
+        # An agent with expressions takes all else literally, so its values need no translating.
+        is_literal = self._format.evaluates_js
+        server = found.server.map(_as_expression_if_expanded) if is_literal else found.server
+        extra = dict(server.extra.get(found.dialect, {}))
+        server = self._absorbing(server._replace(extra={}), extra)
+        self._check_transport(server, extra)
+        if any(credentials.in_key(key) for key in (*extra, *(field.partition(".")[2] for field, _ in server.texts()))):
+            raise _left_out("the name of one of its settings seems to hold a credential")
+        server = self._with_extra(self._tidied(server), extra)
+        return server if is_literal else self._anchored(server.map(self._translated))
+
+    def _absorbing(self, server: Server, extra: Entry) -> Server:
+        """Take out of `extra` what was plainly meant, although its agent would not read it so."""
+        fields, env, args = server.fields(), extra.get("env"), extra.get("args")
+        if isinstance(env, dict) and _are_scalars(env.values()):
+            self.said.append("numbers in `env` became text, and nulls were left out")
+            forwarded = server.transport.env if isinstance(server.transport, Stdio) else {}
+            fields["env"] = {**forwarded, **{name: _as_text(one) for name, one in env.items() if one is not None}}
+            del extra["env"]
+        if isinstance(args, list) and _are_scalars(args):
+            self.said.append("numbers in `args` became text, and nulls were left out")
+            fields["args"] = [_as_text(one) for one in args if one is not None]
+            del extra["args"]
+        for key, off in (("disabled", True), ("enabled", False)):
+            if isinstance(extra.get(key), bool) and extra.pop(key) is off:
+                fields["enabled"] = False
+        return Server.from_fields(fields)
+
+    def _check_transport(self, server: Server, extra: Entry) -> None:
+        kind = extra.get("type") or extra.get("transport")
+        if (
+            not kind
+            and not self._format.evaluates_js
+            and str(server.url).partition("?")[0].rstrip("/").endswith("/sse")
+        ):
+            kind = "sse"
+        if kind in ("sse", "ws"):
+            raise _left_out(f"it uses {str(kind).upper()}, and only stdio and streamable HTTP are supported")
+        for key in ("command", "url", "entry", "tcp"):
+            if key in extra:
+                raise _left_out(_SHAPE.format(key=key))
+        if not server.transport:
+            raise _left_out("it has no command or url")
+        if kind or server.misplaced.keys() - {"env", "cwd"}:
+            raise _left_out("its transport, command and url do not agree")
+        if isinstance(server.url, str) and not server.url.startswith(("http://", "https://", "${")):
+            raise _left_out("its url is not an HTTP address")
+
+    def _tidied(self, server: Server) -> Server:
+        if server.misplaced:
+            self.said.append("`env` and `cwd` are left out: they do nothing for an HTTP server")
+            server = server._replace(misplaced={})
+        if self._found.dialect == PASTED and server.timeout and server.timeout < 1:
+            self.said.append("its timeout was read as seconds, being too short for milliseconds")
+            server = server._replace(timeout=round(server.timeout * 1000))
+        return server
+
+    def _with_extra(self, server: Server, extra: Entry) -> Server:
+        for key in extra.keys() & set(self._format.approvals):
+            self.said.append(f"the approvals in its `{key}` stay on this machine")
+            del extra[key]
+        _check_extra(extra)
+        if not extra:
+            return server
+        if self._found.dialect != PASTED:
+            return server.with_extra(self._found.dialect, extra)
+        self.said.append(
+            f"no agent is known to read {', '.join(extra)}; it is kept under `extra.{DEFAULT_AGENT}`, where it does no harm"
+        )
+        return server.with_extra(DEFAULT_AGENT, extra)
+
+    def _translated(self, field: str, value: Value) -> Value:
+        """A value with the variables of editors in the manifest's syntax."""
+        if isinstance(value, Js):
+            return value
+        value = re.sub(_EDITOR_VARIABLE, partial(self._editor_variable, field), value)
+        if re.search(r"\$\$\{|(?<!\$)\$[A-Z_]{2}", value):
+            self.said.append(f"{field} holds `$` text that stays literal; write ${{NAME}} if a variable was meant")
+        return value
+
+    def _editor_variable(self, field: str, match: re.Match[str]) -> str:
+        group, name, builtin = match.groups()
+        if group:
+            return f"${{{name if group == 'env' else variable_name(name)}}}"
+        if builtin == "userHome":
+            return "~" if match.start() == 0 else "${HOME}"
+        if not builtin.startswith("workspace"):
+            return "/"
+        if not self._found.project:
+            raise _left_out(f"{field} uses ${{{builtin}}}", Fix.CHOOSE_PROJECT)
+        return escape(self._found.project)
+
+    def _anchored(self, server: Server) -> Server:
+        """An agent starts a relative path from the project; a manifest would start it from its own folder."""
+        stdio, project = server.transport, self._found.project
+        if not isinstance(stdio, Stdio):
+            return server
+        root = project and escape(project)
+        cwd = None if stdio.cwd is None or (stdio.cwd == "." and not root) else _anchored("cwd", stdio.cwd, root)
+        return server._replace(
+            transport=stdio._replace(cwd=cwd, command=_anchored("command", stdio.command, cwd or root))
+        )
+
+
+def _anchored(field: str, value: Value, base: Value | None) -> Value:
+    if not (isinstance(value, str) and re.match(_RELATIVE, value)):
+        return value
+    if not isinstance(base, str):
+        raise _left_out(f"its {field} is relative to the folder in which the agent starts", Fix.CHOOSE_PROJECT)
+    return os.path.normpath(f"{base}/{value}").replace(os.sep, "/")
+
+
+def _as_expression_if_expanded(field: str, value: Value) -> Value:
+    """Spell as an expression a value that a manifest would expand and its agent does not."""
+    if isinstance(value, Js) or "${" in value:
+        return value
+    is_path = field in ("command", "cwd") and (value == "~" or re.match(_RELATIVE, value))
+    return Js(quoted(value)) if is_path or value.startswith("~/") else value
+
+
+def _are_scalars(values: Iterable[object]) -> bool:
+    return all(isinstance(value, str | int | float | None) for value in values)
+
+
+def _as_text(value: object) -> Value:
+    return read_pasted_value(value if isinstance(value, str) else str(value).lower())
+
+
+def _check_extra(extra: Entry) -> None:
+    for key, value in extra.items():
+        # Expressions are kept verbatim, even those that stand for a whole `env`.
+        if isinstance(value, Js) or value in (["*"], None) or (value == [] and _lists_exceptions(key)):
+            continue
+        for pattern, reason in _REFUSED.items():
+            if re.fullmatch(pattern, key):
+                raise _left_out(reason.format(key=key))
+    if any(item.findings for item in credentials.in_data(extra)):
+        raise _left_out("a setting that only its agent knows seems to hold a credential")
+
+
+def _lists_exceptions(key: str) -> bool:
+    """An empty list of tools to hide changes nothing, but an empty list of tools to allow hides them all."""
+    return not re.fullmatch(r"(?:enabled|include)_?[tT]ools", key)

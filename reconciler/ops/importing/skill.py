@@ -1,0 +1,185 @@
+"""`import NAME` for a skill: brings it, or a hand edit of our copy, into the folder source beside the manifest."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from reconciler.core.digests import Digest
+from reconciler.core.layers import GLOBAL, Kind, LayerId
+from reconciler.core.paths import within
+from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
+from reconciler.core.skills import MODEL_ONLY, ON, SKILL_FILE, USER_ONLY, File, Files, Flags, Skill
+from reconciler.core.slots import FOLDER, FolderState, LeftBehind, Slot, Tree
+from reconciler.desired.skills.content import copy_of
+from reconciler.desired.skills.flags import SkillFileFlags
+from reconciler.disk.skill_files import content_of, files_of
+from reconciler.engine.stores.folder import probe_for, state_of
+from reconciler.engine.sync import ManifestEdit
+from reconciler.engine.writes import own_folder_write
+from reconciler.formats.frontmatter import FLAG_KEYS, Frontmatter
+from reconciler.formats.text import decode
+from reconciler.manifest.draft import Draft
+from reconciler.manifest.paths import project_layer
+from reconciler.ops.importing.skill_parts import SkillParts, split_for_dotfiles
+from reconciler.ops.importing.states import PresentStates, kept_to
+from reconciler.ops.names import Names
+from reconciler.ops.own_folder import OwnFolder
+from reconciler.ops.reading import Reading
+
+
+class SkillCopy(NamedTuple):
+    """A skill in one of an agent's roots."""
+
+    skill: Skill
+    layer: LayerId
+    state: Flags
+    in_the_way: bool
+    """It lies where the manifest would place its own."""
+
+
+def copies_of(reading: Reading, name: str, agent: str, folder: str) -> Iterator[SkillCopy]:
+    """The skills of this name that an agent finds: globally, around `folder`, and in the manifest's projects."""
+    skills, is_managed = reading.agents[agent].skills, agent in reading.manifest.agents
+    projects = [project.path for project in reading.inputs.projects.present]
+    for project in (None, skills.project_root(folder), *projects):
+        layer = project_layer(reading.manifest, reading.machine, project) if project else GLOBAL
+        own_root = reading.disk.real(skills.own_root(project))
+        for root in skills.real_roots(project):
+            for skill in skills.found_in(root):
+                if name in (skill.name, skills.name_of(skill)) and not skill.is_stub:
+                    yield SkillCopy(skill, layer, skills.state_of(skill, project), is_managed and root == own_root)
+
+
+class SkillImport:
+    """Works out the files and the rule for one skill."""
+
+    def __init__(self, reading: Reading, copies: Sequence[SkillCopy]) -> None:
+        self._reading, self._own = reading, OwnFolder(reading)
+        news = [copy for copy in copies if self._is_news(copy.skill)]
+        self.copy = min(news or copies, key=lambda copy: not copy.in_the_way)
+        self._skill, self.name = self.copy.skill, self.copy.skill.name
+        raise_all(filter(None, [self._skill.metadata.problem]))
+        self._record = reading.inputs.ownership.placed.get(self._skill.path)
+        self._offered = {skill.source: skill for skill in Names(reading).offered if skill.name == self.name}
+        in_own = (
+            skill.target for skill in self._offered.values() if skill.target and within(skill.path, self._own.path)
+        )
+        self._existing = next(in_own, None)
+        self._path = self._existing or os.path.join(self._own.path, self.name)
+        self._is_edit = bool(news) and self.copy.in_the_way
+        self.notes: list[Problem] = []
+
+    def _is_news(self, skill: Skill) -> bool:
+        """Not ours, or ours and edited."""
+        record = self._reading.inputs.ownership.placed.get(skill.path)
+        if not record or os.path.islink(skill.path):
+            return not record
+        return probe_for(None, record).state(self._reading.disk, skill.path) != record.state
+
+    def added_to(self, edit: ManifestEdit, layer: LayerId, *, overwrite: bool) -> ManifestEdit:
+        if self._existing and not (self._is_edit or overwrite):  # whatever else has this name is older
+            self._select(edit.draft, layer)
+            return edit
+        if os.path.isfile(self._path):
+            hint = f"Copy {self._skill.file} over it."
+            raise Failure(Code.ALREADY_EXISTS, "this skill is a single file", self._path, hint=hint)
+        parts = split_for_dotfiles(self._skill)
+        files, deleted = self._as_authored(parts.files), self._deleted()
+        if self._record and self._origin and self._origin.target == self._path:
+            files, deleted = self._only_the_edit(files, deleted, self._origin, overwrite=overwrite)
+        elif not (self._is_edit or overwrite):
+            self._refuse_to_replace(files)
+        write = own_folder_write(self._reading.disk, self._path, self.name, files, deleted)
+        self._select(edit.draft, layer)
+        return edit._replace(
+            folders=[write] if write else [],
+            left_behind=self._left_behind(parts),
+            imported=[Slot(FOLDER, self._skill.path)],
+        )
+
+    @property
+    def _origin(self) -> Skill | None:
+        """The source's skill of which this is our copy."""
+        origin = self._offered.get(self._record.source) if self._record else None
+        return origin if origin and origin.file != self._skill.file else None
+
+    def _recorded(self) -> Mapping[str, Digest]:
+        return self._record.state if self._record and isinstance(self._record.state, FolderState) else {}
+
+    def _deleted(self) -> list[str]:
+        """The files of our copy that the edit has removed."""
+        return [name for name in self._recorded() if not os.path.lexists(os.path.join(self._skill.path, name))]
+
+    def _as_authored(self, files: dict[str, File]) -> dict[str, File]:
+        """Flags that a manifest has set are no part of the skill."""
+        keys = SkillFileFlags(self._reading.inputs).authors_keys(self._skill)
+        if self._origin:
+            theirs = Frontmatter(decode(content_of(files_of(self._origin)[SKILL_FILE])))
+            keys = {key: theirs.data.get(key) for key in FLAG_KEYS}
+        if keys:
+            text = Frontmatter(decode(content_of(files[SKILL_FILE]))).rewrite(keys)
+            files[SKILL_FILE] = File.of_text(text, like=files[SKILL_FILE])
+        return files
+
+    def _only_the_edit(
+        self, files: Files, deleted: list[str], origin: Skill, *, overwrite: bool
+    ) -> tuple[dict[str, File], list[str]]:
+        """The source may have changed since our copy was made, and keeps those changes."""
+        assert self._record
+        recorded, in_copy = self._recorded(), files_of(self._skill)
+        edited = {name: file for name, file in files.items() if in_copy[name].digest != recorded.get(name)}
+        # What we would write now tells which files the source has changed, whatever flags the copy was given.
+        agent, flags = self._reading.agents[self._record.label.agent], SkillFileFlags(self._reading.inputs)
+        afresh = [copy_of(agent, flags, origin, one).files for one in (ON, USER_ONLY, MODEL_ONLY)]
+        in_source = files_of(origin)
+        for name in sorted([*edited, *deleted]):
+            is_unchanged = any(_digest(one.get(name)) == recorded.get(name) for one in afresh)
+            if not (is_unchanged or overwrite or _digest(in_source.get(name)) == _digest(edited.get(name))):
+                message = f"{name} has been edited both here and in {self._skill.path}"
+                hint = "Merge the two by hand"
+                raise Failure(Code.EDITED, message, self._path, hint=hint, remedies=[Fix.REPLACE.of(self.name)])
+        return edited, deleted
+
+    def _refuse_to_replace(self, files: Files) -> None:
+        there = self._reading.disk.skill(self._path)
+        if os.path.lexists(self._path) and state_of(Tree(files_of(there) if there else {})) != state_of(Tree(files)):
+            message = f"another skill of this name than {self._skill.path} is there already"
+            raise Failure(Code.ALREADY_EXISTS, message, self._path, remedies=[Fix.REPLACE.of(self.name)])
+
+    def _left_behind(self, parts: SkillParts) -> dict[str, LeftBehind]:
+        names = tuple(name for name in parts.left_behind if name not in self._recorded())
+        if not names:
+            return {}
+        reasons = ", ".join(f"{name} ({parts.left_behind[name]})" for name in names)
+        message = (
+            f"these stay where they are, out of the dotfiles, and still serve the skill on this machine: {reasons}"
+        )
+        self.notes.append(Problem(Code.LEFT_OUT, message, self._skill.path))
+        known = self._reading.ledger.left_behind.get(self._path)
+        return (
+            {}
+            if known and known.folder != self._skill.target
+            else {self._path: LeftBehind(str(self._skill.target), names)}
+        )
+
+    def _select(self, draft: Draft, layer: LayerId) -> None:
+        """Make the manifest install the folder's skill, without changing what any agent gets."""
+        manifest = self._reading.manifest
+        rivals = [source for source in self._offered if source and manifest.chooses(source, self.name)]
+        if self._own.take_over(draft, self.name, rivals) or (self._existing and self._own.installs(layer, self.name)):
+            return
+        # The new rule beats the bare ones that the skill has, so it must say what they say.
+        bare = next((rule for rule in manifest.layer(layer).skills.matching(self.name) if not rule.leaves_out), None)
+        base = draft.section(layer, Kind.SKILL)[bare.key] if bare and bare.agents is None else None
+        authors = SkillFileFlags(self._reading.inputs).authors(self._skill)
+        value = PresentStates(self._reading, layer).value(self.name, base, authors, elsewhere=self.copy.state)
+        if bare and bare.key == self.name and bare.on is not False and value == base:
+            source = draft.source(self._own.address, "mine")
+            draft.move(Kind.SKILL, (layer, self.name), (layer, f"{source}/{self.name}"))
+        self._own.select(draft, layer, self.name, value)
+        if isinstance(value, dict) and "agents" in value:
+            self.notes.append(kept_to(Kind.SKILL, self.name, value["agents"]))
+
+
+def _digest(file: File | None) -> str | None:
+    return file.digest if file else None

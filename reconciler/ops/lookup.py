@@ -1,0 +1,82 @@
+"""What a source or the registry has, before anything is installed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from reconciler.catalog import registry
+from reconciler.catalog.definition import propose
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.core.servers import Server
+from reconciler.core.skills import Skill, invalid_skill
+from reconciler.manifest.model import Source
+from reconciler.ops.reading import Reading
+from reconciler.ops.request import Query
+from reconciler.ops.show import SkillText, text_of_skill
+from reconciler.ops.skill_targets import parse_skill_target
+from reconciler.sources.available import skills_like
+from reconciler.sources.opening import Network, peek
+
+
+class RemoteSkill(NamedTuple):
+    """A skill of a source, which need not be in the manifest."""
+
+    target: str
+    name: str
+    address: str
+    skill: SkillText
+
+
+class RegistryServer(NamedTuple):
+    """A server of the MCP Registry, with the definition that `add` would write, or the reason why it cannot."""
+
+    target: str
+    name: str
+    description: object
+    release: object
+    problem: Problem | None = None
+    server: Server | None = None
+    variables: Mapping[str, str] = {}
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class LookUp(Query[RemoteSkill | RegistryServer]):
+    """The details of anything that `add` takes, such as a result of `search`."""
+
+    target: str
+
+    def answer(self, reading: Reading) -> RemoteSkill | RegistryServer:
+        return self._server(reading) if registry.is_registry_name(self.target) else self._skill(reading)
+
+    def _skill(self, reading: Reading) -> RemoteSkill:
+        address, source, name = parse_skill_target(reading, self.target)
+        declared = reading.manifest.sources.get(source)
+        chosen = reading.available.chosen if declared and declared.address == address else ()
+        pinned = next((skill for skill in chosen if (skill.source, skill.name) == (source, name)), None)
+        skill = pinned or remote_skill(reading, address, name)
+        return RemoteSkill(self.target, skill.name, address, text_of_skill(skill))
+
+    def _server(self, reading: Reading) -> RegistryServer:
+        record = registry.fetch(self.target, reading.machine)
+        found = RegistryServer(self.target, str(record["name"]), record.get("description"), record.get("version"))
+        try:
+            proposed = propose(record)
+        except Failure as failure:
+            return found._replace(problem=failure.problem)
+        return found._replace(server=proposed.server, variables=proposed.variables, notes=proposed.notes)
+
+
+def remote_skill(reading: Reading, address: str, name: str | None) -> Skill:
+    """One skill of a source at its newest, without installing it. A source with just one needs no `name`."""
+    network = Network(progress=reading.progress)
+    skills = peek(Source(address, address), reading.manifest.folder, reading.machine, network, name).skills
+    if name is None and len(skills) == 1:
+        return remote_skill(reading, address, next(iter(skills)))
+    if name is None:
+        raise Failure(Code.AMBIGUOUS_NAME, "name one skill, as SOURCE@SKILL", hint=skills_like("", skills))
+    if name not in skills:
+        raise Failure(Code.NOT_FOUND, f"{address} has no skill {name}", hint=skills_like(name, skills))
+    if problem := skills[name].metadata.problem:
+        raise invalid_skill(problem)
+    return skills[name]

@@ -1,0 +1,80 @@
+"""move: a rule from one layer to another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reconciler.core.layers import GLOBAL, Kind, LayerId, parse_layer
+from reconciler.core.problems import Code, Failure, Fix
+from reconciler.engine.sync import ManifestEdit
+from reconciler.manifest.model import Rule
+from reconciler.manifest.paths import project_layer
+from reconciler.manifest.values import defines_server, left_out
+from reconciler.ops.editing import EditRequest
+from reconciler.ops.names import Names
+from reconciler.ops.reading import Reading, skill_in_profile
+from reconciler.ops.request import Proposal
+
+_Place = tuple[LayerId, str]
+"""A layer, and a key in it."""
+
+
+@dataclass(frozen=True)
+class Move(EditRequest):
+    """Move a name to the chosen layer, or else to the global one. `origin` is the layer that it leaves."""
+
+    name: str
+    origin: str | None = None
+    copy: bool = False
+    kind: Kind | None = None
+
+    @property
+    def command(self) -> str:
+        return f"move {self.name}"
+
+    def propose(self, reading: Reading) -> Proposal:
+        target, names, draft = reading.chosen_layer(self.layer) or GLOBAL, Names(reading), reading.draft()
+        kind, origin = names.kinds(self.name, self.kind)[0], self._origin(reading)
+        if kind is Kind.SKILL and target.profile:
+            raise skill_in_profile()
+        globs = names.installing_globs(self.name, origin) if kind is Kind.SKILL else {}
+        rules = [rule for rule in names.rules(self.name, kind) if rule.layer != target and origin in (None, rule.layer)]
+        layer, key = place = self._place_to_leave(rules, [one for one in globs if one[0] != target])
+        values, there = draft.section(layer, kind), draft.section(target, kind).get(key)
+        if defines_server(there) and there != values[key]:
+            message = f"{target} defines {self.name} already"
+            raise Failure(Code.ALREADY_EXISTS, message, reading.path, hint="Remove that one first.")
+        if key in values:
+            draft.move(kind, place, (target, key), copy=self.copy)
+        else:
+            draft.set(target, kind, key, values[globs[place].key])
+        if place in globs and not self.copy:
+            draft.set(layer, kind, key, left_out())
+        return self.proposal(reading, ManifestEdit(draft, [self.name]))
+
+    def _origin(self, reading: Reading) -> LayerId | None:
+        if not self.origin:
+            return None
+        try:
+            origin = parse_layer(self.origin)
+        except ValueError:
+            hint = "Write global, profile:NAME, project:FOLDER or session:NAME."
+            raise Failure(Code.USAGE, f"there is no layer {self.origin}", hint=hint) from None
+        return (
+            project_layer(reading.manifest, reading.machine, reading.machine.path(origin.key))
+            if origin.project
+            else origin
+        )
+
+    def _place_to_leave(self, rules: Sequence[Rule], by_glob: Sequence[_Place]) -> _Place:
+        """The place that defines the thing or, failing that, switches it."""
+        active = {(rule.layer, rule.key): rule for rule in rules if not rule.leaves_out}
+        left_out = {(rule.layer, rule.key) for rule in rules} - active.keys()
+        defining = [place for place, rule in active.items() if rule.defines]
+        places = defining or [place for place in by_glob if place not in left_out] or list(active)
+        if not places:
+            message = f"no other layer of the manifest has {self.name}"
+            raise Failure(Code.NOT_MANAGED, message, remedies=[Fix.IMPORT.of(self.name)])
+        if len(places) > 1:
+            message = f"{self.name} is in {' and '.join(str(layer) for layer, _ in places)}"
+            raise Failure(Code.AMBIGUOUS_NAME, message, remedies=[Fix.CHOOSE_ORIGIN.of()])
+        return places[0]

@@ -1,0 +1,109 @@
+"""What a name in a request stands for."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, LayerId, is_glob, noun_for
+from reconciler.core.problems import Code, Failure, Fix, unknown_name
+from reconciler.core.skills import Skill
+from reconciler.core.slots import Role
+from reconciler.manifest.model import Rule
+from reconciler.ops.inventory import Inventory, Item
+from reconciler.ops.reading import Reading
+
+
+class Names:
+    """Looks in the cheapest places first: the manifest and the ledger, then the machine, then the sources."""
+
+    def __init__(self, reading: Reading, layer: LayerId | None = None) -> None:
+        self.reading, self.manifest = reading, reading.manifest
+        self._profile = layer.profile if layer else None
+        self._folder = reading.machine.cwd
+        if layer and layer.project:
+            self._folder = reading.machine.path(layer.key, self.manifest.folder)
+
+    def rules(self, name: str, kind: Kind) -> list[Rule]:
+        """The rules with exactly this key or name, in every layer."""
+        return [
+            rule for rule in self.manifest.rules(kind) if name == rule.key or (name == rule.name and not is_glob(name))
+        ]
+
+    def installing_globs(self, name: str, layer: LayerId | None) -> dict[tuple[LayerId, str], Rule]:
+        """By layer and `SOURCE/NAME`, each glob that installs this skill."""
+        source, _, bare = name.rpartition("/")
+        if is_glob(bare):
+            return {}
+        layers = [one for one in self.manifest.layers if layer in (None, one.id)]
+        return {
+            (one.id, f"{offering}/{bare}"): rule
+            for offering in ([source] if source else self.sources_of(bare))
+            for one in layers
+            for rule in reversed(one.skills.matching(bare, offering))
+            if rule.selects and is_glob(rule.name)
+        }
+
+    def is_recorded(self, kind: Kind, name: str) -> bool:
+        """Whether this manifest has placed it, or has adopted it."""
+        records = self.reading.inputs.ownership.owned.values()
+        return any(record.label.subject == (kind, name) and record.role is Role.ENTRY for record in records)
+
+    @cached_property
+    def present(self) -> list[Item]:
+        each = (Inventory(self.reading, agent, self._folder, self._profile) for agent in self.reading.agents.managed)
+        return [item for inventory in each for item in inventory.items()]
+
+    def items(self, kind: Kind, name: str, layer: LayerId | None = None) -> list[Item]:
+        return [
+            item for item in self.present if item.kind is kind and name in item.names and layer in (None, item.layer)
+        ]
+
+    @cached_property
+    def offered(self) -> list[Skill]:
+        with suppress(Failure):  # the plan that follows reports a source that is at fault
+            return self.reading.available.offered
+        return []
+
+    def _known(self) -> Iterator[set[tuple[Kind, str]]]:
+        ledger = self.reading.ledger
+        named = {one.label.subject for things in (ledger.records, ledger.originals) for one in things.values()}
+        named |= {(kind, rule.name) for kind in LAYERED_KINDS for rule in self.manifest.rules(kind)}
+        yield {(kind, name) for kind, name in named if not is_glob(name)}
+        yield {(item.kind, name) for item in self.present for name in item.names}
+        yield {(Kind.SKILL, skill.name) for skill in self.offered}
+
+    def all(self) -> set[str]:
+        return {name for known in self._known() for _, name in known}
+
+    def kinds(self, name: str, kind: Kind | None) -> list[Kind]:
+        """Whether the name is a skill's or a server's. A glob may cover both."""
+        if "/" in name:
+            return [Kind.SKILL]
+        wanted = [kind] if kind else LAYERED_KINDS
+        matched: set[Kind] = set()
+        for known in self._known():
+            matched |= {one for one, other in known if one in wanted and fnmatchcase(other, name)}
+            if len(matched) == len(wanted) or (matched and not is_glob(name)):
+                break
+        if not matched:
+            raise self.unknown(name, kind)
+        if len(matched) > 1 and not is_glob(name):
+            raise both_kinds(name)
+        return [one for one in LAYERED_KINDS if one in matched]
+
+    def unknown(self, name: str, kind: Kind | None) -> Failure:
+        return unknown_name(noun_for(kind), name, self.all())
+
+    def is_here(self, kind: Kind, name: str, layer: LayerId) -> bool:
+        """Whether an agent has it globally or in this layer."""
+        return any(item.layer in (GLOBAL, layer) for item in self.items(kind, name))
+
+    def sources_of(self, name: str) -> list[str]:
+        """The sources from which the manifest takes a skill of this name."""
+        sources = (str(skill.source) for skill in self.offered if skill.name == name)
+        return [source for source in sources if self.manifest.chooses(source, name)]
+
+
+def both_kinds(name: str) -> Failure:
+    return Failure(Code.AMBIGUOUS_NAME, f"{name} is both a skill and a server", remedies=[Fix.CHOOSE_KIND.of()])

@@ -1,0 +1,108 @@
+"""One operation's reading of a workspace, with the questions that many operations ask."""
+
+import os
+from dataclasses import dataclass
+
+from reconciler.agents.registry import ROSTER, agents_with
+from reconciler.core.layers import LayerId, LayerKind
+from reconciler.core.problems import Code, Failure, Fix, did_you_mean
+from reconciler.engine.baseline import Baseline
+from reconciler.engine.trust import is_trusted
+from reconciler.manifest.draft import Draft
+from reconciler.manifest.model import MANIFEST, Layer
+from reconciler.manifest.paths import project_layer
+from reconciler.ops.workspace import Workspace, is_teams_manifest
+
+
+@dataclass(frozen=True)
+class LayerChoice:
+    """The profile, project or session that a request is about. A project is a folder, or its key in the manifest."""
+
+    profile: str | None = None
+    project: str | None = None
+    session: str | None = None
+
+
+class Reading(Baseline):
+    """A `Baseline` that knows how its manifest was found."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.machine, workspace.manifest, workspace.progress)
+        self.workspace = workspace
+
+    def require_manifest(self) -> None:
+        if self.text is None:
+            raise self.no_manifest()
+
+    def require_named_manifest(self) -> None:
+        """Without any manifest there is still a machine to look at, but a path that leads nowhere is a slip."""
+        if self.workspace.is_named:
+            self.require_manifest()
+
+    def no_manifest(self) -> Failure:
+        top = self.disk.repository(self.disk.real(self.machine.cwd))
+        others, hint = list(self.workspace.elsewhere), None
+        if top and os.path.isfile(os.path.join(top, MANIFEST)):  # only the working directory is searched
+            others, hint = [os.path.join(top, MANIFEST)], "This repository has one at its top."
+        elif others:
+            hint = "Another has been applied on this machine."
+        elif self.workspace.is_named:
+            hint = "Check the path"
+        remedies = [Fix.CHOOSE_MANIFEST.of(self.machine.short(path)) for path in others] or [Fix.START_MANIFEST.of()]
+        return Failure(Code.NO_MANIFEST, "there is no manifest", self.path, hint=hint, remedies=remedies)
+
+    def require_trust(self) -> None:
+        """For operations that start what the manifest names."""
+        self.require_named_manifest()
+        if self.workspace.may_be_a_strangers and not is_trusted(self.ledger, self.manifest):
+            message = "this manifest has not been applied here as it now stands, so nothing is started"
+            remedies = [Fix.APPLY.of(), Fix.CHOOSE_MANIFEST.of(self.machine.short(self.path))]
+            raise Failure(Code.UNTRUSTED_MANIFEST, message, self.path, remedies=remedies)
+
+    def draft(self, *, may_start_personal: bool = False) -> "Draft":
+        """The manifest, to be edited. A second one is never started unasked, though a team's does not count for all."""
+        from reconciler.manifest.draft import Draft
+        from reconciler.manifest.values import template
+
+        if self.text is not None:
+            self.manifest  # noqa: B018 - only a valid manifest can be edited
+            return Draft(self.text, self.path)
+        others = self.workspace.elsewhere
+        if others and not (may_start_personal and all(is_teams_manifest(self.machine, path) for path in others)):
+            raise self.no_manifest()
+        return Draft(template(ROSTER), self.path)
+
+    def folder(self, project: str | None) -> str:
+        """The real folder of a project that a request names, or else the working directory."""
+        path = self.machine.path(project or ".")
+        if not os.path.isdir(path):
+            raise Failure(Code.NOT_FOUND, "not a folder", path, hint="Check the path of the project.")
+        return os.path.realpath(path)
+
+    def chosen_layer(self, choice: LayerChoice) -> LayerId | None:
+        if sum(one is not None for one in (choice.profile, choice.project, choice.session)) > 1:
+            raise Failure(Code.USAGE, "more than one layer is chosen", remedies=[Fix.CHOOSE_LAYER.of()])
+        if choice.profile:
+            return LayerId(LayerKind.PROFILE, choice.profile)
+        if choice.session:
+            return LayerId(LayerKind.SESSION, choice.session)
+        if choice.project is None:
+            return None
+        if choice.project in self.manifest.projects and not choice.project.startswith("."):
+            return LayerId(LayerKind.PROJECT, choice.project)
+        return project_layer(self.manifest, self.machine, self.folder(choice.project))
+
+    def session(self, name: str) -> Layer:
+        if name not in self.manifest.sessions:
+            hint = did_you_mean(name, self.manifest.sessions) or "Define it under `sessions`."
+            raise Failure(Code.UNKNOWN_NAME, f"there is no session {name}", self.path, hint=hint)
+        return self.manifest.sessions[name]
+
+    @property
+    def profiles(self) -> set[str]:
+        agents = (self.agents[name] for name in agents_with(LayerKind.PROFILE))
+        return set(self.manifest.profiles).union(*(agent.servers.profiles() for agent in agents))
+
+
+def skill_in_profile() -> Failure:
+    return Failure(Code.USAGE, "a profile holds only servers", hint="Choose a project or a session for a skill.")

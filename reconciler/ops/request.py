@@ -1,0 +1,150 @@
+"""Requests and queries, and the steps from a request to its outcome."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from reconciler.agents.registry import spec_of
+from reconciler.core.changes import WRITING, Change, Edit, Report
+from reconciler.core.digests import digest
+from reconciler.core.layers import LAYERED_KINDS, Label
+from reconciler.core.problems import Code, Failure, Problem, raise_all
+from reconciler.core.servers import Fields
+from reconciler.disk.reading import read
+from reconciler.engine.ledger_format import ledger_path
+from reconciler.engine.plan import Plan
+from reconciler.ops.reading import Reading
+from reconciler.ops.workspace import AGENT_NAMES, Workspace
+
+Answer = TypeVar("Answer")
+
+
+class Query(ABC, Generic[Answer]):
+    """An operation that changes nothing. A subclass is a dataclass of plain data."""
+
+    @abstractmethod
+    def answer(self, reading: Reading) -> Answer: ...
+
+
+class Request(ABC):
+    """An operation that writes. A subclass is a dataclass of plain data."""
+
+    @property
+    @abstractmethod
+    def command(self) -> str:
+        """What the journal says of it: the command, and the names that it is about. Never a value."""
+
+    @abstractmethod
+    def propose(self, reading: Reading) -> "Proposal": ...
+
+    def redirected(self, workspace: Workspace) -> Workspace:
+        """The workspace that it really works on."""
+        return workspace
+
+
+class Doubt(NamedTuple):
+    """A value that may or may not be a secret. It stays out of the manifest unless the user says otherwise."""
+
+    server: str
+    field: str
+    where: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.server}:{self.field}"
+
+
+class Proposal(NamedTuple):
+    """What a request would do. Its values are not masked yet."""
+
+    request: Request
+    workspace: Workspace
+    plan: Plan
+    dormant: Sequence[tuple[Label, Fields]] = ()
+    """Servers that no change shows, and that going ahead would allow to be started."""
+    saved_variables: Sequence[tuple[str, str]] = ()
+    """Each variable whose value would be saved, and the file."""
+    doubts: Sequence[Doubt] = ()
+
+    @property
+    def report(self) -> Report:
+        return self.plan.report
+
+    @property
+    def digest(self) -> str:
+        """Equal for two proposals that would do the same, from the same state."""
+        return digest([self.plan.digest, sorted(self.plan.own_facts)])
+
+    @property
+    def needs_consent(self) -> bool:
+        is_done = all(write.done for write in self.plan.files)
+        return bool(self.report.changes or self.dormant or self.plan.folders or self.plan.purges) or not is_done
+
+    @property
+    def own_edits(self) -> list[Edit]:
+        """What it would write in the user's own skills."""
+        edits = [edit for write in self.plan.folders if write.own for edit in write.edits()]
+        return [edit for edit in edits if not edit.path.endswith(" (mode)")]
+
+    def saying(self, *, notes: Iterable[Problem] = (), warnings: Iterable[Problem] = ()) -> "Proposal":
+        """The same, with more for the user to know."""
+        report = self.report._replace(warnings=[*self.report.warnings, *warnings], notes=[*self.report.notes, *notes])
+        return self._replace(plan=self.plan._replace(report=report))
+
+
+class Outcome(NamedTuple):
+    """What a request has done."""
+
+    proposal: Proposal
+    journal_number: int | None
+    """What `undo` takes to reverse it."""
+    backup: str | None
+    """The folder that now holds whatever it took away that the user wrote."""
+    reload_advice: Sequence[tuple[str, str]]
+    """For each agent that was written to, its title and what it takes to see the change."""
+
+
+def ask(workspace: Workspace, query: Query[Answer]) -> Answer:
+    return query.answer(Reading(workspace))
+
+
+def preview(workspace: Workspace, request: Request) -> Proposal:
+    """Writes nothing but the cache."""
+    while True:
+        reading = Reading(request.redirected(workspace))
+        proposal = request.propose(reading)._replace(workspace=workspace)
+        # Planning takes no lock, so the writes of an apply that ran meanwhile can pass for hand edits.
+        if not proposal.report.conflicts or read(ledger_path(workspace.machine)) == reading.ledger_bytes:
+            return proposal
+
+
+def commit(workspace: Workspace, request: Request, digest: str) -> Outcome:
+    """Do what the proposal with this digest showed, provided that the request would still do just that."""
+    proposal = preview(workspace, request)
+    if proposal.digest != digest:
+        message = "the manifest or the machine has changed since this was shown, so nothing was written"
+        raise Failure(Code.STALE, message, hint="Look at it again.")
+    return carry_out(proposal)
+
+
+def carry_out(proposal: Proposal) -> Outcome:
+    """`commit`, for a caller that still holds the proposal. Each file is checked again before it is written."""
+    raise_all(proposal.report.conflicts)
+    if proposal.plan.is_idle:
+        return Outcome(proposal, None, None, [])
+    from reconciler.engine.apply import apply_plan
+
+    request = proposal.request
+    applied = apply_plan(proposal.plan, request.command, lambda: preview(proposal.workspace, request).plan)
+    return Outcome(proposal, applied.number, applied.backup, _reload_advice(proposal.report.changes))
+
+
+def _reload_advice(changes: Iterable[Change]) -> list[tuple[str, str]]:
+    written = {(change.label.agent, change.label.kind) for change in changes if change.action in WRITING}
+    advice = []
+    for name in AGENT_NAMES:
+        for kind in LAYERED_KINDS:
+            if (name, kind) in written:
+                spec = spec_of(name)
+                advice.append((spec.title, spec.reload_advice.get(kind, "restart it to see the change")))
+    return list(dict.fromkeys(advice))

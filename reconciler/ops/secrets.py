@@ -1,0 +1,216 @@
+"""Takes literal credentials out of servers on their way into a manifest, and leaves references in their place."""
+
+import os
+import re
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count
+
+from reconciler.agents.agent import Agent
+from reconciler.agents.registry import DEFAULT_AGENT, ROSTER, Agents
+from reconciler.core import credentials
+from reconciler.core.changes import Edit
+from reconciler.core.credentials.pieces import Finding
+from reconciler.core.layers import Kind
+from reconciler.core.paths import within
+from reconciler.core.problems import Code, Failure, Fix, Problem, located
+from reconciler.core.references import NAME, REFERENCE, Ref, parse, refs_in, resolve, variable_name, variables_of
+from reconciler.core.servers import Js, Server, Value
+from reconciler.disk.reading import read, read_text
+from reconciler.disk.repositories import ignore_line
+from reconciler.engine.files import draft_of
+from reconciler.engine.writes import FileWrite, own_file_write
+from reconciler.formats import dotenv
+from reconciler.formats.text import Text
+from reconciler.ops.reading import Reading
+from reconciler.ops.request import Doubt
+
+# Variables that steer programs. An agent will not boot on a .env that sets one of them.
+_RESERVED = (
+    rf"(?i)(?:{DEFAULT_AGENT}|XDG|DYLD|LD|BASH|SSL_CERT|GIT_CONFIG|GIT_SSH)_.*|.*_(?:PROXY|OPTIONS|ASKPASS|CA_BUNDLE)"
+    r"|(?:NODE_|PYTHON)?(?:PATH|HOME)|(?:GIT_)?(?:EDITOR|PAGER)|(?:SHELL|BASH)(?:OPTS)?|(?:PERL5|RUBY)(?:OPT|LIB)"
+    r"|DEEPSEEK_\w*BASE_URL|NODE_EXTRA_CA_CERTS|NODE_TLS_REJECT_UNAUTHORIZED|GIT_SSH|GIT_EXTERNAL_DIFF"
+    r"|PYTHONSTARTUP|USERPROFILE|VISUAL|BROWSER|ENV"
+)
+_PLACEHOLDER = r"(?i)<.*>|.*(?:\byour[-_ ]|[-_ ]here$|\.\.\.|xxx).*"
+
+
+def _is_placeholder(value: str) -> bool:
+    return bool(re.fullmatch(_PLACEHOLDER, value))
+
+
+class SecretsTakenOut:
+    """Chooses a variable for each credential, and remembers its value."""
+
+    def __init__(self, agents: Agents, *, cautious: bool, literal: Collection[str] = ()) -> None:
+        """If `cautious`, whatever may be a credential goes too, but for the `literal` ones (see `Doubt.key`)."""
+        self._agents, self._cautious, self._literal = agents, cautious, literal
+        self.keeper = agents[DEFAULT_AGENT]
+        """The agent for which values can be saved."""
+        self._environment = ChainMap(*(dict(agent.variables.values()) for agent in (*agents.managed, self.keeper)))
+        self.values: dict[str, str] = {}
+        self.doubts: list[Doubt] = []
+        self._users: dict[str, set[str]] = {}
+        """By variable, the manifest's servers that refer to it."""
+        for rule in agents.inputs.manifest.rules(Kind.SERVER):
+            for variable in variables_of(rule.server) if rule.server else ():
+                self._users.setdefault(variable, set()).add(rule.name)
+
+    @property
+    def to_save(self) -> dict[str, str]:
+        return {name: value for name, value in self.values.items() if not _is_placeholder(value)}
+
+    def findings(self, name: str, server: Server) -> dict[str, list[Finding]]:
+        """By field, what must not reach the manifest."""
+        return {
+            field: [one for one in found if one.certain or (self._cautious and f"{name}:{field}" not in self._literal)]
+            for field, found in credentials.find(server.text_fields()).items()
+        }
+
+    def protect(self, name: str, server: Server, kept: Mapping[str, Value] = {}, where: str = "") -> Server:
+        """The server with references for its credentials. `kept` are values that the manifest has already."""
+        server = self.without_secret_defaults(name, server, kept)
+        findings = self.findings(name, server)
+
+        def protected(field: str, value: Value) -> Value:
+            found = findings.get(field, [])
+            if not found or kept.get(field) == value:
+                return value
+            if not any(one.certain for one in found):
+                self.doubts.append(Doubt(name, field, where))
+            if isinstance(value, Js):
+                remedies = [] if any(one.certain for one in found) else [Fix.KEEP_LITERAL.of(f"{name}:{field}")]
+                raise Failure(
+                    Code.CREDENTIAL, f"the expression in {field} seems to hold a credential", remedies=remedies
+                )
+            return self._with_references(name, field, value, found)
+
+        return server.map(protected)
+
+    def _with_references(self, server: str, field: str, text: str, findings: Sequence[Finding]) -> str:
+        def reference(found: Finding) -> str:
+            secret = resolve(text[found.start : found.end], {})
+            return str(Ref(self._variable(server, _preferred_name(server, field, found.name), secret)))
+
+        return credentials.replace(text, findings, reference)
+
+    def without_secret_defaults(self, name: str, server: Server, kept: Mapping[str, Value] = {}) -> Server:
+        """`${TOKEN:-secret}` becomes `${TOKEN}`."""
+        findings = self.findings(name, server)
+
+        def stripped(field: str, value: Value) -> Value:
+            if isinstance(value, Js) or not findings.get(field) or kept.get(field) == value:
+                return value
+
+            def strip(reference: re.Match[str]) -> str:
+                escaped, variable, default = reference.groups()
+                if escaped or not any(reference.start() < one.start < reference.end() for one in findings[field]):
+                    return reference[0]
+                self.values.setdefault(variable, default)
+                return str(Ref(variable))
+
+            return REFERENCE.sub(strip, value)
+
+        return server.map(stripped)
+
+    def _variable(self, server: str, preferred: str, value: str) -> str:
+        """A variable that holds this value, or is free to."""
+        prefix = variable_name(server) + "_"
+        prefixed = prefix + variable_name(preferred).removeprefix(prefix)
+        if re.fullmatch(_RESERVED, prefixed):
+            prefixed = f"MCP_{prefixed}_VALUE"
+        is_usable = re.fullmatch(NAME, preferred) and not re.fullmatch(_RESERVED, preferred)
+        names = chain([preferred] if is_usable else [], [prefixed], (f"{prefixed}_{number}" for number in count(2)))
+        name = next(name for name in names if self._is_free(name, server, value))
+        self.values[name] = value
+        return name
+
+    def _known_value(self, variable: str) -> str | None:
+        return self.values.get(variable) or self._environment.get(variable)
+
+    def _is_free(self, variable: str, server: str, value: str) -> bool:
+        """Another server's variable holds that server's secret, even while it is unset here."""
+        known = self._known_value(variable)
+        return known == value if known else self._users.get(variable, set()) <= {server}
+
+    def explains(self, declared: Value | None, found: Value, *, is_secret: bool) -> bool:
+        """Whether `found` is `declared`, or is that with the variables' own values in place of references."""
+        if declared == found or not (isinstance(declared, str) and isinstance(found, str)) or "${" in found:
+            return declared == found
+        pattern = "".join(re.escape(part) if isinstance(part, str) else "(.+)" for part in parse(declared))
+        match = re.fullmatch(pattern, found, re.S)
+        if not match:
+            return False
+        learned = dict(zip(refs_in(declared), match.groups(), strict=True))
+        if not all(self._may_hold(ref, value, is_secret) for ref, value in learned.items()):
+            return False
+        if is_secret:
+            self.values |= {ref.name: value for ref, value in learned.items() if ref.name not in self.to_save}
+        return True
+
+    def _may_hold(self, ref: Ref, value: str, is_secret: bool) -> bool:
+        known = self._known_value(ref.name) or ref.default
+        if not known or _is_placeholder(known):
+            return is_secret
+        return known == value or _is_placeholder(value)
+
+    def unset(self, needs: Iterable[tuple[str, str]], saved: Collection[str]) -> Iterator[Problem]:
+        """A note for each agent on the variables that it needs and lacks. `needs` are pairs of agent and variable."""
+        lacking: dict[str, list[str]] = {}
+        for name, variable in sorted(set(needs)):
+            is_saved = name == self.keeper.name and variable in saved
+            if not (is_saved or self._agents[name].variables.values().get(variable)):
+                lacking.setdefault(name, []).append(variable)
+        for name, variables in lacking.items():
+            yield self._unset_note(self._agents[name], variables, saved)
+
+    def _unset_note(self, agent: Agent, variables: Sequence[str], saved: Collection[str]) -> Problem:
+        message = f"variables to set: {', '.join(variables)}"
+        if self._agents.inputs.manifest.agents != ROSTER.default:
+            message += f", for {agent.title}"
+        if agent is self.keeper and self.to_save.keys() & variables:
+            return Problem(Code.UNSET_VARIABLE, message, remedies=(Fix.SAVE_SECRETS.of(agent.title),))
+        hint = agent.variables.unset_hint
+        if set(saved) & set(variables):
+            hint = f"It does not read {self.keeper.title}'s .env, where the values are saved. {hint}"
+        return Problem(Code.UNSET_VARIABLE, message, hint=hint)
+
+
+def _preferred_name(server: str, field: str, label: str) -> str:
+    """For a secret in this field, which goes with the flag, key or parameter `label`."""
+    if field.startswith("env."):
+        return field.removeprefix("env.")  # the only form that every agent can express
+    label = re.sub("(?i)^x-", "", label)
+    is_telling = len(label) > 2 and label.lower() != "authorization"
+    return variable_name(f"{server}_{label if is_telling else 'token'}")
+
+
+def saving(reading: Reading, path: str, values: Mapping[str, str]) -> tuple[list[FileWrite], list[str]]:
+    """The writes that add the values to a `.env` file, out of git's reach, and the variables that they add."""
+    path = os.path.realpath(path)
+    text = read_text(path) or ""
+    stored = dotenv.read(text)
+    new = {name: value for name, value in values.items() if not stored.get(name)}
+    if not new:
+        return [], []
+    if reading.disk.tracked(path):
+        message = "git tracks this file, so no secret is saved in it"
+        raise Failure(Code.TRACKED_BY_GIT, message, path, hint="Untrack it, or import without saving the secrets.")
+    with located(path):
+        edit = Edit(path, read(path), dotenv.with_values(text, new).encode(), secret=True, private=True)
+    return [*_ignoring(reading, path), FileWrite(edit, private=True, mode=0o600, own=True)], list(new)
+
+
+def _ignoring(reading: Reading, path: str) -> list[FileWrite]:
+    """An agent's folder may be linked into the dotfiles. The last line of the nearest ignore file has the last word."""
+    folder, home = os.path.dirname(path), reading.disk.real(reading.machine.home)
+    is_in_dotfiles = within(folder, reading.manifest.folder) and not within(home, reading.manifest.folder)
+    if not (reading.disk.repository(folder) or is_in_dotfiles):
+        return []
+    ignore_file = os.path.join(folder, ".gitignore")
+    text = Text(read_text(ignore_file) or "")
+    lines = [ignore_line(path, folder), ignore_line(draft_of(path), folder)]
+    if text.body.splitlines()[-2:] == lines:
+        return []
+    added = text.spliced([(len(text.body), len(text.body), "".join(f"{line}\n" for line in lines))])
+    return [own_file_write(ignore_file, read(ignore_file), (text.bom + added).encode())]

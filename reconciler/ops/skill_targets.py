@@ -1,0 +1,32 @@
+"""What the user types to name a source's skill: `owner/repo@skill`, `./folder`, or a known `SOURCE/SKILL`."""
+
+import os
+from typing import NamedTuple
+
+from reconciler.manifest.model import BUILTIN
+from reconciler.ops.reading import Reading
+from reconciler.sources.git.address import split_skill
+from reconciler.sources.kind import refuse_credentials
+from reconciler.sources.registry import kind_of
+
+
+class SkillTarget(NamedTuple):
+    """A source's address, a name for the source, and one of its skills or None for all."""
+
+    address: str
+    source: str
+    skill: str | None
+
+
+def parse_skill_target(reading: Reading, target: str) -> SkillTarget:
+    refuse_credentials(target)
+    sources = {BUILTIN: BUILTIN} | {name: source.address for name, source in reading.manifest.sources.items()}
+    location, skill = (target, None) if os.path.isdir(reading.machine.path(target)) else split_skill(target)
+    first, _, rest = location.partition("/")
+    # `owner/repo@skill` is a repository even where a source is named after the owner.
+    is_known_repository = any(address.partition("#")[0] == location for address in sources.values())
+    is_repository = "/" in rest or bool(rest and (skill or is_known_repository or "#" in rest))
+    if first in sources and not is_repository:
+        return SkillTarget(sources[first], first, skill or rest or None)
+    address, proposed = kind_of(location).declared(location, reading.manifest, reading.machine)
+    return SkillTarget(address, next((name for name, other in sources.items() if other == address), proposed), skill)

@@ -1,0 +1,116 @@
+"""enable and disable: switch skills and servers by name or glob."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from reconciler.core.changes import Action, differing
+from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
+from reconciler.core.problems import Code, Failure, Fix, Problem
+from reconciler.engine.sync import ManifestEdit
+from reconciler.manifest.draft import Draft
+from reconciler.manifest.inheritance import inherit
+from reconciler.manifest.values import switched, with_flags
+from reconciler.ops.editing import EditRequest
+from reconciler.ops.names import Names
+from reconciler.ops.reading import Reading, skill_in_profile
+from reconciler.ops.request import Proposal
+from reconciler.ops.toggle_glob import GlobSwitch
+
+
+@dataclass(frozen=True)
+class Toggle(EditRequest):
+    """Switch these names on or off. With `flags`, set only those flags of skills."""
+
+    names: tuple[str, ...]
+    on: bool
+    flags: tuple[Literal["model", "user"], ...] = ()
+    kind: Kind | None = None
+
+    @property
+    def command(self) -> str:
+        return " ".join(["enable" if self.on else "disable", *self.names])
+
+    def propose(self, reading: Reading) -> Proposal:
+        chosen, draft = reading.chosen_layer(self.layer), reading.draft()
+        names = Names(reading, chosen or reading.manifest.default_layer)
+        notes: list[Problem] = []
+        for name in self.names:
+            for kind in self._kinds(names, name):
+                layer = chosen or self._own_layer(names, name, kind)
+                if is_glob(name.rpartition("/")[2]):
+                    notes += GlobSwitch(names, draft, layer, kind, name).switch(self.on, self.flags)
+                else:
+                    self._switch_one(names, draft, layer, kind, name)
+        proposal = self.proposal(reading, ManifestEdit(draft, self.names))
+        _refuse_pending_definitions(proposal)
+        return proposal.saying(notes=notes)
+
+    def _kinds(self, names: Names, name: str) -> list[Kind]:
+        kinds = names.kinds(name, Kind.SKILL if self.flags else self.kind)
+        if self.layer.profile and Kind.SERVER not in kinds:
+            raise skill_in_profile()
+        return [Kind.SERVER] if self.layer.profile else kinds
+
+    def _own_layer(self, names: Names, name: str, kind: Kind) -> LayerId:
+        """The default layer, unless a switch there would do nothing because only another layer has the thing."""
+        default = names.manifest.default_layer
+        defining = list(dict.fromkeys(rule.layer for rule in names.rules(name, kind) if rule.defines))
+        if not defining or default in defining or (self.on and kind is Kind.SKILL):
+            return default
+        if names.is_here(kind, name.rpartition("/")[2], default):
+            return default
+        if len(defining) > 1:
+            message = f"{name} is in {' and '.join(map(str, defining))}"
+            raise Failure(Code.AMBIGUOUS_NAME, message, remedies=[Fix.CHOOSE_LAYER.of()])
+        return defining[0]
+
+    def _switch_one(self, names: Names, draft: Draft, layer: LayerId, kind: Kind, name: str) -> None:
+        for key in self._keys(names, layer, kind, name):
+            old = draft.section(layer, kind).get(key)
+            draft.set(
+                layer, kind, key, with_flags(old, self.flags, self.on) if self.flags else switched(old, kind, self.on)
+            )
+
+    def _keys(self, names: Names, layer: LayerId, kind: Kind, name: str) -> list[str]:
+        """The keys to set in the layer, so that no stronger rule there undoes the switch."""
+        source, _, bare = name.rpartition("/")
+        strongest_first = names.manifest.layer(layer).rules(kind).exact.get(bare, [])
+        rules = [
+            rule for rule in strongest_first if not rule.leaves_out and (not source or rule.source in (source, None))
+        ]
+        installs = any(rule.source for rule in rules)
+        if source and not installs:
+            return [name]
+        keys = [rule.key for rule in rules[:1]]
+        if self.on and kind is Kind.SKILL and not installs:
+            keys[:0] = _installing_keys(names, layer, name)
+        return keys or [name]
+
+
+def _installing_keys(names: Names, layer: LayerId, name: str) -> list[str]:
+    """A bare name installs nothing, so a skill that does not reach this layer yet needs `SOURCE/NAME`."""
+    manifest, machine = names.manifest, names.reading.machine
+    offers = [str(skill.source) for skill in names.offered if skill.name == name]
+    stack = [one.skills for one in manifest.layers if one.id in (GLOBAL, layer)]
+    reaches = any(
+        inherit(stack, agent, machine, name, source).definition for agent in manifest.agents for source in offers
+    )
+    if not offers or reaches or names.is_here(Kind.SKILL, name, layer):
+        return []
+    offers = names.sources_of(name) or offers
+    if len(offers) > 1:
+        message = f"sources {' and '.join(offers)} both offer {name}"
+        raise Failure(Code.AMBIGUOUS_NAME, message, hint=f"Write {offers[0]}/{name}.")
+    return [f"{offers[0]}/{name}"]
+
+
+def _refuse_pending_definitions(proposal: Proposal) -> None:
+    """An entry is written whole, so switching one would also apply an edit of it that nobody has reviewed."""
+    for change in proposal.report.changes:
+        if not (change.action is Action.UPDATE and change.label.kind is Kind.SERVER and change.before and change.after):
+            continue
+        fields = differing(change.before, change.after)
+        if pending := [field for field in fields if field.rpartition(".")[2] not in ("enabled", "disabled")]:
+            message = f"server {change.label.name} has a pending change of {', '.join(pending)}, which this would apply"
+            remedies = [Fix.APPLY.of(), Fix.SAVE_ONLY.of()]
+            raise Failure(Code.PENDING_CHANGE, message, proposal.plan.manifest.path, remedies=remedies)

@@ -1,0 +1,61 @@
+"""update: move the pins of git sources, and apply only that."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from reconciler.core.changes import Edit
+from reconciler.core.layers import Kind
+from reconciler.core.problems import Code, Failure, Fix, Problem, did_you_mean
+from reconciler.core.skills import Files
+from reconciler.disk.skill_files import files_of
+from reconciler.engine.sync import plan_update
+from reconciler.engine.trust import is_trusted
+from reconciler.engine.writes import file_edits
+from reconciler.ops.reading import Reading
+from reconciler.ops.request import Proposal, Request
+from reconciler.sources.available import Available
+
+
+@dataclass(frozen=True)
+class Update(Request):
+    """Move the pins of these sources, or of all, to their newest commits."""
+
+    sources: tuple[str, ...] = ()
+    overwrite: tuple[str, ...] = ()
+
+    @property
+    def command(self) -> str:
+        return " ".join(["update", *self.sources])
+
+    def propose(self, reading: Reading) -> Proposal:
+        reading.require_manifest()
+        known = reading.manifest.sources
+        for name in self.sources:
+            if name not in known:
+                raise Failure(
+                    Code.UNKNOWN_NAME, f"there is no source {name}", reading.path, hint=did_you_mean(name, known)
+                )
+        plan = plan_update(reading, self.sources or tuple(known), self.overwrite)
+        assert plan.available
+        unpinned = [name for name in self.sources if name not in plan.available.pins]
+        messages = [f"source {name} has no pin, so there is nothing to move" for name in unpinned]
+        if not is_trusted(reading.ledger, reading.manifest):
+            messages.append("update applies only what the pins change, and the manifest has edits of its own")
+        notes = [Problem(Code.PENDING_CHANGE, message, remedies=(Fix.APPLY.of(),)) for message in messages]
+        return Proposal(self, reading.workspace, plan).saying(notes=notes)
+
+
+def published_edits(proposal: Proposal) -> Iterator[Edit]:
+    """The text that changes between the two commits, so that skills which are not installed here are reviewed too."""
+    plan = proposal.plan
+    for change in (change for change in plan.report.changes if change.label.kind is Kind.SOURCE):
+        source = change.label.name
+        for _, name in change.items:
+            old, new = (_pinned_files(side, source, name) for side in (plan.available_before, plan.available))
+            for file in sorted({*old, *new}):
+                yield from file_edits(f"{source}/{name}/{file}", old.get(file), new.get(file))
+
+
+def _pinned_files(available: Available | None, source: str, name: str) -> Files:
+    pin = available.pins.get(source) if available else None
+    return files_of(available.offers[source].skills[name]) if available and pin and name in pin["skills"] else {}

@@ -1,0 +1,72 @@
+"""The machine and the manifest that an operation works on."""
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from reconciler.agents import registry
+from reconciler.core.layers import GLOBAL
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Failure
+from reconciler.disk.view import Disk
+from reconciler.engine.baseline import Baseline
+from reconciler.engine.ledger_format import load_ledger
+from reconciler.manifest.model import MANIFEST
+from reconciler.sources.opening import Progress, no_progress
+
+AGENT_NAMES = registry.AGENT_NAMES
+
+
+class Workspace(NamedTuple):
+    """A manifest on a machine. It caches nothing, so one can serve any number of operations."""
+
+    machine: Machine
+    manifest: str
+    """The real path. The file need not exist yet."""
+    is_named: bool = False
+    """The user gave this path. Otherwise it was found."""
+    elsewhere: tuple[str, ...] = ()
+    """If none was found: the manifests that have been applied on this machine."""
+    progress: Progress = no_progress
+
+    @property
+    def may_be_a_strangers(self) -> bool:
+        """Whether the manifest was merely found, and so may have come with a clone."""
+        return not self.is_named and self.manifest != os.path.realpath(_personal(self.machine))
+
+    def naming(self, path: str) -> "Workspace":
+        """The same machine, with another manifest."""
+        return open_workspace(self.machine, path, self.progress)
+
+
+def open_workspace(machine: Machine, named: str | None = None, progress: Progress = no_progress) -> Workspace:
+    """Find the manifest, in the order that docs/manifest.md gives."""
+    named = named or machine.env.get("SKILLMCP_MANIFEST")
+    if named:
+        path = machine.path(named)
+        path = os.path.join(path, MANIFEST) if os.path.isdir(path) else path
+        return Workspace(machine, os.path.realpath(path), is_named=True, progress=progress)
+    for path in (os.path.join(machine.cwd, MANIFEST), _personal(machine)):
+        if os.path.lexists(path):
+            return Workspace(machine, os.path.realpath(path), progress=progress)
+    applied = _applied_manifests(machine)
+    personal = [path for path in applied if not is_teams_manifest(machine, path)]
+    if len(personal) == 1:
+        return Workspace(machine, personal[0], progress=progress)
+    return Workspace(machine, os.path.realpath(_personal(machine)), elsewhere=applied, progress=progress)
+
+
+def _personal(machine: Machine) -> str:
+    return os.path.join(machine.config, MANIFEST)
+
+
+def _applied_manifests(machine: Machine) -> tuple[str, ...]:
+    with suppress(Failure):  # whatever needs the ledger reports it
+        return tuple(sorted(filter(os.path.isfile, load_ledger(machine, Disk())[0].manifests)))
+    return ()
+
+
+def is_teams_manifest(machine: Machine, path: str) -> bool:
+    with suppress(Failure):
+        return Baseline(machine, path).manifest.default_layer != GLOBAL
+    return False

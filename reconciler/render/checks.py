@@ -1,0 +1,41 @@
+"""The results of `check`."""
+
+from collections.abc import Iterator, Sequence
+
+from reconciler.core.layers import Kind
+from reconciler.core.masking import printable
+from reconciler.core.wording import counted
+from reconciler.ops.check import Checked, Health
+from reconciler.render.changes import names_other_agents
+from reconciler.render.colours import Colour, Paint
+
+_COLOURS = {Health.OK: Colour.GREEN, Health.BROKEN: Colour.RED, Health.SKIPPED: Colour.YELLOW}
+
+
+def checked_data(result: Checked) -> dict[str, object]:
+    item = result.item
+    data: dict[str, object] = {"agent": item.agent, "kind": item.kind, "name": item.name}
+    data |= {"status": result.health, "message": result.message, "tools": result.tools, "children": result.children}
+    return {key: value for key, value in data.items() if value is not None}
+
+
+def checked_lines(results: Sequence[Checked], paint: Paint, *, with_sound_skills: bool) -> Iterator[str]:
+    """Skills that load are usually only counted."""
+    shows_agents = names_other_agents(result.item.agent for result in results)
+    for result in results:
+        if with_sound_skills or result.item.server or result.health is not Health.OK:
+            yield from _lines(result, f"{result.item.agent} " if shows_agents else "", paint)
+    skills = sum(result.item.kind is Kind.SKILL for result in results)
+    broken = sum(result.health is Health.BROKEN for result in results)
+    yield f"Checked {counted(skills, 'skill')} and {counted(len(results) - skills, 'server')}: {broken or 'none'} broken."
+
+
+def _lines(result: Checked, who: str, paint: Paint) -> Iterator[str]:
+    first, *rest = result.message.split("\n")
+    if result.tools:
+        rest.append(f"tools: {', '.join(result.tools)}")
+    if result.children is not None:
+        rest.append(f"behind the gateway: {', '.join(result.children) or 'nothing'}")
+    mark = paint(f"{result.health:<8}", _COLOURS[result.health])
+    yield mark + printable(f"{who}{result.item.kind} {result.item.name}: {first}")
+    yield from (f"          {printable(line)}" for line in rest)

@@ -1,0 +1,1 @@
+"""The MCP server: a front end through which a model finds and installs skills."""

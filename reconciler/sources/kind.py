@@ -1,0 +1,72 @@
+"""What a kind of source is asked, and what it answers."""
+
+from collections.abc import Callable, Container, Mapping
+from typing import NamedTuple
+
+from reconciler.core import credentials
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Code, Failure
+from reconciler.core.skills import Files, Skill
+from reconciler.disk.view import Disk
+from reconciler.manifest.lockfile import Pin, Pins
+from reconciler.manifest.model import Manifest, Source
+
+
+class NotCached(Exception):
+    """The source needs the network, and the request does not allow it."""
+
+
+class Absent(Exception):
+    """The source is not on this machine. That is an error unless it is optional."""
+
+
+UnwrittenSkills = Mapping[str, Files]
+"""By real folder, all the files that a skill will have once an operation has written it."""
+
+
+class SourceRequest(NamedTuple):
+    """A request for the skills of one source."""
+
+    source: Source
+    base: str
+    """The folder that relative addresses start from."""
+    machine: Machine
+    disk: Disk
+    chooses: Callable[[str, bool], bool]
+    """Whether a skill is wanted, given its name and whether globs see it."""
+    pins: Pins = {}
+    """Its own pin, or those that it may take over if it was renamed."""
+    placed: Container[str] = ()
+    """Paths that skillmcp itself wrote, which no source offers."""
+    online: bool = False
+    unwritten: UnwrittenSkills = {}
+
+
+class Offer(NamedTuple):
+    """The skills that one source has, by name."""
+
+    skills: Mapping[str, Skill]
+    unlisted: Container[str] = ()
+    """Skills that only an exact name selects."""
+    pin: Pin | None = None
+    twins: Mapping[str, Skill] = {}
+    """By name, a skill with another text that lost its name to the one in `skills`."""
+
+
+class SourceKind(NamedTuple):
+    """One kind of address, and how to open it."""
+
+    accepts: Callable[[str], bool]
+    offer: Callable[[SourceRequest], Offer]
+    declared: Callable[[str, Manifest, Machine], tuple[str, str]]
+    """For an address that was typed: the one to write into the manifest, and a name for it."""
+    fits: Callable[[str, Pin], bool] | None = None
+    """Whether a pin is for this address. Only kinds that are pinned in the lock have it."""
+    travels: Callable[[str, Manifest, Machine], bool] = lambda _address, _manifest, _machine: False
+    """Whether the source is there wherever the manifest is, with no network."""
+
+
+def refuse_credentials(address: str) -> None:
+    """For an address that no manifest has vetted, before any message can quote it."""
+    if credentials.in_address(address):
+        raise Failure(Code.CREDENTIAL, "the address holds credentials", hint=credentials.ADDRESS_HINT)

@@ -1,0 +1,105 @@
+"""Opens several sources: first from disk and cache, then the rest side by side over the network."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from enum import Enum, auto
+from typing import NamedTuple
+
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Code, Failure, Fix, Problem, located, raise_all
+from reconciler.disk.view import Disk
+from reconciler.manifest.model import Source
+from reconciler.sources.kind import Absent, NotCached, Offer, SourceRequest, refuse_credentials
+from reconciler.sources.registry import kind_of
+
+FETCHES_AT_ONCE = 12
+Progress = Callable[[list[str]], AbstractContextManager[Callable[[str], None]]]
+"""Takes the sources about to be fetched, and gives a function to call as each is done."""
+
+
+def no_progress(_names: list[str]) -> AbstractContextManager[Callable[[str], None]]:
+    return nullcontext(lambda _name: None)
+
+
+class Uncached(Enum):
+    """What to do about a source that is not in the cache."""
+
+    FETCH = auto()
+    FAIL = auto()
+    SKIP = auto()
+
+
+class Network(NamedTuple):
+    """Whether sources may be fetched, and whom to tell while they are."""
+
+    uncached: Uncached = Uncached.FETCH
+    progress: Progress = no_progress
+
+
+class Opened:
+    """The offers of some sources, and what went wrong with the others. `where` is the file that names them."""
+
+    def __init__(self, requests: Iterable[SourceRequest], network: Network, where: str) -> None:
+        self.offers: dict[str, Offer] = {}
+        self.notes: list[Problem] = []
+        self._where = where
+        self._errors: list[Problem] = []
+        uncached = [request for request in requests if not self._open(request)]
+        if network.uncached is Uncached.FAIL:
+            self._errors += map(self._not_cached, uncached)
+        elif network.uncached is Uncached.FETCH and uncached and not self._errors:
+            self._fetch(uncached, network.progress)
+        raise_all(sorted(self._errors, key=lambda problem: problem.line or 0))
+
+    def _open(self, request: SourceRequest) -> bool:
+        """False if it needs the network."""
+        source = request.source
+        try:
+            with located(self._where, source.line):
+                self.offers[source.name] = kind_of(source.address).offer(request)
+        except NotCached:
+            return False
+        except Absent as absent:
+            problem = Problem(Code.NOT_ON_THIS_MACHINE, f"source {source.name}: {absent}", self._where, source.line)
+            if source.optional:
+                self.notes.append(problem._replace(message=f"skipped the optional {problem.message}"))
+            else:
+                self._errors.append(problem._replace(hint="Correct it, or write {from: ..., optional: true}."))
+        except Failure as failure:
+            self._errors.extend(problem.prefixed(f"source {source.name}") for problem in failure.problems)
+        return True
+
+    def _not_cached(self, request: SourceRequest) -> Problem:
+        message = f"source {request.source.name} is not in the cache"
+        return Problem(Code.OFFLINE, message, self._where, request.source.line, remedies=(Fix.ALLOW_NETWORK.of(),))
+
+    def _fetch(self, requests: Sequence[SourceRequest], progress: Progress) -> None:
+        """On daemon threads: an executor would make Ctrl-C wait for a silent server."""
+        from threading import Semaphore, Thread
+
+        turn = Semaphore(FETCHES_AT_ONCE)
+        crashes: list[Exception] = []
+
+        def fetch(request: SourceRequest) -> None:
+            try:
+                with turn:
+                    self._open(request._replace(online=True))
+                    done(request.source.name)
+            except Exception as error:
+                crashes.append(error)
+
+        with progress([request.source.name for request in requests]) as done:
+            threads = [Thread(target=fetch, args=(request,), daemon=True) for request in requests]
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                thread.join()
+        if crashes:
+            raise crashes[0]
+
+
+def peek(source: Source, base: str, machine: Machine, network: Network, wanted: str | None) -> Offer:
+    """A source that no manifest names, at its newest. Only the `wanted` skill has its files."""
+    refuse_credentials(source.address)
+    request = SourceRequest(source, base, machine, Disk(), chooses=lambda name, _listed: name == wanted)
+    return Opened([request], network, source.address).offers[source.name]

@@ -1,7 +1,7 @@
 """Reverses an apply's edits of the user's own files: the manifest and the lock rule by rule, any other line by line."""
 
 import os
-from collections import Counter
+from contextlib import suppress
 
 from reconciler.agents.registry import ROSTER
 from reconciler.core import credentials
@@ -16,7 +16,9 @@ from reconciler.engine.baseline import Baseline
 from reconciler.engine.journal import JournalEntry, JournalledFile
 from reconciler.engine.plan import Plan
 from reconciler.engine.writes import FileWrite, own_file_write
+from reconciler.formats.merge import without_edit
 from reconciler.formats.text import decode
+from reconciler.formats.yaml_read import Yaml
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.load import load_manifest
 from reconciler.manifest.lockfile import dump_pins, load_pins, lockfile_path, pin_changes
@@ -82,7 +84,11 @@ class OwnFileReversal:
             return self._merged_manifest(before, after, now)
         if is_lockfile:
             return self._merged_lockfile(path, before, after, now)
-        return self._merged_lines(path, before, after, now)
+        by_lines = None if now is None else without_edit(before or "", after or "", now)
+        # What is left of a file that the entry started makes sense only if its lines stand alone.
+        if by_lines is not None and (before is not None or name_of(path).startswith(".")):
+            return by_lines
+        return self._whole_or_nothing(path, before, now)
 
     def _merged_manifest(self, before: str | None, after: str | None, now: str) -> str:
         path = self._baseline.path
@@ -93,6 +99,13 @@ class OwnFileReversal:
                 draft.remove(label.layer, label.kind, label.name)
             else:
                 draft.set(label.layer, label.kind, label.name, value)
+        # Line by line, the rules get their comments, spelling and order back too.
+        by_lines = without_edit(before, after, now) if before and after else None
+        with suppress(Failure):
+            if by_lines and Draft(by_lines, path).rules() == draft.rules():
+                return by_lines
+        if before and after and _agents_in(before) not in (_agents_in(after), _agents_in(now)):
+            return self._whole_or_nothing(path, before, now) or now
         return draft.text
 
     def _merged_lockfile(self, path: str, *texts: str | None) -> str | None:
@@ -117,17 +130,10 @@ class OwnFileReversal:
                 self._conflict(path, label, str(label))
         return values
 
-    def _merged_lines(self, path: str, before: str | None, after: str | None, now: str | None) -> str | None:
-        """Lines that the entry only added can be taken out again. Any other edit is whole or nothing."""
-        was, became, present = ((text or "").splitlines(keepends=True) for text in (before, after, now))
-        added = Counter(became) - Counter(was)
-        if now is not None and not Counter(was) - Counter(became) and not added - Counter(present):
-            for line in added.elements():
-                del present[len(present) - 1 - present[::-1].index(line)]
-            return "".join(present)
-        label = Label(
-            "", GLOBAL, Kind.SKILL, name_of(parent_of(path)) if name_of(path) == SKILL_FILE else name_of(path)
-        )
+    def _whole_or_nothing(self, path: str, before: str | None, now: str | None) -> str | None:
+        """For a file in which the entry's edit cannot be told from later ones."""
+        name = name_of(parent_of(path)) if name_of(path) == SKILL_FILE else name_of(path)
+        label = Label("", GLOBAL, Kind.SKILL, name)
         if self._is_agreed(label):
             return before
         self._conflict(path, label, "this file")
@@ -141,3 +147,8 @@ class OwnFileReversal:
         message = f"{what} has changed since apply {self._entry.number}"
         problem = Problem(Code.EDITED, message, path, remedies=(Fix.OVERWRITE.of(label.name),))
         self.changes.append(Change(Action.CONFLICT, label, path, problem=problem, show_path=True))
+
+
+def _agents_in(text: str) -> object:
+    """The one setting of a manifest that is no rule."""
+    return Yaml(text, as_typed=True).data.get("agents")

@@ -143,8 +143,7 @@ class _Applier:
         self.folders.remove_all()
         self._sweep(self.folders.stages)
         files.remove_empty(set(self.during.folders) - set(self.after.folders))
-        for name in self.plan.purges:
-            self.journal.drop(name)
+        self.journal.purge(self.plan.purges)
         self.journal.drop_expired()
 
     def _finish(self) -> None:

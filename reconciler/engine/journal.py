@@ -40,6 +40,8 @@ _ENTRY = ".entry.json"
 _EXPIRES = ".expires"
 """Present, with the entry's size, if the entry holds none of the user's own bytes."""
 _WRITTEN = ".written"
+_LAST = ".last"
+"""Beside the entries: the last number that was given out before a purge, so that none is given out twice."""
 
 
 class JournalledStep(NamedTuple):
@@ -143,7 +145,8 @@ class Journal:
             raise Failure(Code.DAMAGED_STATE, "this entry of the journal is damaged", path, hint=hint) from None
 
     def next_name(self) -> str:
-        number = max(map(number_of, self.names()), default=0) + 1
+        last = read(self.folder(_LAST)) or b""
+        number = max([int(last) if last.isdigit() else 0, *map(number_of, self.names())]) + 1
         return f"{number:06d}-{time.strftime('%Y%m%dT%H%M%S')}"
 
     def drop(self, name: str) -> None:
@@ -152,6 +155,12 @@ class Journal:
         files.remove(away)
         os.rename(self.folder(name), away)
         files.remove(away)
+
+    def purge(self, names: Sequence[str]) -> None:
+        if names and not set(self.names()) - set(names):
+            files.replace(self.folder(_LAST), b"%d" % max(map(number_of, names)), private=True)
+        for name in names:
+            self.drop(name)
 
     def drop_expired(self) -> None:
         names = self.names()

@@ -78,7 +78,7 @@ class Sources(NamedTuple):
     def _error(self, manifest: Manifest, rule: Rule, offer: Offer) -> Problem | None:
         """Why a skill that a rule names exactly cannot be had."""
         source = str(rule.source)
-        if rule.on is False or is_glob(rule.name):
+        if rule.on is False or rule.leaves_out or is_glob(rule.name):
             return None
         if rule.name not in offer.skills:
             return None if manifest.sources[source].optional else self._lacks(manifest, rule, offer)
@@ -104,7 +104,8 @@ class Sources(NamedTuple):
 def _idle_rules(manifest: Manifest, rules: Iterable[Rule], offers: Mapping[str, Offer]) -> Iterator[Problem]:
     for rule in rules:
         skills = offers[str(rule.source)].skills
-        if rule.name not in skills and not (is_glob(rule.name) and any(map(rule.matches, skills))):
+        has_match = any(map(rule.matches, skills)) if is_glob(rule.name) else rule.name in skills
+        if not (has_match or rule.leaves_out):
             yield manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no skill")
 
 

@@ -202,6 +202,9 @@ def _is_plain_item(item: str, *, alone: bool) -> bool:
     """One item of a list or a path, or all of a value that is neither."""
     if "@" in item:
         return _is_package_or_mailbox(item, alone)
+    repository, _, ref = item.partition("#")
+    if repository and not alone and is_tag(ref):
+        return _is_plain_item(repository, alone=False)
     if _is_file(item) or (not item[0].isalpha() and pattern(_QUANTITY).fullmatch(item)):
         return True
     is_variable_name = item.isupper() and "_" in item

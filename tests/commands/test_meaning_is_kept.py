@@ -1,0 +1,88 @@
+"""Commands that edit the manifest change only what they are about, and leave one that plans."""
+
+import json
+import shutil
+
+import pytest
+from support.rows import MANIFEST, states
+
+USER_ONLY = "disable-model-invocation: true\n"
+
+
+@pytest.mark.parametrize("keys", [USER_ONLY, "user-invocable: false\n", ""], ids=["user only", "model only", "both"])
+def test_enable_gives_back_the_authors_flags_on_a_machine_with_no_ledger(home, keys):
+    file = home.skill(".dsh/skills/deploy", keys)
+    home.manifest("version: 1\n")
+    before = states(home)
+    home.ok("disable", "deploy", "--yes")
+    shutil.rmtree(home / ".local")
+    home.apply()
+    home.ok("enable", "deploy", "--yes")
+    assert states(home) == before
+    assert "skillmcp" not in file.read_text()
+
+
+@pytest.mark.parametrize(("override", "state"), [("off", "off"), ("user-invocable-only", "user only")])
+def test_import_keeps_the_state_that_a_skill_has_for_its_agent(home, override, state):
+    home.skill(".claude/skills/a")
+    home.write(".claude/settings.json", json.dumps({"skillOverrides": {"a": override}}))
+    home.manifest("agents: [claude]\n")
+    assert states(home) == {"a": state}
+    home.ok("import", "a", "--yes")
+    home.apply("--overwrite", "a")
+    assert states(home).get("a", "off") == state
+
+
+@pytest.mark.parametrize("flags", [(), ("--model",), ("--user",)])
+@pytest.mark.parametrize("glob", ["b/*", "a/*", "*", "x*"])
+def test_switching_a_glob_off_and_on_again_means_what_it_meant(home, glob, flags):
+    for folder in ("a/x", "a/y", "b/x", "b/z"):
+        home.skill(f"dotfiles/{folder}")
+    home.skill("dotfiles/b/quiet", USER_ONLY)
+    home.manifest("sources: {a: ./a, b: ./b}\nskills:\n  a/*: on\n  b/*: on\n  b/x: off\n")
+    home.apply()
+    before = states(home), (home / ".dsh/skills/x").resolve()
+    home.ok("disable", glob, "--yes", *flags)
+    assert states(home) != before[0]
+    home.ok("enable", glob, "--yes", *flags)
+    assert (states(home), (home / ".dsh/skills/x").resolve()) == before
+    assert home.changes() == []
+
+
+@pytest.mark.parametrize("value", ["on", "{model: off}"], ids=["link", "copy"])
+def test_a_forgotten_skill_is_not_taken_up_by_the_source_that_it_lies_in(home, value):
+    home.skill(".claude/skills/review")
+    home.skill("dotfiles/lib/pdf")
+    home.manifest(f"""
+        agents: [dsh, claude]
+        sources: {{claude: ~/.claude/skills, lib: ./lib}}
+        skills: {{claude/*: on, lib/pdf: {value}}}
+        """)
+    home.apply()
+    home.ok("forget", "pdf", "--yes")
+    assert home.changes() == []
+
+
+def test_a_server_that_the_manifests_agent_cannot_have_is_imported_for_one_that_can(home):
+    home.manifest("agents: [claude]\n")
+    home.write(".codex/config.toml", '[mcp_servers.x]\ncommand = "x"\ncwd = "/srv"\n')
+    assert "kept from Claude Code" in home.ok("import", "--yes").err
+    assert "cwd: /srv" in home.read(MANIFEST)
+    assert home.changes() == []
+
+
+def test_a_command_that_only_saves_refuses_a_manifest_that_would_not_plan(home):
+    home.manifest("agents: [codex]\n")
+    assert "cannot expand a variable" in home.fails("add", "x", "--yes", "--no-apply", "--", "x", "${A}")
+
+
+def test_claude_code_knows_a_skill_by_its_folder(home):
+    home.skill(".claude/skills/folder-x", name="name-y")
+    (home / "api").mkdir()
+    home.manifest("agents: [claude]\nprojects: {~/api: {skills: {name-y: off}}}\n")
+    home.apply()
+    assert json.loads(home.read("api/.claude/settings.local.json"))["skillOverrides"] == {"folder-x": "off"}
+
+
+def test_a_diff_of_a_new_manifest_shows_the_examples_in_its_comments(home):
+    assert "# team: owner/repo#v1.0.0" in home.ok("add", "x", "--yes", "--", "x").out

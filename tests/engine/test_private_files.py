@@ -1,0 +1,90 @@
+"""A private file stays private wherever it is copied, and out of the dotfiles and every output."""
+
+import os
+import stat
+
+import pytest
+from support.rows import PATCH, row
+
+PRIVATE = {".envrc": 0o644, "prod.env": 0o644, "token.json": 0o600, "notes/mine.txt": 0o600}
+
+
+def mode(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def what_git_would_add(home, folder):
+    home.git(folder, "add", "-A")
+    return home.git(folder, "diff", "--cached")
+
+
+@pytest.mark.parametrize("flags", [(), ("--model",)], ids=["linked", "copied"])
+def test_import_leaves_private_files_and_outside_links_behind_and_they_keep_working(home, flags):
+    home.git("dotfiles", "init", "-q")
+    home.skill(".dsh/skills/helper")
+    for name, permissions in PRIVATE.items():
+        home.write(f".dsh/skills/helper/{name}", "TOKEN=canary\n").chmod(permissions)
+    (home / ".dsh/skills/helper/outside.md").symlink_to(home.write("work/outside.md", "canary\n"))
+    said = home.ok("import", "helper", "--yes").text
+    assert [name for name in (*PRIVATE, "outside.md") if name not in said] == []
+    said += home.apply().text
+    if flags:
+        said += home.ok("disable", "helper", "--yes", *flags).text
+    said += home.ok("disable", "helper", "--yes").text + home.ok("enable", "helper", "--yes").text
+    assert "canary" not in said + what_git_would_add(home, "dotfiles")
+    for name in (*PRIVATE, "outside.md"):
+        assert "canary" in home.read(f".dsh/skills/helper/{name}")
+    assert mode(home / ".dsh/skills/helper/token.json") == 0o600
+
+
+@pytest.fixture
+def private_source(home):
+    home.skill("dotfiles/skills/a")
+    home.write("dotfiles/skills/a/.env", "A=canary\n").chmod(0o600)
+    home.write("dotfiles/skills/a/.netrc", "machine h login me password canary\n")
+    home.write("dotfiles/skills/a/diary.md", "canary\n").chmod(0o600)
+    home.write("dotfiles/skills/a/closed/open.md", "canary\n").parent.chmod(0o700)
+    home.manifest("sources: {mine: ./skills}\nskills: {mine/a: {model: off}}\n")
+
+
+def test_a_copy_is_never_more_readable_than_its_source(home, private_source):
+    home.apply()
+    assert mode(home / ".dsh/skills/a/.env") == mode(home / ".dsh/skills/a/diary.md") == 0o600
+    assert mode(home / ".dsh/skills/a/closed") & mode(home / ".dsh/skills/a/closed/open.md") & 0o077 == 0
+
+
+def test_a_copy_follows_a_source_that_has_become_private(home, private_source):
+    home.write("dotfiles/skills/a/later.md", "text\n")
+    home.apply()
+    (home / "dotfiles/skills/a/later.md").chmod(0o600)
+    home.apply()
+    assert mode(home / ".dsh/skills/a/later.md") == 0o600
+
+
+def test_a_diff_names_a_private_file_and_never_shows_it(home, private_source):
+    shown = home.ok("plan", "--diff").text
+    assert ".dsh/skills/a/diary.md\n(private)" in shown
+    home.apply()
+    home.manifest("version: 1\n")
+    assert "canary" not in shown + home.ok("plan", "--diff").text
+
+
+def test_a_saved_secret_is_out_of_gits_reach_when_the_agents_folder_is_in_the_dotfiles(home):
+    home.git("dotfiles", "init", "-q")
+    (home / "dotfiles/dsh").mkdir()
+    (home / ".dsh").symlink_to("dotfiles/dsh")
+    home.write("snippet.json", '{"mcpServers": {"gh": {"command": "gh", "env": {"GITHUB_TOKEN": "canary"}}}}')
+    home.ok("import", "snippet.json", "--save-secrets", "--yes")
+    assert "canary" in home.read(".dsh/.env")
+    assert "canary" not in what_git_would_add(home, "dotfiles")
+
+
+def test_the_journal_is_private_and_out_of_gits_reach_in_a_home_that_is_a_repository(home):
+    home.git(".", "init", "-q")
+    home.write(PATCH, row("gh", command="gh", env={"TOKEN": "canary"}))
+    home.manifest("version: 1\n")
+    home.ok("remove", "gh", "--yes")
+    assert "canary" not in what_git_would_add(home, ".")
+    (entry,) = (home / ".local/state/skillmcp/backups").iterdir()
+    assert mode(entry) == 0o700
+    assert {mode(home / folder / name) for folder, _, names in os.walk(entry) for name in names} == {0o600}

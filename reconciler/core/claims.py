@@ -43,6 +43,8 @@ class Claims:
         """What the user has agreed to take over."""
         self.released = released
         """Our entries that this operation stops managing, and leaves as they stand."""
+        self.forgotten = Patterns()
+        """The servers for which it does so, even those that it has only switched."""
         self.by_slot: dict[Slot, Claim] = {}
         self.errors: list[Problem] = []
         self.warnings: list[Problem] = []

@@ -78,6 +78,7 @@ def plan_edit(baseline: Baseline, edit: ManifestEdit, overwrite: Sequence[str]) 
     planner, available = _start_edit(baseline, edit, Claims(agreed), Uncached.FETCH)
     if edit.release:
         planner.claims.released = _release(planner, edit.release, named)
+        planner.claims.forgotten = named if edit.release is Kind.SERVER else Patterns()
     for slot, label in edit.discard.items():  # first, so that theirs is the change that is shown
         planner.slots.visit(slot, Claim(label, None))
     # An edit that changes nothing is a request to apply what it names.

@@ -1,7 +1,10 @@
 """history: what it lists, what expires, and what only a purge takes."""
 
+import re
+
 import pytest
 from support.faults import without_waits
+from support.rows import PATCH
 
 from reconciler.engine import journal
 
@@ -102,3 +105,18 @@ def test_a_purge_keeps_the_newest_and_numbers_are_not_reused(home, removed):
     assert [one["id"] for one in applies(home)] == [5]
     home.ok("destroy", "--yes")
     assert not (home / ".dsh/skills/handmade").exists()
+
+
+@pytest.mark.parametrize(
+    ("agent", "path", "mark"),
+    [("dsh", PATCH, "#"), ("codex", ".codex/config.toml", "#"), ("gemini", ".gemini/settings.json", "//")],
+)
+def test_a_comment_that_went_with_our_entry_does_not_expire(home, agent, path, mark):
+    home.manifest(f"agents: [{agent}]\nmcp: {{x: {{command: x}}, y: {{command: commented, args: [a]}}}}\n")
+    home.apply()
+    home.write(path, re.sub("commented.*", rf"\g<0> {mark} typed by hand", home.read(path)))
+    home.manifest(f"agents: [{agent}]\nmcp: {{x: {{command: x}}}}\n")
+    home.apply()
+    toggle(home, 10)
+    home.ok("undo", "2", "--yes")
+    assert "typed by hand" in home.read(path)

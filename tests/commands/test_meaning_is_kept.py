@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from support.rows import MANIFEST, states
+from support.rows import MANIFEST, PATCH, row, states
 
 USER_ONLY = "disable-model-invocation: true\n"
 
@@ -86,3 +86,15 @@ def test_claude_code_knows_a_skill_by_its_folder(home):
 
 def test_a_diff_of_a_new_manifest_shows_the_examples_in_its_comments(home):
     assert "# team: owner/repo#v1.0.0" in home.ok("add", "x", "--yes", "--", "x").out
+
+
+def test_forgetting_a_projects_switch_leaves_someone_elses_server_hidden_there(home):
+    home.write(PATCH, row("gh", command="gh"))
+    (home / "api").mkdir()
+    home.manifest("projects: {~/api: {mcp: {gh: off}}}\n")
+    home.apply()
+    home.ok("forget", "gh", "--yes")
+    home.apply()
+    assert (states(home), states(home, "--project", "api")) == ({"gh": "on"}, {"gh": "off"})
+    home.ok("enable", "gh", "--project", "api", "--yes")
+    assert states(home, "--project", "api") == {"gh": "on"}

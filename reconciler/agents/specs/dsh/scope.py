@@ -96,12 +96,13 @@ class ScopeRow:
     def _released(self, row_id: str) -> Scoping | None:
         """Where the servers that we no longer manage were hidden. That lasts while their rows do, and have no owner."""
         found = self._found(row_id)
-        if not (found.released or self.claims.released):
+        if not (found.released or self.claims.released or self.claims.forgotten.patterns):
             return None
         earlier = found.released or Scoping()
         rows = [one.slot for one in self.home.rows if one.slot not in self.claims.by_slot]
-        released_now = {slot.selector[1] for slot in rows if slot in self.claims.released}
         still_released = {slot.selector[1] for slot in rows if slot not in self.ownership.records}
+        released_now = {slot.selector[1] for slot in rows if slot in self.claims.released}
+        released_now |= {name for name in still_released if self.claims.forgotten.match(_label(name))}
 
         def hides(name: str, scope: Scope) -> bool:
             return (name in released_now and found.hides(name, *scope)) or (
@@ -116,10 +117,7 @@ class ScopeRow:
             self.claims.add(slot, claim)
 
     def _claims(self, row_id: str, scoping: Scoping) -> dict[Slot, Claim]:
-        label, detail = (
-            Label(DSH, GLOBAL, Kind.SERVER, row_id),
-            "the plugin that keeps servers and skills to their projects",
-        )
+        label, detail = _label(row_id), "the plugin that keeps servers and skills to their projects"
         if scoping.released:
             detail += ", even those no longer managed"
         row = {"id": row_id, "name": f"./skillmcp/{row_id}/scope.mjs", "config": scoping.written()}
@@ -161,6 +159,10 @@ class ScopeRow:
         )
         candidates = chain([SCOPE_ID], (f"{SCOPE_ID}{number}" for number in count(2)))
         return next(row_id for row_id in candidates if row_id not in taken)
+
+
+def _label(name: str) -> Label:
+    return Label(DSH, GLOBAL, Kind.SERVER, name)
 
 
 def plugin_files() -> dict[str, File]:

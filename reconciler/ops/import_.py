@@ -43,7 +43,7 @@ class Import(EditRequest):
     kind: Kind | None = None
     save_secrets: bool = False
     literal: tuple[str, ...] = ()
-    """Doubtful values that are no secrets, by `Doubt.key`."""
+    """What only looks like a secret: `SERVER:FIELD` for a doubtful value, and `SKILL:FILE` for a file."""
 
     @property
     def command(self) -> str:
@@ -147,7 +147,7 @@ class _Importing:
     def _take_skill(self, copies: Sequence[SkillCopy]) -> None:
         if self.layer and self.layer.profile:
             raise skill_in_profile()
-        skill = SkillImport(self.reading, copies)
+        skill = SkillImport(self.reading, copies, self.request.literal)
         overwrite = self.request.may_replace(skill.copy.layer, Kind.SKILL, skill.name)
         self.edit = skill.added_to(self.edit, self.layer or skill.copy.layer, overwrite=overwrite)
         self.notes += skill.notes

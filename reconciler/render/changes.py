@@ -52,6 +52,11 @@ def changed_fields(change: Change) -> list[str]:
     """Going by the values before masking, so that one secret in place of another counts."""
     change = _in_manifests_terms(change)
     before, after = ({"state": "on", **_readable(side)} for side in (change.before, change.after))
+    return differing_names(before, after)
+
+
+def differing_names(before: Fields, after: Fields) -> list[str]:
+    """The fields that differ, masked, since a slip can make a variable's name the secret."""
     return [".".join(map(mask_key, field.split(".", 1))) for field in differing(before, after)]
 
 

@@ -1,9 +1,9 @@
 """A plan as JSON."""
 
-from reconciler.core.changes import Change, Report, differing
+from reconciler.core.changes import Change, Report
 from reconciler.core.layers import Label
 from reconciler.core.masking import mask_sides
-from reconciler.render.changes import reading_order
+from reconciler.render.changes import differing_names, reading_order
 from reconciler.render.problems import worded
 
 
@@ -17,7 +17,7 @@ def change_data(change: Change, command: str = "apply") -> dict[str, object]:
         "detail": change.detail,
         "before": before,
         "after": after,
-        "fields": change.before and change.after and differing(change.before, change.after),
+        "fields": change.before and change.after and differing_names(change.before, change.after),
         "items": [{"action": action, "name": name} for action, name in change.items],
         "reason": change.problem and worded(change.problem, command),
         "code": change.problem and change.problem.code,

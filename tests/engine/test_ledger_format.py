@@ -10,6 +10,8 @@ import pytest
 from support.home import ROOT
 from support.rows import PATCH, repository, row
 
+from reconciler.agents.specs import claude
+
 VERSION_1 = "c0e1fff"
 """The last commit that wrote version 1 of the ledger."""
 LEDGER = ".local/state/skillmcp/ledger.json"
@@ -119,3 +121,15 @@ def test_a_record_has_named_fields_and_the_version_of_its_meaning(home):
     home.apply()
     ((record,),) = json.loads(home.read(LEDGER))["records"].values()
     assert set(record) == {"format", "path", "selector", "label", "state", "meaning"}
+
+
+@pytest.mark.parametrize(("read_since", "action"), [({"timeout": 2}, "update"), ({}, "conflict")])
+def test_a_key_that_has_since_become_a_field_is_compared_as_it_was_recorded(home, monkeypatch, read_since, action):
+    spec = claude.SPEC
+    monkeypatch.setattr(claude, "SPEC", spec._replace(entries=spec.entries._replace(timeout_key=None)))
+    home.manifest("agents: [claude]\nmcp: {x: {command: old, extra: {claude: {timeout: 5000}}}}\n")
+    home.apply()
+    home.write(LEDGER, home.read(LEDGER).replace('"meaning":2', '"meaning":1'))
+    monkeypatch.setattr(claude, "SPEC", spec._replace(entries=spec.entries._replace(read_since=read_since)))
+    home.manifest("agents: [claude]\nmcp: {x: {command: new, timeout: 5}}\n")
+    assert [change[0] for change in home.changes()] == [action]

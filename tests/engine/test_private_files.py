@@ -88,3 +88,10 @@ def test_the_journal_is_private_and_out_of_gits_reach_in_a_home_that_is_a_reposi
     (entry,) = (home / ".local/state/skillmcp/backups").iterdir()
     assert mode(entry) == 0o700
     assert {mode(home / folder / name) for folder, _, names in os.walk(entry) for name in names} == {0o600}
+
+
+def test_a_skill_whose_text_seems_to_hold_a_credential_is_imported_only_on_request(home):
+    home.skill(".dsh/skills/a", body="Run it with ghp_" + "A1b2C3d4e" * 4 + "\n")
+    assert "--literal a:SKILL.md" in home.fails("import", "a", "--yes")
+    home.ok("import", "a", "--yes", "--literal", "a:SKILL.md")
+    assert home.read("dotfiles/skills/a/SKILL.md") == home.read(".dsh/skills/a/SKILL.md")

@@ -22,7 +22,9 @@ from reconciler.ops.request import Doubt
 )
 @click.argument("what", metavar="[AGENT|FILE|-|NAME]", required=False, shell_complete=options.completing("names"))
 @click.option("--save-secrets", is_flag=True, help="Store the values that became references in dsh's .env.")
-@click.option("--literal", metavar="SERVER:FIELD", multiple=True, help="This value is no secret, so keep it as it is.")
+@click.option(
+    "--literal", metavar="NAME:PART", multiple=True, help="This field or file is no secret, so take it as it is."
+)
 @options.kind
 @options.editing
 def command(

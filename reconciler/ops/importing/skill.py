@@ -1,7 +1,7 @@
 """`import NAME` for a skill: brings it, or a hand edit of our copy, into the folder source beside the manifest."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from reconciler.core.digests import Digest
@@ -53,8 +53,8 @@ def copies_of(reading: Reading, name: str, agent: str, folder: str) -> Iterator[
 class SkillImport:
     """Works out the files and the rule for one skill."""
 
-    def __init__(self, reading: Reading, copies: Sequence[SkillCopy]) -> None:
-        self._reading, self._own = reading, OwnFolder(reading)
+    def __init__(self, reading: Reading, copies: Sequence[SkillCopy], literal: Container[str]) -> None:
+        self._reading, self._own, self._literal = reading, OwnFolder(reading), literal
         news = [copy for copy in copies if self._is_news(copy.skill)]
         self.copy = min(news or copies, key=lambda copy: not copy.in_the_way)
         self._skill, self.name = self.copy.skill, self.copy.skill.name
@@ -83,7 +83,7 @@ class SkillImport:
         if os.path.isfile(self._path):
             hint = f"Copy {self._skill.file} over it."
             raise Failure(Code.ALREADY_EXISTS, "this skill is a single file", self._path, hint=hint)
-        parts = split_for_dotfiles(self._skill)
+        parts = split_for_dotfiles(self._skill, self._literal)
         files, deleted = self._as_authored(parts.files), self._deleted()
         if self._record and self._origin and self._origin.target == self._path:
             files, deleted = self._only_the_edit(files, deleted, self._origin, overwrite=overwrite)

@@ -1,3 +1,3 @@
 """skillmcp: reconciles the skills and MCP servers of coding agents with one manifest."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

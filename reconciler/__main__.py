@@ -1,5 +1,14 @@
-"""`python -m reconciler`, which is the same as the `skillmcp` command."""
+"""The entry point of the `skillmcp` command, and of `python -m reconciler`."""
 
-from reconciler.cli import main
+import gc
 
-main()
+
+def start() -> None:
+    gc.set_threshold(200_000)  # imports and plans make many small objects, and almost no cycles
+    from reconciler.cli import main
+
+    main()
+
+
+if __name__ == "__main__":
+    start()

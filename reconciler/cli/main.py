@@ -1,10 +1,10 @@
 """The `skillmcp` command, and the one place where errors become messages and an exit status."""
 
-import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import NoReturn
 
@@ -99,14 +99,15 @@ def _system_problem(error: OSError | UnicodeError) -> Problem:
 def main() -> NoReturn:
     if sys.getfilesystemencoding() != "utf-8":  # the agents take every path as UTF-8, whatever the locale
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    gc.set_threshold(200_000)  # a plan makes many small objects and almost no cycles
     _reopen_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     status = invoke()
-    gc.freeze()  # spares a last collection on the way out
-    sys.exit(status)
+    with suppress(OSError):  # the reader of a pipe may have gone
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(status)  # every file is closed by now, and tearing down the interpreter would add a tenth to a plan
 
 
 def _reopen_closed_streams() -> None:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
-from urllib.parse import quote, unquote
 
 from reconciler.core import credentials
 from reconciler.core.changes import Change
@@ -119,6 +118,8 @@ def _mask_data(field: str, data: object, found: bool) -> object:
 
 def secrets_of(fields: Fields, variables: Mapping[str, str]) -> Iterator[str]:
     """Every secret that the server could echo, in the spellings that a log would give it."""
+    from urllib.parse import quote, unquote
+
     for secret in {*_literal_secrets(fields), *_secret_variables(fields, variables)}:
         yield from secret.splitlines()
         yield from (json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"), unquote(secret))

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from reconciler.core.digests import Digest, file_digest, sha256
@@ -70,7 +71,12 @@ class Link(NamedTuple):
 
     @property
     def digest(self) -> Digest:
-        return Digest(sha256(b"link " + os.fsencode(self.target))[:32])
+        return _link_digest(self.target)
+
+
+@lru_cache(maxsize=2**15)  # a plan asks several times about each link
+def _link_digest(target: str) -> Digest:
+    return Digest(sha256(b"link " + os.fsencode(target))[:32])
 
 
 class File(NamedTuple):

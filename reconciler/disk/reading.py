@@ -3,8 +3,9 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from reconciler.core.paths import ancestors
 from reconciler.core.problems import Code, Failure, located
 from reconciler.formats.text import decode
 
@@ -98,3 +99,8 @@ def names_in(folder: str) -> Iterator[str]:
             yield from (f"{entry.name}/{name}" for name in names_in(entry.path))
         else:
             yield entry.name
+
+
+def missing_folders(paths: Iterable[str]) -> set[str]:
+    """The folders that writing these paths creates."""
+    return {folder for folder in ancestors(paths) if not os.path.lexists(folder)}

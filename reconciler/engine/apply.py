@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 from reconciler.core.changes import Edit
 from reconciler.core.problems import Code, Failure, raise_all
-from reconciler.disk.reading import read
+from reconciler.disk.reading import missing_folders, read
 from reconciler.disk.view import Disk
 from reconciler.engine import files
-from reconciler.engine.files import missing_folders
 from reconciler.engine.folder_writer import FolderWriter
 from reconciler.engine.journal import Journal, NewEntry, number_of
 from reconciler.engine.journalling import journal_plan

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from reconciler.agents.registry import Agents
 from reconciler.core.changes import Edit
@@ -12,18 +11,10 @@ from reconciler.core.problems import Failure, located
 from reconciler.core.slots import FOLDER
 from reconciler.engine.originals import Originals
 from reconciler.engine.step import Step
-from reconciler.engine.writes import FileWrite, check_writable
+from reconciler.engine.writes import FileWrite, WholeFile, check_writable
 from reconciler.formats.tree import Notes, same, settled
 
 _COMMENT = re.compile(r"(?:^|[ \t])(?:#|//|/\*)[^\r\n]*", re.M)
-
-
-class WholeFile(NamedTuple):
-    """A file exactly as it once was, with our notes on it. None if it did not exist."""
-
-    text: str | None
-    notes: Notes
-    mode: int | None
 
 
 class FileWriter:

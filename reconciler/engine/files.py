@@ -6,7 +6,6 @@ import stat
 from collections.abc import Iterable
 from contextlib import suppress
 
-from reconciler.core.paths import ancestors
 from reconciler.core.skills import File, Link
 from reconciler.core.slots import Content
 from reconciler.disk.reading import is_real_folder, list_folder, read
@@ -170,8 +169,3 @@ def clear_way(path: str) -> None:
     """Empty folders count as nothing, but a rename or a link cannot replace them."""
     if is_real_folder(path):
         remove_empty(folder for folder, _, _ in os.walk(path))
-
-
-def missing_folders(paths: Iterable[str]) -> set[str]:
-    """The folders that writing these paths creates."""
-    return {folder for folder in ancestors(paths) if not os.path.lexists(folder)}

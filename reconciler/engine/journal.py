@@ -84,7 +84,7 @@ class JournalEntry(NamedTuple):
     """The folders that it created."""
     ledger_before: Ledger = Ledger()
     ledger_after: Ledger = Ledger()
-    """With `ledger_before`, only the parts that changed."""
+    """With `ledger_before`, only the parts that changed. Of a slot that was written, only the earlier record is kept."""
 
     @property
     def number(self) -> int:
@@ -238,9 +238,13 @@ def _entry_data(entry: JournalEntry) -> Row:
 
 def _step_row(step: JournalledStep) -> Row:
     row = address_row(step.slot, step.label)
-    for key, value in zip(JournalledStep._fields[2:], step[2:], strict=True):
-        if value != JournalledStep._field_defaults.get(key):
-            row[key] = value
+    row["action"], row["after"] = step.action, step.after
+    if step.role is not Role.ENTRY:
+        row["role"] = step.role
+    if step.own_keys:
+        row["own_keys"] = step.own_keys
+    if step.in_place:
+        row["in_place"] = True
     return row
 
 

@@ -25,7 +25,7 @@ def journal_plan(entry: NewEntry, plan: Plan, command: str, after: Ledger, creat
         folder_steps.pop(step.slot.path) if step.slot.format == FOLDER and step.writes else _journalled(step)
         for step in plan.steps
     ]
-    before = plan.ledgers.before
+    ledger_before, ledger_after = _ledger_parts(plan, after)
     entry.publish(
         JournalEntry(
             entry.name,
@@ -35,10 +35,19 @@ def journal_plan(entry: NewEntry, plan: Plan, command: str, after: Ledger, creat
             steps=[*steps, *folder_steps.values()],
             files=journalled_files,
             created=sorted(created),
-            ledger_before=before.differing_from(after),
-            ledger_after=after.differing_from(before),
+            ledger_before=ledger_before,
+            ledger_after=ledger_after,
         )
     )
+
+
+def _ledger_parts(plan: Plan, after: Ledger) -> tuple[Ledger, Ledger]:
+    """See `JournalEntry`."""
+    before, written = plan.ledgers.before, {step.slot for step in plan.steps if step.writes}
+    was, became = before.differing_from(after), after.differing_from(before)
+    of_written = {slot: before.records[slot] for slot in written if slot in before.records}
+    of_others = {slot: record for slot, record in became.records.items() if slot not in written}
+    return was._replace(records={**was.records, **of_written}), became._replace(records=of_others)
 
 
 def _journalled(step: Step) -> JournalledStep:

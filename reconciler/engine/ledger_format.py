@@ -21,7 +21,8 @@ Row = dict[str, Any]
 """One JSON object of a stored file."""
 DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 """What reading stored JSON of another shape raises."""
-_RECORD_DEFAULTS = Record._field_defaults | {"meaning": None}  # the version is always written out
+_KINDS = {kind.value: kind for kind in Kind}
+_ROLES = {role.value: role for role in Role}
 
 
 def ledger_path(machine: Machine) -> str:
@@ -56,12 +57,7 @@ def ledger_data(ledger: Ledger) -> Row:
     records: dict[str, list[Row]] = {}
     for slot in sorted(ledger.records):
         record = ledger.records[slot]
-        row = address_row(slot, record.label)
-        row["state"] = record.state
-        for key, value in zip(Record._fields[3:], record[3:], strict=True):
-            if value != _RECORD_DEFAULTS[key]:
-                row[key] = value
-        records.setdefault(record.owner, []).append(row)
+        records.setdefault(record.owner, []).append(_record_row(slot, record))
     return {
         "version": VERSION,
         "records": records,
@@ -75,6 +71,25 @@ def ledger_data(ledger: Ledger) -> Row:
         "drafts": ledger.drafts,
         "mutexes": [mutex._asdict() for mutex in ledger.mutexes],
     }
+
+
+def _record_row(slot: Slot, record: Record) -> Row:
+    """A field that has its default is left out."""
+    row = address_row(slot, record.label)
+    row["state"], row["meaning"] = record.state, record.meaning
+    if record.role is not Role.ENTRY:
+        row["role"] = record.role
+    if record.source is not None:
+        row["source"] = record.source
+    if record.adopted:
+        row["adopted"] = True
+    if record.previous is not None:
+        row["previous"] = record.previous
+    if record.replacing is not None:
+        row["replacing"] = record.replacing
+    if record.own_keys:
+        row["own_keys"] = record.own_keys
+    return row
 
 
 def address_row(slot: Slot, label: Label) -> Row:
@@ -131,7 +146,7 @@ class Addresses:
     def __init__(self, disk: Disk) -> None:
         self._disk = disk
         self._formats: dict[str, str] = {}
-        self._kinds = {str(kind): kind for kind in Kind}
+        self._labels: dict[tuple[str, ...], Label] = {}
 
     def slot(self, row: Row) -> Slot:
         format = row["format"]
@@ -143,10 +158,13 @@ class Addresses:
         return Slot(self._formats.setdefault(path, format), path, tuple(row["selector"]))  # see `Snapshot.slot`
 
     def label(self, row: Row) -> Label:
-        agent, layer, kind, name = row["label"]
-        if agent and agent not in AGENT_NAMES:
-            raise too_new()
-        return Label(agent, parse_layer(layer), self._kinds[kind], name)
+        words = tuple(row["label"])
+        if words not in self._labels:
+            agent, layer, kind, name = words
+            if agent and agent not in AGENT_NAMES:
+                raise too_new()
+            self._labels[words] = Label(agent, parse_layer(layer), _KINDS[kind], name)
+        return self._labels[words]
 
 
 def state_from(data: object) -> State | None:
@@ -158,18 +176,12 @@ def state_from(data: object) -> State | None:
 def _record(row: Row, owner: str, label: Label) -> Record:
     if row["meaning"] > MEANING:
         raise too_new()
-    return Record(
-        owner,
-        label,
-        FolderState(row["state"]) if isinstance(row["state"], dict) else row["state"],
-        role=Role(row["role"]) if "role" in row else Role.ENTRY,
-        source=row.get("source"),
-        adopted=row.get("adopted", False),
-        previous=row.get("previous"),
-        replacing=state_from(row.get("replacing")),
-        own_keys=tuple(map(tuple, row.get("own_keys", ()))),
-        meaning=row["meaning"],
-    )
+    state = FolderState(row["state"]) if isinstance(row["state"], dict) else row["state"]
+    role, source = _ROLES[row["role"]] if "role" in row else Role.ENTRY, row.get("source")
+    adopted, previous = row.get("adopted", False), row.get("previous")
+    replacing = state_from(row["replacing"]) if "replacing" in row else None
+    own_keys = tuple(map(tuple, row["own_keys"])) if "own_keys" in row else ()
+    return Record(owner, label, state, role, source, adopted, previous, replacing, own_keys, row["meaning"])
 
 
 def too_new() -> Failure:

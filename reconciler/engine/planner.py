@@ -8,16 +8,15 @@ from reconciler.core.claims import Claims
 from reconciler.core.paths import ancestors, within
 from reconciler.core.problems import Fix, raise_all
 from reconciler.core.slots import FOLDER, MEANING, FolderState, LeftBehind, Record, Slot
+from reconciler.disk.reading import missing_folders
 from reconciler.engine.baseline import Baseline
-from reconciler.engine.file_writer import FileWriter, WholeFile
-from reconciler.engine.files import missing_folders
 from reconciler.engine.moves import follow_moves
 from reconciler.engine.originals import Originals
 from reconciler.engine.plan import Ledgers, Plan
 from reconciler.engine.step import Step, changes_of
 from reconciler.engine.steps import StepPlanner
 from reconciler.engine.stores.folder import as_content
-from reconciler.engine.writes import FileWrite, FolderWrite, own_file_write
+from reconciler.engine.writes import FileWrite, FolderWrite, WholeFile, own_file_write
 from reconciler.formats.tree import Notes
 from reconciler.manifest.lockfile import Pins, dump_pins, lockfile_path, pin_changes
 from reconciler.manifest.model import Manifest
@@ -71,7 +70,11 @@ class Planner:
         raise_all(self.claims.errors)
         steps, notes = self.slots.steps, dict(self.ledger.notes)
         writing = [step for step in steps if step.writes]
-        files = FileWriter(self.agents, self.originals, notes).writes(writing, whole_files)
+        files = []
+        if writing:
+            from reconciler.engine.file_writer import FileWriter
+
+            files = FileWriter(self.agents, self.originals, notes).writes(writing, whole_files)
         folders = [_folder_write(step) for step in writing if step.slot.format == FOLDER]
         report = Report(
             changes=[*self.other_changes, *changes_of(steps)],

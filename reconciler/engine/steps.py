@@ -62,6 +62,8 @@ class StepPlanner:
     def visit(self, slot: Slot, claim: Claim | None) -> None:
         """Bring a slot in line with its claim. With no claim, take back what we put there."""
         record = self._ownership.records.get(slot)
+        if claim and record and self._is_settled(slot, claim, record):
+            return
         case = self._case(slot, claim, record)
         if case.other_owner and case.role is Role.SUPPORT:
             return
@@ -74,6 +76,15 @@ class StepPlanner:
             step = self._originals.preserve(step, record, claim, is_ours=not case.is_blocked or bool(case.other_owner))
         if step:
             self.steps.append(step)
+
+    def _is_settled(self, slot: Slot, claim: Claim, record: Record) -> bool:
+        """A quick way to see that a link, or its line in git's exclude file, needs nothing. Most slots are such."""
+        is_same_claim = record.label == claim.label and record.source == claim.source and record.role is claim.role
+        if not is_same_claim or record.owner != self._ownership.manifest or record.replacing is not None:
+            return False
+        if isinstance(claim.value, Link):
+            return record.state == claim.value.digest and self._inputs.disk.link(slot.path) == claim.value.target
+        return claim.value is True and record.state == TRUE and self._snapshot.find(slot) is True
 
     def release(self, slot: Slot) -> None:
         """Stop managing a slot, and leave it as it stands."""
@@ -109,8 +120,6 @@ class StepPlanner:
         value, probe = claim.value if claim else None, _NO_PROBE
         if slot.format != FOLDER:
             seen = observe_value(self._snapshot.document(slot), slot, value, record)
-        elif isinstance(value, Link) and self._inputs.disk.link(slot.path) == value.target:
-            seen = Observation(value.digest, record.state if record else None, value.digest)
         else:
             content = as_content(value)
             probe = probe_for(content, record, exact=exact)
@@ -153,7 +162,7 @@ class StepPlanner:
         if change.action in WRITING and self._guards.is_tracked(slot, case.label):
             self._leave_tracked(case, change)
             return None
-        if slot.format != FOLDER:
+        if slot.format != FOLDER and case.role is not Role.SUPPORT:
             change = explained(change, self._snapshot.document(slot), slot, value, seen.own_keys)
         if not is_conflict:
             self._guards.keep_working_literals(slot, change)
@@ -170,7 +179,7 @@ class StepPlanner:
             detail = "adopted, then deleted with a backup" if wanted is None else "overwritten with a backup"
         if action is Action.DELETE and (sibling := self._sibling_switch(case)):
             action, detail = Action.UPDATE, sibling.detail
-        elif action is Action.DELETE:
+        elif action is Action.DELETE and case.role is not Role.SUPPORT:
             detail = self._unmet_condition(case.label) or detail
         items = compared(found, wanted) if isinstance(found, FolderState) and isinstance(wanted, FolderState) else ()
         return Change(

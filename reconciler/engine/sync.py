@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Container, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from reconciler.agents.registry import ROSTER
 from reconciler.core.changes import Action, Change
@@ -18,11 +18,13 @@ from reconciler.engine.reach import is_out_of_reach
 from reconciler.engine.step import Step
 from reconciler.engine.trust import trusting, trusting_edit
 from reconciler.engine.writes import FileWrite, FolderWrite, unwritten_skills
-from reconciler.manifest.draft import Draft
 from reconciler.manifest.load import load_manifest
 from reconciler.manifest.lockfile import Pins, lockfile_path
 from reconciler.sources.available import Available
 from reconciler.sources.opening import Uncached
+
+if TYPE_CHECKING:
+    from reconciler.manifest.draft import Draft
 
 Slots = dict[Slot, Claim | None]
 """The slots to visit, each with its claim. None takes back what we put there."""
@@ -31,7 +33,7 @@ Slots = dict[Slot, Claim | None]
 class ManifestEdit(NamedTuple):
     """A new text for the manifest, and what else the same operation does."""
 
-    draft: Draft
+    draft: "Draft"
     names: Sequence[str] = ()
     """What the operation is about, as globs."""
     release: Kind | None = None
@@ -89,7 +91,8 @@ def plan_edit(baseline: Baseline, edit: ManifestEdit, overwrite: Sequence[str]) 
 def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncached.FETCH) -> Plan:
     """An edit of the manifest alone. It is still checked against the machine, so that the result plans."""
     planner, available = _start_edit(baseline, edit, Claims(), uncached)
-    make_claims(planner.agents, available, planner.claims)
+    if planner.own_files or planner.own_folders or edit.imported:
+        make_claims(planner.agents, available, planner.claims)
     for slot in edit.imported:
         claim = planner.claims.by_slot.get(slot)
         if claim and planner.ownership.mine(slot):

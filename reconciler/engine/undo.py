@@ -13,14 +13,13 @@ from reconciler.core.slots import FOLDER, FolderState, Record, Role, State, Tree
 from reconciler.desired.claims import make_claims
 from reconciler.disk.reading import read, read_text
 from reconciler.engine.baseline import Baseline
-from reconciler.engine.file_writer import WholeFile
 from reconciler.engine.journal import JournalEntry, JournalledStep
 from reconciler.engine.plan import Plan
 from reconciler.engine.planner import Planner
 from reconciler.engine.step import Step
 from reconciler.engine.stores.folder import saved_content, state_of
 from reconciler.engine.undo_files import OwnFileReversal
-from reconciler.engine.writes import unwritten_skills
+from reconciler.engine.writes import WholeFile, unwritten_skills
 from reconciler.formats.text import decode
 from reconciler.manifest.lockfile import load_pins, lockfile_path
 from reconciler.sources.opening import Uncached
@@ -124,11 +123,8 @@ def _reversed(
 def _reverse_ledger(planner: Planner, entry: JournalEntry) -> None:
     before, after, now = entry.ledger_before, entry.ledger_after, planner.ledger
     written = {step.slot for step in entry.steps if step.action in WRITING}
-    records = _reversed(planner.slots.records, before.records, after.records, forced=written)
-    for slot in written & records.keys():
-        records[slot] = records[slot]._replace(
-            replacing=before.records[slot].replacing if slot in before.records else None
-        )
+    kept = {slot: record for slot, record in planner.slots.records.items() if slot not in written}
+    records = _reversed(kept, before.records, after.records, forced=written)
     for step in entry.steps:
         if step.slot not in written and (step.slot in records) != (step.slot in now.records):
             action = Action.ADOPT if step.slot in records else Action.FORGET

@@ -15,8 +15,8 @@ from reconciler.core.skills import File, Files
 from reconciler.core.slots import Content, FolderState, State, Tree
 from reconciler.disk.skill_files import NOT_PART_OF_A_SKILL, content_of, private_names, read_file, read_files, walk
 from reconciler.disk.view import Disk
-from reconciler.engine.slot_folder import SlotFolder
 from reconciler.engine.stores.folder import Probe, names_of, state_of
+from reconciler.formats.tree import Notes
 from reconciler.sources.kind import UnwrittenSkills
 
 _SWITCH_WORDS = frozenset(b"on off true false yes no enabled model user".split())
@@ -37,6 +37,14 @@ class FileWrite(NamedTuple):
     """It takes away something that we did not write, so its backup never expires."""
     done: bool = False
     """The user's editor has made this edit already. It is only journalled."""
+
+
+class WholeFile(NamedTuple):
+    """A file exactly as it once was, with our notes on it. None if it did not exist."""
+
+    text: str | None
+    notes: Notes
+    mode: int | None
 
 
 def own_file_write(path: str, before: bytes | None, after: bytes | None) -> FileWrite:
@@ -87,6 +95,8 @@ class FolderWrite(NamedTuple):
 
     def occupants(self, names: Iterable[str]) -> set[str]:
         """The files and links of the folder that hold these names now."""
+        from reconciler.engine.slot_folder import SlotFolder
+
         return set(filter(None, map(SlotFolder(self.path).occupant, names)))
 
     def to_write(self) -> Files:

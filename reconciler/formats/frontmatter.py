@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 from reconciler.core.problems import Code, Failure
 from reconciler.core.skills import OFF, SKILL_NAME, Flags, SkillMetadata
-from reconciler.formats import yaml_edit
 from reconciler.formats.text import decode
 from reconciler.formats.yaml_read import Yaml
 
@@ -73,6 +72,8 @@ class Frontmatter:
 
     def rewrite(self, values: Mapping[str, object], marked_key: str | None = None) -> str:
         """The whole file with these keys set, or removed for None. Only a mark for `marked_key` is left in it."""
+        from reconciler.formats import yaml_edit
+
         wanted = {key: value for key, value in {**self.data, **values}.items() if values.get(key, True) is not None}
         with _below_the_fence():
             inside = yaml_edit.rewrite(self.yaml, wanted, {})

@@ -21,8 +21,6 @@ from reconciler.formats.frontmatter import boolean
 from reconciler.formats.yaml_read import Node, Plain, Yaml, typed
 from reconciler.manifest import mapped
 from reconciler.manifest.model import BUILTIN, Layer, Manifest, Roster, Rule, Rules, Source, When
-from reconciler.manifest.server_checks import faults_of, literal_credentials
-from reconciler.manifest.validate import validate
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _SYSTEMS = {"linux": "linux"} | dict.fromkeys(("macos", "darwin", "mac"), "macos")
@@ -91,6 +89,8 @@ class _Loader:
         self.invalid: set[tuple[object, ...]] = set()
         """Each place that the schema refused, and every place above it."""
         if check:
+            from reconciler.manifest.validate import validate
+
             for place, message, hint in validate("manifest", document.data):
                 self.fail(place, message, hint)
                 self.invalid.update(place[:depth] for depth in range(len(place) + 1))
@@ -216,6 +216,8 @@ class _Loader:
         server = _server_of(options)
         if not self.check:
             return server
+        from reconciler.manifest.server_checks import faults_of, literal_credentials
+
         for fault in faults_of(place[-1], server, options):
             self.fail((*place, *fault.keys), fault.message, fault.hint)
         for keys in literal_credentials(server):

@@ -12,7 +12,6 @@ from reconciler.core.problems import Code, Failure, Problem, raise_all
 from reconciler.core.servers import Fields
 from reconciler.core.skills import Files
 from reconciler.formats.json_edit import Json
-from reconciler.manifest.validate import validate
 
 
 class LockedSkill(TypedDict):
@@ -47,6 +46,8 @@ def load_pins(text: str | None, path: str) -> Pins:
         document = Json(text)
     except Failure as failure:
         raise Failure(Code.INVALID_LOCK, failure.problem.message, path, failure.problem.line, hint) from None
+    from reconciler.manifest.validate import validate
+
     invalid = validate("lock", document.data)
     raise_all(Problem(Code.INVALID_LOCK, one.message, path, document.line(one.path), hint) for one in invalid)
     return dict(document.data["sources"])

@@ -11,6 +11,7 @@ from reconciler.disk.reading import read
 from reconciler.formats.brackets import Address
 from reconciler.formats.text import shown_key
 from reconciler.manifest import mapped
+from reconciler.manifest.quick_check import plainly_fits
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -36,6 +37,8 @@ class Invalid(NamedTuple):
 def validate(kind: str, data: object) -> list[Invalid]:
     """Everything that is wrong with the data of a `manifest`, `lock` or `plan`."""
     schema = json.loads(read(COMPILED) or b"")[kind]
+    if plainly_fits(schema, data):
+        return []
     errors_at: dict[Address, list[str]] = {}
     for error in _errors(kind, schema, mapped(data, _js_as_bytes)):
         errors_at.setdefault(_path_of(error, data), []).append(error["type"])

@@ -2,16 +2,19 @@
 
 import os
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from reconciler.agents.registry import ROSTER, agents_with
 from reconciler.core.layers import LayerId, LayerKind
 from reconciler.core.problems import Code, Failure, Fix, did_you_mean
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.trust import is_trusted
-from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import MANIFEST, Layer
 from reconciler.manifest.paths import project_layer
 from reconciler.ops.workspace import Workspace, is_teams_manifest
+
+if TYPE_CHECKING:
+    from reconciler.manifest.draft import Draft
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import os
 from functools import cache
 
 from reconciler.agents.agent import Agent
+from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, located
 from reconciler.core.skills import SKILL_FILE, STUB_DESCRIPTION, File, Flags, Link, Skill
 from reconciler.core.slots import Tree
@@ -24,7 +25,7 @@ def stub(name: str) -> Tree:
 def link_or_copy(agent: Agent, file_flags: SkillFileFlags, skill: Skill, flags: Flags, present: Flags) -> Link | Tree:
     """A link if that gives the agent these `flags`, given the `present` ones of the skill's own file."""
     inputs = file_flags.inputs
-    is_linkable = present == flags and agent.skills.can_link(skill, flags) and links_available(inputs.machine.cache)
+    is_linkable = present == flags and agent.skills.can_link(skill, flags) and links_available(inputs.machine)
     if skill.target and is_linkable and not links_to_left_behind(inputs, skill):
         return Link(skill.target)
     return copy_of(agent, file_flags, skill, flags)
@@ -48,18 +49,20 @@ def copy_of(agent: Agent, file_flags: SkillFileFlags, skill: Skill, flags: Flags
 def links_to_left_behind(inputs: Inputs, skill: Skill) -> dict[str, File]:
     """Links to what `import` kept out of the dotfiles, so that the skill still works on this machine."""
     left = inputs.left_behind.get(skill.target or "")
-    if not left or not links_available(inputs.machine.cache):
+    if not left or not links_available(inputs.machine):
         return {}
     paths = {name: os.path.join(left.folder, name) for name in left.names}
     is_missing = [name for name in paths if not os.path.lexists(os.path.join(str(skill.target), name))]
     return {name: File.of_link(paths[name]) for name in is_missing if os.path.lexists(paths[name])}
 
 
-@cache
-def links_available(cache_folder: str) -> bool:
+def links_available(machine: Machine) -> bool:
     """Windows grants symbolic links only to administrators and in developer mode."""
-    if os.name != "nt":
-        return True
+    return os.name != "nt" or _can_link_in(machine.cache)
+
+
+@cache
+def _can_link_in(cache_folder: str) -> bool:
     probe = os.path.join(cache_folder, f"link-{os.getpid()}")
     try:
         os.makedirs(cache_folder, exist_ok=True)

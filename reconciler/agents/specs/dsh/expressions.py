@@ -13,7 +13,7 @@ from reconciler.formats.yaml_emit import quoted
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _VARIABLE = rf"""process\.env(?:\.({NAME})|\[['"]({NAME})['"]\])(?:\s*(?:\|\||\?\?)\s*({_STRING}))?"""
 _TERM = re.compile(rf"\s*(?:({_STRING})|`((?:[^`\\]|\\.)*)`|(\(\s*)?{_VARIABLE}(?(3)\s*\)))\s*(?:\+|\Z)", re.S)
-_IN_TEMPLATE = re.compile(rf"((?:[^$\\]|\\.|\$(?!\{{))+)|\$\{{\s*{_VARIABLE}\s*\}}", re.S)
+_IN_TEMPLATE = rf"(?s)((?:[^$\\]|\\.|\$(?!\{{))+)|\$\{{\s*{_VARIABLE}\s*\}}"
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 _PROFILE = "ctx.get('profileContext')?.name"
 _CLAUSE = re.compile(rf"(?:!process\.env\.({NAME})|(!?)(\[[^\]]*\])\.includes\({re.escape(_PROFILE)}\))(?: \|\| |\Z)")
@@ -86,7 +86,7 @@ def _parts(code: str) -> list[Part]:
         if string:
             parts.append(_unescaped(string[1:-1]))
         elif template is not None:
-            parts += map(_template_part, _matches(_IN_TEMPLATE, template))
+            parts += map(_template_part, _matches(re.compile(_IN_TEMPLATE), template))
         elif default and not bracket and len(terms) > 1:  # `+` binds tighter than `||`
             raise Failure(Code.INVALID_SERVER, "not a simple expression")
         else:

@@ -11,7 +11,6 @@ from reconciler.core.changes import Vocabulary
 from reconciler.core.problems import Code, Failure
 from reconciler.core.servers import Fields, Server
 from reconciler.core.slots import MEANING, KeyPath
-from reconciler.formats import yaml_edit
 from reconciler.formats.documents import Edits, YamlDocument
 from reconciler.formats.tree import GONE, Notes, is_empty
 from reconciler.formats.yaml_read import Node, Yaml
@@ -166,6 +165,8 @@ class Patch(YamlDocument):
             elif value is not None and selector[0] != SELF:
                 # An entry of its own for each row: other programs add to the lists that they find.
                 entries.root.append({"id": selector[1], "disabled": value} if is_switch else {"insert": [value]})
+        from reconciler.formats import yaml_edit
+
         return yaml_edit.rewrite(self.yaml, entries.root, notes)
 
     def vacated(self, original: str) -> str:

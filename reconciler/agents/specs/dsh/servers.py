@@ -7,7 +7,7 @@ from functools import cached_property
 
 from reconciler.agents.servers import AgentServers, FoundServer, Mutex, Session
 from reconciler.agents.specs.dsh.home import PATCH_FILE, Home, PatchRow
-from reconciler.agents.specs.dsh.patch import Patch
+from reconciler.agents.specs.dsh.patch import Patch, Position
 from reconciler.agents.specs.dsh.row_claims import RowClaims
 from reconciler.agents.specs.dsh.rows import DSH, read_row
 from reconciler.agents.specs.dsh.scope import ScopeRow
@@ -49,10 +49,7 @@ class DshServers(AgentServers):
         return found
 
     def _found(self, name: str, one: PatchRow, *, on: bool, shadowed: bool) -> FoundServer:
-        data = self.home.effective(one)
-        config = data["config"]
-        is_usable = isinstance(config, dict) and "serverName" in config
-        server = read_row(data if is_usable else {**data, "config": {"serverName": name}})
+        server, overridden = self._read(name, one)
         return FoundServer(
             name,
             server,
@@ -63,8 +60,22 @@ class DshServers(AgentServers):
             problem="another row has its name or id" if shadowed else self._problem(name, server),
             bundled=one.bundled,
             beside=tuple(key for key in one.row.data if key not in _ROW_KEYS),
-            overridden=server != read_row(one.row.data),
+            overridden=overridden,
         )
+
+    def _read(self, name: str, one: PatchRow) -> tuple[Server, bool]:
+        """The server that a row comes to, and whether an override has changed it."""
+        place = (one.profile, one.slot.path, one.row.position)
+        if place not in self._servers:
+            data = self.home.effective(one)
+            is_usable = isinstance(data["config"], dict) and "serverName" in data["config"]
+            server = read_row(data if is_usable else {**data, "config": {"serverName": name}})
+            self._servers[place] = server, data != one.row.data and server != read_row(one.row.data)
+        return self._servers[place]
+
+    @cached_property
+    def _servers(self) -> dict[tuple[str | None, str, Position], tuple[Server, bool]]:
+        return {}
 
     def _problem(self, name: str, server: Server) -> str | None:
         extra = server.extra.get(DSH, {})

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from reconciler.agents.entries import Entry, cannot, read_entry, value_reader
+from reconciler.agents.entries import Entry, TimeoutKey, cannot, read_entry, refuse_other_fields, value_reader
 from reconciler.agents.spec import AgentSpec
 from reconciler.core.problems import Code, Problem
 from reconciler.core.references import Part, Ref, parse, refs_in
@@ -17,18 +17,27 @@ class Dialect:
     """Reads and writes one agent's entries. It is pure: the same server always gives the same entry."""
 
     def __init__(self, spec: AgentSpec) -> None:
-        self.spec, self.format = spec, spec.entries
+        self.spec = spec
+        self.format = spec.entries
+        self._timeout = TimeoutKey(self.format.timeout_key, self.format.timeout_in_seconds)
+        self._field_for = {**self.format.aliases, **{key: field for field, key in self.format.keys.items()}}
         self.read_value = value_reader(self.format.references.pattern)
-        self._known_keys = _USUAL_KEYS.union(self.format.aliases, self.format.settings)
+        named_keys = (self.format.timeout_key, self.format.off and self.format.off[0])
+        self._known_keys = _USUAL_KEYS.union(self._field_for, self.format.settings, filter(None, named_keys))
         self._project_variable = spec.servers.team_paths.project if spec.servers else None
 
     # Reading
 
     def read(self, entry: object) -> Server:
-        if isinstance(entry, dict) and not entry.keys().isdisjoint(self.format.aliases):
-            renamed = {alias: field for alias, field in self.format.aliases.items() if field not in entry}
+        enabled = True
+        if isinstance(entry, dict) and not entry.keys().isdisjoint(self._field_for):
+            renamed = {key: field for key, field in self._field_for.items() if field not in entry}
             entry = {renamed.get(key, key): value for key, value in entry.items()}
-        return read_entry(entry, self.spec.name, self.read_value, self.format.timeout_key)
+        if isinstance(entry, dict) and self.format.off and isinstance(entry.get(self.format.off[0]), bool):
+            entry = dict(entry)
+            enabled = entry.pop(self.format.off[0]) is not self.format.off[1]
+        server = read_entry(entry, self.spec.name, self.read_value, self._timeout)
+        return server if enabled else server._replace(enabled=False)
 
     def meaning(self, entry: object, version: int = MEANING) -> Fields:
         """What an entry says, as we read it in that version."""
@@ -77,12 +86,17 @@ class Dialect:
         entry: Entry = {}
         if type(server.transport) in self.format.types:
             entry["type"] = self.format.types[type(server.transport)]
-        entry |= map_texts(server.text_fields(), self.spell)
-        if server.timeout and self.format.timeout_key:
-            entry[self.format.timeout_key] = round(server.timeout * 1000)
-        return entry
+        for field, value in map_texts(server.text_fields(), self.spell).items():
+            entry[self.format.keys.get(field, field)] = value
+        return entry | self.last_keys(server)
+
+    def last_keys(self, server: Server) -> Entry:
+        """The timeout, and the key that says that it is off."""
+        off = dict([self.format.off]) if self.format.off and not server.enabled else {}
+        return {**self._timeout.written(server), **off}
 
     def check(self, name: str, server: Server) -> None:
+        refuse_other_fields(server, (*TEXT_FIELDS, "timeout", "enabled", "extra"))
         if name in self.format.reserved_names:
             raise cannot("it reserves that name", "Rename the server")
         if not re.fullmatch(self.format.name_pattern, name):
@@ -125,14 +139,10 @@ class Dialect:
             raise cannot(f"it has no default for the reference in {field}", f"Write ${{{ref.name}}}")
         return references.with_default.format(name=ref.name, default=ref.default)
 
-    @property
-    def has_timeout(self) -> bool:
-        return self.format.timeout_key is not None
-
     def caveats(self, name: str, server: Server, variables: Mapping[str, str]) -> Iterator[Problem]:
         """What will differ from the definition, although the agent runs the server."""
         title, twice = self.spec.title, self.format.references.expanded_twice_in
-        if server.timeout and not self.has_timeout:
+        if server.timeout and not self.format.timeout_key:
             yield Problem(Code.UNSUPPORTED, f"{title} has no timeout, so server {name} runs without")
         if not twice:
             return

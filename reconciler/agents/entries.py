@@ -1,7 +1,8 @@
 """Reading a server's entry, in the shape that all agents share."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
+from typing import NamedTuple
 
 from reconciler.core.problems import Code, Failure
 from reconciler.core.references import Part, Ref, unparse
@@ -13,13 +14,25 @@ ValueReader = Callable[[object], Value]
 """From a value in an agent's syntax to ours. Raises `Failure` for one that has no equal."""
 
 
+class TimeoutKey(NamedTuple):
+    """Where an entry has its timeout, if anywhere, and in which unit."""
+
+    key: str | None
+    in_seconds: bool = False
+
+    def written(self, server: Server) -> Entry:
+        if not (self.key and server.timeout):
+            return {}
+        return {self.key: server.timeout if self.in_seconds else round(server.timeout * 1000)}
+
+
 def value_reader(reference: str) -> ValueReader:
     """For a syntax whose references match this pattern (see `References.pattern`)."""
 
     def read_value(value: object) -> Value:
         if not isinstance(value, str):
             raise Failure(Code.INVALID_SERVER, "not text")
-        if "$" not in value:
+        if "$" not in value and not re.search(reference, value):
             return value
         parts: list[Part] = []
         position = 0
@@ -34,7 +47,7 @@ def value_reader(reference: str) -> ValueReader:
 
 
 def read_entry(
-    entry: object, agent: str, read_value: ValueReader, timeout_key: str | None = None, type_key: str = "type"
+    entry: object, agent: str, read_value: ValueReader, timeout: TimeoutKey, type_key: str = "type"
 ) -> Server:
     """Never fails and never drops: whatever our model has no place for lands in `extra`."""
     if not isinstance(entry, dict):
@@ -48,8 +61,8 @@ def read_entry(
                 fields[key] = _read_text_field(key, value, read_value)
             except Failure:
                 extra[key] = value
-        elif key == timeout_key and type(value) in (int, float) and value > 0:
-            fields["timeout"] = tidy_seconds(value / 1000)
+        elif key == timeout.key and type(value) in (int, float) and value > 0:
+            fields["timeout"] = tidy_seconds(value if timeout.in_seconds else value / 1000)
         elif key != type_key or value not in usual_types:
             extra[key] = value
     if extra:
@@ -70,6 +83,13 @@ def _read_text_field(field: str, value: object, read_value: ValueReader) -> obje
 
 def tidy_seconds(value: float) -> float:
     return int(value) if value == int(value) else round(value, 3)
+
+
+def refuse_other_fields(server: Server, written: Container[str]) -> None:
+    """A field that a writer does not know must never be dropped in silence: it may be one that limits access."""
+    for field in server.fields():
+        if field not in written:
+            raise cannot(f"it has no `{field}`", "Remove that")
 
 
 def with_extra_keys(entry: Entry, extra: Mapping[str, object]) -> Entry:

@@ -31,7 +31,7 @@ class SwitchSlot(NamedTuple):
 
     slot: Slot
     values: Mapping[Flags, object]
-    lifts: bool
+    overrides_wider: bool
     personal: bool
 
     def state_of(self, value: object) -> Flags | None:
@@ -42,7 +42,7 @@ def allowed_by(switches: Iterable[SwitchSlot], state_of: Callable[[SwitchSlot], 
     """What the first of these switches that decides anything allows. Give the narrowest first."""
     for switch in switches:
         state = state_of(switch)
-        if state is not None and (state != ON or switch.lifts):
+        if state is not None and (state != ON or switch.overrides_wider):
             return state
     return ON
 
@@ -94,7 +94,9 @@ class Places:
             if project and THE_SKILL_FILE in switch.place.keys and not within(skill_file, project):
                 continue  # a switch by path would hold in other projects too
             values = {state: _filled_in(value, filled) for state, value in switch.values.items()}
-            found.append(SwitchSlot(self.slot(switch.place, project, filled), values, switch.lifts, switch.personal))
+            found.append(
+                SwitchSlot(self.slot(switch.place, project, filled), values, switch.overrides_wider, switch.personal)
+            )
         return found
 
     def switch_files(self, switches: Switches, project: str | None) -> set[str]:

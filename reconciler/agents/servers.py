@@ -116,7 +116,7 @@ class AgentServers(ABC):
         """Claim what released entries need in order to stay as they are, when the manifest has left this agent."""
 
     def narrow(self, own: dict[Slot, Claim | None], earlier: Claims, claims: Claims) -> None:  # noqa: B027
-        """Keep other pending changes out of a slot that one edit's `own` change shares with them."""
+        """For an agent with one slot that speaks of many servers: rewrite its claim to hold only this edit's change."""
 
     def profile_of(self, command: Sequence[str]) -> str | None:
         """The profile that this command line starts."""

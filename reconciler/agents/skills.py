@@ -4,7 +4,7 @@ import os
 from collections.abc import Container
 
 from reconciler.agents.places import Places, SwitchSlot, allowed_by
-from reconciler.agents.spec import AgentSpec, SameName, SkillRule
+from reconciler.agents.spec import AgentSpec, LoadCheck, SameName
 from reconciler.core.paths import name_of
 from reconciler.core.skills import OFF, ON, SKILL_FILE, File, Flags, Skill, on_or_off
 from reconciler.disk.skill_files import content_of
@@ -55,15 +55,16 @@ class AgentSkills:
     # What it loads
 
     def loads(self, skill: Skill) -> bool:
-        is_invalid = skill.metadata.problem and SkillRule.VALID_FRONTMATTER in self.support.rules
+        is_invalid = skill.metadata.problem and LoadCheck.VALID_FRONTMATTER in self.support.load_checks
         return not is_invalid and self._can_read_file(skill)
 
     def _can_read_file(self, skill: Skill) -> bool:
         """By the rules that a copy of the skill would meet."""
-        if skill.metadata.bom and SkillRule.NO_BOM in self.support.rules:
+        if skill.metadata.bom and LoadCheck.NO_BOM in self.support.load_checks:
             return False
         return (
-            SkillRule.FILE_IS_NO_LINK not in self.support.rules or skill.file == f"{skill.target}{os.sep}{SKILL_FILE}"
+            LoadCheck.FILE_IS_NO_LINK not in self.support.load_checks
+            or skill.file == f"{skill.target}{os.sep}{SKILL_FILE}"
         )
 
     def name_of(self, skill: Skill) -> str:
@@ -107,7 +108,7 @@ class AgentSkills:
 
     def adapted(self, files: dict[str, File], flags: Flags) -> dict[str, File]:
         """The files of a copy, with whatever this agent needs beyond the frontmatter."""
-        if SkillRule.NO_BOM in self.support.rules:
+        if LoadCheck.NO_BOM in self.support.load_checks:
             text = decode(content_of(files[SKILL_FILE]))
             files[SKILL_FILE] = File.of_text(text.removeprefix("\ufeff"), like=files[SKILL_FILE])
         return files

@@ -50,7 +50,7 @@ class Switch(NamedTuple):
     place: Place
     values: Mapping[Flags, object]
     """What the place holds for ON, for OFF, and for any other state that it can express."""
-    lifts: bool = False
+    overrides_wider: bool = False
     """ON here undoes OFF in a wider layer."""
     personal: bool = False
     """Its file is not for a team to commit."""
@@ -61,13 +61,13 @@ LISTED = {ON: False, OFF: True}
 
 
 class Switches(NamedTuple):
-    """The switches of each layer. We set the first, and lift the others."""
+    """The switches of each layer. To switch off, we set the first. To switch on, we undo any that is set."""
 
     user: Sequence[Switch] = ()
     project: Sequence[Switch] = ()
 
 
-class SkillRule(Enum):
+class LoadCheck(Enum):
     """Something that an agent asks of a skill before it loads it."""
 
     VALID_FRONTMATTER = auto()
@@ -105,8 +105,8 @@ class SkillSupport(NamedTuple):
     follows_links: bool = True
     ignored_folders: Collection[str] = ()
     """Names in its own global root that are no skills."""
-    rules: Collection[SkillRule] = (SkillRule.VALID_FRONTMATTER,)
-    rules_are_exact: bool = False
+    load_checks: Collection[LoadCheck] = (LoadCheck.VALID_FRONTMATTER,)
+    load_checks_are_exact: bool = False
     """It is known to drop every skill that breaks them. Otherwise it may well load one."""
     named_by_folder: bool = False
     """It lists and switches a skill under its folder's name, whatever the frontmatter says."""
@@ -118,7 +118,7 @@ class SkillSupport(NamedTuple):
     switches: Switches = Switches()
     hides_by_stub: bool = False
     """A skill in its own root silently hides all others of its name, in any wider layer too."""
-    lends: bool = False
+    imported_as_source: bool = False
     """`import` makes its own global root an optional source."""
 
 
@@ -146,14 +146,18 @@ class EntryFormat(NamedTuple):
     """The `type` to write for each transport, where one is wanted."""
     url_needs_type: bool = False
     """It skips an entry that has a `url` and no `type`."""
+    keys: Mapping[str, str] = {}
+    """The key that it has for a field of ours, where that is not the field's name: `{"url": "serverUrl"}`."""
     aliases: Mapping[str, str] = {}
-    """Other keys that it reads as one of our fields."""
+    """Further keys that it reads, each with the field that it means. We never write them."""
     has_cwd: bool = True
     timeout_key: str | None = None
-    """The key of the time allowed for a tool call, in milliseconds."""
+    """The key of the time allowed for a tool call."""
+    timeout_in_seconds: bool = False
+    """Otherwise it is in milliseconds."""
     shortest_timeout: float = 0
-    keeps_disabled: bool = False
-    """An entry can say that it is off. Otherwise a server that is off is left out."""
+    off: tuple[str, bool] | None = None
+    """The key and value by which an entry says that it is off. Without one, a server that is off is left out."""
     condition_key: str | None = None
     """The key of `extra` under which an entry says in which layers it runs."""
     evaluates_js: bool = False
@@ -167,6 +171,10 @@ class EntryFormat(NamedTuple):
     """Keys in which it saves what the user has approved. `import` leaves them on the machine."""
     read_since: Mapping[str, int] = {}
     """For a key that we did not always read as a field, the `MEANING` from which we do."""
+
+    @property
+    def keeps_disabled(self) -> bool:
+        return self.off is not None
 
 
 class TeamPaths(NamedTuple):
@@ -195,6 +203,8 @@ class Environment(NamedTuple):
     """A `.env` file that it reads wherever it starts."""
     holds_secrets: bool = False
     """That file is the place for the values that `import` takes out."""
+    reserved: str | None = None
+    """Matches the names that it refuses to start with, if that file sets them."""
     reads_local_file: bool = False
     """It also reads the `.env` of the folder in which it starts."""
     passes_only: Collection[str] | None = None

@@ -14,7 +14,7 @@ from reconciler import __version__
 from reconciler.cli.terminal import Terminal
 from reconciler.core.masking import mask_text, printable
 from reconciler.core.plugins import load_module
-from reconciler.core.problems import Code, Failure, Problem, did_you_mean
+from reconciler.core.problems import Code, Failure, Problem, did_you_mean, system_problem
 
 _SECTIONS = {
     "Keep the machine in sync": ("plan", "apply", "update", "destroy", "run"),
@@ -77,7 +77,7 @@ def invoke(arguments: Sequence[str] | None = None) -> int:
     except Failure as failure:
         terminal.fail(failure.problems)
     except (OSError, UnicodeError) as error:
-        terminal.fail([_system_problem(error)])
+        terminal.fail([system_problem(error)])
     return 1
 
 
@@ -85,15 +85,6 @@ def _asks_for_json(words: list[str]) -> bool:
     """Known before parsing, so that bad usage is reported as JSON too."""
     own = words[: words.index("--")] if "--" in words else words
     return "--format=json" in own or ("--format", "json") in pairwise(own)
-
-
-def _system_problem(error: OSError | UnicodeError) -> Problem:
-    if isinstance(error, UnicodeError):
-        message = "a path, an argument or a variable is not UTF-8 text, which is all that the agents' files can hold"
-        return Problem(Code.USAGE, message, hint="Nothing was written. Rename it, or type it in UTF-8.")
-    path = error.filename2 or error.filename
-    hint = "Every file is wholly old or wholly new. Fix the cause, and run the command again."
-    return Problem(Code.SYSTEM_ERROR, error.strerror or str(error), os.fsdecode(path) if path else None, hint=hint)
 
 
 def main() -> NoReturn:

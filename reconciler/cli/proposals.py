@@ -59,26 +59,40 @@ def execute(request: Request, consent: Consent, repeat_as: str | None = None) ->
 
 
 def confirm_and_carry_out(proposal: Proposal, consent: Consent, more: MoreLines = lambda _paint: ()) -> int:
-    terminal, report = current_terminal(), proposal.report
-
     def lines(paint: Paint) -> list[str]:
         return [*beside_the_plan(proposal, paint), *more(paint)]
 
-    if consent.format == "text":
-        shown = lines(terminal.paint())
-        _show_text(report, shown, says_no_changes=not shown)
-        terminal.diagnose("conflict", report.conflicts)
-    elif report.conflicts or (proposal.needs_consent and not consent.yes):
-        show_report(report, consent.format, lines)
-    # Otherwise the JSON waits, so that a failure can take its place. It is made first, since a diff reads the files.
-    data = _report_json(report, lines) if terminal.owes_json else None
-    if report.conflicts:
+    must_ask = proposal.needs_consent and not consent.yes
+    if consent.format == "json":
+        return _as_json(proposal, lines, must_ask=must_ask)
+    terminal = current_terminal()
+    shown = lines(terminal.paint())
+    _show_text(proposal.report, shown, says_no_changes=not shown)
+    terminal.diagnose("conflict", proposal.report.conflicts)
+    if proposal.report.conflicts:
         return 1
-    if proposal.needs_consent and not consent.yes and not terminal.confirm("Go ahead?"):
-        raise click.Abort
-    outcome = ops.carry_out(proposal)
-    if data:
-        terminal.say_json(data)
-    elif consent.format == "text":
-        terminal.say(outcome_lines(outcome))
+    if must_ask:
+        _ask()
+    terminal.say(outcome_lines(ops.carry_out(proposal)))
     return 0
+
+
+def _as_json(proposal: Proposal, lines: MoreLines, *, must_ask: bool) -> int:
+    if proposal.report.conflicts:
+        show_report(proposal.report, "json", lines)
+        return 1
+    if must_ask:
+        show_report(proposal.report, "json", lines)
+        _ask()
+        ops.carry_out(proposal)
+        return 0
+    # The JSON is printed last, so that a failure can take its place. It is made first, since a diff reads the files.
+    data = _report_json(proposal.report, lines)
+    ops.carry_out(proposal)
+    current_terminal().say_json(data)
+    return 0
+
+
+def _ask() -> None:
+    if not current_terminal().confirm("Go ahead?"):
+        raise click.Abort

@@ -37,7 +37,7 @@ class Terminal:
 
     def say_json(self, data: Mapping[str, object]) -> None:
         self.owes_json = False
-        click.echo(json.dumps(data, indent=2, default=str))
+        click.echo(json.dumps({"version": 1, **data}, indent=2, default=str))
 
     def diagnose(self, level: str, problems: Iterable[Problem]) -> None:
         paint = self.paint(err=True)

@@ -97,7 +97,7 @@ def _with_masked_keys(values: Mapping[str, object]) -> dict[str, object]:
 
 
 def _mask_data(field: str, data: object, found: bool) -> object:
-    """A field of any shape. If `found`, no literal shows below what a server would get."""
+    """A field of any shape. If `found`, only text that is known to be harmless shows, and none that a server gets."""
     findings = {item.path: item.findings for item in credentials.in_data(data, (field,), for_review=not found)}
 
     def mask(value: object, path: tuple[str | int, ...]) -> object:
@@ -109,11 +109,17 @@ def _mask_data(field: str, data: object, found: bool) -> object:
             return value
         if found and any(str(step).lower().endswith(_SENT_TO_A_SERVER) for step in path):
             return _masked(value, credentials.literal_parts(value)) if isinstance(value, str) else MASK
+        if found and isinstance(value, str) and not credentials.is_known_setting(_last_key(path), value):
+            return _masked(value, credentials.literal_parts(value))
         if isinstance(value, int | float):
             return MASK if findings[path] else value
         return _masked(value if isinstance(value, Js) else str(value), findings[path])
 
     return mask(data, (field,))
+
+
+def _last_key(path: tuple[str | int, ...]) -> str:
+    return next(step for step in reversed(path) if isinstance(step, str))
 
 
 def secrets_of(fields: Fields, variables: Mapping[str, str]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Problems: what is wrong, where, and what can be done about it."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum, auto
@@ -53,6 +54,7 @@ class Code(StrEnum):
     CREDENTIAL = auto()
     LEFT_OUT = auto()
     REWORDED = auto()
+    EXPLANATION = auto()
     # Sources and services
     INVALID_ADDRESS = auto()
     NOT_FOUND = auto()
@@ -201,3 +203,13 @@ def unknown_name(noun: str, name: str, known: Iterable[str], otherwise: Sequence
     hint = did_you_mean(name, set(known) - {name})
     remedies = [] if hint else [fix.of() for fix in otherwise]
     return Failure(Code.UNKNOWN_NAME, f"there is no {noun} {name}", hint=hint, remedies=remedies)
+
+
+def system_problem(error: OSError | UnicodeError) -> Problem:
+    """For the two kinds of exception that any operation may raise beside `Failure`."""
+    if isinstance(error, UnicodeError):
+        message = "a path, an argument or a variable is not UTF-8 text, which is all that the agents' files can hold"
+        return Problem(Code.USAGE, message, hint="Nothing was written. Rename it, or type it in UTF-8.")
+    path = error.filename2 or error.filename
+    hint = "Every file is wholly old or wholly new. Fix the cause, and run the command again."
+    return Problem(Code.SYSTEM_ERROR, error.strerror or str(error), os.fsdecode(path) if path else None, hint=hint)

@@ -1,4 +1,4 @@
-"""MCP servers, by their transport. The three classes here are the only list of a server's fields."""
+"""MCP servers, by their transport. All code goes by the fields of the three classes here."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping

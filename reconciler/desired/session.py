@@ -10,7 +10,7 @@ from reconciler.core.skills import OFF, Flags, Link, Skill
 from reconciler.core.slots import Content
 from reconciler.desired.skills.choice import Choice, Chooser
 from reconciler.desired.skills.content import link_or_copy
-from reconciler.desired.skills.flags import SkillFileFlags
+from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Layer, Rules
 from reconciler.sources.available import Available
@@ -23,7 +23,7 @@ class SessionPlan:
         self, agent: Agent, available: Available, layers: Sequence[Layer], folder: str, profile: str | None
     ) -> None:
         self._agent, self._inputs, self._layers, self._folder = agent, agent.skills.inputs, layers, folder
-        self._flags = SkillFileFlags(self._inputs)
+        self._flags = FrontmatterFlags(self._inputs)
         self.problems = Claims()
         self.stack = self._inputs.projects.stack_at(folder, profile, layers)
         self.session = agent.servers.session(layers, folder, profile, self.problems)
@@ -38,7 +38,7 @@ class SessionPlan:
         here = self._skills_in([self._agent.skills.project_root(self._folder), None])
         # One launch can open the manifest's other projects too.
         anywhere = self._skills_in([project.path for project in self._inputs.projects.present]) | here
-        for name in {**chooser.offered, **anywhere}:
+        for name in {**chooser.by_name, **anywhere}:
             choice = chooser.choose(self._agent, stack, name)
             if not choice and name in anywhere:
                 choice = self._switched(anywhere[name], stack, is_here=name in here)

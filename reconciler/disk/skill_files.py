@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reconciler.core import credentials
 from reconciler.core.digests import file_digest
-from reconciler.core.paths import within
+from reconciler.core.paths import ancestors, within
 from reconciler.core.problems import Code, Failure
 from reconciler.core.skills import SKILL_FILE, File, Files, Link, Skill
 from reconciler.disk.reading import HAS_MODES, is_folder, list_folder, read, read_with_mode
@@ -53,6 +53,7 @@ class WalkedFile(NamedTuple):
 
     name: str
     path: str
+    """Its real path."""
     reachable_by: int
     """The permissions that mean anything, given who may enter the folders on the way."""
 
@@ -76,12 +77,24 @@ def walk(
             name, is_link = prefix + entry.name, entry.is_symlink()
             if entry.name in skip or (is_link and not follows(name)):
                 continue
+            real, allowed = entry.path, reachable_by
+            if is_link and os.path.exists(entry.path):
+                real = os.path.realpath(entry.path)
+                allowed &= _who_may_reach(real, start=folder)
             if is_folder(entry):
-                real = os.path.realpath(entry.path) if is_link else entry.path
                 if real != folder and real not in above:
-                    pending.append((name + "/", real, reachable_by, (*above, folder)))
-            elif os.path.isfile(entry.path):
-                yield WalkedFile(name, entry.path, reachable_by)
+                    pending.append((name + "/", real, allowed, (*above, folder)))
+            elif os.path.isfile(real):
+                yield WalkedFile(name, real, allowed)
+
+
+def _who_may_reach(path: str, start: str) -> int:
+    """A link must not open to others what the folders on the way from `start` to its target keep from them."""
+    allowed = _ANYONE
+    for folder in ancestors([path]):
+        if not within(start, folder):
+            allowed &= who_may_enter(folder)
+    return allowed
 
 
 def who_may_enter(folder: str) -> int:
@@ -130,4 +143,12 @@ def private_names(files: Files) -> set[str]:
     """The files that are for their owner alone: by their name, or because fewer may read them than SKILL.md."""
     usual = files[SKILL_FILE].mode if SKILL_FILE in files else _ANYONE
     readers = usual & READABLE_BY_OTHERS
-    return {name for name, file in files.items() if readers & ~file.mode or credentials.is_secret_file(name)}
+    return {name for name, file in files.items() if readers & ~file.mode or _has_secret_name(name, file)}
+
+
+def _has_secret_name(name: str, file: File) -> bool:
+    """A link counts under the name of its target too."""
+    if credentials.is_secret_file(name):
+        return True
+    is_elsewhere = isinstance(file.content, str) and not file.content.endswith(name)
+    return is_elsewhere and credentials.is_secret_file("/".join(str(file.content).split(os.sep)[-2:]))

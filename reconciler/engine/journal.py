@@ -157,7 +157,7 @@ class Journal:
         files.remove(away)
 
     def purge(self, names: Sequence[str]) -> None:
-        if names and not set(self.names()) - set(names):
+        if names and self.names()[-1] in names:
             files.replace(self.folder(_LAST), b"%d" % max(map(number_of, names)), private=True)
         for name in names:
             self.drop(name)

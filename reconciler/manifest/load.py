@@ -22,6 +22,7 @@ from reconciler.formats.yaml_read import Node, Plain, Yaml, typed
 from reconciler.manifest import mapped
 from reconciler.manifest.model import BUILTIN, Layer, Manifest, Roster, Rule, Rules, Source, When
 
+_DEFINING_KEYS = [key for key in (*TEXT_FIELDS, *Server._fields) if key not in ("transport", "enabled", "misplaced")]
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _SYSTEMS = {"linux": "linux"} | dict.fromkeys(("macos", "darwin", "mac"), "macos")
 _SYSTEMS |= dict.fromkeys(("windows", "win32"), "windows")
@@ -70,7 +71,7 @@ def _as_yaml_type(value: object) -> object:
 
 
 def _server_of(options: Options) -> Server:
-    fields = {key: _as_text(options[key]) for key in TEXT_FIELDS if options.get(key)}
+    fields = {key: _as_text(options[key]) for key in _DEFINING_KEYS if options.get(key)}
     if seconds := float(options.get("timeout", 0)):
         fields["timeout"] = int(seconds) if seconds.is_integer() else seconds
     # `extra` reaches an agent with YAML's own types.

@@ -25,6 +25,7 @@ _RELATIVE = ("./", "../")
 
 
 def is_registry_name(target: str) -> bool:
+    """Whether a target is for `AddFromRegistry`, rather than for `AddSkills`."""
     return registry.is_registry_name(target)
 
 

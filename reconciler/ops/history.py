@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reconciler.core.changes import Change
 from reconciler.core.layers import Label
+from reconciler.core.problems import Code, Failure
 from reconciler.core.slots import Role
 from reconciler.engine.journal import JournalEntry, number_of
 from reconciler.engine.purge import plan_purge
@@ -41,12 +42,23 @@ def describe_entry(entry: JournalEntry) -> str:
 class History(Query[list[PastApply]]):
     """Every apply on this machine that the journal still has, newest first."""
 
+    only_this_manifest: bool = False
+
     def answer(self, reading: Reading) -> list[PastApply]:
         originals: dict[str, list[Label]] = {}
         for copy in reading.ledger.originals.values():
             if copy.displaced:
                 originals.setdefault(copy.backup, []).append(copy.label)
-        return [_past(reading, name, originals.get(name, [])) for name in reversed(reading.journal.names())]
+        names = journal_names(reading, only_this_manifest=self.only_this_manifest)
+        return [_past(reading, name, originals.get(name, [])) for name in reversed(names)]
+
+
+def journal_names(reading: Reading, *, only_this_manifest: bool) -> list[str]:
+    """Oldest first."""
+    names = reading.journal.names()
+    if not only_this_manifest:
+        return names
+    return [name for name in names if reading.journal.entry(name, reading.disk).manifest == reading.path]
 
 
 def _past(reading: Reading, name: str, originals: Sequence[Label]) -> PastApply:
@@ -72,11 +84,14 @@ class Purge(Request):
     """Drop all of the journal but its newest entries, with the copies that they hold."""
 
     keep: int = 0
+    only_this_manifest: bool = False
 
     command = "purge"
 
     def propose(self, reading: Reading) -> Proposal:
-        names = reading.journal.names()
+        if self.keep < 0:
+            raise Failure(Code.USAGE, "the number of entries to keep is negative")
+        names = journal_names(reading, only_this_manifest=self.only_this_manifest)
         return Proposal(self, reading.workspace, plan_purge(reading, names[: max(len(names) - self.keep, 0)]))
 
 

@@ -141,7 +141,9 @@ class _Importing:
 
     def _take_servers(self, servers: Iterable[Candidate]) -> None:
         for found in map(self._placed, servers):
-            self.servers.take(found, replace=self.request.may_replace(found.layer, Kind.SERVER, found.name))
+            has_literal = any(key.startswith(f"{found.name}:") for key in self.request.literal)
+            may_replace = self.request.may_replace(found.layer, Kind.SERVER, found.name)
+            self.servers.take(found, replace=has_literal or may_replace)
         self.servers.write(self.edit.draft)
 
     def _take_skill(self, copies: Sequence[SkillCopy]) -> None:

@@ -32,14 +32,19 @@ class Move(EditRequest):
         return f"move {self.name}"
 
     def propose(self, reading: Reading) -> Proposal:
-        target, names, draft = reading.chosen_layer(self.layer) or GLOBAL, Names(reading), reading.draft()
-        kind, origin = names.kinds(self.name, self.kind)[0], self._origin(reading)
+        target = reading.chosen_layer(self.layer) or GLOBAL
+        origin = self._origin(reading)
+        names = Names(reading)
+        draft = reading.draft()
+        kind = names.kinds(self.name, self.kind)[0]
         if kind is Kind.SKILL and target.profile:
             raise skill_in_profile()
         globs = names.installing_globs(self.name, origin) if kind is Kind.SKILL else {}
         rules = [rule for rule in names.rules(self.name, kind) if rule.layer != target and origin in (None, rule.layer)]
-        layer, key = place = self._place_to_leave(rules, [one for one in globs if one[0] != target])
-        values, there = draft.section(layer, kind), draft.section(target, kind).get(key)
+        place = self._place_to_leave(rules, by_glob=[(layer, key) for layer, key in globs if layer != target])
+        layer, key = place
+        values = draft.section(layer, kind)
+        there = draft.section(target, kind).get(key)
         if defines_server(there) and there != values[key]:
             message = f"{target} defines {self.name} already"
             raise Failure(Code.ALREADY_EXISTS, message, reading.path, hint="Remove that one first.")
@@ -59,11 +64,9 @@ class Move(EditRequest):
         except ValueError:
             hint = "Write global, profile:NAME, project:FOLDER or session:NAME."
             raise Failure(Code.USAGE, f"there is no layer {self.origin}", hint=hint) from None
-        return (
-            project_layer(reading.manifest, reading.machine, reading.machine.path(origin.key))
-            if origin.project
-            else origin
-        )
+        if origin.project:
+            return project_layer(reading.manifest, reading.machine, reading.machine.path(origin.key))
+        return origin
 
     def _place_to_leave(self, rules: Sequence[Rule], by_glob: Sequence[_Place]) -> _Place:
         """The place that defines the thing or, failing that, switches it."""

@@ -5,10 +5,10 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, LayerId, is_glob, noun_for
+from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, Label, LayerId, is_glob, noun_for
 from reconciler.core.problems import Code, Failure, Fix, unknown_name
 from reconciler.core.skills import Skill
-from reconciler.core.slots import Role
+from reconciler.core.slots import Role, Slot
 from reconciler.manifest.model import Rule
 from reconciler.ops.inventory import Inventory, Item
 from reconciler.ops.reading import Reading
@@ -53,6 +53,14 @@ class Names:
     def present(self) -> list[Item]:
         each = (Inventory(self.reading, agent, self._folder, self._profile) for agent in self.reading.agents.managed)
         return [item for inventory in each for item in inventory.items()]
+
+    def unmanaged(self, kind: Kind, name: str, layer: LayerId | None = None) -> dict[Slot, Label]:
+        """The entries and folders of this name that no manifest has written."""
+        return {
+            item.slot: Label(item.agent, item.layer or GLOBAL, kind, name)
+            for item in self.items(kind, name, layer)
+            if item.slot and item.slot not in self.reading.ledger.records
+        }
 
     def items(self, kind: Kind, name: str, layer: LayerId | None = None) -> list[Item]:
         return [

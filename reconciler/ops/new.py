@@ -5,11 +5,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from reconciler.core import credentials
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix, located
 from reconciler.core.skills import SKILL_FILE, File, invalid_skill, slug
 from reconciler.disk.reading import read_text
-from reconciler.disk.skill_files import content_of
+from reconciler.disk.skill_files import content_of, read_file
 from reconciler.engine.sync import ManifestEdit
 from reconciler.formats.frontmatter import Frontmatter, read_metadata
 from reconciler.formats.text import Text
@@ -43,8 +44,14 @@ class New(EditRequest):
         layer, draft = reading.chosen_layer(self.layer) or reading.manifest.default_layer, reading.draft()
         given = {"name": self.name, "description": self.description, "whenToUse": self.when_to_use}
         text = self._text(reading.machine)
+        if line := credentials.in_file(SKILL_FILE, text.encode()):
+            message = "this line seems to hold a credential, and the skill would go into your dotfiles"
+            hint = "Take it out. If it is only an example, put it back afterwards by editing the skill."
+            raise Failure(Code.CREDENTIAL, message, self.file, line, hint)
         with located(self.file or "the new skill"):
             name, file = _completed(text, {key: value for key, value in given.items() if value})
+        if self.file:
+            file = _no_more_readable(file, reading.machine.path(self.file))
         own = OwnFolder(reading)
         write = own.new_skill(name, {SKILL_FILE: file})
         own.select(draft, layer, name, switch_value(True))
@@ -52,7 +59,7 @@ class New(EditRequest):
 
     def _text(self, machine: Machine) -> str:
         if not self.file:
-            return (self.body or f"# {self.name}").rstrip("\n") + "\n"
+            return (self.body or (f"# {self.name}" if self.name else "")).rstrip("\n") + "\n"
         path = machine.path(self.file)
         if os.path.isfile(path) and os.path.getsize(path) > MAX_TEXT_BYTES:
             hint = "Move reference text into files of its own beside the skill."
@@ -61,6 +68,11 @@ class New(EditRequest):
         if text is None:
             raise Failure(Code.NOT_FOUND, "no such file", self.file)
         return text
+
+
+def _no_more_readable(file: File, source: str) -> File:
+    original = read_file(source) if os.path.isfile(source) else None
+    return file._replace(mode=file.mode & original.mode) if original else file
 
 
 def _completed(text: str, given: Mapping[str, str]) -> tuple[str, File]:

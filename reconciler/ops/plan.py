@@ -46,7 +46,8 @@ def save_plan(proposal: Proposal, shown: Mapping[str, object], destination: str)
     if old and not ('"digest"' in old and '"changes"' in old):
         raise Failure(Code.ALREADY_EXISTS, "the file exists, and is not a saved plan", path, hint="Give another name.")
     plan = proposal.plan
-    saved = {**shown, "manifest": plan.manifest.path, "overwrite": proposal.request.overwrite, "digest": plan.digest}
+    saved = {"version": 1, **shown, "manifest": plan.manifest.path}
+    saved |= {"overwrite": proposal.request.overwrite, "digest": plan.digest}
     files.replace(path, (json.dumps(saved, indent=2) + "\n").encode())
     return path
 

@@ -11,7 +11,7 @@ from reconciler.engine.baseline import Baseline
 from reconciler.engine.trust import is_trusted
 from reconciler.manifest.model import MANIFEST, Layer
 from reconciler.manifest.paths import project_layer
-from reconciler.ops.workspace import Workspace, is_teams_manifest
+from reconciler.ops.workspace import Workspace, speaks_only_of_its_project
 
 if TYPE_CHECKING:
     from reconciler.manifest.draft import Draft
@@ -63,7 +63,11 @@ class Reading(Baseline):
             raise Failure(Code.UNTRUSTED_MANIFEST, message, self.path, remedies=remedies)
 
     def draft(self, *, may_start_personal: bool = False) -> "Draft":
-        """The manifest, to be edited. A second one is never started unasked, though a team's does not count for all."""
+        """The manifest, to be edited, or the template if there is none.
+
+        It is an error to start one while another has been applied here. With `may_start_personal`, a team's does not
+        count as another.
+        """
         from reconciler.manifest.draft import Draft
         from reconciler.manifest.values import template
 
@@ -71,16 +75,23 @@ class Reading(Baseline):
             self.manifest  # noqa: B018 - only a valid manifest can be edited
             return Draft(self.text, self.path)
         others = self.workspace.elsewhere
-        if others and not (may_start_personal and all(is_teams_manifest(self.machine, path) for path in others)):
+        if others and not (
+            may_start_personal and all(speaks_only_of_its_project(self.machine, path) for path in others)
+        ):
             raise self.no_manifest()
         return Draft(template(ROSTER), self.path)
 
     def folder(self, project: str | None) -> str:
         """The real folder of a project that a request names, or else the working directory."""
-        path = self.machine.path(project or ".")
+        is_key = project is not None and self._is_project_key(project)
+        path = self.machine.path(project or ".", self.manifest.folder if is_key else None)
         if not os.path.isdir(path):
             raise Failure(Code.NOT_FOUND, "not a folder", path, hint="Check the path of the project.")
         return os.path.realpath(path)
+
+    def _is_project_key(self, project: str) -> bool:
+        """Whether it is a key of the manifest. A path with a leading dot always starts from the working directory."""
+        return not project.startswith(".") and project in self.manifest.projects
 
     def chosen_layer(self, choice: LayerChoice) -> LayerId | None:
         if sum(one is not None for one in (choice.profile, choice.project, choice.session)) > 1:
@@ -91,7 +102,7 @@ class Reading(Baseline):
             return LayerId(LayerKind.SESSION, choice.session)
         if choice.project is None:
             return None
-        if choice.project in self.manifest.projects and not choice.project.startswith("."):
+        if self._is_project_key(choice.project):
             return LayerId(LayerKind.PROJECT, choice.project)
         return project_layer(self.manifest, self.machine, self.folder(choice.project))
 

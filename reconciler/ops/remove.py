@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from reconciler.agents.registry import spec_of
 from reconciler.core.layers import GLOBAL, Kind, Label, LayerId
-from reconciler.core.problems import Code, Failure, Fix
+from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.slots import Slot
 from reconciler.engine.sync import ManifestEdit
 from reconciler.manifest.draft import Draft
@@ -28,28 +29,33 @@ class Remove(EditRequest):
         return f"remove {self.name}"
 
     def propose(self, reading: Reading) -> Proposal:
-        layer, name, draft = reading.chosen_layer(self.layer), self.name, reading.draft()
+        layer = reading.chosen_layer(self.layer)
+        draft = reading.draft()
         names = Names(reading, layer)
-        if (
-            name in reading.manifest.sources
-            and self.kind in (None, Kind.SOURCE)
-            and (self.kind or name not in names.all())
-        ):
-            _remove_source(reading.manifest, draft, name)
-            return self.proposal(reading, ManifestEdit(draft, [f"{name}/*"]))
-        kind = names.kinds(name, self.kind)[0]
-        if remove_rules(names, draft, name, kind, layer):
-            # Taking a switch away would bring the thing back, not remove it.
-            discard = _unmanaged(names, name, kind, None) if not layer and _is_only_switched(names, name, kind) else {}
-            return self.proposal(reading, ManifestEdit(draft, [name], discard=discard))
-        return self.proposal(reading, self._outside_the_manifest(names, draft, kind, layer))
+        if self._means_a_source(names):
+            _remove_source(reading.manifest, draft, self.name)
+            return self.proposal(reading, ManifestEdit(draft, [f"{self.name}/*"]))
+        kind = names.kinds(self.name, self.kind)[0]
+        is_only_left_out = all(rule.leaves_out for rule in names.rules(self.name, kind))
+        if not remove_rules(names, draft, self.name, kind, layer) or (is_only_left_out and draft.text == reading.text):
+            return self.proposal(reading, self._outside_the_manifest(names, draft, kind, layer))
+        others = {} if layer else names.unmanaged(kind, self.name)
+        if _is_only_switched(names, self.name, kind):  # taking a switch away would bring the thing back, not remove it
+            return self.proposal(reading, ManifestEdit(draft, [self.name], discard=others))
+        notes = [_stays(slot, label) for slot, label in others.items()]
+        return self.proposal(reading, ManifestEdit(draft, [self.name])).saying(notes=notes)
+
+    def _means_a_source(self, names: Names) -> bool:
+        if self.name not in names.manifest.sources:
+            return False
+        return self.kind is Kind.SOURCE or (self.kind is None and self.name not in names.all())
 
     def _outside_the_manifest(self, names: Names, draft: Draft, kind: Kind, layer: LayerId | None) -> ManifestEdit:
         if self.save_only:
             raise Failure(Code.NOT_MANAGED, f"{self.name} is not in the manifest, so there is nothing to save")
         if not layer and names.is_recorded(kind, self.name):  # it has left the manifest already
             return ManifestEdit(draft, [self.name])
-        if discard := _unmanaged(names, self.name, kind, layer):
+        if discard := names.unmanaged(kind, self.name, layer):
             return ManifestEdit(draft, discard=discard)
         raise _not_removable(names, self.name, kind, layer)
 
@@ -88,13 +94,9 @@ def _is_only_switched(names: Names, name: str, kind: Kind) -> bool:
     return not (is_defined or (kind is Kind.SKILL and names.installing_globs(name, None)))
 
 
-def _unmanaged(names: Names, name: str, kind: Kind, layer: LayerId | None) -> dict[Slot, Label]:
-    """The entries and folders of this name that no manifest has written."""
-    return {
-        item.slot: Label(item.agent, item.layer or GLOBAL, kind, name)
-        for item in names.items(kind, name, layer)
-        if item.slot and item.slot not in names.reading.ledger.records
-    }
+def _stays(slot: Slot, label: Label) -> Problem:
+    message = f"{spec_of(label.agent).title} keeps this {label.kind.noun} {label.name}, which is not ours"
+    return Problem(Code.NOT_OURS, message, slot.path, hint="Remove it once more to delete that too.")
 
 
 def _not_removable(names: Names, name: str, kind: Kind, layer: LayerId | None) -> Failure:
@@ -106,4 +108,4 @@ def _not_removable(names: Names, name: str, kind: Kind, layer: LayerId | None) -
         reason = "comes with a plugin"
     else:
         reason = f"is not in {layer or 'the manifest'}"
-    return Failure(Code.NOT_MANAGED, f"{name} {reason}", remedies=[Fix.DISABLE.of(name)])
+    return Failure(Code.NOT_MANAGED, f"{name} {reason}", remedies=[Fix.DISABLE.of(name)] if items or layer else [])

@@ -48,6 +48,8 @@ class Doubt(NamedTuple):
     server: str
     field: str
     where: str
+    context: str
+    """What the server runs or contacts, masked."""
 
     @property
     def key(self) -> str:

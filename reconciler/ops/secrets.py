@@ -12,10 +12,12 @@ from reconciler.core import credentials
 from reconciler.core.changes import Edit
 from reconciler.core.credentials.pieces import Finding
 from reconciler.core.layers import Kind
+from reconciler.core.masking import mask_fields
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix, Problem, located
 from reconciler.core.references import NAME, REFERENCE, Ref, parse, refs_in, resolve, variable_name, variables_of
 from reconciler.core.servers import Js, Server, Value
+from reconciler.core.wording import command_line
 from reconciler.disk.reading import read, read_text
 from reconciler.disk.repositories import ignore_line
 from reconciler.engine.files import draft_of
@@ -25,13 +27,6 @@ from reconciler.formats.text import Text
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Doubt
 
-# Variables that steer programs. An agent will not boot on a .env that sets one of them.
-_RESERVED = (
-    rf"(?i)(?:{DEFAULT_AGENT}|XDG|DYLD|LD|BASH|SSL_CERT|GIT_CONFIG|GIT_SSH)_.*|.*_(?:PROXY|OPTIONS|ASKPASS|CA_BUNDLE)"
-    r"|(?:NODE_|PYTHON)?(?:PATH|HOME)|(?:GIT_)?(?:EDITOR|PAGER)|(?:SHELL|BASH)(?:OPTS)?|(?:PERL5|RUBY)(?:OPT|LIB)"
-    r"|DEEPSEEK_\w*BASE_URL|NODE_EXTRA_CA_CERTS|NODE_TLS_REJECT_UNAUTHORIZED|GIT_SSH|GIT_EXTERNAL_DIFF"
-    r"|PYTHONSTARTUP|USERPROFILE|VISUAL|BROWSER|ENV"
-)
 _PLACEHOLDER = r"(?i)<.*>|.*(?:\byour[-_ ]|[-_ ]here$|\.\.\.|xxx).*"
 
 
@@ -60,10 +55,15 @@ class SecretsTakenOut:
     def to_save(self) -> dict[str, str]:
         return {name: value for name, value in self.values.items() if not _is_placeholder(value)}
 
+    def is_declared_literal(self, name: str, field: str) -> bool:
+        return f"{name}:{field}" in self._literal
+
     def findings(self, name: str, server: Server) -> dict[str, list[Finding]]:
         """By field, what must not reach the manifest."""
         return {
-            field: [one for one in found if one.certain or (self._cautious and f"{name}:{field}" not in self._literal)]
+            field: [
+                one for one in found if one.certain or (self._cautious and not self.is_declared_literal(name, field))
+            ]
             for field, found in credentials.find(server.text_fields()).items()
         }
 
@@ -77,7 +77,9 @@ class SecretsTakenOut:
             if not found or kept.get(field) == value:
                 return value
             if not any(one.certain for one in found):
-                self.doubts.append(Doubt(name, field, where))
+                self.doubts.append(
+                    Doubt(name, field, where, command_line(mask_fields(server.fields(), found=True) or {}))
+                )
             if isinstance(value, Js):
                 remedies = [] if any(one.certain for one in found) else [Fix.KEEP_LITERAL.of(f"{name}:{field}")]
                 raise Failure(
@@ -117,9 +119,10 @@ class SecretsTakenOut:
         """A variable that holds this value, or is free to."""
         prefix = variable_name(server) + "_"
         prefixed = prefix + variable_name(preferred).removeprefix(prefix)
-        if re.fullmatch(_RESERVED, prefixed):
+        reserved = self.keeper.spec.environment.reserved or "(?!)"
+        if re.fullmatch(reserved, prefixed):
             prefixed = f"MCP_{prefixed}_VALUE"
-        is_usable = re.fullmatch(NAME, preferred) and not re.fullmatch(_RESERVED, preferred)
+        is_usable = re.fullmatch(NAME, preferred) and not re.fullmatch(reserved, preferred)
         names = chain([preferred] if is_usable else [], [prefixed], (f"{prefixed}_{number}" for number in count(2)))
         name = next(name for name in names if self._is_free(name, server, value))
         self.values[name] = value
@@ -196,6 +199,11 @@ def saving(reading: Reading, path: str, values: Mapping[str, str]) -> tuple[list
     if reading.disk.tracked(path):
         message = "git tracks this file, so no secret is saved in it"
         raise Failure(Code.TRACKED_BY_GIT, message, path, hint="Untrack it, or import without saving the secrets.")
+    if os.path.exists(path) and os.stat(path).st_nlink > 1:
+        message = "this file has a second name, which git may track, so no secret is saved in it"
+        raise Failure(
+            Code.TRACKED_BY_GIT, message, path, hint="Make it a file of its own, or set the variables yourself."
+        )
     with located(path):
         edit = Edit(path, read(path), dotenv.with_values(text, new).encode(), secret=True, private=True)
     return [*_ignoring(reading, path), FileWrite(edit, private=True, mode=0o600, own=True)], list(new)

@@ -82,6 +82,9 @@ class Toggle(EditRequest):
         if source and not installs:
             return [name]
         keys = [rule.key for rule in rules[:1]]
+        if installs and not source and (self.flags or not self.on) and names.unmanaged(kind, name):
+            # `SOURCE/NAME` does not reach a skill of that name that is already there. A later bare name reaches both.
+            return [*keys, name] if any(rule.key == name for rule in rules[1:]) else [name]
         if self.on and kind is Kind.SKILL and not installs:
             keys[:0] = _installing_keys(names, layer, name)
         return keys or [name]

@@ -29,7 +29,7 @@ class Undo(Request):
 
     def propose(self, reading: Reading) -> Proposal:
         entry = self._entry(reading)
-        note = Problem(Code.REWORDED, f"this undoes apply {entry.number} of {entry.time}: {describe_entry(entry)}")
+        note = Problem(Code.EXPLANATION, f"this undoes apply {entry.number} of {entry.time}: {describe_entry(entry)}")
         return Proposal(self, reading.workspace, plan_undo(reading, entry, self.overwrite)).saying(notes=[note])
 
     def _entry(self, reading: Reading) -> JournalEntry:

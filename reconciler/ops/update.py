@@ -38,10 +38,10 @@ class Update(Request):
         plan = plan_update(reading, self.sources or tuple(known), self.overwrite)
         assert plan.available
         unpinned = [name for name in self.sources if name not in plan.available.pins]
-        messages = [f"source {name} has no pin, so there is nothing to move" for name in unpinned]
+        notes = [Problem(Code.NO_EFFECT, f"source {name} has no pin, so there is nothing to move") for name in unpinned]
         if not is_trusted(reading.ledger, reading.manifest):
-            messages.append("update applies only what the pins change, and the manifest has edits of its own")
-        notes = [Problem(Code.PENDING_CHANGE, message, remedies=(Fix.APPLY.of(),)) for message in messages]
+            message = "update applies only what the pins change, and the manifest has edits of its own"
+            notes.append(Problem(Code.PENDING_CHANGE, message, remedies=(Fix.APPLY.of(),)))
         return Proposal(self, reading.workspace, plan).saying(notes=notes)
 
 

@@ -50,7 +50,7 @@ def open_workspace(machine: Machine, named: str | None = None, progress: Progres
         if os.path.lexists(path):
             return Workspace(machine, os.path.realpath(path), progress=progress)
     applied = _applied_manifests(machine)
-    personal = [path for path in applied if not is_teams_manifest(machine, path)]
+    personal = [path for path in applied if not speaks_only_of_its_project(machine, path)]
     if len(personal) == 1:
         return Workspace(machine, personal[0], progress=progress)
     return Workspace(machine, os.path.realpath(_personal(machine)), elsewhere=applied, progress=progress)
@@ -66,7 +66,8 @@ def _applied_manifests(machine: Machine) -> tuple[str, ...]:
     return ()
 
 
-def is_teams_manifest(machine: Machine, path: str) -> bool:
+def speaks_only_of_its_project(machine: Machine, path: str) -> bool:
+    """Whether a manifest has the project `.` and nothing global, as a team's does."""
     with suppress(Failure):
         return Baseline(machine, path).manifest.default_layer != GLOBAL
     return False

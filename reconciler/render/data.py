@@ -28,7 +28,6 @@ def change_data(change: Change, command: str = "apply") -> dict[str, object]:
 
 def report_data(report: Report, command: str = "apply") -> dict[str, object]:
     data: dict[str, object] = {
-        "version": 1,
         "warnings": [worded(problem, command) for problem in report.warnings],
         "notes": [worded(problem, command) for problem in report.notes],
         "changes": [change_data(change, command) for change in sorted(report.changes, key=reading_order)],

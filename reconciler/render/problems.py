@@ -99,6 +99,9 @@ def problem_data(problem: Problem, command: str) -> dict[str, object]:
     }
 
 
-def errors_data(problems: Sequence[Problem], command: str) -> dict[str, object]:
-    """`code` is that of the first."""
-    return {"version": 1, "code": problems[0].code, "errors": [problem_data(problem, command) for problem in problems]}
+def errors_data(problems: Sequence[Problem], command: str = "apply") -> dict[str, object]:
+    """The keys by which any JSON output reports errors. `code` is that of the first."""
+    data: dict[str, object] = {"errors": [worded(problem, command) for problem in problems]}
+    if problems:
+        data |= {"code": problems[0].code, "problems": [problem_data(problem, command) for problem in problems]}
+    return data

@@ -10,8 +10,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
 from reconciler import __version__
-from reconciler.core.masking import mask_text
-from reconciler.core.problems import Failure, Problem
+from reconciler.core.problems import Failure, Problem, system_problem
 from reconciler.ops.serve import TemporarySkills, temporary_skills
 from reconciler.ops.workspace import Workspace
 from reconciler.render.problems import advice_of, statement_of, worded
@@ -29,8 +28,8 @@ def serve(workspace: Workspace, *, allow_apply: bool) -> None:
                     return tool(**arguments)
             except Failure as failure:
                 raise ToolError("\n".join(map(_for_the_model, failure.problems))) from None
-            except OSError as error:
-                raise ToolError(mask_text(str(error))) from None
+            except (OSError, UnicodeError) as error:
+                raise ToolError(_for_the_model(system_problem(error))) from None
 
         return call
 

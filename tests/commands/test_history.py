@@ -120,3 +120,12 @@ def test_a_comment_that_went_with_our_entry_does_not_expire(home, agent, path, m
     toggle(home, 10)
     home.ok("undo", "2", "--yes")
     assert "typed by hand" in home.read(path)
+
+
+def test_a_named_manifest_limits_the_list_and_the_purge(home, removed):
+    other = home.write("other/skillmcp.yaml", "mcp: {y: {command: y}}\n")
+    home.ok("-f", other, "apply", "--yes")
+    assert [one["id"] for one in home.ok("history", "-f", other, "--format", "json").json["applies"]] == [3]
+    home.ok("history", "--purge", "--yes", "-f", other)
+    toggle(home, 1)
+    assert [one["id"] for one in applies(home)] == [4, 2, 1]

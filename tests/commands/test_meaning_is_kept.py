@@ -98,3 +98,45 @@ def test_forgetting_a_projects_switch_leaves_someone_elses_server_hidden_there(h
     assert (states(home), states(home, "--project", "api")) == ({"gh": "on"}, {"gh": "off"})
     home.ok("enable", "gh", "--project", "api", "--yes")
     assert states(home, "--project", "api") == {"gh": "on"}
+
+
+@pytest.mark.parametrize(("flags", "state"), [((), "off"), (("--model",), "user only")])
+def test_disable_reaches_an_imported_skill_before_the_first_apply(home, flags, state):
+    home.skill(".dsh/skills/h")
+    home.ok("import", "h", "--yes")
+    home.ok("disable", "h", "--yes", *flags)
+    assert states(home) == {"h": state}
+    home.ok("enable", "h", "--yes", *flags)
+    home.apply()
+    assert states(home) == {"h": "on"}
+
+
+def test_remove_names_the_copy_that_stays_and_deletes_it_when_repeated(home):
+    home.skill(".claude/skills/h")
+    home.manifest("agents: [dsh, claude]\nsources: {claude: ~/.claude/skills}\nskills: {claude/*: on}\n")
+    home.apply()
+    assert "Claude Code keeps this skill h" in home.ok("remove", "h", "--yes").err
+    home.ok("remove", "h", "--yes")
+    assert (states(home), home.changes()) == ({}, [])
+
+
+def test_import_keeps_an_agents_skills_to_that_agent(home):
+    home.skill(".claude/skills/h")
+    home.manifest("agents: [dsh, claude, codex]\n")
+    home.ok("import", "--yes")
+    assert home.changes() == []
+
+
+def test_importing_again_with_literal_takes_the_value_after_all(home):
+    home.write(PATCH, row("a", command="a", args=["hunter2"]))
+    assert "--literal a:args.0" in home.ok("import", "--yes").err
+    home.ok("import", "--yes", "--literal", "a:args.0")
+    assert "hunter2" in home.read(MANIFEST)
+
+
+def test_a_projects_key_means_the_same_folder_to_every_command(home):
+    (home / "dotfiles/api").mkdir(parents=True)
+    home.manifest("mcp: {x: {command: x}}\nprojects: {api: {mcp: {x: on}}}\n")
+    home.apply()
+    home.ok("disable", "x", "--project", "api", "--yes")
+    assert states(home, "--project", "api") == {"x": "off"}

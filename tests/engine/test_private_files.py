@@ -2,6 +2,7 @@
 
 import os
 import stat
+import subprocess
 
 import pytest
 from support.rows import PATCH, row
@@ -95,3 +96,40 @@ def test_a_skill_whose_text_seems_to_hold_a_credential_is_imported_only_on_reque
     assert "--literal a:SKILL.md" in home.fails("import", "a", "--yes")
     home.ok("import", "a", "--yes", "--literal", "a:SKILL.md")
     assert home.read("dotfiles/skills/a/SKILL.md") == home.read(".dsh/skills/a/SKILL.md")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "mkdir -m700 closed; echo canary > closed/n.md; ln -s closed/n.md n.md",
+        "echo A=canary > .env; ln -s .env settings",
+        "echo A=canary > .env~; echo A=canary > '#.env#'; echo canary > token.json.orig",
+        "echo 'mysql -uroot -pcanary8Xv2LmN9p app' > query.sh",
+    ],
+)
+def test_import_keeps_a_secret_out_under_any_name(home, script):
+    subprocess.run(script, shell=True, cwd=home.skill(".dsh/skills/a").parent, check=True)
+    assert "canary" not in home.ok("import", "a", "--yes").text
+    assert os.listdir(home / "dotfiles/skills/a") == ["SKILL.md"]
+
+
+def test_a_link_into_a_closed_folder_is_copied_and_shown_as_private(home, private_source):
+    home.write("closed/conf", "canary\n").parent.chmod(0o700)
+    (home / "dotfiles/skills/a/conf").symlink_to(home / "closed/conf")
+    assert "canary" not in home.ok("plan", "--diff").text
+    home.apply()
+    assert mode(home / ".dsh/skills/a/conf") == 0o600
+
+
+def test_no_secret_is_saved_through_a_hard_link(home):
+    home.write(PATCH, row("gh", command="gh", env={"TOKEN": "canary"}))
+    os.link(home.write("dotfiles/env", "A=1\n"), home / ".dsh/.env")
+    assert "has a second name" in home.fails("import", "--yes", "--save-secrets")
+
+
+def test_new_takes_no_credential_and_widens_no_mode(home):
+    home.write("note.md", "# T\n\nUse ghp_" + "A1b2C3d4e" * 4 + "\n").chmod(0o600)
+    assert "note.md:3: this line seems to hold a credential" in home.fails("new", "--from", "note.md", "--yes")
+    home.write("note.md", "# T\n\nNothing secret.\n")
+    home.ok("new", "--from", "note.md", "--yes")
+    assert mode(home / "dotfiles/skills/t/SKILL.md") == 0o600

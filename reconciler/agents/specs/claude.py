@@ -27,7 +27,9 @@ _STATE = ConfigFile("servers", "${CLAUDE_CONFIG_DIR:-~}/.claude.json", older_pat
 
 def _skill_override(path: str) -> list[Switch]:
     values = {ON: "on", OFF: "off", USER_ONLY: "user-invocable-only"}
-    return [Switch(ConfigFile("settings", path).at("skillOverrides", THE_NAME), values, lifts=True, personal=True)]
+    return [
+        Switch(ConfigFile("settings", path).at("skillOverrides", THE_NAME), values, overrides_wider=True, personal=True)
+    ]
 
 
 SPEC = AgentSpec(
@@ -37,13 +39,13 @@ SPEC = AgentSpec(
     skills=SkillSupport(
         user=SkillRoots(f"{_HOME}/skills"),
         project=SkillRoots(".claude/skills"),
-        rules=(),  # it loads a skill even without a name or a description
+        load_checks=(),  # it loads a skill even without a name or a description
         named_by_folder=True,
         same_name=SameName.GLOBAL_WINS,
         switches=Switches(
             user=_skill_override(f"{_HOME}/settings.json"), project=_skill_override(".claude/settings.local.json")
         ),
-        lends=True,
+        imported_as_source=True,
     ),
     servers=ServerPlaces(
         user=_STATE.at("mcpServers"),

@@ -25,7 +25,7 @@ def command(name: str | None, live: bool, timeout: float, viewpoint: Viewpoint, 
     """
     terminal, results = current_terminal(), ops.ask(current_workspace(), Check(name, live, timeout, viewpoint))
     if format == "json":
-        terminal.say_json({"version": 1, "results": list(map(checked_data, results))})
+        terminal.say_json({"results": list(map(checked_data, results))})
     else:
         terminal.say(checked_lines(results, terminal.paint(), with_sound_skills=bool(name)))
     return int(any(result.health is Health.BROKEN for result in results))

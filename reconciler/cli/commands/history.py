@@ -7,7 +7,7 @@ from reconciler.cli import options
 from reconciler.cli.options import Consent
 from reconciler.cli.proposals import preview
 from reconciler.cli.terminal import current_terminal
-from reconciler.cli.workspace import current_workspace
+from reconciler.cli.workspace import current_workspace, named_manifest
 from reconciler.ops.history import History, Purge, purged_by
 from reconciler.render.history import history_lines, loss_lines, past_data
 
@@ -17,15 +17,19 @@ from reconciler.render.history import history_lines, loss_lines, past_data
 @click.option("--keep", type=click.IntRange(0), metavar="N", help="With --purge, keep the newest N.")
 @options.consent
 def command(purge: bool, keep: int | None, consent: Consent) -> int:
-    """List past applies: when, by which command, and what changed."""
+    """List past applies: when, by which command, and what changed.
+
+    With -f, only those of that manifest are listed or purged.
+    """
     if keep is not None and not purge:
         raise click.UsageError("--keep goes with --purge.")
+    is_named = bool(named_manifest(click.get_current_context()))
     if purge:
-        return _purge(Purge(keep or 0), consent)
+        return _purge(Purge(keep or 0, only_this_manifest=is_named), consent)
     terminal, workspace = current_terminal(), current_workspace()
-    applies = ops.ask(workspace, History())
+    applies = ops.ask(workspace, History(only_this_manifest=is_named))
     if consent.format == "json":
-        terminal.say_json({"version": 1, "applies": list(map(past_data, applies))})
+        terminal.say_json({"applies": list(map(past_data, applies))})
     elif applies:
         terminal.say(
             [*history_lines(applies, workspace.machine, terminal.paint()), "", "To reverse one: skillmcp undo ID"]
@@ -44,7 +48,7 @@ def _purge(request: Purge, consent: Consent) -> int:
             raise click.Abort
         ops.carry_out(proposal)
     if is_json:
-        terminal.say_json({"version": 1, "purged": list(map(past_data, lost))})
+        terminal.say_json({"purged": list(map(past_data, lost))})
     else:
         terminal.say("Purged." if lost else "Nothing to purge.")
     return 0

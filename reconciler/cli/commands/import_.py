@@ -40,6 +40,8 @@ def command(
     No agent's file is changed. NAME pulls in one server's hand edit, or one skill. With --overwrite NAME,
     what is found replaces what the manifest has under that name.
     """
+    if save_secrets and editing["save_only"]:
+        raise click.UsageError("--no-apply changes only the manifest, so it does not go with --save-secrets.")
     request = Import(what, kind=kind, save_secrets=save_secrets, literal=literal, **editing)
     if what == "-":
         request = replace(request, what=None, text=pasted_text(sys.stdin.buffer))
@@ -53,9 +55,8 @@ def _harmless(doubts: Iterable[Doubt]) -> list[str]:
     """Ask about each value that may be a secret, without showing it."""
     harmless = []
     for doubt in doubts:
-        question = (
-            f"{doubt.field} of server {doubt.server} in {doubt.where} may be a secret. Keep it out of the manifest?"
-        )
+        current_terminal().say(printable(f"server {doubt.server} in {doubt.where}: {doubt.context}"), err=True)
+        question = f"Its {doubt.field} may be a secret. Keep it out of the manifest?"
         if not current_terminal().confirm(printable(question), default=True):
             harmless.append(doubt.key)
     return harmless

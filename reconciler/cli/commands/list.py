@@ -21,7 +21,7 @@ def command(query: str | None, viewpoint: Viewpoint, format: str) -> int:
     """
     terminal, items = current_terminal(), ops.ask(current_workspace(), List(query, viewpoint))
     if format == "json":
-        terminal.say_json({"version": 1, "items": [item_data(item) for item in items]})
+        terminal.say_json({"items": [item_data(item) for item in items]})
     elif items:
         terminal.say(item_table(items, terminal.width, terminal.paint()))
     else:

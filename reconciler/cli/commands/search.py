@@ -10,7 +10,7 @@ from reconciler.core.layers import LAYERED_KINDS
 from reconciler.core.problems import raise_all
 from reconciler.ops.search import Search
 from reconciler.render.hits import hit_data, hit_lines
-from reconciler.render.problems import worded
+from reconciler.render.problems import errors_data
 
 
 @click.command("search", epilog=options.example("search pdf", "search postgres --servers --limit 5"))
@@ -29,8 +29,7 @@ def command(query: tuple[str, ...], skills: bool, servers: bool, limit: int, for
     terminal = current_terminal()
     hits, errors = ops.ask(current_workspace(), Search(" ".join(query), kinds or LAYERED_KINDS, limit))
     if format == "json":
-        data = {"version": 1, "results": list(map(hit_data, hits)), "errors": list(map(worded, errors))}
-        terminal.say_json(data | {"code": errors[0].code} if errors else data)
+        terminal.say_json({"results": list(map(hit_data, hits)), **errors_data(errors)})
     elif hits:
         terminal.say(line for hit in hits for line in hit_lines(hit, terminal.paint()))
     elif not errors:

@@ -35,7 +35,7 @@ def command(name: str, raw: bool, kind: Kind | None, viewpoint: Viewpoint, forma
         sys.stdout.write(printable(first.text, keep="\t\n") if sys.stdout.isatty() else first.text)
     elif format == "json":
         also = {"also": [other.data for other in others]} if others else {}
-        current_terminal().say_json({"version": 1, **first.data, **also})
+        current_terminal().say_json({**first.data, **also})
     else:
         for details in found:
             _print(details)

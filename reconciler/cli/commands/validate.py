@@ -8,7 +8,7 @@ from reconciler.cli.terminal import current_terminal
 from reconciler.cli.workspace import current_workspace
 from reconciler.core.problems import raise_all
 from reconciler.ops.validate import Validate
-from reconciler.render.problems import worded
+from reconciler.render.problems import errors_data, worded
 
 
 @click.command("validate", epilog=options.example("validate", "validate dotfiles/skillmcp.yaml"))
@@ -20,13 +20,7 @@ def command(paths: tuple[str, ...], format: str) -> int:
     terminal = current_terminal()
     errors, warnings = ops.ask(current_workspace(), Validate(paths))
     if format == "json":
-        data = {
-            "version": 1,
-            "valid": not errors,
-            "errors": list(map(worded, errors)),
-            "warnings": list(map(worded, warnings)),
-        }
-        terminal.say_json(data | {"code": errors[0].code} if errors else data)
+        terminal.say_json({"valid": not errors, **errors_data(errors), "warnings": list(map(worded, warnings))})
     else:
         terminal.diagnose("warning", warnings)
     raise_all(errors)

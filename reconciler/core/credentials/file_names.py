@@ -35,6 +35,7 @@ _CODE_AND_DOC_SUFFIXES = _words("md mdx rst html py js mjs cjs ts tsx jsx go rs 
 def is_secret_file(name: str) -> bool:
     """Whether a file with this name or path holds credentials. Samples, source code and documents do not."""
     *folders, base = name.lower().replace("\\", "/").split("/")
+    base = base.strip("#~").removesuffix(".orig").removesuffix(".old").removesuffix(".swp")  # an editor's copy
     parent = folders[-1] if folders else ""
     if base in _NAMES or not _FOLDERS.isdisjoint(folders) or (parent, base) == (".docker", "config.json"):
         return True

@@ -19,6 +19,7 @@ _PLACEHOLDER = (
 _TALKS_OF_SECRETS = r"(?i)p[a@][s$]{2}|secret|secure|token|key|admin|user"
 _DEFAULT_PASSWORDS = word_set("admin guest mysql postgres rabbitmq redis root mongo neo4j minioadmin")
 _SAMPLE_JWT_SUBJECT = "eyJzdWIiOiIxMjM0NTY3ODkw"
+_CLIENTS = r"\b(?:mysql\w*|mariadb[\w-]*|mongo\w*|sshpass|cypher-shell|docker login)\s"
 _SHORTEST_PASSWORD = 6
 _LONGEST_LINE = 2000
 
@@ -54,8 +55,14 @@ def _passwords(text: str, is_document: bool) -> Iterator[Finding]:
     for piece in split_prose(Piece(text)):
         for found in scan("", [piece]):
             value = text[found.start : found.end]
-            if found.certain and not _is_made_up(value, is_document) and _is_unmistakable(found, text):
+            is_password = found.certain or (found.name == "-p" and _follows_a_client(text, found.start))
+            if is_password and not _is_made_up(value, is_document) and _is_unmistakable(found, text):
                 yield found
+
+
+def _follows_a_client(text: str, at: int) -> bool:
+    """Whether the line runs a program whose `-p` is known to take a password."""
+    return bool(pattern(_CLIENTS).search(text, text.rfind("\n", 0, at) + 1, at))
 
 
 def _is_unmistakable(found: Finding, text: str) -> bool:
@@ -64,7 +71,9 @@ def _is_unmistakable(found: Finding, text: str) -> bool:
     if before == ":" and after == "@":
         repeats_the_user = text.endswith(text[found.start : found.end] + ":", 0, found.start)
         return not repeats_the_user
-    has_a_name = found.name == "-u" or secret_name(found.name) or text.endswith(("Bearer ", "Basic "), 0, found.start)
+    has_a_name = (
+        found.name in ("-u", "-p") or secret_name(found.name) or text.endswith(("Bearer ", "Basic "), 0, found.start)
+    )
     if not (has_a_name or after == "@"):
         return False
     return _looks_real(text[found.start : found.end], found.name, is_quoted=before in ("'", '"'))
@@ -86,7 +95,7 @@ def _looks_real(value: str, name: str, is_quoted: bool) -> bool:
         return not name.lower().endswith(("keys", "signature", "sig")) and name.lower() != "key"
     if pattern(r"[\s()\[\]\\|`]|^[\w$]+(?:\.[A-Za-z_]\w*)+[!;]?$|[^\x00-\x7f]").search(value):
         return False
-    is_password = not name or bool(pattern(r"(?i)(?:pass(?:word|wd|phrase)?|pwd|secret)$").search(name))
+    is_password = name in ("", "-p") or bool(pattern(r"(?i)(?:pass(?:word|wd|phrase)?|pwd|secret)$").search(name))
     if not is_password:
         return scrambled_length(value) >= 12 and any(map(str.isdigit, value))
     is_passphrase = pattern(r"[a-z]{3,}(?:-[a-z]{3,}){2,}").fullmatch(value) and not has_jargon(value)

@@ -7,7 +7,7 @@ from reconciler.agents.agent import Agent
 from reconciler.core.claims import Claims
 from reconciler.core.problems import Code
 from reconciler.core.skills import OFF, Flags, Skill
-from reconciler.desired.skills.flags import SkillFileFlags
+from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.manifest.inheritance import Setting, inherit
 from reconciler.manifest.model import Rules
 from reconciler.sources.available import Available
@@ -24,20 +24,23 @@ class Choice(NamedTuple):
 class Chooser:
     """Picks among the skills that the sources offer. Problems go to `claims`."""
 
-    def __init__(self, available: Available, flags: SkillFileFlags, claims: Claims) -> None:
-        self._flags, self._claims = flags, claims
-        self.offered: dict[str, list[Skill]] = {}
+    def __init__(self, available: Available, frontmatter: FrontmatterFlags, claims: Claims) -> None:
+        self._frontmatter = frontmatter
+        self._claims = claims
+        self.by_name: dict[str, list[Skill]] = {}
         """By name, the skills that some rule takes."""
         for skill in available.chosen:
-            if not skill.is_overlay:  # a source that is a root holds ours, once the ledger is lost
-                self.offered.setdefault(skill.name, []).append(skill)
+            # An agent's root can be a source. Without the ledger, our own stubs there would pass for its skills.
+            if not skill.is_overlay:
+                self.by_name.setdefault(skill.name, []).append(skill)
 
     def choose(self, agent: Agent, stack: Sequence[Rules], name: str) -> Choice | None:
         """None if no source's skill of this name is on."""
-        inputs, choice = self._flags.inputs, None
-        for skill in self.offered.get(name, ()):
+        inputs = self._frontmatter.inputs
+        choice = None
+        for skill in self.by_name.get(name, ()):
             setting = inherit(stack, agent.name, inputs.machine, name, skill.source)
-            flags = setting.flags(self._flags.authors(skill)) if setting.definition else OFF
+            flags = setting.flags(self._frontmatter.authors(skill)) if setting.definition else OFF
             if flags == OFF or not self._is_usable(agent, skill, flags):
                 continue
             if choice and choice.skill.file != skill.file:

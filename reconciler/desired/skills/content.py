@@ -8,7 +8,7 @@ from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, located
 from reconciler.core.skills import SKILL_FILE, STUB_DESCRIPTION, File, Flags, Link, Skill
 from reconciler.core.slots import Tree
-from reconciler.desired.skills.flags import SkillFileFlags
+from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.disk.skill_files import content_of, files_of
 from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, Frontmatter, keys_for
 from reconciler.formats.text import decode
@@ -22,28 +22,30 @@ def stub(name: str) -> Tree:
     return Tree({SKILL_FILE: File.of_text(f"---\n{block(keys, '')}---\n")})
 
 
-def link_or_copy(agent: Agent, file_flags: SkillFileFlags, skill: Skill, flags: Flags, present: Flags) -> Link | Tree:
+def link_or_copy(
+    agent: Agent, frontmatter: FrontmatterFlags, skill: Skill, flags: Flags, present: Flags
+) -> Link | Tree:
     """A link if that gives the agent these `flags`, given the `present` ones of the skill's own file."""
-    inputs = file_flags.inputs
+    inputs = frontmatter.inputs
     is_linkable = present == flags and agent.skills.can_link(skill, flags) and links_available(inputs.machine)
     if skill.target and is_linkable and not links_to_left_behind(inputs, skill):
         return Link(skill.target)
-    return copy_of(agent, file_flags, skill, flags)
+    return copy_of(agent, frontmatter, skill, flags)
 
 
-def copy_of(agent: Agent, file_flags: SkillFileFlags, skill: Skill, flags: Flags) -> Tree:
+def copy_of(agent: Agent, frontmatter: FrontmatterFlags, skill: Skill, flags: Flags) -> Tree:
     files = files_of(skill)
     if SKILL_FILE not in files:
         message = "the skill vanished while skillmcp was running"
         raise Failure(Code.STALE, message, skill.file, hint="Run the command again.")
-    put_back, keys = file_flags.authors_keys(skill), keys_for(flags, file_flags.authors(skill))
+    put_back, keys = frontmatter.authors_keys(skill), keys_for(flags, frontmatter.authors(skill))
     with located(skill.file):
         if put_back or keys:
             text = decode(content_of(files[SKILL_FILE]))
             # In two steps, so that the copy is the same before and after the original is switched.
             text = Frontmatter(text).rewrite(put_back) if put_back else text
             files[SKILL_FILE] = File.of_text(Frontmatter(text).rewrite(keys), like=files[SKILL_FILE])
-        return Tree(links_to_left_behind(file_flags.inputs, skill) | agent.skills.adapted(files, flags))
+        return Tree(links_to_left_behind(frontmatter.inputs, skill) | agent.skills.adapted(files, flags))
 
 
 def links_to_left_behind(inputs: Inputs, skill: Skill) -> dict[str, File]:
@@ -52,8 +54,8 @@ def links_to_left_behind(inputs: Inputs, skill: Skill) -> dict[str, File]:
     if not left or not links_available(inputs.machine):
         return {}
     paths = {name: os.path.join(left.folder, name) for name in left.names}
-    is_missing = [name for name in paths if not os.path.lexists(os.path.join(str(skill.target), name))]
-    return {name: File.of_link(paths[name]) for name in is_missing if os.path.lexists(paths[name])}
+    missing = [name for name in paths if not os.path.lexists(os.path.join(str(skill.target), name))]
+    return {name: File.of_link(paths[name]) for name in missing if os.path.lexists(paths[name])}
 
 
 def links_available(machine: Machine) -> bool:

@@ -1,4 +1,4 @@
-"""The third means: a link, a copy or a stub in the agent's own root."""
+"""Puts a link, a copy or a stub into the agent's own root."""
 
 import os
 
@@ -7,64 +7,64 @@ from reconciler.core.machine import Machine
 from reconciler.core.skills import OFF, ON, OVERLAY_PREFIX, SKILL_FILE, Flags, Link, Skill
 from reconciler.core.slots import FOLDER, Content, FolderState, Record, Slot, Tree
 from reconciler.desired.skills.content import copy_of, link_or_copy, stub
-from reconciler.desired.skills.state import Target
-from reconciler.desired.skills.visibility import AgentLayer, VisibleSkill
+from reconciler.desired.skills.context import Task
+from reconciler.desired.skills.site import Site, VisibleSkill
 from reconciler.disk.reading import is_folder, names_in
 from reconciler.disk.skill_files import read_file
 
 
-def place(target: Target, skill: Skill, flags: Flags, *, name: str, copied: bool = False) -> VisibleSkill:
+def place(task: Task, skill: Skill, flags: Flags, *, name: str, copied: bool = False) -> VisibleSkill:
     """Put the skill with these flags under `name`. With both off, that is a stub."""
-    layer, plan = target.layer, target.plan
-    content = _content(target, skill, flags, copied)
+    site, plan = task.site, task.plan
+    content = _content(task, skill, flags, copied)
     if content == Link(skill.file):
         name += ".md"
-    if layer.own_root + os.sep + name in (skill.path, skill.target):  # never in place of the original
+    if site.own_root + os.sep + name in (skill.path, skill.target):  # never in place of the original
         name = OVERLAY_PREFIX + name
-    path = layer.own_root + os.sep + name
+    path = site.own_root + os.sep + name
     if isinstance(content, Link):
-        content = _copy_to_keep_folder(target, skill, flags, name) or content
+        content = _copy_to_keep_folder(task, skill, flags, name) or content
     else:
         content = _without_links_to_itself(content, path)
     claim = Claim(
-        target.label,
+        task.label,
         content,
-        detail=_worded(layer.inputs.machine, skill, flags, content),
+        detail=_worded(site.inputs.machine, skill, flags, content),
         source=skill.source,
-        in_git=InGit.HIDDEN if layer.project else InGit.UNRELATED,
+        in_git=InGit.HIDDEN if site.project else InGit.UNRELATED,
         only_ours=flags == OFF or name.startswith(OVERLAY_PREFIX),
         holds_back=not flags.allows_all_of(skill.metadata.flags),
     )
     plan.claims.add(Slot(FOLDER, path), claim)
-    placed = VisibleSkill(skill._replace(path=path), layer.own_root, flags, placed_for=layer.agent.name)
-    plan.placed.setdefault(layer.own_root, []).append(placed)
+    placed = VisibleSkill(skill._replace(path=path), site.own_root, flags, placed_for=site.agent.name)
+    plan.placed.setdefault(site.own_root, []).append(placed)
     return placed
 
 
-def place_in_front(target: Target, visible: VisibleSkill, flags: Flags, *, copied: bool) -> VisibleSkill:
+def place_in_front(task: Task, visible: VisibleSkill, flags: Flags, *, copied: bool) -> VisibleSkill:
     """Put a stub or a copy ahead of a skill that stays where it is."""
-    root, overlay = target.layer.own_root, OVERLAY_PREFIX + target.name
-    if copied and (earlier := target.plan.placed_at(root, root + os.sep + overlay)):
+    root, overlay = task.site.own_root, OVERLAY_PREFIX + task.name
+    if copied and (earlier := task.plan.placed_at(root, root + os.sep + overlay)):
         return earlier  # one copy stands in for every skill of this name
-    needs_prefix = copied or visible.root == root or _is_taken(target.layer, target.name)
-    return place(target, visible.skill, flags, name=overlay if needs_prefix else target.name, copied=copied)
+    needs_prefix = copied or visible.root == root or _is_taken(task.site, task.name)
+    return place(task, visible.skill, flags, name=overlay if needs_prefix else task.name, copied=copied)
 
 
-def _is_taken(layer: AgentLayer, name: str) -> bool:
-    inputs, path = layer.inputs, layer.own_root + os.sep + name
-    if name not in inputs.snapshot.listing(layer.own_root) or path in inputs.ownership.placed_by_us:
+def _is_taken(site: Site, name: str) -> bool:
+    inputs, path = site.inputs, site.own_root + os.sep + name
+    if name not in inputs.snapshot.listing(site.own_root) or path in inputs.ownership.placed_by_us:
         return False
     there = inputs.disk.skill(path)
-    return not (there and layer.is_leftover(there))
+    return not (there and site.is_leftover(there))
 
 
-def _content(target: Target, skill: Skill, flags: Flags, copied: bool) -> Link | Tree:
-    agent, file_flags = target.layer.agent, target.plan.flags
+def _content(task: Task, skill: Skill, flags: Flags, copied: bool) -> Link | Tree:
+    agent, frontmatter = task.site.agent, task.plan.frontmatter
     if flags == OFF:
-        return stub(target.name)
+        return stub(task.name)
     if copied:
-        return copy_of(agent, file_flags, skill, flags)
-    return link_or_copy(agent, file_flags, skill, flags, present=file_flags.once_applied(skill))
+        return copy_of(agent, frontmatter, skill, flags)
+    return link_or_copy(agent, frontmatter, skill, flags, present=frontmatter.once_applied(skill))
 
 
 def _without_links_to_itself(copy: Tree, path: str) -> Tree:
@@ -73,14 +73,14 @@ def _without_links_to_itself(copy: Tree, path: str) -> Tree:
     return Tree({name: file for name, file in copy.files.items() if name not in links}) if links else copy
 
 
-def _copy_to_keep_folder(target: Target, skill: Skill, flags: Flags, name: str) -> Tree | None:
+def _copy_to_keep_folder(task: Task, skill: Skill, flags: Flags, name: str) -> Tree | None:
     """A real folder does not give way to a link while it equals the source, or holds files that are not ours."""
-    layer = target.layer
-    entry = layer.inputs.snapshot.listing(layer.own_root).get(name)
+    site = task.site
+    entry = site.inputs.snapshot.listing(site.own_root).get(name)
     if not entry or entry.is_symlink() or not is_folder(entry):
         return None
-    copy = copy_of(layer.agent, target.plan.flags, skill, flags)
-    if _has_strays(entry.path, layer.inputs.ownership.placed.get(entry.path)):
+    copy = copy_of(site.agent, task.plan.frontmatter, skill, flags)
+    if _has_strays(entry.path, site.inputs.ownership.placed.get(entry.path)):
         return copy
     for inner, file in copy.files.items():
         path = os.path.join(entry.path, inner)

@@ -1,13 +1,14 @@
-"""The skill planner.
+"""The skill planner: from a manifest's skill rules to claims.
 
-It goes through the layers, widest first, and in each through the agents. For every skill name it asks:
+It goes through the **sites**, each of which is one agent in one layer: first the global layer, then
+each project. For every skill name at a site it asks three questions.
 
-1. What would this agent see here if this layer said nothing? (`visibility`)
-2. Does the layer take a skill of that name from a source? (`choice`)
-3. If so, install it (`install`). If not, switch what is there, should a rule ask for that (`switch`).
+1. What would the agent see here if this layer had no rules? See `visibility`.
+2. Does the layer take a skill of that name from a source? See `choice`.
+3. If so, `install` links or copies it. If not, `existing` applies the layer's rules to what is there.
 
-Both use three means, the lightest first: flags in the skill's own file (`flags`), the agent's own
-settings (`settings`), and a link, copy or stub in the agent's root (`placement`, `content`).
+The rules give a **wish**: who should be able to invoke the skill. The **goal** is the nearest to that
+which the agent can express. Where a skill that stays in place must change to meet it, `adjust` finds the means.
 """
 
 import os
@@ -17,7 +18,9 @@ from reconciler.agents.registry import Agents
 from reconciler.core.claims import Claims
 from reconciler.core.skills import OFF
 from reconciler.desired.skills.choice import Choice
-from reconciler.desired.skills.flags import SkillFileFlags
+from reconciler.desired.skills.context import SkillPlan, Task
+from reconciler.desired.skills.existing import switch_existing
+from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.desired.skills.install import install
 from reconciler.desired.skills.report import (
     faults_in_roots,
@@ -25,79 +28,77 @@ from reconciler.desired.skills.report import (
     rules_reaching_everywhere,
     unwanted_skills,
 )
-from reconciler.desired.skills.state import SkillPlan, Target, nearest_state
-from reconciler.desired.skills.switch import switch_visible
-from reconciler.desired.skills.visibility import AgentLayer, VisibleSkill
+from reconciler.desired.skills.site import Site, VisibleSkill
+from reconciler.desired.skills.visibility import visible_at
 from reconciler.observed.projects import Project
 from reconciler.sources.available import Available
 
 
 def claim_skills(agents: Agents, available: Available, claims: Claims) -> None:
     projects = sorted(agents.inputs.projects.present, key=lambda project: project.path.count(os.sep))  # outer first
-    global_layers = _agent_layers(agents, None)
-    global_roots = {layer.agent.name: layer.own_root for layer in global_layers}
-    in_projects = [layer for project in projects for layer in _agent_layers(agents, project)]
+    global_sites = _sites(agents, None)
+    global_roots = {site.agent.name: site.own_root for site in global_sites}
+    in_projects = [site for project in projects for site in _sites(agents, project)]
     # In a project such as `~`, the agent's root is its global one.
-    unusable = [layer for layer in in_projects if layer.own_root == global_roots[layer.agent.name]]
-    layers = [*global_layers, *(layer for layer in in_projects if layer not in unusable)]
+    unusable = [site for site in in_projects if site.own_root == global_roots[site.agent.name]]
+    sites = [*global_sites, *(site for site in in_projects if site not in unusable)]
 
     # A flag in a skill's own file changes what every agent sees, even one that was planned earlier. So
     # a first pass, whose claims are thrown away, only finds out which flags will be set.
-    flags = SkillFileFlags(agents.inputs)
-    could_get_flags = {skill.name for layer in layers if layer.skills.reads_flags for skill in layer.found}
-    _plan(layers, SkillPlan(available, flags, Claims(), global_layers), only=could_get_flags)
-    plan = SkillPlan(available, flags, claims, global_layers)
-    _plan(layers, plan)
+    frontmatter = FrontmatterFlags(agents.inputs)
+    could_get_flags = {skill.name for site in sites if site.agent_skills.reads_flags for skill in site.found}
+    _plan(sites, SkillPlan(available, frontmatter, Claims(), global_sites), only=could_get_flags)
+    plan = SkillPlan(available, frontmatter, claims, global_sites)
+    _plan(sites, plan)
 
-    for layer in unusable:
-        claims.errors += rules_reaching_everywhere(layer)
-    for layer in layers:
-        claims.warnings += [*faults_in_roots(layer, plan), *unwanted_skills(layer, plan)]
-    claims.notes += idle_skill_rules([*global_layers, *in_projects], plan)
+    for site in unusable:
+        claims.errors += rules_reaching_everywhere(site)
+    for site in sites:
+        claims.warnings += [*faults_in_roots(site, plan), *unwanted_skills(site, plan)]
+    claims.notes += idle_skill_rules([*global_sites, *in_projects], plan)
 
 
-def _agent_layers(agents: Agents, project: Project | None) -> list[AgentLayer]:
+def _sites(agents: Agents, project: Project | None) -> list[Site]:
     """An agent whose root others read comes before them, so that they can rely on what is placed there."""
-    layers = [AgentLayer(agent, agents.inputs, project) for agent in agents.managed]
+    sites = [Site(agent, agents.inputs, project) for agent in agents.managed]
 
-    def order(layer: AgentLayer) -> tuple[int, int]:
-        readers = sum(layer.own_root in other.roots for other in layers)
-        return -readers, len(layer.roots)
+    def order(site: Site) -> tuple[int, int]:
+        readers = sum(site.own_root in other.roots for other in sites)
+        return -readers, len(site.roots)
 
-    return sorted(layers, key=order)
+    return sorted(sites, key=order)
 
 
-def _plan(layers: Sequence[AgentLayer], plan: SkillPlan, only: Container[str] | None = None) -> None:
-    for layer in layers:
-        visible = plan.visible_in(layer)
-        names = dict.fromkeys([*plan.offered, *visible]) if layer.rules.all else {}
+def _plan(sites: Sequence[Site], plan: SkillPlan, only: Container[str] | None = None) -> None:
+    for site in sites:
+        visible = visible_at(site, plan)
+        names = dict.fromkeys([*plan.chooser.by_name, *visible]) if site.rules.all else {}
         for name in names:
             if only is None or name in only:
-                after = _plan_name(Target(layer, plan, name), visible.get(name, []))
+                after = _plan_name(Task(site, plan, name), visible.get(name, []))
                 if after:
                     visible[name] = after
-        if not layer.project:
-            plan.visible_globally[layer.agent.name] = visible
+        if not site.project:
+            plan.visible_globally[site.agent.name] = visible
 
 
-def _plan_name(target: Target, visible: list[VisibleSkill]) -> list[VisibleSkill]:
+def _plan_name(task: Task, visible: list[VisibleSkill]) -> list[VisibleSkill]:
     """Make the claims for one name. Returns the skills of that name which the agent will then see."""
-    layer = target.layer
-    choice = target.plan.chooser.choose(layer.agent, layer.stack, target.name)
-    if choice and not _is_about_the_projects_own(layer, choice, visible):
-        if not choice.setting.decided_in(layer.layer):
+    site = task.site
+    choice = task.plan.chooser.choose(site.agent, site.stack, task.name)
+    if choice and not _is_about_the_projects_own(site, choice, visible):
+        if not choice.setting.decided_in(site.layer):
             return visible
-        state = nearest_state(target, choice.setting, choice.flags)
-        if state != OFF:
-            return install(target, choice, state, visible)
-    return switch_visible(target, visible)
+        goal = task.goal_for(choice.setting, choice.flags)
+        if goal != OFF:
+            return install(task, choice, goal, visible)
+    return switch_existing(task, visible)
 
 
-def _is_about_the_projects_own(layer: AgentLayer, choice: Choice, visible: list[VisibleSkill]) -> bool:
+def _is_about_the_projects_own(site: Site, choice: Choice, visible: list[VisibleSkill]) -> bool:
     """A project's bare name means the project's own skill, rather than a global one of that name."""
     definition = choice.setting.definition
-    if not (visible and definition) or definition.layer == layer.layer.id:
+    if not (visible and definition) or definition.layer == site.layer.id:
         return False
     winner = visible[0]
-    is_placed = winner.placed_for or winner.skill.path in layer.inputs.ownership.placed
-    return winner.root in layer.roots and not is_placed and winner.skill.file != choice.skill.file
+    return winner.root in site.roots and not site.is_managed(winner) and winner.skill.file != choice.skill.file

@@ -5,64 +5,64 @@ from itertools import chain
 
 from reconciler.core.layers import GLOBAL, LayerId, is_glob
 from reconciler.core.problems import Code, Problem
-from reconciler.desired.skills.state import SkillPlan
-from reconciler.desired.skills.visibility import AgentLayer
+from reconciler.desired.skills.context import SkillPlan
+from reconciler.desired.skills.site import Site
 from reconciler.disk.reading import loops
 from reconciler.manifest.model import Manifest, Rule
 from reconciler.sources.available import Available
 
 
-def rules_reaching_everywhere(layer: AgentLayer) -> Iterator[Problem]:
+def rules_reaching_everywhere(site: Site) -> Iterator[Problem]:
     """The errors for a project whose skill root is the global one."""
-    inputs = layer.inputs
-    root, hint = inputs.machine.short(layer.own_root), "Move the entry to the global layer, or name a narrower folder."
-    for rule in layer.rules.all:
-        if rule.applies(layer.agent.name, inputs.machine):
-            message = f"{rule.key} would reach every project: {root} holds the global skills of {layer.agent.title}"
+    inputs = site.inputs
+    root, hint = inputs.machine.short(site.own_root), "Move the entry to the global layer, or name a narrower folder."
+    for rule in site.rules.all:
+        if rule.applies(site.agent.name, inputs.machine):
+            message = f"{rule.key} would reach every project: {root} holds the global skills of {site.agent.title}"
             yield inputs.manifest.problem(Code.UNSUPPORTED, rule, message, hint)
 
 
-def faults_in_roots(layer: AgentLayer, plan: SkillPlan) -> Iterator[Problem]:
+def faults_in_roots(site: Site, plan: SkillPlan) -> Iterator[Problem]:
     """What lies in the roots of an agent whose rules we know exactly, and keeps skills from it."""
-    if not layer.skills.support.rules_are_exact:
+    if not site.agent_skills.support.load_checks_are_exact:
         return
-    title = layer.agent.title
-    for root, skills in layer.by_root.items():
+    title = site.agent.title
+    for root, skills in site.by_root.items():
         for skill in skills:
             if skill.metadata.problem:
                 yield skill.metadata.problem.prefixed(f"{title} drops the skill {skill.name}")
-            elif skill.is_overlay and layer.is_leftover(skill) and not plan.placed_at(root, skill.path):
+            elif skill.is_overlay and site.is_leftover(skill) and not plan.placed_at(root, skill.path):
                 message = f"this stands in front of skill {skill.name} for {title}, and no manifest asks for it"
                 yield Problem(Code.OVERRIDDEN, message, skill.path, hint="Remove it.")
-        for entry in layer.inputs.snapshot.listing(root).values():
-            if entry.path not in layer.inputs.ownership.placed_by_us and entry.is_symlink() and loops(entry.path):
+        for entry in site.inputs.snapshot.listing(root).values():
+            if entry.path not in site.inputs.ownership.placed_by_us and entry.is_symlink() and loops(entry.path):
                 message = f"this link loops, which makes {title} drop every skill"
                 yield Problem(Code.INVALID_SKILL, message, entry.path, hint="Remove it.")
 
 
-def unwanted_skills(layer: AgentLayer, plan: SkillPlan) -> Iterator[Problem]:
+def unwanted_skills(site: Site, plan: SkillPlan) -> Iterator[Problem]:
     """Skills that are placed for another agent, in a root that this one reads too."""
-    for root in layer.roots:
+    for root in site.roots:
         for placed in plan.placed.get(root, ()):
-            if placed.placed_for != layer.agent.name and (layer, placed.skill.path) not in plan.accounted_for:
-                message = f"{layer.agent.title} reads {root}, so it will see skill {placed.skill.name}"
+            if placed.placed_for != site.agent.name and (site, placed.skill.path) not in plan.accounted_for:
+                message = f"{site.agent.title} reads {root}, so it will see skill {placed.skill.name}"
                 yield Problem(Code.UNSUPPORTED, f"{message}, which is not meant for it")
 
 
-def idle_skill_rules(layers: Sequence[AgentLayer], plan: SkillPlan) -> Iterator[Problem]:
+def idle_skill_rules(sites: Sequence[Site], plan: SkillPlan) -> Iterator[Problem]:
     """Bare names and globs that match nothing."""
     names: dict[LayerId, set[str]] = {}
-    for layer in layers:
-        found = names.setdefault(layer.layer.id, set())
-        found.update(name for skill in layer.found for name in (skill.name, layer.skills.name_of(skill).lower()))
-    everywhere = names.get(GLOBAL, set()) | plan.offered.keys()
-    for layer in {layer.layer.id: layer for layer in layers}.values():
-        here = names[layer.layer.id]
-        for rule in layer.rules.all:
+    for site in sites:
+        found = names.setdefault(site.layer.id, set())
+        found.update(name for skill in site.found for name in (skill.name, site.agent_skills.name_of(skill).lower()))
+    everywhere = names.get(GLOBAL, set()) | plan.chooser.by_name.keys()
+    for site in {site.layer.id: site for site in sites}.values():
+        here = names[site.layer.id]
+        for rule in site.rules.all:
             if rule.source or rule.name in everywhere or rule.name in here:
                 continue
             if not (is_glob(rule.name) and any(map(rule.matches, chain(everywhere, here)))):
-                yield _idle(layer.inputs.manifest, rule, plan.available)
+                yield _idle(site.inputs.manifest, rule, plan.available)
 
 
 def _idle(manifest: Manifest, rule: Rule, available: Available) -> Problem:

@@ -1,81 +1,20 @@
-"""What lies in one agent's skill roots in one layer."""
+"""What an agent would see at a site, if the site's own layer had no rules."""
 
-import os
-from functools import cached_property
-from typing import NamedTuple
-
-from reconciler.agents.agent import Agent
-from reconciler.core.paths import parent_of
-from reconciler.core.skills import SKILL_FILE, Flags, Skill
-from reconciler.observed.inputs import Inputs
-from reconciler.observed.projects import Project
+from reconciler.desired.skills.context import SkillPlan
+from reconciler.desired.skills.site import Site, Visible, VisibleSkill
 
 
-class VisibleSkill(NamedTuple):
-    """A skill that an agent will see."""
-
-    skill: Skill
-    root: str
-    flags: Flags
-    """What its files say to this agent."""
-    placed_for: str | None = None
-    """The agent for which this plan places it."""
-
-
-Visible = dict[str, list[VisibleSkill]]
-"""By name, the winner first."""
-
-
-class AgentLayer:
-    """One agent in the global layer or in one project: its roots, and the skills that lie in them now."""
-
-    def __init__(self, agent: Agent, inputs: Inputs, project: Project | None) -> None:
-        self.agent, self.skills, self.inputs, self.project = agent, agent.skills, inputs, project
-        self.folder = project.path if project else None
-        self.layer = project.layer if project else inputs.manifest.base
-        self.rules = self.layer.skills
-        self.stack = [inputs.manifest.base.skills, self.rules] if project else [self.rules]
-        self.own_root = inputs.disk.real(agent.skills.own_root(self.folder))
-        self.roots = agent.skills.real_roots(self.folder)
-
-    @cached_property
-    def by_root(self) -> dict[str, list[Skill]]:
-        """All but what this manifest has placed, since each plan claims that afresh."""
-        return {root: self.skills.found_in(root, skip=self.inputs.ownership.placed_by_us) for root in self.roots}
-
-    @cached_property
-    def found(self) -> list[Skill]:
-        """Those of them that count."""
-        return [skill for skills in self.by_root.values() for skill in skills if self.counts(skill)]
-
-    @cached_property
-    def files(self) -> set[str]:
-        return {skill.file for skill in self.found}
-
-    def counts(self, skill: Skill) -> bool:
-        """Whether the agent may load it, and it is no leftover of ours."""
-        may_load = not self.skills.support.rules_are_exact if skill.metadata.problem else self.skills.loads(skill)
-        return may_load and not self.is_leftover(skill)
-
-    def is_leftover(self, skill: Skill) -> bool:
-        """Whether it is a stub, or a copy with other flags, whose manifest or whose ledger is gone."""
-        ownership = self.inputs.ownership
-        record = ownership.placed.get(skill.path)
-        if not record:
-            return skill.is_overlay
-        return ownership.orphaned(record) and (skill.is_overlay or not record.source)
-
-    def holds_already(self, offered: Skill) -> bool:
-        """Whether a source's skill is at its destination, because the source is this very root."""
-        return bool(offered.target) and self.own_root in (parent_of(offered.path), parent_of(str(offered.target)))
-
-    @cached_property
-    def has_switches(self) -> bool:
-        """Whether the agent's settings switch any skill. If not, there is no need to look each one up."""
-        any_file = os.path.join(self.own_root, SKILL_FILE)
-        slots = [switch.slot for folder in {self.folder, None} for switch in self.skills.switches("", any_file, folder)]
-        files = {slot.path for slot in slots}
-        # A list that is empty may be so because we took a name out of it.
-        return any(self.inputs.snapshot.children(slot.parent) for slot in slots) or any(
-            slot.path in files for slot in self.inputs.ownership.records
-        )
+def visible_at(site: Site, plan: SkillPlan) -> Visible:
+    """The skills in its roots, those that the plan has put there for other agents, and a project's global ones."""
+    obeyed = site.agent_skills.obeyed
+    visible: Visible = {}
+    for root, skills in site.by_root.items():
+        for placed in plan.placed.get(root, ()):
+            visible.setdefault(placed.skill.name, []).append(placed._replace(flags=obeyed(placed.flags)))
+        for skill in filter(site.counts, skills):
+            flags = obeyed(plan.frontmatter.once_applied(skill))
+            visible.setdefault(skill.name, []).append(VisibleSkill(skill, root, flags))
+    for name, outside in plan.visible_outside(site).items():
+        here = visible.get(name, [])
+        visible[name] = outside + here if site.agent_skills.global_wins else here + outside
+    return visible

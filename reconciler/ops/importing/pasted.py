@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from reconciler.agents.entries import Entry, read_entry, value_reader
+from reconciler.agents.entries import Entry, TimeoutKey, read_entry, value_reader
 from reconciler.agents.other_tools import maps_in
 from reconciler.core.problems import Code, Failure
 from reconciler.core.references import NAME
@@ -39,7 +39,7 @@ def _read(entry: object) -> Server:
         entry = {_RENAMED.get(key, key): value for key, value in entry.items()}
         if str(entry.get("type")).lower() in HTTP_TYPES:
             entry["type"] = "http"
-    return read_entry(entry, PASTED, read_pasted_value, "timeout")
+    return read_entry(entry, PASTED, read_pasted_value, TimeoutKey("timeout"))
 
 
 def _named_maps(data: object) -> list[tuple[str | None, Entry]]:

@@ -116,6 +116,8 @@ class ServerImport:
         here, findings = dict(self._localized(stripped).texts()), self._secrets.findings(found.name, stripped)
 
         def spell(field: str, value: Value) -> Value:
+            if self._secrets.is_declared_literal(found.name, field):
+                return value
             is_same = self._secrets.explains(expanded.get(field), here[field], is_secret=bool(findings.get(field)))
             return spelled[field] if is_same else value
 
@@ -129,7 +131,7 @@ class ServerImport:
         if found.managed and found.agent:
             agent = self._reading.agents[found.agent]
             # Only an entry that we wrote with a timeout can have lost it on purpose.
-            timeout = server.timeout if agent.servers.dialect.has_timeout else timeout
+            timeout = server.timeout if agent.spec.entries.timeout_key else timeout
             enabled = enabled and known.enabled
             # The condition that layers give an entry is no part of its definition.
             condition = agent.spec.entries.condition_key or ""

@@ -11,7 +11,7 @@ from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
 from reconciler.core.skills import MODEL_ONLY, ON, SKILL_FILE, USER_ONLY, File, Files, Flags, Skill
 from reconciler.core.slots import FOLDER, FolderState, LeftBehind, Slot, Tree
 from reconciler.desired.skills.content import copy_of
-from reconciler.desired.skills.flags import SkillFileFlags
+from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.disk.skill_files import content_of, files_of
 from reconciler.engine.stores.folder import probe_for, state_of
 from reconciler.engine.sync import ManifestEdit
@@ -112,7 +112,7 @@ class SkillImport:
 
     def _as_authored(self, files: dict[str, File]) -> dict[str, File]:
         """Flags that a manifest has set are no part of the skill."""
-        keys = SkillFileFlags(self._reading.inputs).authors_keys(self._skill)
+        keys = FrontmatterFlags(self._reading.inputs).authors_keys(self._skill)
         if self._origin:
             theirs = Frontmatter(decode(content_of(files_of(self._origin)[SKILL_FILE])))
             keys = {key: theirs.data.get(key) for key in FLAG_KEYS}
@@ -129,7 +129,7 @@ class SkillImport:
         recorded, in_copy = self._recorded(), files_of(self._skill)
         edited = {name: file for name, file in files.items() if in_copy[name].digest != recorded.get(name)}
         # What we would write now tells which files the source has changed, whatever flags the copy was given.
-        agent, flags = self._reading.agents[self._record.label.agent], SkillFileFlags(self._reading.inputs)
+        agent, flags = self._reading.agents[self._record.label.agent], FrontmatterFlags(self._reading.inputs)
         afresh = [copy_of(agent, flags, origin, one).files for one in (ON, USER_ONLY, MODEL_ONLY)]
         in_source = files_of(origin)
         for name in sorted([*edited, *deleted]):
@@ -171,7 +171,7 @@ class SkillImport:
         # The new rule beats the bare ones that the skill has, so it must say what they say.
         bare = next((rule for rule in manifest.layer(layer).skills.matching(self.name) if not rule.leaves_out), None)
         base = draft.section(layer, Kind.SKILL)[bare.key] if bare and bare.agents is None else None
-        authors = SkillFileFlags(self._reading.inputs).authors(self._skill)
+        authors = FrontmatterFlags(self._reading.inputs).authors(self._skill)
         value = PresentStates(self._reading, layer).value(self.name, base, authors, elsewhere=self.copy.state)
         if bare and bare.key == self.name and bare.on is not False and value == base:
             source = draft.source(self._own.address, "mine")

@@ -14,7 +14,7 @@ from reconciler.formats.yaml_emit import Inline
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.paths import project_layer, spelled_path
-from reconciler.manifest.values import left_out, switch_value
+from reconciler.manifest.values import left_out, switch_value, with_flags
 from reconciler.ops.importing.states import PresentStates
 from reconciler.ops.reading import Reading
 from reconciler.sources.git.address import parse_address
@@ -45,11 +45,13 @@ class SkillScan:
 
     def _take_from_roots(self, agents: Sequence[Agent], recorded_names: set[str]) -> None:
         default = self._reading.agents[DEFAULT_AGENT]
-        own = [skill for root in default.skills.real_roots(None) for skill in self._valid_in(default, root)]
+        default_roots = default.skills.real_roots(None)
+        own = [skill for root in default_roots for skill in self._valid_in(default, root)]
         taken = recorded_names | {skill.name for skill in own}
         taken |= {record.label.name for record in self._reading.inputs.ownership.placed.values()}
         for agent in agents:
-            if agent.spec.skills.lends:
+            is_linked_to_default = self._reading.disk.real(agent.skills.own_root(None)) in default_roots
+            if agent.spec.skills.imported_as_source and not is_linked_to_default:
                 self._borrow(agent, taken)
         if default in agents:
             self._take_flags(default, own)
@@ -93,11 +95,17 @@ class SkillScan:
         is_known = any(source.address == address for source in self._manifest.sources.values())
         if os.path.isdir(root) and not is_known:
             source = self._draft.source(address, agent.name, optional=True)
-            self._draft.set_if_absent(self._layer, Kind.SKILL, f"{source}/*", switch_value(True))
+            self._draft.set_if_absent(self._layer, Kind.SKILL, f"{source}/*", self._for_readers_of(root))
             for skill in skills:
                 if exception := self._exception(agent, skill, taken):
                     self._draft.set_if_absent(self._layer, Kind.SKILL, f"{source}/{skill.name}", exception)
         taken.update(skill.name for skill in skills)
+
+    def _for_readers_of(self, root: str) -> object:
+        """The value that keeps a root's skills to the manifest's agents that read it. If none does, they are for all."""
+        real, managed = self._reading.disk.real(root), self._reading.agents.managed
+        readers = [agent.name for agent in managed if real in agent.skills.real_roots(None)]
+        return Inline(agents=readers) if 0 < len(readers) < len(managed) else switch_value(True)
 
     def _exception(self, lender: Agent, skill: Skill, taken: Container[str]) -> object:
         """The value for a skill that the glob must not take as it is, or None."""
@@ -106,7 +114,9 @@ class SkillScan:
             reason = "another has its name" if skill.name in taken else "it is off"
             self.notes.append(Problem(Code.LEFT_OUT, f"left out skill {skill.name}: {reason}", skill.path))
             return left_out()
-        return Inline(model=switch_value(False)) if skill.metadata.flags.model and not states[0].model else None
+        if not skill.metadata.flags.model or states[0].model:
+            return None
+        return with_flags(self._for_readers_of(lender.skills.own_root(None)), ["model"], False)
 
     def _take_flags(self, agent: Agent, skills: Sequence[Skill]) -> None:
         """Skills that have been switched off in their own files."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Mapping
 
 from reconciler.agents.dialect import Dialect
-from reconciler.agents.entries import Entry, cannot, tidy_seconds
+from reconciler.agents.entries import Entry, cannot
 from reconciler.core.references import NAME, Ref
 from reconciler.core.servers import Fields, Http, Server, Stdio
 
@@ -46,10 +46,6 @@ def is_disabled(entry: object) -> bool:
 class CodexDialect(Dialect):
     """Codex's entries to and from servers."""
 
-    @property
-    def has_timeout(self) -> bool:
-        return True
-
     def shown(self, fields: Fields) -> Fields:
         return {} if fields == stand_in_for(fields) else fields
 
@@ -58,28 +54,23 @@ class CodexDialect(Dialect):
             return super().read(entry)
         rest = dict(entry)
         forwarded, by_variable = _take_forwarded(rest), _take_header_variables(rest)
-        timeout = rest.pop("tool_timeout_sec") if isinstance(rest.get("tool_timeout_sec"), int | float) else None
-        enabled = rest.pop("enabled") if isinstance(rest.get("enabled"), bool) else True
         server = super().read({_RENAMED.get(key, key): value for key, value in rest.items()})
         if forwarded or by_variable:
             fields = server.fields()
             fields["env"] = forwarded | _map_of(fields.get("env"))
             fields["headers"] = _map_of(fields.get("headers")) | by_variable
             server = Server.from_fields(fields)
-        return server._replace(timeout=tidy_seconds(timeout) if timeout else None, enabled=enabled)
+        return server
 
     def write(self, name: str, server: Server) -> Entry:
         assert server.transport
+        plain = server._replace(timeout=None, enabled=True)
         if isinstance(server.transport, Http):
-            entry = self._http_entry(name, server, server.transport)
+            entry = self._http_entry(name, plain, server.transport)
         else:
-            entry = self._stdio_entry(name, server, server.transport)
+            entry = self._stdio_entry(name, plain, server.transport)
         _check_extra(server.extra.get(self.spec.name, {}), misplaced=_STDIO_ONLY if server.url else _HTTP_ONLY)
-        if server.timeout:
-            entry["tool_timeout_sec"] = server.timeout
-        if not server.enabled:
-            entry["enabled"] = False
-        return entry
+        return entry | self.last_keys(server)
 
     def _stdio_entry(self, name: str, server: Server, stdio: Stdio) -> Entry:
         forwarded = [key for key, value in stdio.env.items() if value == str(Ref(key))]

@@ -5,7 +5,7 @@ from reconciler.agents.spec import AgentSpec, EntryFormat, Environment, SkillRoo
 from reconciler.agents.specs.dsh.home import HOME_FOLDER
 from reconciler.agents.specs.dsh.patch import Patch
 from reconciler.agents.specs.dsh.plugins import DshPlugins
-from reconciler.agents.specs.dsh.rows import DSH
+from reconciler.agents.specs.dsh.rows import DSH, TIMEOUT
 from reconciler.agents.specs.dsh.servers import DshServers
 from reconciler.agents.specs.dsh.skills import DshSkills
 from reconciler.core.layers import Kind, LayerKind
@@ -23,12 +23,12 @@ SPEC = AgentSpec(
         project=SkillRoots(".dsh/skills", weaker=[".agents/skills"]),
         single_files=True,
         ignored_folders=(".system",),
-        rules_are_exact=True,
+        load_checks_are_exact=True,
         hides_by_stub=True,
     ),
     entries=EntryFormat(
-        timeout_key="toolCallTimeoutMs",
-        keeps_disabled=True,
+        timeout_key=TIMEOUT.key,
+        off=("disabled", True),
         condition_key="disabled",
         evaluates_js=True,
         name_pattern=SERVER_NAME.pattern,
@@ -36,6 +36,10 @@ SPEC = AgentSpec(
     environment=Environment(
         file=f"{HOME_FOLDER}/.env",
         holds_secrets=True,
+        reserved=r"(?i)(?:DSH|XDG|DYLD|LD|BASH|SSL_CERT|GIT_CONFIG|GIT_SSH)_.*|.*_(?:PROXY|OPTIONS|ASKPASS|CA_BUNDLE)"
+        r"|(?:NODE_|PYTHON)?(?:PATH|HOME)|(?:GIT_)?(?:EDITOR|PAGER)|(?:SHELL|BASH)(?:OPTS)?|(?:PERL5|RUBY)(?:OPT|LIB)"
+        r"|DEEPSEEK_\w*BASE_URL|NODE_EXTRA_CA_CERTS|NODE_TLS_REJECT_UNAUTHORIZED|GIT_SSH|GIT_EXTERNAL_DIFF"
+        r"|PYTHONSTARTUP|USERPROFILE|VISUAL|BROWSER|ENV",
         reads_local_file=True,
         withholds="KEY|PASSWORD|SECRET|TOKEN|^DSH_",
     ),

@@ -4,13 +4,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from reconciler.agents.entries import Entry, read_entry, with_extra_keys
+from reconciler.agents.entries import Entry, TimeoutKey, read_entry, refuse_other_fields, with_extra_keys
 from reconciler.agents.specs.dsh.expressions import Condition, read_condition, read_value, write_value
 from reconciler.core.references import required_variables
-from reconciler.core.servers import Js, Server, Stdio, map_texts
+from reconciler.core.servers import TEXT_FIELDS, Js, Server, Stdio, map_texts
 
 DSH = "dsh"
 MCP_CLIENT = "@deepseek-ai/dsh-mcp-client"
+TIMEOUT = TimeoutKey("toolCallTimeoutMs")
 _OUR_PROGRAM = r"(?:^|[/\\])skillmcp(?:\.exe|[@=][\w.=]+)?$"
 _DEFAULTS = {"toolCallTimeoutMs": 60000, "failOnStartupError": False, "maxInstructionBytes": 32768}
 _RECONNECT_DEFAULTS = {"enabled": True, "initialDelayMs": 500, "maxDelayMs": 30000, "maxAttempts": 10}
@@ -18,7 +19,7 @@ _RECONNECT_DEFAULTS = {"enabled": True, "initialDelayMs": 500, "maxDelayMs": 300
 _FOR_SERVE = {name: f"${{{name}:-}}" for name in ("DSH_HOME", "DSH_AGENTS_HOME")}
 
 
-def _our_own(server: Server) -> Stdio | None:
+def _running_serve(server: Server) -> Stdio | None:
     """The server's transport, if it runs `skillmcp serve`."""
     stdio = server.transport
     if not isinstance(stdio, Stdio) or "serve" not in stdio.args:
@@ -29,14 +30,14 @@ def _our_own(server: Server) -> Stdio | None:
 
 def write_row(row_id: str, name: str, server: Server, condition: Condition) -> Entry:
     """`condition` says where the layers want it to run."""
+    refuse_other_fields(server, (*TEXT_FIELDS, "timeout", "enabled", "extra"))
     extra = dict(server.extra.get(DSH, {}))
     own_condition = read_condition(extra.pop("disabled", False))
-    if stdio := _our_own(server):
+    if stdio := _running_serve(server):
         server = server._replace(transport=stdio._replace(env={**_FOR_SERVE, **stdio.env}))
     config: Entry = {"serverName": name, "transport": "streamable-http" if server.url else "stdio"}
     config |= map_texts(server.text_fields(), lambda _, value: write_value(value))
-    if server.timeout:
-        config["toolCallTimeoutMs"] = round(server.timeout * 1000)
+    config |= TIMEOUT.written(server)
     if not (condition.off or condition.profiles):
         condition = own_condition
     variables = tuple(dict.fromkeys([*required_variables(server), *own_condition.variables]))
@@ -56,8 +57,8 @@ def read_row(row: Mapping[str, object]) -> Server:
         reconnect = _without_defaults(config.pop("reconnect"), _RECONNECT_DEFAULTS)
         if reconnect:
             config["reconnect"] = reconnect
-    server = read_entry(config, DSH, read_value, timeout_key="toolCallTimeoutMs", type_key="transport")
-    if stdio := _our_own(server):
+    server = read_entry(config, DSH, read_value, TIMEOUT, type_key="transport")
+    if stdio := _running_serve(server):
         server = server._replace(transport=stdio._replace(env=_without_defaults(stdio.env, _FOR_SERVE)))
     if config["transport"] == "http":  # other agents' word for it, which dsh refuses
         server = server.with_extra(DSH, {"transport": "http"})

@@ -1,4 +1,4 @@
-"""The second means: the switches for skills in an agent's own settings."""
+"""The switches for skills in an agent's settings."""
 
 import os
 
@@ -7,19 +7,19 @@ from reconciler.core.claims import Claim, Claims, InGit
 from reconciler.core.paths import within
 from reconciler.core.skills import ON, SKILL_FILE, USER_ONLY, Flags
 from reconciler.core.slots import FOLDER, Role, Slot, Tree
-from reconciler.desired.skills.state import Target
-from reconciler.desired.skills.visibility import VisibleSkill
+from reconciler.desired.skills.context import Task
+from reconciler.desired.skills.site import VisibleSkill
 
 
-def set_switches(target: Target, visible: VisibleSkill, wanted: Flags, *, for_model: bool = False) -> Flags:
+def set_switches(task: Task, visible: VisibleSkill, wanted: Flags, *, for_model: bool = False) -> Flags:
     """Set the agent's switches as near to `wanted` as they go, and return what they then allow.
 
     If the user has made a skill user-only there, that stands like an author's choice, unless `for_model`.
     """
-    layer = target.layer
-    if wanted == ON and not (layer.has_switches or target.name in target.plan.switched_names):
+    site = task.site
+    if wanted == ON and not (site.has_switches or task.name in task.plan.switched_names):
         return ON
-    switches = _SkillSwitches(target, visible, for_model)
+    switches = _SkillSwitches(task, visible, for_model)
     if wanted == ON:
         switches.lift()
     elif switches.here and wanted in switches.here[0].values:
@@ -30,56 +30,55 @@ def set_switches(target: Target, visible: VisibleSkill, wanted: Flags, *, for_mo
 class _SkillSwitches:
     """One skill's switches: those of this layer, which we may set, and the wider ones, which only count."""
 
-    def __init__(self, target: Target, visible: VisibleSkill, for_model: bool) -> None:
-        self._target, self._for_model = target, for_model
-        layer, self._claims = target.layer, target.plan.claims
-        name, file = layer.skills.name_of(visible.skill), _file_as_seen(self._claims, visible)
-        self.here = layer.skills.switches(name, file, layer.folder)
-        self._wider = layer.skills.switches(name, file, None) if layer.project else []
-        if any(one.skill.file == file for one in target.plan.wider_than(layer).get(target.name, ())):
-            self.here = [
-                switch for switch in self.here if switch not in self._wider
-            ]  # it would reach beyond the project
+    def __init__(self, task: Task, visible: VisibleSkill, for_model: bool) -> None:
+        self._task, self._for_model = task, for_model
+        site, self._claims = task.site, task.plan.claims
+        name, file = site.agent_skills.name_of(visible.skill), _file_as_seen(self._claims, visible)
+        self.here = site.agent_skills.switches(name, file, site.folder)
+        self._wider = site.agent_skills.switches(name, file, None) if site.project else []
+        if any(one.skill.file == file for one in task.plan.visible_outside(site).get(task.name, ())):
+            # For a global skill, a switch that the two layers share would reach beyond the project.
+            self.here = [switch for switch in self.here if switch not in self._wider]
 
     def allowed(self) -> Flags:
         return allowed_by(self.here + self._wider, self._state_of)
 
     def lift(self) -> None:
         """Switch on whatever in this layer, or in a wider one that it can undo, holds the skill back."""
-        layer, label = self._target.layer, self._target.label
-        spec, ownership = layer.agent.spec, layer.inputs.ownership
+        site, label = self._task.site, self._task.label
+        spec, ownership = site.agent.spec, site.inputs.ownership
         self.here = [
             switch
             for switch in self.here
             if not (self._holds_back(switch) and is_anothers(switch, label, spec, ownership, self._claims))
         ]
         for switch in self.here:
-            if self._holds_back(switch) or (switch.lifts and self.allowed() != ON):
+            if self._holds_back(switch) or (switch.overrides_wider and self.allowed() != ON):
                 self.claim(switch, ON)
 
     def claim(self, switch: SwitchSlot, state: Flags) -> None:
-        folder, in_git = self._target.layer.folder, InGit.UNRELATED
+        folder, in_git = self._task.site.folder, InGit.UNRELATED
         if folder and within(switch.slot.path, folder):
             in_git = InGit.HIDDEN if switch.personal else InGit.SHAREABLE
-        self._target.plan.switched_names.add(self._target.name)
+        self._task.plan.switched_names.add(self._task.name)
         # This replaces an earlier claim of the plan: a skill may be switched off and then stood in for.
         self._claims.by_slot.pop(switch.slot, None)
         self._claims.add(
-            switch.slot, Claim(self._target.label, switch.values[state], Role.SWITCH, str(state), in_git=in_git)
+            switch.slot, Claim(self._task.label, switch.values[state], Role.SWITCH, str(state), in_git=in_git)
         )
 
     def _holds_back(self, switch: SwitchSlot) -> bool:
         return self._state_of(switch) not in (ON, None)
 
     def _state_of(self, switch: SwitchSlot) -> Flags | None:
-        state = switch.state_of(self._target.layer.inputs.ownership.once_applied(switch.slot, self._claims))
+        state = switch.state_of(self._task.site.inputs.ownership.once_applied(switch.slot, self._claims))
         is_users_choice = state == USER_ONLY and switch.slot not in self._claims.by_slot
         return ON if is_users_choice and not self._for_model else state
 
 
 def _file_as_seen(claims: Claims, visible: VisibleSkill) -> str:
     """The real path of the skill's Markdown once the plan is applied. A copy has its own."""
-    claim = claims.by_slot.get(Slot(FOLDER, visible.skill.path)) if visible.placed_for else None
-    return (
-        os.path.join(visible.skill.path, SKILL_FILE) if claim and isinstance(claim.value, Tree) else visible.skill.file
-    )
+    claim = claims.by_slot.get(Slot(FOLDER, visible.skill.path)) if visible.is_planned else None
+    if claim and isinstance(claim.value, Tree):
+        return os.path.join(visible.skill.path, SKILL_FILE)
+    return visible.skill.file

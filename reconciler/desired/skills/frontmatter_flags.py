@@ -1,4 +1,15 @@
-"""The first means: the two flags in a skill's own file, as its author left them and as they will be."""
+"""The two flags in a skill's own frontmatter, as its author left them and as they will be.
+
+Take a skill whose author set neither flag. Another manifest has set `user-invocable: false`. This manifest has set
+`disable-model-invocation: true` before, and its rule for that is now gone. Then:
+
+| Method | Gives |
+|---|---|
+| `skill.metadata.flags` | off, as the file stands |
+| `authors` | on |
+| `without_ours` | model only |
+| `once_applied` | model only, unless this plan calls `set` |
+"""
 
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Label
@@ -9,7 +20,7 @@ from reconciler.formats.tree import settled
 from reconciler.observed.inputs import Inputs
 
 
-class SkillFileFlags:
+class FrontmatterFlags:
     """Reads through the flags that manifests have set, and sets new ones."""
 
     def __init__(self, inputs: Inputs) -> None:

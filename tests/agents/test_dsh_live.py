@@ -2,11 +2,14 @@
 
 import json
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from support.dsh_probe import Probe, both_profiles, http_echo
 from support.git_server import GitServer, skill
 from support.home import CORPUS, ECHO
+from support.rows import PATCH
 
 AWKWARD = [
     "@a/b",
@@ -258,3 +261,40 @@ def test_list_agrees_with_dsh_on_names_flags_and_which_copy_wins(home, profile):
         skills = dsh.snapshot()["skills"]
     assert ours == {(s["name"], s["model_invocable"], s["user_invocable"], s["path"]) for s in skills}
     assert {"bom", "flat", "linked", "camel"} <= {name for name, *_ in ours}
+
+
+@pytest.fixture
+def listener():
+    """A server on loopback that notes the header of each request by its path, and refuses it."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.received[self.path] = self.headers["Authorization"]
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.received = {}
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_dsh_gets_values_as_typed_from_any_folder_and_skips_a_server_whose_secret_is_unset(home, listener):
+    arguments, odd = ["@a/b", "1e3", "08", "a: b", "x #y"], "`1+1` \\n \" ' "
+    script = f'#!/bin/sh\nprintf "%s\\n" "$@" > "{home / "received"}"\nexec "{sys.executable}" "{ECHO}"\n'
+    home.write("dotfiles/server", script).chmod(0o755)
+    home.write(PATCH, "# mine\n[] # none\n")
+    home.env["T"] = "value"
+    url = f"http://127.0.0.1:{listener.server_port}"
+    servers = {
+        "x": {"command": "./server", "args": arguments},
+        "odd": {"url": f"{url}/odd", "headers": {"Authorization": odd + "${T}"}},
+        "unset": {"url": f"{url}/unset", "headers": {"Authorization": "Bearer ${UNSET}"}},
+    }
+    home.manifest(json.dumps({"mcp": servers}))
+    assert "UNSET" in home.apply().err
+    with Probe(home, "headless", "tmp") as probe:
+        report = probe.wait_for(lambda report: report["mcp_tools"] and listener.received)
+    assert home.read("received").splitlines() == arguments
+    assert listener.received == {"/odd": odd + "value"}
+    assert [row["state"] for row in report["mcp_rows"] if row["id"].endswith("skillmcp-unset")] == ["disabled"]

@@ -1,5 +1,6 @@
 """Skills that are already on the machine, roots that are sources, layers, and several manifests."""
 
+import os
 import shutil
 
 import pytest
@@ -346,3 +347,16 @@ def test_skills_that_dsh_drops_are_named_and_the_rest_proceed(home):
     assert "dsh drops the skill bad" in warnings(home)
     assert "this link loops" in warnings(home)
     assert "user-invocable: false" in home.read(".dsh/skills/good/SKILL.md")
+
+
+@pytest.mark.parametrize(
+    ("key", "fix"), [("description: Use when: x", "quot"), ("userInvocable: false", "user-invocable")]
+)
+def test_a_skill_that_dsh_drops_is_reported_and_the_others_proceed(home, key, fix):
+    description = "" if key.startswith("description") else "description: Bad.\n"
+    home.write("dotfiles/skills/bad/SKILL.md", f"---\nname: bad\n{key}\n{description}---\n")
+    home.skill("dotfiles/skills/good")
+    home.manifest("sources: {mine: ./skills}\nskills: {mine/*: on}\n")
+    warning = home.apply().err
+    assert "bad/SKILL.md:3" in warning and fix in warning.lower()
+    assert os.listdir(home / ".dsh/skills") == ["good"]

@@ -334,3 +334,57 @@ def test_a_projects_manifest_takes_only_that_projects_servers(home):
     home.ok("import", "--yes")
     assert "${MANIFEST_DIR}/db" in home.read("app/skillmcp.yaml")
     assert "personal" not in home.read("app/skillmcp.yaml")
+
+
+def test_two_servers_secrets_never_share_a_variable(home):
+    paste(home, {"one": {"command": "cat", "env": {"API_KEY": "first1111111"}}})
+    paste(home, {"two": {"command": "cat", "env": {"API_KEY": "second222222"}}}, "--save-secrets")
+    home.ok("add", "three", "--yes", "--env", "API_KEY=third3333333", "--", "cat")
+    assert home.read(".dsh/.env") == "TWO_API_KEY='second222222'\n"
+    assert [home.read(MANIFEST).count(f"${{{name}API_KEY}}") for name in ("", "TWO_", "THREE_")] == [1, 1, 1]
+
+
+def test_variables_are_named_after_what_they_hold(home):
+    paste(home, {"c": {"command": "docker", "args": ["-e", "MYSQL_PWD=canary-a", "--api-key", "canary-b"]}})
+    assert "MYSQL_PWD=${C_MYSQL_PWD}" in home.read(MANIFEST)
+    assert "${C_API_KEY}" in home.read(MANIFEST)
+
+
+@pytest.mark.parametrize("password", ["ab/cdCANARY", "CAN@ARY/x+CANARY="])
+def test_a_password_with_a_slash_stays_out(home, password):
+    result = paste(home, {"d": {"command": "cat", "args": [f"postgres://u:{password}@h/db", "http://h:80/a@b"]}})
+    assert "CAN" not in result.text + home.read(MANIFEST)
+    assert "postgres://u:${D_TOKEN}@h/db" in home.read(MANIFEST)
+    assert "http://h:80/a@b" in home.read(MANIFEST)
+
+
+def test_saving_secrets_for_dsh_does_not_set_them_for_another_agent(home):
+    home.manifest("agents: [claude]\n")
+    claude(home, gh={"command": "cat", "env": {"API_KEY": "canary111111"}})
+    assert "--save-secrets" not in home.ok("import", "claude", "--yes").err
+    said = home.ok("import", "claude", "--yes", "--save-secrets").err
+    assert "variables to set: API_KEY, for Claude Code" in said
+    assert "Set those variables first" in said
+    home.env["API_KEY"] = "canary111111"
+    home.apply("--overwrite", "gh")
+
+
+def test_an_imported_server_is_kept_from_an_agent_that_cannot_run_it(home):
+    home.manifest("agents: [dsh, claude]\n")
+    assert "kept from Claude Code" in paste(home, {"w": {"command": "cat", "cwd": "/srv"}}).err
+    assert home.changes() == [("create", "dsh", "global", "mcp", "w")]
+
+
+def test_importing_a_servers_hand_edit_settles_its_conflict(home):
+    home.manifest("mcp: {x: {command: one}}\n")
+    home.apply()
+    home.write(".dsh/cordis.patch.yml", home.read(".dsh/cordis.patch.yml").replace("one", "two"))
+    home.ok("import", "x", "--yes")
+    home.ok("remove", "x", "--yes")
+    assert not (home / ".dsh").exists()
+
+
+def test_a_pasted_key_that_nobody_knows_and_a_region_are_kept(home):
+    paste(home, {"w": {"command": "x", "weird": 1, "env": {"R": "eu-west-1"}}})
+    [change] = home.ok("plan", "--format", "json").json["changes"]
+    assert change["after"] == {"command": "x", "env": {"R": "eu-west-1"}, "extra": {"dsh": {"weird": 1}}}

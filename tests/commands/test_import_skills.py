@@ -218,3 +218,21 @@ def test_a_broken_or_unknown_skill_is_refused(home):
     home.skill(".dsh/skills/broken", "userInvocable: false\n")
     assert "SKILL.md:4" in home.fails("import", "broken", "--yes")
     assert "Did you mean broken" in home.fails("import", "brokn", "--yes")
+
+
+def test_an_imported_skill_leaves_its_env_file_behind(home):
+    home.skill(".dsh/skills/own")
+    home.write(".dsh/skills/own/.env", "SECRET=canary\n")
+    home.ok("import", "own", "--yes")
+    home.apply()
+    assert [path.name for path in (home / "dotfiles/skills/own").iterdir()] == ["SKILL.md"]
+    assert home.read(".dsh/skills/own/.env") == "SECRET=canary\n"
+
+
+def test_importing_a_skills_hand_edit_settles_its_conflict(home):
+    home.manifest("skills: {builtin/find-skills: on}\n")
+    home.apply()
+    home.skill(".dsh/skills/find-skills", body="Mine.\n")
+    home.ok("import", "find-skills", "--yes")
+    home.ok("destroy", "--yes")
+    assert home.read("dotfiles/skills/find-skills/SKILL.md").endswith("Mine.\n")

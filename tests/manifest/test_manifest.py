@@ -183,3 +183,9 @@ def test_the_manifest_is_found_in_order(home):
 def test_bad_usage_exits_with_one(home):
     assert "--nope" in home.fails("plan", "--nope")
     assert "plan" in home.fails("pln")
+
+
+def test_a_bad_manifest_gets_all_of_its_errors_at_once(home):
+    home.manifest("skils: {}\nmcp:\n  x: {comand: x}\n  y: maybe\n")
+    error = home.fails("apply", "--yes")
+    assert all(f"skillmcp.yaml:{line}:" in error for line in (1, 3, 4))

@@ -8,6 +8,7 @@ import pytest
 from support import git_sources
 from support.git_server import Executable, GitServer, Repository, skill
 from support.git_sources import LOCK, ROOT, clone, declare, installed, pins
+from support.home import Home
 
 from reconciler.sources.git.history import files_at
 
@@ -364,3 +365,15 @@ def test_update_moves_a_source_that_has_just_been_renamed(home, tools):
     assert (pins(home)["renamed"]["commit"], installed(home)["pdf/SKILL.md"]) == (newer, NEW)
     home.apply()
     assert list(pins(home)) == ["renamed"]
+
+
+def test_two_machines_write_the_same_lock(home, tmp_path):
+    home.skill("upstream/skills/a")
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Add a"]):
+        home.git("upstream", *arguments)
+    machines, locks = [Home(tmp_path / "one"), Home(tmp_path / "two")], []
+    for machine in machines * 2:
+        machine.manifest(f"sources: {{up: '{(home / 'upstream').as_uri()}'}}\nskills: {{up/a: on}}\n")
+        machine.apply()
+        locks.append(machine.read("dotfiles/skillmcp.lock"))
+    assert len(set(locks)) == 1

@@ -1,0 +1,79 @@
+"""`show`."""
+
+import os
+
+import pytest
+from support.listing import furnish
+from support.rows import MANIFEST
+
+
+def test_show_gives_a_skills_files_command_body_and_deciding_line(home):
+    furnish(home)
+    out = " ".join(home.ok("show", "review").out.split())
+    assert all(text in out for text in ("command /review", "SKILL.md, notes/a.md", "skillmcp.yaml:3)", "# Steps"))
+    assert "name: review" not in out
+    assert home.ok("show", "review", "--raw").out == home.read("dotfiles/skills/review/SKILL.md")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "decided"),
+    [
+        ("review --project app", [("off", "project:~/app", 11)]),
+        ("docs --project app", [("off", "project:~/app", 12), ("defined", "global", 7)]),
+        ("deploy", [("model off", "global", 5)]),
+        ("spare", [("off", "global", 4)]),
+        ("scratch --session focus", [("on", "session:focus", 15)]),
+        ("scratch", []),
+        ("theirs", []),
+    ],
+)
+def test_show_names_the_layer_and_line_that_decided(home, arguments, decided):
+    furnish(home)
+    shown = home.ok("show", *arguments.split(), "--format", "json").json
+    assert [(one["value"], one["layer"], one["line"]) for one in shown["decided_by"]] == decided
+
+
+def test_show_prefers_the_copy_that_loads(home):
+    furnish(home)
+    home.skill(".agents/skills/bad")
+    shown = home.ok("show", "bad", "--format", "json").json
+    assert (shown["status"], shown["others"][0]["status"]) == ("external", "broken")
+
+
+def test_looking_writes_nothing_and_mistakes_are_explained(home):
+    furnish(home)
+    assert "Did you mean review" in home.fails("show", "reveiw")
+    assert "--raw is for skills" in home.fails("show", "docs", "--raw")
+    assert "Did you mean focus" in home.fails("list", "--session", "focuss")
+
+
+def test_a_terminal_gets_rendered_markdown_with_nothing_hidden(home):
+    furnish(home)
+    terminal, other_end = pytest.importorskip("pty").openpty()
+    with home.spawn("show", "review", stdout=other_end) as process:
+        assert process.wait(timeout=60) == 0
+    out = os.read(terminal, 2**16).decode()
+    os.close(terminal)
+    os.close(other_end)
+    assert "<!-- hidden -->" in out
+    assert "**" not in out
+
+
+@pytest.mark.parametrize("name", ["x", "a"])
+def test_show_names_the_condition_that_does_not_hold(home, name):
+    home.skill("dotfiles/skills/a")
+    when = "when: {env: WORK}"
+    home.manifest(
+        f"sources: {{mine: ./skills}}\nskills: {{mine/a: {{{when}}}}}\nmcp: {{x: {{command: cat, {when}}}}}\n"
+    )
+    assert "WORK is not set" in home.ok("show", name).out
+    home.env["WORK"] = "1"
+    assert home.ok("show", name, "--format", "json").json["notes"] == []
+
+
+def test_show_says_where_a_server_that_is_hidden_here_is_defined(home):
+    (home / "api").mkdir()
+    home.manifest("projects:\n  ~/api:\n    mcp:\n      db: {command: cat}\n")
+    home.apply()
+    assert f"defined by `db` in layer project:~/api ({home / MANIFEST}:4)" in home.ok("show", "db").out
+    assert "does not reach" not in home.ok("show", "db", "--project", "api").out

@@ -1,0 +1,43 @@
+"""A credential in a source's address is refused, and never repeated."""
+
+import json
+
+import pytest
+
+from reconciler.core.credentials import in_address
+
+TOKEN = "glpat-Canary7x9Qm2Lk4Zp8Rt"
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        f"http://127.0.0.1:9/r?private_token={TOKEN}",
+        "http://127.0.0.1:9/r?ref_type=heads&access_token=Canary",
+        "owner/repo?token=Canary",
+        "http://Canary@127.0.0.1:9/r",
+        "ssh://me:Canary/x@127.0.0.1:9/r",
+        "oauth2:Canary@127.0.0.1/r",
+    ],
+)
+def test_an_address_with_a_credential_is_refused_unquoted_by_every_command(home, address):
+    said = [home.fails("add", address, "--yes", "--no-apply"), home.fails("show", f"{address}@s")]
+    said.append(home.fails("run", "--with", f"{address}@s", "-f", home.manifest("version: 1\n"), "--", "true"))
+    home.manifest(json.dumps({"sources": {"s": address}}))
+    said += [home.fails("validate"), home.fails("plan")]
+    assert all("holds credentials" in text and "Canary" not in text for text in said), said
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "git@host:owner/repo.git@pdf",
+        "ssh://git@host:2222/repo@pdf",
+        "http://[::1]:8080/repo@pdf",
+        "https://gitlab.com/g/r/-/tree/main/skills?ref_type=heads",
+        "npm:@scope/package@pdf",
+        "owner/repo@pd?",
+    ],
+)
+def test_an_ordinary_address_holds_no_credential(address):
+    assert not in_address(address)

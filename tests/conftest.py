@@ -2,7 +2,11 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support.home import Home
+
+# So that a check inside a helper shows its values, as one in a test does.
+pytest.register_assert_rewrite("support")
+
+from support.home import Home  # noqa: E402
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)

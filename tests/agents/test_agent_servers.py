@@ -178,7 +178,7 @@ def test_dropping_agents_removes_all_that_we_wrote_for_them(home):
     round_trip(home, rest)
     alone = home.snapshot()
     round_trip(home, EVERY + rest)
-    assert all((home / file).exists() for file in USER.values())
+    assert [file for file in USER.values() if not (home / file).exists()] == []
     round_trip(home, rest)
     assert home.snapshot() == alone
 

@@ -183,7 +183,9 @@ def test_a_secret_that_gemini_writes_out_is_reported_and_never_shown(home, clien
     assert "canary" in home.read(".gemini/settings.json")
 
     plans = [home.run("plan", *options).text for options in ((), ("--diff",), ("--format", "json"))]
-    assert all("probable leak: env.API_TOKEN of server one" in plan and "canary" not in plan for plan in plans)
+    for plan in plans:
+        assert "probable leak: env.API_TOKEN of server one" in plan
+        assert "canary" not in plan
     assert "canary" not in home.apply("--overwrite", "one").text
     assert "canary" not in home.read(".gemini/settings.json")
     assert set(clients.started("gemini")) == {"one", "theirs"}

@@ -6,6 +6,7 @@ import sys
 
 from support.dsh_probe import Probe, both_profiles, model
 from support.home import ECHO
+from support.parts import assert_has, assert_lacks
 
 
 def echo(tag, more=""):
@@ -129,11 +130,11 @@ def test_each_agent_gets_exactly_what_its_project_has(home, profile):
             assert "unavailable" in dsh.call("list_mcp_resources", "a", server="gh")
 
             sent = subagent_request(dsh, requests, "a/src")
-            assert all(text in sent for text in ("mcp__db-a__echo", "note-of-a", "About extra."))
-            assert not any(text in sent for text in ("mcp__gh", "db-b", "gh-b", "note-of-global", "About common."))
+            assert_has(sent, "mcp__db-a__echo", "note-of-a", "About extra.")
+            assert_lacks(sent, "mcp__gh", "db-b", "gh-b", "note-of-global", "About common.")
             sent = subagent_request(dsh, requests, "plain/sub")
-            assert all(text in sent for text in ("mcp__gh__echo", "note-of-global", "About extra."))
-            assert not any(text in sent for text in ("db-a", "note-of-a", "About loud."))
+            assert_has(sent, "mcp__gh__echo", "note-of-global", "About extra.")
+            assert_lacks(sent, "db-a", "note-of-a", "About loud.")
 
             if profile == "web":
                 check_open_agents_follow(home, dsh)
@@ -158,4 +159,4 @@ def check_open_agents_follow(home, dsh):
     for folder in ("a", "b", "plain/sub", "team"):
         dsh.wait_for(lambda report: (report.skills, report.servers) == ({"loud": "on", "quiet": "on"}, {"gh"}), folder)
     assert "scope" not in home.read("dotfiles/dsh/patch.yml")
-    assert not any((home / path).exists() for path in (".dsh/skillmcp", "a/.dsh", "plain/.dsh", "mono/pkg/.dsh"))
+    assert [path for path in (".dsh/skillmcp", "a/.dsh", "plain/.dsh", "mono/pkg/.dsh") if (home / path).exists()] == []

@@ -210,7 +210,7 @@ def test_a_project_that_is_gone_loses_its_servers_without_an_error(home, moved):
     home.apply()
     (home / "a").rename(home / "c") if moved else shutil.rmtree(home / "a")
     assert "is skipped" in home.apply().err
-    assert not any((home / path).exists() for path in ("a", HOME, ".dsh/skillmcp"))
+    assert [path for path in ("a", HOME, ".dsh/skillmcp") if (home / path).exists()] == []
     if moved:
         home.manifest(text.replace("~/a", "~/c"))
         home.apply()

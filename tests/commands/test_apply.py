@@ -34,7 +34,7 @@ def test_adding_a_server_only_adds_lines(home, agent, path, text, newline):
     home.manifest(f"agents: [{agent}]\n{ADD_X}")
     home.apply()
     lines = iter(line.removesuffix(",") for line in home.read(path).split(newline))
-    assert all(line.removesuffix(",") in lines for line in text.split("\n"))  # in their order
+    assert [line for line in text.split("\n") if line.removesuffix(",") not in lines] == []  # in their order
     assert home.read(path).count("\n") == home.read(path).count(newline) > text.count("\n")
 
 

@@ -15,7 +15,8 @@ def test_edit_opens_the_source_and_its_copy_follows(home):
     start(home, "sources: {mine: ./skills}\nskills: {mine/one: {model: off}}\n")
     editor(home, 'echo Mine. >> "$1"')
     do(home, "edit one")
-    assert all(home.read(f"{root}/skills/one/SKILL.md").endswith("Mine.\n") for root in ("dotfiles", ".dsh"))
+    assert home.read("dotfiles/skills/one/SKILL.md").endswith("Mine.\n")
+    assert home.read(".dsh/skills/one/SKILL.md").endswith("Mine.\n")
     editor(home, 'echo broken > "$1"')
     result = home.run("edit", "one", "--yes")
     assert (result.status, "would drop" in result.err) == (1, True)
@@ -26,7 +27,8 @@ def test_edit_forks_a_pinned_skill_and_keeps_its_flags(home, key):
     start(home, f"sources:\n  r: {repository(home, 'pinned')}\nskills:\n  {key}: {{model: off}}  # why\n")
     editor(home, 'echo Mine. >> "$1"')
     do(home, "edit pinned")
-    assert all(home.read(f"{root}/skills/pinned/SKILL.md").endswith("Mine.\n") for root in ("dotfiles", ".dsh"))
+    assert home.read("dotfiles/skills/pinned/SKILL.md").endswith("Mine.\n")
+    assert home.read(".dsh/skills/pinned/SKILL.md").endswith("Mine.\n")
     assert states(home) == {"pinned": "user only"}
     assert "# why" in home.read(MANIFEST)
 

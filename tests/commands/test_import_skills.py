@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.parts import assert_has
 from support.rows import MANIFEST, PATCH, declared, repository, row, states
 
 OFF = "disable-model-invocation: true\nuser-invocable: false\n"
@@ -55,7 +56,7 @@ def settle(home):
     assert "apply --overwrite github --overwrite noisy" in results[0].err
     assert [change[4] for change in home.changes() if change[0] == "conflict"] == ["github", "noisy"]
     results += [home.apply("--overwrite", "github", "--overwrite", "noisy"), home.ok("list"), home.ok("show", "github")]
-    assert not any("canary" in result.text for result in results)
+    assert [result.text for result in results if "canary" in result.text] == []
 
 
 def test_a_messy_machine_becomes_a_manifest(messy):
@@ -68,7 +69,7 @@ def test_a_messy_machine_becomes_a_manifest(messy):
     assert declared(messy)["sources"]["claude"] == {"from": "~/.claude/skills", "optional": "true"}
     assert "canary" not in messy.read(MANIFEST) + messy.read(PATCH)
     after = messy.snapshot()
-    assert all(after[path] == before[path] for path in before if path.startswith(OTHER_TOOLS))
+    assert [path for path in before if path.startswith(OTHER_TOOLS) and after[path] != before[path]] == []
     messy.ok("import", "--yes", "--save-secrets")
     assert messy.snapshot() == after
 
@@ -156,7 +157,7 @@ def test_odd_records_of_other_tools_are_reported(home):
     dump(home, ".agents/.skill-lock.json", skills=skills)
     home.write(".dsh/skillhub/global.json", "[")
     result = home.ok("import", "--yes")
-    assert all(text in result.err for text in ("left out skill a", "left out skill b", "global.json"))
+    assert_has(result.err, "left out skill a", "left out skill b", "global.json")
     assert "canary" not in result.text
     assert list(declared(home)["sources"].values()) == ["owner/repo#v1"]
 

@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from support.parts import assert_has
 
 from reconciler.core.changes import Action, Change, Edit, Report
 from reconciler.core.layers import Kind, Label, LayerId, LayerKind
@@ -38,7 +39,7 @@ def test_a_plan_speaks_of_switches_as_the_manifest_does(home):
     home.apply()
     home.manifest("agents: [dsh, codex]\nmcp: {a: {command: a}, b: {command: b, enabled: off}}\n")
     text = home.ok("plan").out
-    assert all(part in text for part in ("state: off in profile web -> on", "codex  put back as it was"))
+    assert_has(text, "state: off in profile web -> on", "codex  put back as it was")
     assert "WARNING" not in home.ok("plan", "--format", "markdown").out
 
 

@@ -12,6 +12,7 @@ import pytest
 from support.dsh_probe import Probe, both_profiles, dsh_environment, model
 from support.git_server import GitServer, skill
 from support.home import BIN, ECHO
+from support.parts import assert_has, assert_lacks
 
 from reconciler.agents.specs.dsh.session import CommandLine
 
@@ -137,8 +138,8 @@ def test_a_glob_takes_nothing_out_of_its_project_and_a_killed_launch_is_cleared_
         out, err = launch.communicate()
     assert (launch.returncode, out.strip()) == (0, "Done."), err
     sent = json.dumps(next(request for request in requests if request.get("tools")))
-    assert all(text in sent for text in ("About review.", "mcp__docs__echo"))
-    assert not any(text in sent for text in ("About common.", "nameless"))
+    assert_has(sent, "About review.", "mcp__docs__echo")
+    assert_lacks(sent, "About common.", "nameless")
     assert leftovers(home) == []
 
 

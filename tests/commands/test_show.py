@@ -4,13 +4,14 @@ import os
 
 import pytest
 from support.listing import furnish
+from support.parts import assert_has
 from support.rows import MANIFEST
 
 
 def test_show_gives_a_skills_files_command_body_and_deciding_line(home):
     furnish(home)
     out = " ".join(home.ok("show", "review").out.split())
-    assert all(text in out for text in ("command /review", "SKILL.md, notes/a.md", "skillmcp.yaml:3)", "# Steps"))
+    assert_has(out, "command /review", "SKILL.md, notes/a.md", "skillmcp.yaml:3)", "# Steps")
     assert "name: review" not in out
     assert home.ok("show", "review", "--raw").out == home.read("dotfiles/skills/review/SKILL.md")
 

@@ -25,7 +25,9 @@ def test_an_address_with_a_credential_is_refused_unquoted_by_every_command(home,
     said.append(home.fails("run", "--with", f"{address}@s", "-f", home.manifest("version: 1\n"), "--", "true"))
     home.manifest(json.dumps({"sources": {"s": address}}))
     said += [home.fails("validate"), home.fails("plan")]
-    assert all("holds credentials" in text and "Canary" not in text for text in said), said
+    for text in said:
+        assert "holds credentials" in text
+        assert "Canary" not in text
 
 
 @pytest.mark.parametrize(

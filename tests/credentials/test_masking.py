@@ -10,6 +10,7 @@ import click
 import pytest
 from support.git_server import GitServer, skill
 from support.home import ROOT
+from support.parts import assert_has
 
 from reconciler.core.changes import Edit
 from reconciler.core.credentials.definitions import find
@@ -426,10 +427,7 @@ def test_secrets_in_the_manifest_and_the_environment_reach_no_output(home):
     assert "canary-exported" not in home.read(".dsh/cordis.patch.yml")
     removed = "".join(home.ok("remove", name, "--yes").text for name in "xyz")
     assert_clean(text + removed + records(home))
-    assert all(
-        kept in removed
-        for kept in ("-      REFERRED_TOKEN: ${EXPORTED}", "-      LOG_LEVEL: debug", "-      - --verbose")
-    )
+    assert_has(removed, "-      REFERRED_TOKEN: ${EXPORTED}", "-      LOG_LEVEL: debug", "-      - --verbose")
 
 
 @pytest.mark.parametrize(
@@ -463,7 +461,7 @@ def test_a_manifest_without_secrets_is_shown_unaltered_as_it_is_edited(home):
     ]
     home.manifest("\n".join(["mcp:", *lines, "  secrets: {command: vault}\n"]))
     text = home.ok("remove", "auth", "--no-apply").out
-    assert all(line in text for line in lines)
+    assert_has(text, *lines)
     assert "***" not in text
 
 

@@ -8,6 +8,7 @@ from itertools import product
 
 import pytest
 from support.home import ROOT
+from support.parts import assert_has
 
 from reconciler.engine.decide import decide, decide_switch
 
@@ -80,7 +81,7 @@ def test_a_conflict_stops_every_write_until_it_is_overwritten(home, name):
     home.skill("dotfiles/skills/a")
     home.manifest(SERVER + SKILLS % "on")
     error = home.fails("apply", "--yes", "--overwrite", "other")
-    assert all(part in error for part in (f"{PATCH}:2", "--overwrite x", "import x", "forget x"))
+    assert_has(error, f"{PATCH}:2", "--overwrite x", "import x", "forget x")
     home.apply("--overwrite", name)
     assert home.read(PATCH) == ROW % "one"
     assert backed_up(home, PATCH).read_text() == ROW % "theirs"

@@ -1,6 +1,7 @@
 """Loading a manifest, and inheritance between its layers."""
 
 import pytest
+from support.parts import assert_has
 
 from reconciler.agents.registry import ROSTER
 from reconciler.core.machine import Machine
@@ -188,4 +189,4 @@ def test_bad_usage_exits_with_one(home):
 def test_a_bad_manifest_gets_all_of_its_errors_at_once(home):
     home.manifest("skils: {}\nmcp:\n  x: {comand: x}\n  y: maybe\n")
     error = home.fails("apply", "--yes")
-    assert all(f"skillmcp.yaml:{line}:" in error for line in (1, 3, 4))
+    assert_has(error, "skillmcp.yaml:1:", "skillmcp.yaml:3:", "skillmcp.yaml:4:")

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.git_server import GitServer, skill
 from support.home import corpus
+from support.parts import assert_has, assert_lacks
 from support.web import Reply, serving
 
 from reconciler.catalog.definition import propose, server_name
@@ -184,7 +185,7 @@ def test_a_skill_is_shown_then_added_by_its_own_command_and_only_it_is_marked(ho
         home.env["SKILLMCP_GITHUB_URL"] = git.url
         before = home.snapshot()
         shown = home.ok("show", "acme/tools@pdf").out
-        assert all(part in shown for part in ("About pdf.", "Fill forms.", "SKILL.md, fill.py"))
+        assert_has(shown, "About pdf.", "Fill forms.", "SKILL.md, fill.py")
         assert "Did you mean pdf" in home.fails("show", "acme/tools@pdff")
         assert home.snapshot() == before
         home.ok(*shlex.split(search(home, "pdf")[0]["add"])[1:], "--yes")
@@ -200,7 +201,7 @@ def test_a_server_is_shown_then_added_pinned_and_marked_under_any_name(home, cat
         record("io.github.other/pg-mcp", packages=[package(identifier="@other/pg-mcp")]),
     ]
     shown = home.ok("show", "io.github.acme/pg-mcp").out
-    assert all(part in shown for part in ("npx", "pg-mcp@1.2.3", "9.0.0", "PG_PASSWORD Of the database."))
+    assert_has(shown, "npx", "pg-mcp@1.2.3", "9.0.0", "PG_PASSWORD Of the database.")
     home.ok("add", "io.github.acme/pg-mcp", "--as", "db", "--yes")
     env = {"PG_PASSWORD": "${PG_PASSWORD}"}
     assert servers(home) == {"db": {"command": "npx", "args": ["-y", "pg-mcp@1.2.3"], "env": env}}
@@ -232,7 +233,7 @@ def test_hostile_text_stays_text_on_the_terminal_and_in_the_manifest(home, catal
     name = "io.github.acme/pg-mcp"
     for command in (["search", "pg-mcp"], ["show", name], ["add", name, "--yes"], ["list"], ["show", "pg"], ["check"]):
         text = home.run(*command).text
-        assert not any(escape in text for escape in ("\x1b[2J", "\x1b]", "\x07", "\x9b", "\u202e", "\n# c"))
+        assert_lacks(text, "\x1b[2J", "\x1b]", "\x07", "\x9b", "\u202e", "\n# c")
     assert servers(home)["pg"]["args"][2] == own["packageArguments"][0]["value"]
     assert "\x1b" not in home.read("dotfiles/skillmcp.yaml")
     assert [one["add"] for one in search(home, "pg-mcp")] == [None, f"skillmcp add {name}", None]
@@ -372,4 +373,4 @@ def test_a_record_of_any_shape_is_a_definition_or_a_refusal(kind, fields):
     except Failure as failure:
         assert "io.github.acme/pg" in str(failure)
     else:
-        assert all(isinstance(value, str) for _, value in server.texts())
+        assert [field for field, value in server.texts() if not isinstance(value, str)] == []

@@ -50,7 +50,7 @@ def test_links_inside_a_skill_become_files_and_others_are_not_judged(home, tools
     home.apply()
     names = ("docs/a.md", "SKILL.md", "more/a.md", "b.md")
     assert installed(home) == {f"pdf/{name}": skill("pdf") for name in names}
-    assert not any(path.is_symlink() for path in (home / ROOT).rglob("*"))
+    assert [path for path in (home / ROOT).rglob("*") if path.is_symlink()] == []
 
 
 @pytest.mark.parametrize("target", ["HOME/secret", "../../../../secret", "../../good/SKILL.md", "link", ".", ".."])

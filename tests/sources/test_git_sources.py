@@ -9,6 +9,7 @@ from support import git_sources
 from support.git_server import Executable, GitServer, Repository, skill
 from support.git_sources import LOCK, ROOT, clone, declare, installed, pins
 from support.home import Home
+from support.parts import assert_has
 
 from reconciler.sources.git.history import files_at
 
@@ -94,7 +95,7 @@ def test_missing_things_each_have_their_own_error(home, anywhere):
     }.items():
         declare(home, address)
         error = " ".join(home.fails("apply", "--yes").split())
-        assert all(part in error for part in ("skillmcp.yaml:1", *message.split(". ")))
+        assert_has(error, "skillmcp.yaml:1", *message.split(". "))
 
 
 def test_a_pin_that_upstream_has_lost_is_an_error_that_update_repairs(home, anywhere):

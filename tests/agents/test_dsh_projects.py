@@ -3,9 +3,11 @@
 import json
 import re
 import sys
+from typing import NamedTuple
 
-from support.dsh_probe import Probe, both_profiles, model
-from support.home import ECHO
+import pytest
+from support.dsh_probe import PROFILES, Probe, model
+from support.home import ECHO, Home
 from support.parts import assert_has, assert_lacks
 
 
@@ -98,65 +100,115 @@ def subagent_request(dsh, requests, folder):
     return re.sub(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "", json.dumps(sent()[0]))
 
 
-@both_profiles
-def test_each_agent_gets_exactly_what_its_project_has(home, profile):
+def apply_both(home):
+    """Returns what the personal and the team's apply printed."""
+    return home.apply(), home.ok("apply", "--yes", "-f", home / "team")
+
+
+def test_a_plan_tells_of_renamed_and_hidden_servers(home):
     lay_out(home)
-    originals = {
-        path: home.read(path) for path in (".dsh/skills/loud/SKILL.md", "mono/.agents/skills/of-mono/SKILL.md")
-    }
-    assert "runs as db-a" in home.apply().out
-    team = home.ok("apply", "--yes", "-f", home / "team")
-    assert "rare" in team.err, "the personal manifest hides it there, and the plan must say so"
+    personal, team = apply_both(home)
+    assert "runs as db-a" in personal.out
+    assert "rare" in team.err, "the personal manifest hides it there"
     assert home.changes() == []
-    assert {path: home.read(path) for path in originals} == originals
+
+
+def test_projects_change_no_skill_of_others_and_nothing_that_git_sees(home):
+    lay_out(home)
+    theirs = (".dsh/skills/loud/SKILL.md", "mono/.agents/skills/of-mono/SKILL.md")
+    originals = {path: home.read(path) for path in theirs}
+    apply_both(home)
+    assert {path: home.read(path) for path in theirs} == originals
     assert home.git("b", "status", "--porcelain") == ""
 
+
+class Running(NamedTuple):
+    """A dsh in the applied home, and the requests that its model has had."""
+
+    home: Home
+    profile: str
+    dsh: Probe
+    requests: list
+
+
+@pytest.fixture(scope="module", params=PROFILES)
+def running(request, tmp_path_factory):
+    """dsh is slow to start, so the tests that change no file share one."""
+    home = Home(tmp_path_factory.mktemp("projects") / "home")
+    lay_out(home)
+    apply_both(home)
     with model() as (variables, requests):
         home.env |= variables
-        with Probe(home, profile, "a") as dsh:
-            for folder, expected in EXPECTED.items():
-                report = dsh.snapshot(folder)
-                assert (report.skills, report.servers) == expected, folder
-                assert listed(home, folder, profile) == expected, folder
-
-            assert dsh.inspect("db-a", cwd="a/src")["argv"] == ["a"]
-            assert dsh.inspect("gh-b", cwd="link-to-b")["argv"] == ["gh-of-b"]
-            assert dsh.inspect("db", cwd="team")["argv"] == ["team"]
-            assert dsh.call("mcp__db-a__echo", "b", text="hi").startswith("failed")
-            assert dsh.call("skill", "a", name="common").startswith("failed")
-            assert "Body." in dsh.call("skill", "plain/sub", name="extra")
-            assert "note-of-a" in dsh.call("read_mcp_resource", "a", server="db-a", uri="echo:note")
-            assert "unavailable" in dsh.call("read_mcp_resource", "b", server="db-a", uri="echo:note")
-            assert "unavailable" in dsh.call("list_mcp_resources", "a", server="gh")
-
-            sent = subagent_request(dsh, requests, "a/src")
-            assert_has(sent, "mcp__db-a__echo", "note-of-a", "About extra.")
-            assert_lacks(sent, "mcp__gh", "db-b", "gh-b", "note-of-global", "About common.")
-            sent = subagent_request(dsh, requests, "plain/sub")
-            assert_has(sent, "mcp__gh__echo", "note-of-global", "About extra.")
-            assert_lacks(sent, "db-a", "note-of-a", "About loud.")
-
-            if profile == "web":
-                check_open_agents_follow(home, dsh)
+        with Probe(home, request.param, "a") as dsh:
+            yield Running(home, request.param, dsh, requests)
 
 
-def check_open_agents_follow(home, dsh):
+def offered(dsh):
+    """By folder, the skills and servers of the agent there. This opens each one that is not open yet."""
+    reports = {folder: dsh.snapshot(folder) for folder in EXPECTED}
+    return {folder: (report.skills, report.servers) for folder, report in reports.items()}
+
+
+def test_each_agent_gets_exactly_what_its_project_has(running):
+    assert offered(running.dsh) == EXPECTED
+    assert {folder: listed(running.home, folder, running.profile) for folder in EXPECTED} == EXPECTED
+
+
+def test_each_project_runs_its_own_definition_of_a_name(running):
+    assert running.dsh.inspect("db-a", cwd="a/src")["argv"] == ["a"]
+    assert running.dsh.inspect("gh-b", cwd="link-to-b")["argv"] == ["gh-of-b"]
+    assert running.dsh.inspect("db", cwd="team")["argv"] == ["team"]
+
+
+def test_a_hidden_tool_or_skill_cannot_be_called_by_its_name(running):
+    assert running.dsh.call("mcp__db-a__echo", "b", text="hi").startswith("failed")
+    assert running.dsh.call("skill", "a", name="common").startswith("failed")
+    assert "Body." in running.dsh.call("skill", "plain/sub", name="extra")
+
+
+def test_a_servers_resources_are_hidden_with_it(running):
+    assert "note-of-a" in running.dsh.call("read_mcp_resource", "a", server="db-a", uri="echo:note")
+    assert "unavailable" in running.dsh.call("read_mcp_resource", "b", server="db-a", uri="echo:note")
+    assert "unavailable" in running.dsh.call("list_mcp_resources", "a", server="gh")
+
+
+def test_a_subagent_gets_what_its_project_has(running):
+    sent = subagent_request(running.dsh, running.requests, "a/src")
+    assert_has(sent, "mcp__db-a__echo", "note-of-a", "About extra.")
+    assert_lacks(sent, "mcp__gh", "db-b", "gh-b", "note-of-global", "About common.")
+    sent = subagent_request(running.dsh, running.requests, "plain/sub")
+    assert_has(sent, "mcp__gh__echo", "note-of-global", "About extra.")
+    assert_lacks(sent, "db-a", "note-of-a", "About loud.")
+
+
+@pytest.fixture
+def web(home):
+    """A `dsh web` of the test's own, with an agent open in each folder."""
+    lay_out(home)
+    apply_both(home)
+    with Probe(home, "web", "a") as dsh:
+        assert offered(dsh) == EXPECTED
+        yield dsh
+
+
+def test_open_agents_follow_a_change_to_their_own_project_alone(home, web):
     home.manifest(manifest(in_a=f", late: {echo('late')}", db_of_b="changed"))
     home.apply()
-    dsh.wait_for(lambda report: report.servers == {"db-a", "late"}, "a/src")
-    dsh.wait_for(lambda _: dsh.inspect("db-b", cwd="b").get("argv") == ["changed"])
-    for folder, expected in EXPECTED.items():
-        report = dsh.snapshot(folder)
-        assert (report.skills, report.servers - {"late"} if expected is IN_A else report.servers) == expected, folder
+    web.wait_for(lambda report: report.servers == {"db-a", "late"}, "a/src")
+    web.wait_for(lambda _: web.inspect("db-b", cwd="b").get("argv") == ["changed"])
+    assert offered(web) == EXPECTED | dict.fromkeys(("a", "a/src"), (IN_A[0], {"db-a", "late"}))
 
     home.manifest(manifest().replace("mine/extra: on, loud: off", "loud: {user: off}, quiet: on"))
     home.apply()
-    dsh.wait_for(lambda report: report.skills == {"common": "on", "loud": "model only", "quiet": "on"}, "plain/sub")
+    web.wait_for(lambda report: report.skills == {"common": "on", "loud": "model only", "quiet": "on"}, "plain/sub")
 
+
+def test_open_agents_go_back_to_the_global_layer_when_the_projects_leave(home, web):
     home.ok("destroy", "--yes", "-f", home / "team")
     home.manifest(f"mcp:\n  gh: {echo('global')}\n")
     home.apply()
     for folder in ("a", "b", "plain/sub", "team"):
-        dsh.wait_for(lambda report: (report.skills, report.servers) == ({"loud": "on", "quiet": "on"}, {"gh"}), folder)
+        web.wait_for(lambda report: (report.skills, report.servers) == ({"loud": "on", "quiet": "on"}, {"gh"}), folder)
     assert "scope" not in home.read("dotfiles/dsh/patch.yml")
-    assert [path for path in (".dsh/skillmcp", "a/.dsh", "plain/.dsh", "mono/pkg/.dsh") if (home / path).exists()] == []
+    ours = (".dsh/skillmcp", "a/.dsh", "plain/.dsh", "mono/pkg/.dsh")
+    assert [path for path in ours if (home / path).exists()] == []

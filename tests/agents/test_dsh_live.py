@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from support.dsh_probe import Probe, both_profiles, http_echo
 from support.git_server import GitServer, skill
-from support.home import CORPUS, ECHO
+from support.home import ECHO, corpus_files
 from support.rows import PATCH
 
 AWKWARD = [
@@ -251,7 +251,7 @@ def test_list_agrees_with_dsh_on_names_flags_and_which_copy_wins(home, profile):
     home.write(".dsh/skills/README.md", "# Not a skill\n")
     (home / ".dsh/skills/link").symlink_to(home.skill("far/linked").parent)
     (home / ".dsh/skills/dangling").symlink_to("nowhere")
-    for path in CORPUS.glob("skills/*.md"):
+    for path in corpus_files("skills/*.md"):
         home.write(f".agents/skills/{path.stem}/SKILL.md", path.read_bytes())
     (home / "project/sub").mkdir()
 

@@ -1,4 +1,4 @@
-"""Other people's real files: apply changes only our lines, and destroy restores every byte."""
+"""Awkward files, and other people's real ones: apply changes only our lines, and destroy restores every byte."""
 
 import pytest
 from support.home import corpus

@@ -13,20 +13,29 @@ from unittest import mock
 
 import pytest
 
+from reconciler import ops
 from reconciler.cli import invoke
+from reconciler.core.machine import Machine
+from reconciler.ops.apply import Apply
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
 ECHO = str(Path(__file__).with_name("echo_mcp.py"))
+AWKWARD = ROOT / "tests" / "fixtures" / "awkward"
 CORPUS = ROOT.parent / "shared" / "corpus"
 _OURS = (".cache", ".local", "tmp")
 
 
+def corpus_files(pattern):
+    """Awkward files of our own and, if they lie beside the checkout, other people's real ones."""
+    own = sorted(AWKWARD.glob(pattern))
+    assert own, f"{AWKWARD} has nothing for {pattern}, so a plain clone would not run the test"
+    return own + sorted(CORPUS.glob(pattern))
+
+
 def corpus(pattern):
-    """Other people's real files, as test parameters. They are optional, and lie beside the checkout."""
-    paths = sorted(CORPUS.glob(pattern))
-    missing = pytest.param(None, marks=pytest.mark.skip(reason="no corpus beside the checkout"))
-    return [pytest.param(path, id=path.name) for path in paths] or [missing]
+    """Those files, as test parameters."""
+    return [pytest.param(path, id=path.name, marks=pytest.mark.corpus) for path in corpus_files(pattern)]
 
 
 class Result(NamedTuple):
@@ -127,6 +136,11 @@ class Home:
         result = self.run("plan", "--format", "json")
         assert result.out, result.err
         return [tuple(c[key] for key in ("action", "agent", "layer", "kind", "name")) for c in result.json["changes"]]
+
+    def report(self):
+        """The plan as objects. Unlike its JSON, these give each warning's code."""
+        machine = Machine(self.env, home=str(self.path), cwd=str(self.cwd), os="linux", host="test")
+        return ops.preview(ops.open_workspace(machine), Apply()).report
 
     def apply(self, *arguments):
         """Apply, and check that nothing is pending afterwards."""

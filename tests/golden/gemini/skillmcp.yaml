@@ -1,0 +1,28 @@
+agents: [gemini]
+sources:
+  mine: ./skills
+skills:
+  mine/review: on
+  mine/deploy: {model: off}
+  noisy: off
+mcp:
+  files:
+    command: npx
+    args: [-y, "@example/files"]
+    env: {FILES_TOKEN: "${FILES_TOKEN}", LOG_LEVEL: debug}
+    cwd: ~/notes
+    timeout: 90
+  issues:
+    url: https://issues.example.com/mcp
+    headers: {Authorization: "Bearer ${ISSUES_TOKEN}", X-Team: core}
+  rare: {command: rare-mcp, enabled: off}
+  clock: off
+projects:
+  ~/api:
+    skills:
+      mine/migrate: on
+      review: off
+    mcp:
+      db: {command: uvx, args: [postgres-mcp]}
+      rare: on
+      issues: off

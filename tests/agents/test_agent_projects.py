@@ -98,13 +98,6 @@ def test_a_project_at_home_cannot_write_the_global_servers(home, agent):
     assert "would reach every project" in home.fails("apply", "--yes")
 
 
-@pytest.mark.parametrize("agent", ["dsh", *FILES])
-def test_a_project_at_home_cannot_write_the_global_skills(home, agent):
-    home.skill("dotfiles/skills/x")
-    home.manifest(f'agents: [{agent}]\nsources: {{s: ./skills}}\nprojects: {{"~": {{skills: {{s/x: on}}}}}}')
-    assert "would reach every project" in home.fails("apply", "--yes")
-
-
 def nested(outer, inner, rest=""):
     return f"agents: [codex]\n{rest}\nprojects: {{~/api/part: {{mcp: {inner}}}, ~/api: {{mcp: {outer}}}}}"
 

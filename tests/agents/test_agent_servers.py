@@ -1,4 +1,4 @@
-"""Servers for Claude Code, Codex, Cursor and Gemini CLI."""
+"""What is particular to the servers of Claude Code, Codex, Cursor and Gemini CLI. The rest is in test_contract.py."""
 
 import json
 import tomllib
@@ -136,38 +136,12 @@ def test_variables_that_will_not_arrive_are_warned_of(home):
 
 
 @each_agent
-def test_someone_elses_entry_survives_and_its_name_is_a_conflict(home, agent):
-    write_theirs(home, USER[agent])
-    destroy = round_trip(home, f"agents: [{agent}]\nmcp: {{ours: {{command: ours}}}}")
-    assert listed(home, agent) == {"ours": "on", "theirs": "on"}
-    destroy()
-    home.manifest(f"agents: [{agent}]\nmcp: {{theirs: {{command: ours}}}}")
-    assert "is not ours" in home.fails("apply", "--yes")
-
-
-@each_agent
-def test_an_equal_entry_is_adopted_without_a_write(home, agent):
-    write_theirs(home, USER[agent])
-    home.manifest(f"agents: [{agent}]\nmcp: {{theirs: {{command: theirs}}}}")
-    assert home.changes() == [("adopt", agent, "global", "mcp", "theirs")]
-
-
-@each_agent
 def test_a_reference_that_became_a_literal_is_a_probable_leak(home, agent):
     round_trip(home, f'agents: [{agent}]\nmcp: {{s: {{command: s, env: {{TOKEN: "${{TOKEN}}"}}}}}}')
     text = home.read(USER[agent]).replace('env_vars = ["TOKEN"]', 'env = {TOKEN = "canary"}')
     home.write(USER[agent], text.replace("${TOKEN}", "canary").replace("${env:TOKEN}", "canary"))
     output = home.run("plan", "--diff").text
     assert ("probable leak: env.TOKEN" in output, "canary" in output) == (True, False)
-
-
-@each_agent
-def test_one_broken_file_stops_the_apply_for_every_agent(home, agent):
-    file = write_theirs(home, USER[agent])
-    file.write_text(file.read_text()[:-3])
-    home.skill("dotfiles/skills/x")
-    home.manifest(EVERY + "sources: {mine: ./skills}\nskills: {mine/x: on}\nmcp: {s: {command: s}}")
-    assert f"{USER[agent]}:" in home.fails("apply", "--yes")
 
 
 def test_dropping_agents_removes_all_that_we_wrote_for_them(home):
@@ -181,32 +155,6 @@ def test_dropping_agents_removes_all_that_we_wrote_for_them(home):
     assert [file for file in USER.values() if not (home / file).exists()] == []
     round_trip(home, rest)
     assert home.snapshot() == alone
-
-
-@each_agent
-def test_a_disabled_server_runs_only_in_the_project_that_switches_it_on(home, agent):
-    destroy = round_trip(home, f"agents: [{agent}]\nmcp: {{s: {{command: s, enabled: off}}}}\n" + in_api("{s: on}"))
-    assert listed(home, agent) == ({"s": "off"} if agent == "codex" else {})
-    assert listed(home, agent, "api") == {"s": "on"}
-    assert home.git("api", "status", "--porcelain") == ""
-    destroy()
-
-
-@pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
-def test_a_project_switches_off_our_server_and_someone_elses(home, agent):
-    write_theirs(home, USER[agent])
-    destroy = round_trip(home, f"agents: [{agent}]\nmcp: {{ours: {{command: ours}}}}\n" + in_api('{"*": off}'))
-    assert listed(home, agent) == {"ours": "on", "theirs": "on"}
-    assert listed(home, agent, "api") == {"ours": "off", "theirs": "off"}
-    destroy()
-
-
-@pytest.mark.parametrize("agent", ["codex", "gemini"])
-def test_someone_elses_server_is_switched_off_globally(home, agent):
-    write_theirs(home, USER[agent])
-    destroy = round_trip(home, f"agents: [{agent}]\nmcp: {{theirs: off}}")
-    assert listed(home, agent) == {"theirs": "off"}
-    destroy()
 
 
 def test_on_lifts_both_of_geminis_switches(home):

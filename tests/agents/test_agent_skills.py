@@ -1,4 +1,4 @@
-"""Skills for Claude Code, Codex, Cursor and Gemini CLI."""
+"""What is particular to the skills of Claude Code, Codex, Cursor and Gemini CLI. The rest is in test_contract.py."""
 
 import json
 

@@ -68,10 +68,3 @@ def test_what_leaves_the_manifest_goes_and_what_is_hand_made_stays(home, dropped
     home.manifest("version: 1\n")
     home.apply()
     assert home.snapshot() == before
-
-
-def test_an_exported_secret_is_in_no_file_and_no_output(home):
-    home.env["T"] = "canary"
-    home.manifest("agents: [dsh, claude, codex, cursor, gemini]\nmcp: {x: {command: x, env: {T: '${T}'}}}\n")
-    output = home.ok("plan", "--diff", "--out", "plan.json").text + home.apply().text
-    assert "canary" not in output + repr(home.snapshot(skip=()))

@@ -2,13 +2,16 @@
 
 import shutil
 import tempfile
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import yaml
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from support.home import Home
-from support.sight import STATES, TITLES, link, round_trip, sight, warnings
+from support.sight import STATES, TITLES, link, round_trip, sight
+
+from reconciler.core.problems import Code
 
 AUTHORS = {
     (True, True): "",
@@ -74,9 +77,23 @@ def expected(text, author, project):
     return any("/" in key for entries in stack for key in entries), flags if any(stack) else None
 
 
+def is_warned_of(warnings, agent, found, wanted, in_one_project):
+    """Whether a warning says why this very agent has x in another state than is wanted."""
+    title, where = TITLES[agent], " in one project" if in_one_project else ""
+    reasons = [(Code.UNSUPPORTED, f"{title} has no way to make skill x {wanted}{where}")]
+    if found == "twice" and wanted != "off":
+        reasons += [
+            (Code.CLASH, f"{title} reads other agents' folders too, and may list skills twice"),
+            (Code.UNSUPPORTED, f"{title} reads *, so it will see skill x, which is not meant for it"),
+        ]
+    return any(one.code is code and fnmatchcase(one.message, words) for one in warnings for code, words in reasons)
+
+
 @given(worlds, manifests, manifests)
 def test_each_agent_gets_what_the_manifest_says_or_the_plan_warns(world, earlier, manifest):
     agents, place, author, alias, is_source = world
+    # Not covered: Codex needs a second copy in its own root, and Cursor, which reads that root, then sees both.
+    assume(not ({"codex", "cursor"} <= set(agents) and is_source and place == ".codex/skills"))
     source = f"~/{place}" if is_source or place.startswith("dotfiles") else None
     text = text_of(agents, source, manifest)
     with tempfile.TemporaryDirectory() as folder:
@@ -84,7 +101,8 @@ def test_each_agent_gets_what_the_manifest_says_or_the_plan_warns(world, earlier
         build(home, place, author, alias)
         untouched = {(agent, project): sight(home, agent, project) for agent in agents for project in (None, "api")}
         destroy = round_trip(home, text)
-        applied, warned = {key: sight(home, *key) for key in untouched}, warnings(home)
+        applied = {key: sight(home, *key) for key in untouched}
+        warnings = home.report().warnings
 
         for (agent, project), before in untouched.items():
             installed, flags = expected(text, author, project)
@@ -98,7 +116,11 @@ def test_each_agent_gets_what_the_manifest_says_or_the_plan_warns(world, earlier
                 flags = (True, True)
             elif agent == "gemini":
                 flags = (False, False)
-            assert found == STATES[flags] or (agent != "dsh" and TITLES[agent] in warned), (agent, project, text)
+            if found != STATES[flags]:
+                case = f"{agent} in {project} has x {found}, with:\n{text}"
+                in_one_project = project and entries_of(text, project)
+                assert agent != "dsh", case
+                assert is_warned_of(warnings, agent, found, STATES[flags], in_one_project), case
         intact = home.read(f"{place}/x/SKILL.md").endswith(f"x.\n{AUTHORS[author]}---\nBody.\n")
         assert intact or not place.startswith("dotfiles")
 

@@ -148,9 +148,11 @@ def test_a_server_means_the_same_after_apply_list_and_import(home, user, server)
 def test_a_field_is_kept_or_refused_or_warned_of_and_never_lost_silently(home, user, fields):
     servers = {"one": {"command": "run", **fields}}
     user.declare(mcp=servers)
-    if home.run("plan").status:
+    is_refused = home.run("plan").status != 0
+    if "cwd" in fields:
+        assert is_refused != user.spec.entries.has_cwd
+    if is_refused:
         assert user.refusal(mcp=servers) == Code.UNSUPPORTED
-        assert "cwd" not in fields or not user.spec.entries.has_cwd
         return
     home.apply()
     if "timeout" in fields and user.warnings():

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.parts import assert_has
 from support.rows import MANIFEST, PATCH, declared, repository, row, states
 
 OFF = "disable-model-invocation: true\nuser-invocable: false\n"
@@ -55,7 +56,7 @@ def settle(home):
     assert "apply --overwrite github --overwrite noisy" in results[0].err
     assert [change[4] for change in home.changes() if change[0] == "conflict"] == ["github", "noisy"]
     results += [home.apply("--overwrite", "github", "--overwrite", "noisy"), home.ok("list"), home.ok("show", "github")]
-    assert not any("canary" in result.text for result in results)
+    assert [result.text for result in results if "canary" in result.text] == []
 
 
 def test_a_messy_machine_becomes_a_manifest(messy):
@@ -68,7 +69,7 @@ def test_a_messy_machine_becomes_a_manifest(messy):
     assert declared(messy)["sources"]["claude"] == {"from": "~/.claude/skills", "optional": "true"}
     assert "canary" not in messy.read(MANIFEST) + messy.read(PATCH)
     after = messy.snapshot()
-    assert all(after[path] == before[path] for path in before if path.startswith(OTHER_TOOLS))
+    assert [path for path in before if path.startswith(OTHER_TOOLS) and after[path] != before[path]] == []
     messy.ok("import", "--yes", "--save-secrets")
     assert messy.snapshot() == after
 
@@ -156,7 +157,7 @@ def test_odd_records_of_other_tools_are_reported(home):
     dump(home, ".agents/.skill-lock.json", skills=skills)
     home.write(".dsh/skillhub/global.json", "[")
     result = home.ok("import", "--yes")
-    assert all(text in result.err for text in ("left out skill a", "left out skill b", "global.json"))
+    assert_has(result.err, "left out skill a", "left out skill b", "global.json")
     assert "canary" not in result.text
     assert list(declared(home)["sources"].values()) == ["owner/repo#v1"]
 
@@ -218,3 +219,21 @@ def test_a_broken_or_unknown_skill_is_refused(home):
     home.skill(".dsh/skills/broken", "userInvocable: false\n")
     assert "SKILL.md:4" in home.fails("import", "broken", "--yes")
     assert "Did you mean broken" in home.fails("import", "brokn", "--yes")
+
+
+def test_an_imported_skill_leaves_its_env_file_behind(home):
+    home.skill(".dsh/skills/own")
+    home.write(".dsh/skills/own/.env", "SECRET=canary\n")
+    home.ok("import", "own", "--yes")
+    home.apply()
+    assert [path.name for path in (home / "dotfiles/skills/own").iterdir()] == ["SKILL.md"]
+    assert home.read(".dsh/skills/own/.env") == "SECRET=canary\n"
+
+
+def test_importing_a_skills_hand_edit_settles_its_conflict(home):
+    home.manifest("skills: {builtin/find-skills: on}\n")
+    home.apply()
+    home.skill(".dsh/skills/find-skills", body="Mine.\n")
+    home.ok("import", "find-skills", "--yes")
+    home.ok("destroy", "--yes")
+    assert home.read("dotfiles/skills/find-skills/SKILL.md").endswith("Mine.\n")

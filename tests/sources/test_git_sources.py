@@ -8,6 +8,8 @@ import pytest
 from support import git_sources
 from support.git_server import Executable, GitServer, Repository, skill
 from support.git_sources import LOCK, ROOT, clone, declare, installed, pins
+from support.home import Home
+from support.parts import assert_has
 
 from reconciler.sources.git.history import files_at
 
@@ -93,7 +95,7 @@ def test_missing_things_each_have_their_own_error(home, anywhere):
     }.items():
         declare(home, address)
         error = " ".join(home.fails("apply", "--yes").split())
-        assert all(part in error for part in ("skillmcp.yaml:1", *message.split(". ")))
+        assert_has(error, "skillmcp.yaml:1", *message.split(". "))
 
 
 def test_a_pin_that_upstream_has_lost_is_an_error_that_update_repairs(home, anywhere):
@@ -364,3 +366,15 @@ def test_update_moves_a_source_that_has_just_been_renamed(home, tools):
     assert (pins(home)["renamed"]["commit"], installed(home)["pdf/SKILL.md"]) == (newer, NEW)
     home.apply()
     assert list(pins(home)) == ["renamed"]
+
+
+def test_two_machines_write_the_same_lock(home, tmp_path):
+    home.skill("upstream/skills/a")
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Add a"]):
+        home.git("upstream", *arguments)
+    machines, locks = [Home(tmp_path / "one"), Home(tmp_path / "two")], []
+    for machine in machines * 2:
+        machine.manifest(f"sources: {{up: '{(home / 'upstream').as_uri()}'}}\nskills: {{up/a: on}}\n")
+        machine.apply()
+        locks.append(machine.read("dotfiles/skillmcp.lock"))
+    assert len(set(locks)) == 1

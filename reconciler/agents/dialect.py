@@ -117,10 +117,10 @@ class Dialect:
         """One piece of text in the agent's syntax."""
         if isinstance(value, Js):
             raise cannot(f"it cannot evaluate the !!js in {field}", "Write ${VARIABLE} there")
-        if "$" not in value:
+        expands = self.format.references.expands
+        if "$" not in value and not (expands and re.search(expands, value)):
             return value
         parts = parse(value)
-        expands = self.format.references.expands
         if expands and any(re.search(expands, text) for text in _literal_texts(parts)):
             raise cannot(f"it would expand the literal `$` text in {field}", "Pass that text in a variable")
         return "".join([part if isinstance(part, str) else self.spell_reference(field, part) for part in parts])

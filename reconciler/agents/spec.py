@@ -57,7 +57,7 @@ class Switch(NamedTuple):
 
 
 LISTED = {ON: False, OFF: True}
-"""The values of a switch that is a name in a list of things that are off."""
+"""The values of a switch that is a name in a list of things that are off. Only a JSON file can have one."""
 
 
 class Switches(NamedTuple):

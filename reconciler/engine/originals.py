@@ -73,7 +73,9 @@ class Originals:
         slot, known = step.slot, self.originals.get(step.slot)
         if not (is_original or known):
             return
-        changes_form = isinstance(step.seen.found, FolderState) != isinstance(step.seen.wanted, FolderState)
+        # A link that gives way to anything, even another link, is no longer the thing that was there.
+        both_are_copies = isinstance(step.seen.found, FolderState) and isinstance(step.seen.wanted, FolderState)
+        changes_form = slot.format == FOLDER and not both_are_copies
         displaces = step.foreign or step.value is None or changes_form or bool(claim and claim.holds_back)
         displaced = displaces or bool(known and known.displaced)
         if known and not is_original:

@@ -37,6 +37,7 @@ class Step(NamedTuple):
 def changes_of(steps: Sequence[Step]) -> list[Change]:
     """One change for each thing that the user named, however many slots it takes."""
     changes: dict[tuple[Label, Action, str], Change] = {}
+    switches: set[tuple[Label, Action, str]] = set()
     for step in steps:
         if step.role is Role.SUPPORT:
             continue
@@ -45,7 +46,10 @@ def changes_of(steps: Sequence[Step]) -> list[Change]:
         # Of a skill's two flags, one may be new and the other changed.
         key = (change.label, Action.UPDATE if change.action is Action.CREATE else change.action, place)
         first = changes.setdefault(key, change)
-        if (first.action, change.action) == (Action.CREATE, Action.UPDATE) or (change.items and not first.items):
+        says_more = bool(change.items and not first.items) or (step.role is Role.ENTRY and key in switches)
+        if step.role is Role.SWITCH and first is change:
+            switches.add(key)
+        if (first.action, change.action) == (Action.CREATE, Action.UPDATE) or says_more:
             changes[key] = change
     return [*changes.values(), *_lone_support(steps, shown={label for label, _, _ in changes})]
 

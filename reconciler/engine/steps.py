@@ -94,10 +94,13 @@ class StepPlanner:
         self.steps.append(Step(slot, Change(Action.FORGET, record.label, slot.path, "left as it stands"), record.role))
 
     def accept(self, slot: Slot, claim: Claim, *, even_if_different: bool) -> None:
-        """Record a hand edit that the manifest has taken in, and take no step."""
-        case = self._case(slot, claim, self._ownership.records[slot])
-        if case.seen.found is not None and (even_if_different or case.seen.found == case.seen.wanted):
-            self.records[slot] = self._record(case, claim, case.seen.found)
+        """Record what a slot holds as ours, since the manifest has taken it in. Nothing is written."""
+        case = self._case(slot, claim, self._ownership.records.get(slot))
+        if case.seen.found is None or not (even_if_different or case.seen.found == case.seen.wanted):
+            return
+        self.records[slot] = self._record(case, claim, case.seen.found)
+        if not case.record:
+            self.steps.append(Step(slot, Change(Action.ADOPT, claim.label, slot.path), claim.role))
 
     def restore(
         self, slot: Slot, claim: Claim, expected: Record | None, copy: str | None, *, exact: bool = False

@@ -45,7 +45,7 @@ class ManifestEdit(NamedTuple):
     """With `files`, the user's own things to write beside the manifest."""
     left_behind: Mapping[str, LeftBehind] = {}
     imported: Collection[Slot] = ()
-    """Our slots whose hand edits the operation has taken in."""
+    """The slots whose present content the operation has taken into the manifest, and which are ours from now on."""
     keeps_text: bool = False
     """The operation edits no rule, so it does not start a manifest where there is none."""
 
@@ -95,7 +95,7 @@ def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncac
         make_claims(planner.agents, available, planner.claims)
     for slot in edit.imported:
         claim = planner.claims.by_slot.get(slot)
-        if claim and planner.ownership.mine(slot):
+        if claim and claim.value is not None and not planner.ownership.other_owner(slot):
             planner.slots.accept(slot, claim, even_if_different=slot.format == FOLDER)
     return planner.finish()._replace(available=available)
 

@@ -163,7 +163,7 @@ class _Importing:
         plan = plan_save(self.reading, edit, Uncached.SKIP)
         # The next plan will say the rest. Here only what bears on the import is of use.
         report = Report(
-            changes=[],
+            changes=plan.report.changes,
             warnings=[*self.servers.left_out, *dict.fromkeys(self.warnings)],
             notes=[*self.notes, *self.servers.notes, *self.servers.next_steps(plan.manifest, saved)],
         )

@@ -12,9 +12,11 @@ from support.agent_user import PROJECT, AgentUser, add_key, map_holding
 from support.parts import assert_lacks
 from support.rows import declared
 
+from reconciler.agents.agent import OwnCode
 from reconciler.agents.registry import AGENT_NAMES, spec_of
-from reconciler.agents.spec import THE_LOWERCASE_NAME, THE_NAME, THE_SKILL_FILE, SkillRule
+from reconciler.agents.spec import THE_LOWERCASE_NAME, THE_NAME, THE_SKILL_FILE, LoadCheck
 from reconciler.core.layers import LayerKind
+from reconciler.core.plugins import load_module
 from reconciler.core.problems import Code
 from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY
 
@@ -259,9 +261,14 @@ def test_a_broken_file_stops_the_apply_for_every_agent(home, user):
 # Switching servers
 
 
+def has_own_server_code(spec):
+    code = getattr(load_module("agents.specs", spec.name), "CODE", OwnCode())
+    return code.servers is not OwnCode().servers
+
+
 def can_switch_servers(spec, *, in_project):
     """Whether it has a way to keep a server off whose entry stays."""
-    if not spec.servers or spec.entries.keeps_disabled:
+    if has_own_server_code(spec):
         return True
     return bool(spec.servers.switches.project if in_project else spec.servers.switches.user)
 
@@ -390,18 +397,18 @@ def test_a_project_at_home_cannot_write_the_global_skills(home, user):
 
 
 def test_a_skill_is_broken_by_the_agents_own_rules(home, user):
-    root, rules = user.skill_root, user.spec.skills.rules
+    root, rules = user.skill_root, user.spec.skills.load_checks
     home.skill(root / "misnamed", name="Not A Name")
     home.write(root / "bom/SKILL.md", "\ufeff---\nname: bom\ndescription: Odd.\n---\n")
     (root / "linked").mkdir()
     (root / "linked/SKILL.md").symlink_to(home.skill("elsewhere/linked"))
     is_broken = {Path(item["path"]).parent.name: item["status"] == "broken" for item in user.items().values()}
     assert is_broken == {
-        "misnamed": SkillRule.VALID_FRONTMATTER in rules,
-        "bom": SkillRule.NO_BOM in rules,
-        "linked": SkillRule.FILE_IS_NO_LINK in rules,
+        "misnamed": LoadCheck.VALID_FRONTMATTER in rules,
+        "bom": LoadCheck.NO_BOM in rules,
+        "linked": LoadCheck.FILE_IS_NO_LINK in rules,
     }
-    is_certain = is_broken["misnamed"] and user.spec.skills.rules_are_exact
+    is_certain = is_broken["misnamed"] and user.spec.skills.load_checks_are_exact
     assert [code for code, _ in user.warnings()] == ([Code.INVALID_SKILL] if is_certain else [])
 
 

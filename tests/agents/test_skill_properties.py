@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import yaml
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 from support.home import Home
 from support.sight import STATES, TITLES, link, round_trip, sight
@@ -92,8 +92,6 @@ def is_warned_of(warnings, agent, found, wanted, in_one_project):
 @given(worlds, manifests, manifests)
 def test_each_agent_gets_what_the_manifest_says_or_the_plan_warns(world, earlier, manifest):
     agents, place, author, alias, is_source = world
-    # Not covered: Codex needs a second copy in its own root, and Cursor, which reads that root, then sees both.
-    assume(not ({"codex", "cursor"} <= set(agents) and is_source and place == ".codex/skills"))
     source = f"~/{place}" if is_source or place.startswith("dotfiles") else None
     text = text_of(agents, source, manifest)
     with tempfile.TemporaryDirectory() as folder:

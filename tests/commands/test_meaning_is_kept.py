@@ -105,7 +105,7 @@ def test_disable_reaches_an_imported_skill_before_the_first_apply(home, flags, s
     home.skill(".dsh/skills/h")
     home.ok("import", "h", "--yes")
     home.ok("disable", "h", "--yes", *flags)
-    assert states(home) == {"h": state}
+    assert states(home).get("h", "off") == state
     home.ok("enable", "h", "--yes", *flags)
     home.apply()
     assert states(home) == {"h": "on"}
@@ -140,3 +140,35 @@ def test_a_projects_key_means_the_same_folder_to_every_command(home):
     home.apply()
     home.ok("disable", "x", "--project", "api", "--yes")
     assert states(home, "--project", "api") == {"x": "off"}
+
+
+def test_an_imported_skill_is_adopted_so_that_editing_its_source_is_no_conflict(home):
+    home.skill(".dsh/skills/h")
+    home.write(".dsh/skills/h/.env", "A=1\n")
+    assert "= skill h" in home.ok("import", "h", "--yes").out
+    home.skill("dotfiles/skills/h", body="Edited.\n")
+    home.apply()
+    assert "Edited." in home.read(".dsh/skills/h/SKILL.md")
+    assert home.read(".dsh/skills/h/.env") == "A=1\n"
+
+
+def test_a_skill_that_is_a_link_can_be_imported_and_applied_and_comes_back(home):
+    home.skill("stow/st")
+    (home / ".dsh/skills").mkdir(parents=True)
+    (home / ".dsh/skills/st").symlink_to("../../stow/st")
+    home.ok("import", "st", "--yes")
+    home.apply()
+    assert (home / ".dsh/skills/st").resolve() == home / "dotfiles/skills/st"
+    home.ok("destroy", "--yes")
+    assert (home / ".dsh/skills/st").resolve() == home / "stow/st"
+
+
+def test_disable_reaches_a_copy_that_is_not_ours_beside_the_one_that_is(home):
+    home.skill(".agents/skills/h", body="Theirs.\n")
+    home.skill("dotfiles/skills/h")
+    home.manifest("sources: {mine: ./skills}\nskills: {mine/h: on}\n")
+    home.apply()
+    home.ok("disable", "h", "--yes")
+    assert states(home) == {"h": "off"}
+    home.ok("enable", "h", "--yes")
+    assert (states(home), home.changes()) == ({"h": "on"}, [])

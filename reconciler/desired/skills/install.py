@@ -52,7 +52,7 @@ def _use_as_it_is(
     site = task.site
     for one in same:
         task.account_for(one)
-    is_seen_twice = len({one.root for one in same}) > 1 and any(one.is_planned for one in same)
+    is_seen_twice = len({one.skill.path for one in same}) > 1 and any(one.is_planned for one in same)
     if is_seen_twice and not site.agent_skills.support.hides_by_stub:
         message = f"{site.agent.title} reads other agents' folders too, and may list skills twice"
         task.plan.claims.warnings.append(Problem(Code.CLASH, message, hint="Turn that off in its settings, if it can."))

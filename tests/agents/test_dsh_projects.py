@@ -212,3 +212,20 @@ def test_open_agents_go_back_to_the_global_layer_when_the_projects_leave(home, w
     assert "scope" not in home.read("dotfiles/dsh/patch.yml")
     ours = (".dsh/skillmcp", "a/.dsh", "plain/.dsh", "mono/pkg/.dsh")
     assert [path for path in ours if (home / path).exists()] == []
+
+
+def test_many_projects_each_get_their_own_server_from_a_list_that_is_not_repeated(home):
+    """Above a dozen hidden servers, a project's entry names only how it differs from the general list."""
+    numbers = range(15)
+    for number in numbers:
+        (home / f"p{number}").mkdir()
+    own = {number: echo("x") if number < 2 else "{command: 'false'}" for number in numbers}
+    layers = "".join(f"  ~/p{n}: {{mcp: {{s{n}: {own[n]}, gh: {'off' if n == 0 else 'on'}}}}}\n" for n in numbers)
+    home.manifest(f"mcp: {{gh: {echo('global')}}}\nprojects:\n{layers}")
+    home.apply()
+    assert_has(home.read(".dsh/cordis.patch.yml"), "show:", "alsoHide:")
+    with model() as (variables, _):
+        home.env |= variables
+        with Probe(home, "web", ".") as dsh:
+            expected = {"p0": {"s0"}, "p1": {"s1", "gh"}, ".": {"gh"}}
+            assert {folder: dsh.snapshot(folder).servers for folder in expected} == expected

@@ -46,6 +46,8 @@ class Claims:
         self.forgotten = Patterns()
         """The servers for which it does so, even those that it has only switched."""
         self.by_slot: dict[Slot, Claim] = {}
+        self.supported: list[tuple[Slot, Slot]] = []
+        """Pairs of a slot, and one of role SUPPORT that it needs."""
         self.errors: list[Problem] = []
         self.warnings: list[Problem] = []
         self.notes: list[Problem] = []

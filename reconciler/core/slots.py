@@ -96,8 +96,5 @@ class Record(NamedTuple):
     meaning: int = MEANING
 
 
-class LeftBehind(NamedTuple):
-    """The private files and outside links of an imported skill, which stayed out of the dotfiles."""
-
-    folder: str
-    names: tuple[str, ...]
+LeftBehind = Mapping[str, str]
+"""The private files and outside links of an imported skill, which stayed out of the dotfiles: by name, where each lies."""

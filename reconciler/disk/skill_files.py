@@ -105,6 +105,12 @@ def who_may_enter(folder: str) -> int:
     return 0o700 | group | others
 
 
+def read_file_in(folder: str, name: str) -> File | None:
+    """One file of a skill, with no more permissions than the folders on the way to it leave."""
+    path = os.path.join(folder, *name.split("/"))
+    return read_file(path, _who_may_reach(os.path.realpath(path), start=os.path.dirname(folder)))
+
+
 def read_files(folder: str, walked: Iterable[WalkedFile]) -> dict[str, File]:
     """The files of the skill in `folder`, within the limits of a skill."""
     files: dict[str, File] = {}

@@ -1,9 +1,9 @@
 """One view of the file system, for one operation."""
 
 import os
-from collections.abc import Container
+from collections.abc import Collection, Container
 
-from reconciler.core.paths import name_of
+from reconciler.core.paths import name_of, within
 from reconciler.core.problems import Failure
 from reconciler.core.skills import SKILL_FILE, Skill, SkillMetadata
 from reconciler.disk.reading import HAS_MODES, read
@@ -45,6 +45,11 @@ class Disk:
                 real = self.real(target if target.startswith(os.sep) else os.path.join(parent, target))
         self._real[path] = real
         return real
+
+    def link_into(self, folders: Collection[str]) -> str | None:
+        """One of the links seen so far that leads to one of these folders, or to a file in one."""
+        links = [link for link, target in self._links.items() if target is not None]
+        return next((link for link in links if any(within(self.real(link), folder) for folder in folders)), None)
 
     def real_parent(self, path: str) -> str:
         """The real path, except that a link at the very end is not followed."""

@@ -67,7 +67,7 @@ class _Applier:
         self.plan, self.command, self.held = plan, command, held
         self.journal = Journal(plan.machine)
         self.entry = NewEntry(self.journal)
-        self.is_journalled = bool(plan.steps or plan.files or plan.folders)
+        self.is_journalled = bool(plan.steps or plan.files or plan.folders or plan.undoes)
         self.during, self.after = (
             one.with_backup(self.entry.name) for one in (plan.ledgers.during, plan.ledgers.after)
         )

@@ -3,18 +3,22 @@
 import os
 from collections.abc import Container, Sequence
 
+from reconciler.core import credentials
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Label, Patterns
 from reconciler.core.paths import parent_of
 from reconciler.core.problems import Code, Fix, Problem
 from reconciler.core.slots import FOLDER, FolderState, Record, Role, Slot
 from reconciler.desired.claims import claim_for_released
+from reconciler.disk.skill_files import content_of, files_of, private_names
 from reconciler.engine.baseline import Baseline
+from reconciler.engine.buried_switches import skill_without_switches, text_without_switches
+from reconciler.engine.ledger import SavedCopy
 from reconciler.engine.plan import Plan
 from reconciler.engine.planner import Planner
-from reconciler.engine.reach import is_absent
+from reconciler.engine.reach import absent_folder
 from reconciler.engine.step import Step
-from reconciler.engine.stores.folder import saved_content, state_of
+from reconciler.engine.stores.folder import state_of
 
 
 def plan_destroy(baseline: Baseline, overwrite: Sequence[str]) -> Plan:
@@ -23,22 +27,31 @@ def plan_destroy(baseline: Baseline, overwrite: Sequence[str]) -> Plan:
     planner = Planner(baseline, baseline.empty_manifest, claims, ways_out=[Fix.FORGET])
     owned = planner.ownership.owned
     made = set(planner.ledger.folders)
-    absent = {slot for slot in owned if is_absent(slot, made)}
+    absent = {slot for slot in owned if absent_folder(slot.path, made)}
     theirs = {slot for slot, record in owned.items() if record.adopted and record.role is Role.ENTRY} - absent
     restored = _restore_originals(planner, absent)
     claims.released = theirs - restored
     claim_for_released(planner.agents, claims)
+    still_hidden = {owned[slot].label for slot in claims.released if _has_gained_secrets(planner, slot)}
     for slot, record in owned.items():
         if slot in absent:
             claims.notes.append(_absence_note(slot, record.label))
         elif slot in restored:
             del planner.slots.records[slot]
-        elif slot in theirs:
+        elif slot in theirs or (record.role is Role.SUPPORT and record.label in still_hidden):
             planner.slots.release(slot)
         else:
             planner.slots.visit(slot, claims.by_slot.get(slot))
     _forget_the_rest(planner, absent)
     return planner.finish()
+
+
+def _has_gained_secrets(planner: Planner, slot: Slot) -> bool:
+    """Whether an adopted skill that stays may hold a confidential file of our writing, which git must not see."""
+    is_updated_skill = slot.format == FOLDER and planner.originals.has(slot)
+    skill = planner.baseline.disk.skill(slot.path) if is_updated_skill else None
+    files = files_of(skill) if skill else {}
+    return bool(private_names(files)) or any(credentials.in_file(name, content_of(files[name])) for name in files)
 
 
 def _restore_originals(planner: Planner, absent: set[Slot]) -> set[Slot]:
@@ -53,22 +66,25 @@ def _restore_originals(planner: Planner, absent: set[Slot]) -> set[Slot]:
             absent.add(slot)
             planner.claims.notes.append(_absence_note(slot, original.label))
             continue
-        step = _restoring_step(planner, slot, original.label, record, copy)
+        step = _restoring_step(planner, slot, original, record, copy)
         if step and step.writes:
             planner.slots.steps.append(step)
             restored.add(slot)
     return restored
 
 
-def _restoring_step(planner: Planner, slot: Slot, label: Label, record: Record | None, copy: str) -> Step | None:
+def _restoring_step(planner: Planner, slot: Slot, original: SavedCopy, record: Record | None, copy: str) -> Step | None:
+    label = original.label
     if slot.format == FOLDER:
-        content = saved_content(copy)
+        content = skill_without_switches(planner.originals.original_skill(slot, copy), original)
         # An earlier attempt may have put back some of its files.
         expected = Record(
             planner.manifest.path, label, record.state if record else FolderState(), replacing=state_of(content)
         )
         return planner.slots.restore(slot, Claim(label, content, detail=_PUT_BACK), expected, copy)
     document = planner.originals.saved_document(slot, copy)
+    if original.switches:
+        document = planner.baseline.snapshot.open_document(slot.format, copy, text_without_switches(document, original))
     value = document.own_part(slot.selector, document.find(slot.selector), record.own_keys if record else ())
     return planner.slots.restore(slot, Claim(label, value, detail=_PUT_BACK), record, copy)
 

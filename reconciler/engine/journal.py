@@ -6,15 +6,16 @@ A folder mirrors the absolute paths of its copies. It appears whole, before the 
 import json
 import os
 import re
+import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from reconciler.core.changes import Action
 from reconciler.core.layers import Label
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, located
-from reconciler.core.slots import KeyPath, Role, Slot, State
+from reconciler.core.slots import FOLDER, KeyPath, Role, Slot, State
 from reconciler.disk.reading import list_folder, read
 from reconciler.disk.view import Disk
 from reconciler.engine import files
@@ -82,9 +83,14 @@ class JournalEntry(NamedTuple):
     files: Sequence[JournalledFile] = ()
     created: Sequence[str] = ()
     """The folders that it created."""
+    pruned: Sequence[str] = ()
+    """The folders of our making that it removed, if they ended up empty."""
     ledger_before: Ledger = Ledger()
     ledger_after: Ledger = Ledger()
-    """With `ledger_before`, only the parts that changed. Of a slot that was written, only the earlier record is kept."""
+    """With `ledger_before`, only the parts that changed.
+
+    Of a slot that was written, only the earlier record is kept, unless the later one is adopted or another manifest's.
+    """
 
     @property
     def number(self) -> int:
@@ -202,6 +208,11 @@ class NewEntry:
         """Copy a file, a link or a whole folder, exactly."""
         self._size += files.copy_exactly(path, self._place(self._draft, path))
 
+    def save_folder_modes(self, folders: Iterable[str]) -> None:
+        """For folders of which only some files have been saved. Their modes may be all that keeps those private."""
+        for folder in sorted(folders, reverse=True):
+            os.chmod(_mirrored(self._draft, folder), stat.S_IMODE(os.stat(folder).st_mode))
+
     def _place(self, folder: str, path: str) -> str:
         place = _mirrored(folder, path)
         if not os.path.isdir(os.path.dirname(place)):
@@ -231,6 +242,7 @@ def _entry_data(entry: JournalEntry) -> Row:
         "steps": [_step_row(step) for step in entry.steps],
         "files": [file._asdict() for file in entry.files],
         "created": entry.created,
+        "pruned": entry.pruned,
         "ledger_before": ledger_data(entry.ledger_before),
         "ledger_after": ledger_data(entry.ledger_after),
     }
@@ -264,6 +276,7 @@ def _entry_from(name: str, data: Row, disk: Disk) -> JournalEntry:
         )
         for row in data["steps"]
     ]
+    folders = {step.slot.path for step in steps if step.slot.format == FOLDER}
     return JournalEntry(
         name,
         data["command"],
@@ -272,6 +285,7 @@ def _entry_from(name: str, data: Row, disk: Disk) -> JournalEntry:
         steps=steps,
         files=[JournalledFile(**file) for file in data["files"]],
         created=data["created"],
-        ledger_before=ledger_from(data["ledger_before"], disk),
-        ledger_after=ledger_from(data["ledger_after"], disk),
+        pruned=data["pruned"],
+        ledger_before=ledger_from(data["ledger_before"], disk, replaced=folders),
+        ledger_after=ledger_from(data["ledger_after"], disk, replaced=folders),
     )

@@ -2,10 +2,11 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from reconciler.core.changes import action_between
 from reconciler.core.digests import sha256
+from reconciler.core.paths import ancestors, within
 from reconciler.core.slots import FOLDER, FolderState, Slot
 from reconciler.engine.folder_writer import leaves_files
 from reconciler.engine.journal import JournalEntry, JournalledFile, JournalledStep, NewEntry
@@ -35,6 +36,7 @@ def journal_plan(entry: NewEntry, plan: Plan, command: str, after: Ledger, creat
             steps=[*steps, *folder_steps.values()],
             files=journalled_files,
             created=sorted(created),
+            pruned=sorted({*plan.prunes, *plan.ledgers.during.folders}.difference(after.folders)),
             ledger_before=ledger_before,
             ledger_after=ledger_after,
         )
@@ -46,7 +48,11 @@ def _ledger_parts(plan: Plan, after: Ledger) -> tuple[Ledger, Ledger]:
     before, written = plan.ledgers.before, {step.slot for step in plan.steps if step.writes}
     was, became = before.differing_from(after), after.differing_from(before)
     of_written = {slot: before.records[slot] for slot in written if slot in before.records}
-    of_others = {slot: record for slot, record in became.records.items() if slot not in written}
+    of_others = {
+        slot: record
+        for slot, record in became.records.items()
+        if slot not in written or record.adopted or record.owner != plan.manifest.path
+    }
     return was._replace(records={**was.records, **of_written}), became._replace(records=of_others)
 
 
@@ -82,9 +88,7 @@ def _save_folder(entry: NewEntry, write: FolderWrite) -> JournalledStep:
     if write.precious:  # so that the copy is the whole of what was there
         touched |= names_of(write.found)
     occupants = write.occupants(touched)
-    for name in occupants:
-        if not any(name.startswith(f"{other}/") for other in occupants if other not in write.probe.names):
-            entry.save(os.path.join(write.path, name))
+    _save_some_files(entry, write.path, occupants)
     entry.holds_users_bytes |= _takes_others_things(write, occupants)
     written = (
         FolderState({name: digest for name, digest in after.items() if name in touched})
@@ -92,6 +96,14 @@ def _save_folder(entry: NewEntry, write: FolderWrite) -> JournalledStep:
         else None
     )
     return step._replace(after=written, in_place=True)
+
+
+def _save_some_files(entry: NewEntry, folder: str, names: Collection[str]) -> None:
+    whole_folders = tuple(f"{name}/" for name in names)
+    paths = [os.path.join(folder, *name.split("/")) for name in names if not name.startswith(whole_folders)]
+    for path in paths:
+        entry.save(path)
+    entry.save_folder_modes(above for above in ancestors(paths) if within(above, folder))
 
 
 def _takes_others_things(write: FolderWrite, occupants: Iterable[str]) -> bool:

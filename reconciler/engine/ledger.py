@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from reconciler.agents.servers import Mutex
 from reconciler.core.layers import Label
-from reconciler.core.slots import LeftBehind, Record, Slot
+from reconciler.core.slots import KeyPath, LeftBehind, Record, Slot
 from reconciler.formats.tree import Notes
 
 THIS_APPLY = ""
@@ -23,6 +23,10 @@ class SavedCopy(NamedTuple):
     """The slot's path at that time."""
     displaced: bool = False
     """We have deleted, overwritten or switched off what was there, so `destroy` puts it back."""
+    switches: tuple[tuple[KeyPath, object], ...] = ()
+    """The switches that we had set inside it by then: each one's selector, and what it held before."""
+    remains: tuple[str, ...] = ()
+    """For a skill, later entries of the journal that hold files which had stayed behind in its folder."""
 
 
 class Ledger(NamedTuple):
@@ -51,7 +55,10 @@ class Ledger(NamedTuple):
         """The ledger with this entry in place of `THIS_APPLY`."""
 
         def named(copies: Mapping[Slot, SavedCopy]) -> dict[Slot, SavedCopy]:
-            return {slot: copy._replace(backup=copy.backup or name) for slot, copy in copies.items()}
+            return {
+                slot: copy._replace(backup=copy.backup or name, remains=tuple(one or name for one in copy.remains))
+                for slot, copy in copies.items()
+            }
 
         return self._replace(originals=named(self.originals), removed=named(self.removed))
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable
 from typing import Any
 
 from reconciler.agents.registry import AGENT_NAMES, is_known_format
@@ -10,8 +10,9 @@ from reconciler.agents.servers import Mutex
 from reconciler.core.digests import Digest
 from reconciler.core.layers import Kind, Label, parse_layer
 from reconciler.core.machine import Machine
+from reconciler.core.paths import parent_of
 from reconciler.core.problems import Code, Failure, located
-from reconciler.core.slots import FOLDER, MEANING, FolderState, LeftBehind, Record, Role, Slot, State
+from reconciler.core.slots import FOLDER, MEANING, FolderState, Record, Role, Slot, State
 from reconciler.disk.reading import read
 from reconciler.disk.view import Disk
 from reconciler.engine.ledger import Ledger, SavedCopy
@@ -61,11 +62,11 @@ def ledger_data(ledger: Ledger) -> Row:
     return {
         "version": VERSION,
         "records": records,
-        "originals": _copy_rows(ledger.originals),
-        "removed": _copy_rows(ledger.removed),
+        "originals": [_copy_row(slot, ledger.originals[slot]) for slot in sorted(ledger.originals)],
+        "removed": [_copy_row(slot, ledger.removed[slot]) for slot in sorted(ledger.removed)],
         "applied": dict(sorted(ledger.applied.items())),
         "notes": {path: dict(sorted(notes.items())) for path, notes in sorted(ledger.notes.items())},
-        "left_behind": {folder: left._asdict() for folder, left in sorted(ledger.left_behind.items())},
+        "left_behind": dict(sorted(ledger.left_behind.items())),
         "folders": ledger.folders,
         "pending": ledger.pending,
         "drafts": ledger.drafts,
@@ -96,20 +97,23 @@ def address_row(slot: Slot, label: Label) -> Row:
     return {"format": slot.format, "path": slot.path, "selector": slot.selector, "label": label.words}
 
 
-def _copy_rows(copies: Mapping[Slot, SavedCopy]) -> list[Row]:
-    return [
-        address_row(slot, copy.label)
-        | {"owner": copy.owner, "backup": copy.backup, "from": copy.path, "displaced": copy.displaced}
-        for slot, copy in sorted(copies.items())
-    ]
+def _copy_row(slot: Slot, copy: SavedCopy) -> Row:
+    row = address_row(slot, copy.label)
+    row |= {"owner": copy.owner, "backup": copy.backup, "from": copy.path, "displaced": copy.displaced}
+    if copy.switches:
+        row["switches"] = copy.switches
+    if copy.remains:
+        row["remains"] = copy.remains
+    return row
 
 
-def ledger_from(data: Row, disk: Disk) -> Ledger:
+def ledger_from(data: Row, disk: Disk, replaced: Container[str] = ()) -> Ledger:
+    """`replaced` are folders that may have become links by our own doing, which paths then do not follow."""
     if data["version"] > VERSION:
         raise too_new()
     if data["version"] == 1:
         data = _from_version_1(data)
-    addresses = Addresses(disk)
+    addresses = Addresses(disk, replaced)
     records = {}
     for manifest, rows in data["records"].items():
         owner = disk.real(manifest)
@@ -119,7 +123,13 @@ def ledger_from(data: Row, disk: Disk) -> Ledger:
     def copies(rows: Iterable[Row]) -> dict[Slot, SavedCopy]:
         return {
             addresses.slot(row): SavedCopy(
-                disk.real(row["owner"]), addresses.label(row), row["backup"], row["from"], row["displaced"]
+                disk.real(row["owner"]),
+                addresses.label(row),
+                row["backup"],
+                row["from"],
+                displaced=row["displaced"],
+                switches=tuple((tuple(selector), previous) for selector, previous in row.get("switches", ())),
+                remains=tuple(row.get("remains", ())),
             )
             for row in rows
         }
@@ -130,9 +140,7 @@ def ledger_from(data: Row, disk: Disk) -> Ledger:
         removed=copies(data["removed"]),
         applied={disk.real(manifest): content for manifest, content in data["applied"].items()},
         notes={disk.real(file): dict(notes) for file, notes in data["notes"].items()},
-        left_behind={
-            key: LeftBehind(left["folder"], tuple(left["names"])) for key, left in data["left_behind"].items()
-        },
+        left_behind={folder: dict(paths) for folder, paths in data["left_behind"].items()},
         folders=tuple(data["folders"]),
         pending=data["pending"],
         drafts=tuple(data["drafts"]),
@@ -143,8 +151,8 @@ def ledger_from(data: Row, disk: Disk) -> Ledger:
 class Addresses:
     """Reads stored slots and labels. Paths follow files that have since become links."""
 
-    def __init__(self, disk: Disk) -> None:
-        self._disk = disk
+    def __init__(self, disk: Disk, replaced: Container[str] = ()) -> None:
+        self._disk, self._replaced = disk, replaced
         self._formats: dict[str, str] = {}
         self._labels: dict[tuple[str, ...], Label] = {}
 
@@ -154,7 +162,7 @@ class Addresses:
             return Slot(FOLDER, self._disk.real_parent(row["path"]))
         if not is_known_format(format):
             raise too_new()
-        path = self._disk.real(row["path"])
+        path = row["path"] if parent_of(row["path"]) in self._replaced else self._disk.real(row["path"])
         return Slot(self._formats.setdefault(path, format), path, tuple(row["selector"]))  # see `Snapshot.slot`
 
     def label(self, row: Row) -> Label:

@@ -2,12 +2,14 @@
 
 from reconciler.core.claims import Claim
 from reconciler.core.problems import located
-from reconciler.core.slots import FOLDER, FolderState, Record, Role, Slot
+from reconciler.core.skills import SKILL_FILE
+from reconciler.core.slots import FOLDER, Content, FolderState, Record, Role, Slot, Tree
 from reconciler.disk.reading import read_text
 from reconciler.engine.journal import Journal
 from reconciler.engine.ledger import THIS_APPLY, Ledger, SavedCopy
 from reconciler.engine.step import Step
 from reconciler.engine.stores.document import value_state
+from reconciler.engine.stores.folder import saved_content
 from reconciler.formats.documents import Document
 from reconciler.observed.inputs import Inputs
 
@@ -17,6 +19,7 @@ class Originals:
 
     def __init__(self, ledger: Ledger, inputs: Inputs, journal: Journal) -> None:
         self._owner, self._snapshot, self._journal = inputs.manifest.path, inputs.snapshot, journal
+        self._ownership = inputs.ownership
         self.originals, self.removed = dict(ledger.originals), dict(ledger.removed)
         self._documents: dict[str, Document] = {}
 
@@ -30,6 +33,18 @@ class Originals:
     def copy_of_original(self, slot: Slot) -> str | None:
         """None too if the copy was purged, or an apply was killed before it could make it."""
         return self._journal.copy_of_saved(self.originals.get(slot))
+
+    def original_skill(self, slot: Slot, copy: str) -> Content:
+        """What was in a FOLDER slot, given the `copy_of_original`."""
+        original, content = self.originals[slot], saved_content(copy)
+        for later in filter(None, (self._journal.copy_of(name, original.path) for name in original.remains)):
+            remains = saved_content(later)
+            if isinstance(content, Tree) and isinstance(remains, Tree):
+                links = tuple(f"{name}/" for name in content.files)
+                files = {name: file for name, file in remains.files.items() if not name.startswith(links)}
+                modes = {**(remains.folder_modes or {}), **(content.folder_modes or {})}
+                content = Tree({**files, **content.files}, modes)
+        return content
 
     def saved_document(self, slot: Slot, copy: str) -> Document:
         if copy not in self._documents:
@@ -68,20 +83,34 @@ class Originals:
         precious = step.precious or self._loses_others_keys(step, present, value)
         return step._replace(value=value, spelled_like=copy, precious=precious)
 
+    def note_displaced(self, step: Step) -> None:
+        """What the step takes away is the slot's original from now on."""
+        self.originals[step.slot] = SavedCopy(
+            self._owner, step.change.label, THIS_APPLY, step.slot.path, displaced=True
+        )
+
     def _note_original(self, step: Step, claim: Claim | None, is_original: bool) -> None:
         """`is_original` says that what the slot holds now is what was there before us."""
         slot, known = step.slot, self.originals.get(step.slot)
         if not (is_original or known):
             return
-        # A link that gives way to anything, even another link, is no longer the thing that was there.
-        both_are_copies = isinstance(step.seen.found, FolderState) and isinstance(step.seen.wanted, FolderState)
-        changes_form = slot.format == FOLDER and not both_are_copies
-        displaces = step.foreign or step.value is None or changes_form or bool(claim and claim.holds_back)
-        displaced = displaces or bool(known and known.displaced)
+        is_no_skill = isinstance(step.seen.found, FolderState) and SKILL_FILE not in step.seen.found
+        if known and step.foreign and is_no_skill and self.copy_of_original(slot):
+            self.originals[slot] = known._replace(owner=self._owner, remains=(*known.remains, THIS_APPLY))
+            return
+        displaced = self._displaces(step, claim) or bool(known and known.displaced)
         if known and not is_original:
             self.originals[slot] = known._replace(owner=self._owner, displaced=displaced)
         else:
             self.originals[slot] = SavedCopy(self._owner, step.change.label, THIS_APPLY, slot.path, displaced)
+
+    def _displaces(self, step: Step, claim: Claim | None) -> bool:
+        """Whether the step does more to what is there than update it."""
+        # A link that gives way to anything, even another link, is no longer the thing that was there.
+        both_are_copies = isinstance(step.seen.found, FolderState) and isinstance(step.seen.wanted, FolderState)
+        changes_form = step.slot.format == FOLDER and not both_are_copies
+        is_taken_over = step.foreign or self._ownership.other_owner(step.slot) is not None
+        return is_taken_over or step.value is None or changes_form or bool(claim and claim.holds_back)
 
     def _removed_entry(self, step: Step) -> object:
         """The entry that we once removed from this slot, if it was for the server that now returns."""

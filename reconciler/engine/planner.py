@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from reconciler.core.changes import Change, Report
 from reconciler.core.claims import Claims
 from reconciler.core.paths import ancestors, within
-from reconciler.core.problems import Fix, raise_all
-from reconciler.core.slots import FOLDER, MEANING, FolderState, LeftBehind, Record, Slot
+from reconciler.core.problems import Code, Failure, Fix, raise_all
+from reconciler.core.slots import FOLDER, MEANING, FolderState, LeftBehind, Record, Slot, Tree
 from reconciler.disk.reading import missing_folders
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.moves import follow_moves
@@ -20,6 +20,7 @@ from reconciler.engine.writes import FileWrite, FolderWrite, WholeFile, own_file
 from reconciler.formats.tree import Notes
 from reconciler.manifest.lockfile import Pins, dump_pins, lockfile_path, pin_changes
 from reconciler.manifest.model import Manifest
+from reconciler.observed.inputs import Inputs
 
 USUAL_WAYS_OUT = (Fix.IMPORT_EDIT, Fix.FORGET)
 
@@ -68,6 +69,10 @@ class Planner:
     def finish(self, whole_files: Mapping[str, WholeFile] = {}) -> Plan:
         """`whole_files` are known to be what their steps lead to."""
         raise_all(self.claims.errors)
+        if self.slots.steps:
+            from reconciler.engine.buried_switches import bury_switches
+
+            bury_switches(self.slots, self.originals, self.agents.inputs)
         steps, notes = self.slots.steps, dict(self.ledger.notes)
         writing = [step for step in steps if step.writes]
         files = []
@@ -75,7 +80,8 @@ class Planner:
             from reconciler.engine.file_writer import FileWriter
 
             files = FileWriter(self.agents, self.originals, notes).writes(writing, whole_files)
-        folders = [_folder_write(step) for step in writing if step.slot.format == FOLDER]
+        folders = [_folder_write(step, self.agents.inputs) for step in writing if step.slot.format == FOLDER]
+        self._refuse_dead_links([*files, *self.own_files], folders)
         report = Report(
             changes=[*self.other_changes, *changes_of(steps)],
             warnings=list(dict.fromkeys(self.claims.warnings)),
@@ -90,6 +96,15 @@ class Planner:
             files=[*files, *self.own_files],
             folders=[*self.own_folders, *folders],
         )
+
+    def _refuse_dead_links(self, files: Iterable[FileWrite], folders: Iterable[FolderWrite]) -> None:
+        """A link that leads nowhere may lead to a disk that is not mounted, which would later cover what we wrote."""
+        paths = [*(write.edit.path for write in files), *(write.path for write in folders)]
+        missing = missing_folders(paths).difference(self.ledger.folders)
+        link = self.baseline.disk.link_into(missing) if missing else None
+        if link:
+            message = f"this link leads to {self.baseline.disk.real(link)}, which is not there now"
+            raise Failure(Code.NOT_ON_THIS_MACHINE, message, link, hint="Bring its folder back, or create it.")
 
     def _ledgers(self, writing: Sequence[Step], folders: Sequence[FolderWrite], notes: Mapping[str, Notes]) -> Ledgers:
         before, records = self.baseline.ledger, self.slots.records
@@ -134,14 +149,15 @@ class Planner:
         return records
 
 
-def _folder_write(step: Step) -> FolderWrite:
+def _folder_write(step: Step, inputs: Inputs) -> FolderWrite:
+    keeps_strays = isinstance(step.value, Tree) and inputs.holds_left_behind(step.slot.path)
     return FolderWrite(
         step.slot.path,
         step.change.label,
         as_content(step.value),
         step.seen.found,
         step.probe,
-        whole=step.foreign,
+        whole=step.foreign and not keeps_strays,
         precious=step.precious,
     )
 

@@ -8,20 +8,20 @@ from reconciler.core.paths import parent_of, within
 from reconciler.core.slots import LINES, Record, Slot
 
 
-def is_absent(slot: Slot, made: Container[str]) -> bool:
-    """Whether the slot's folder is not there now, as on a disk that is not mounted.
+def absent_folder(path: str, made: Container[str]) -> str | None:
+    """The folder around a path, if that is not there now, as on a disk that is not mounted.
 
-    `made` are the folders that we created. If only those are missing, the slot is plainly gone.
+    `made` are the folders that we created. If only those are missing, the path is plainly gone.
     """
-    folder = parent_of(slot.path)
+    folder = parent_of(path)
     while folder in made:
         folder = parent_of(folder)
-    return not os.path.isdir(folder)
+    return None if os.path.isdir(folder) else folder
 
 
 def is_out_of_reach(agents: Agents, slot: Slot, record: Record, made: Container[str]) -> bool:
     """Whether the slot is absent, or lies in another home of its agent. It is seen to when that is back."""
-    if is_absent(slot, made):
+    if absent_folder(slot.path, made):
         return True
     project = agents.inputs.projects.of_layer(record.label.layer)
     if slot.format == LINES or (project and within(slot.path, project.path)):

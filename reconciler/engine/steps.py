@@ -18,6 +18,7 @@ from reconciler.engine.step import Step
 from reconciler.engine.stores.document import FALSE, TRUE, explained, observe_value, value_state
 from reconciler.engine.stores.folder import Probe, as_content, observe_folder, probe_for
 from reconciler.engine.stores.observation import Observation
+from reconciler.formats.tree import same
 
 
 class _Case(NamedTuple):
@@ -67,13 +68,14 @@ class StepPlanner:
         case = self._case(slot, claim, record)
         if case.other_owner and case.role is Role.SUPPORT:
             return
-        if claim and case.seen.wanted is not None:
+        if claim and case.seen.wanted is not None and not self._undoes_anothers_flag(case):
             self.records[slot] = self._record(case, claim, case.seen.wanted)
         else:
             self.records.pop(slot, None)
         step = self._step(case) if case.needs_step else None
         if step and step.writes and case.role is Role.ENTRY:
-            step = self._originals.preserve(step, record, claim, is_ours=not case.is_blocked or bool(case.other_owner))
+            self._guards.keep_working_literals(slot, step.change)
+            step = self._originals.preserve(step, record, claim, is_ours=case.decision not in CONFLICTS)
         if step:
             self.steps.append(step)
 
@@ -85,6 +87,13 @@ class StepPlanner:
         if isinstance(claim.value, Link):
             return record.state == claim.value.digest and self._inputs.disk.link(slot.path) == claim.value.target
         return claim.value is True and record.state == TRUE and self._snapshot.find(slot) is True
+
+    def _undoes_anothers_flag(self, case: _Case) -> bool:
+        """A flag that goes back to its author's value is nobody's."""
+        if not (case.slot.format == FLAGS and case.other_owner and case.record):
+            return False
+        document = self._snapshot.document(case.slot)
+        return value_state(document, case.slot, document.recall(case.record.previous)) == case.seen.wanted
 
     def release(self, slot: Slot) -> None:
         """Stop managing a slot, and leave it as it stands."""
@@ -110,12 +119,26 @@ class StepPlanner:
         `copy` is where the journal keeps that value. With `exact`, only the files that either names count.
         """
         case = self._case(slot, claim, expected, exact=exact)
+        if expected and expected.owner == case.other_owner:
+            case = case._replace(other_owner=None)
+        decision = decide(case.seen.wanted, case.seen.recorded, case.seen.found)
         if case.seen.found == case.seen.wanted:
-            return None
-        step = self._step(case._replace(decision=decide(case.seen.wanted, case.seen.recorded, case.seen.found)))
+            if not self._is_look_alike(case, claim):
+                return None
+            decision = Decision.UPDATE
+        step = self._step(case._replace(decision=decision))
         if not (step and step.writes):
             return step
         return self._originals.restored(step, self._ownership.records.get(slot), copy)
+
+    def _is_look_alike(self, case: _Case, claim: Claim) -> bool:
+        """Whether we left an entry that means the same as the earlier one, and differs, say, in a row's id."""
+        slot, seen = case.slot, case.seen
+        if slot.format == FOLDER or case.role is not Role.ENTRY or seen.found is None or seen.found != seen.recorded:
+            return False
+        document = self._snapshot.document(slot)
+        present = document.find(slot.selector)
+        return not same(present, document.with_agents_keys(slot.selector, claim.value, present, seen.own_keys))
 
     def _case(self, slot: Slot, claim: Claim | None, record: Record | None, *, exact: bool = False) -> _Case:
         basis = claim or record
@@ -125,7 +148,7 @@ class StepPlanner:
             seen = observe_value(self._snapshot.document(slot), slot, value, record)
         else:
             content = as_content(value)
-            probe = probe_for(content, record, exact=exact)
+            probe = probe_for(content, record, exact=exact, later=self._ownership.records.get(slot))
             seen = observe_folder(self._inputs.disk, slot.path, content, record, probe)
         if basis.role is Role.ENTRY:
             decision = decide(seen.wanted, seen.recorded, seen.found)
@@ -167,9 +190,7 @@ class StepPlanner:
             return None
         if slot.format != FOLDER and case.role is not Role.SUPPORT:
             change = explained(change, self._snapshot.document(slot), slot, value, seen.own_keys)
-        if not is_conflict:
-            self._guards.keep_working_literals(slot, change)
-        elif case.record and not case.other_owner:
+        if is_conflict and case.record and not case.other_owner:
             self._guards.warn_of_leak(slot, change)
         return Step(
             slot, change, case.role, value, seen, case.probe, written, foreign=case.decision is Decision.FOREIGN
@@ -237,7 +258,7 @@ _NOT_OURS = Code.NOT_OURS, "is already there, and is not ours"
 
 def _action(case: _Case) -> Action:
     wanted, found = case.seen.wanted, case.seen.found
-    if wanted == found:
+    if wanted == found and case.decision is not Decision.UPDATE:
         return Action.ADOPT
     # A switch that is a line or a list item reads False until it is there.
     appears = not case.record and (found, wanted) == (FALSE, TRUE)

@@ -9,7 +9,7 @@ from reconciler.core.changes import Action, Change
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label, Patterns
 from reconciler.core.problems import Code, Failure, Fix
-from reconciler.core.slots import FLAGS, FOLDER, LeftBehind, Role, Slot
+from reconciler.core.slots import FOLDER, LeftBehind, Role, Slot
 from reconciler.desired.claims import make_claims
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.plan import Plan
@@ -52,7 +52,24 @@ class ManifestEdit(NamedTuple):
 
 def plan_sync(baseline: Baseline, overwrite: Sequence[str], uncached: Uncached, *, locked: bool) -> Plan:
     """The whole manifest."""
-    planner = Planner(baseline, baseline.manifest, Claims(Patterns(overwrite)))
+    plan = _plan_all(baseline, overwrite, uncached, locked, left_behind={})
+    # No copy should link to a file that `import` left behind, and that this very plan takes away.
+    known = baseline.ledger.left_behind
+    staying = {
+        skill: {name: path for name, path in paths.items() if not any(write.removes(path) for write in plan.folders)}
+        for skill, paths in known.items()
+    }
+    return plan if staying == known else _plan_all(baseline, overwrite, uncached, locked, left_behind=staying)
+
+
+def _plan_all(
+    baseline: Baseline,
+    overwrite: Sequence[str],
+    uncached: Uncached,
+    locked: bool,
+    left_behind: Mapping[str, LeftBehind],
+) -> Plan:
+    planner = Planner(baseline, baseline.manifest, Claims(Patterns(overwrite)), left_behind=left_behind)
     available = baseline.sources(uncached).open(planner.manifest)
     make_claims(planner.agents, available, planner.claims)
     _visit(planner, _all_slots(planner))
@@ -138,6 +155,7 @@ def _plan_difference(
             differs or ((covers_named or earlier is None) and is_named(basis.label, basis.source))
         ):
             own[slot] = claim
+    own |= {support: claims.by_slot[support] for slot, support in claims.supported if slot in own}
     if earlier is not None:
         for agent in planner.agents.managed:
             agent.servers.narrow(own, earlier, claims)
@@ -193,18 +211,18 @@ def _all_slots(planner: Planner) -> Slots:
 def _visit(planner: Planner, slots: Slots) -> None:
     made = set(planner.ledger.folders)
     for slot, claim in slots.items():
-        if slot in planner.claims.released or (not claim and _is_absorbed(planner.claims, slot)):
+        if slot in planner.claims.released:
             planner.slots.release(slot)
-        elif claim or not is_out_of_reach(planner.agents, slot, planner.ownership.records[slot], made):
+        elif claim or _can_be_taken_back(planner, slot, made):
             planner.slots.visit(slot, claim)
 
 
-def _is_absorbed(claims: Claims, slot: Slot) -> bool:
-    """A switch inside an entry that is now ours has nothing left to put back."""
-    if slot.format == FLAGS:
-        folder = claims.by_slot.get(Slot(FOLDER, os.path.dirname(slot.path)))
-        return folder is not None and folder.value is not None
-    return len(slot.selector) > 2 and slot.parent in claims.by_slot
+def _can_be_taken_back(planner: Planner, slot: Slot, made: Container[str]) -> bool:
+    """A switch inside an entry that is now ours stays, until that entry is first written. See `buried_switches`."""
+    record = planner.ownership.records[slot]
+    if is_out_of_reach(planner.agents, slot, record, made):
+        return False
+    return record.role is not Role.SWITCH or planner.baseline.snapshot.host_of(slot) not in planner.claims.by_slot
 
 
 def _inherit_originals(planner: Planner) -> None:

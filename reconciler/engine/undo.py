@@ -1,32 +1,33 @@
 """The plan that reverses one entry of the journal, slot by slot. What has changed since is a conflict."""
 
 import os
-from collections.abc import Container, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Container, Sequence
 
-from reconciler.core.changes import WRITING, Action, Change
+from reconciler.core.changes import WRITING
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.digests import sha256
 from reconciler.core.layers import Patterns
-from reconciler.core.problems import Code, raise_all
-from reconciler.core.slots import FOLDER, FolderState, Record, Role, State, Tree
-from reconciler.desired.claims import make_claims
+from reconciler.core.paths import ancestors
+from reconciler.core.problems import Code, Failure
+from reconciler.core.slots import FOLDER, FolderState, Record, Role, Slot, State, Tree
 from reconciler.disk.reading import read, read_text
 from reconciler.engine.baseline import Baseline
-from reconciler.engine.journal import JournalEntry, JournalledStep
+from reconciler.engine.journal import JournalEntry, JournalledStep, number_of
 from reconciler.engine.plan import Plan
 from reconciler.engine.planner import Planner
+from reconciler.engine.reach import absent_folder
 from reconciler.engine.step import Step
 from reconciler.engine.stores.folder import saved_content, state_of
+from reconciler.engine.undo_check import require_that_it_plans
 from reconciler.engine.undo_files import OwnFileReversal
-from reconciler.engine.writes import WholeFile, unwritten_skills
-from reconciler.formats.text import decode
-from reconciler.manifest.lockfile import load_pins, lockfile_path
-from reconciler.sources.opening import Uncached
+from reconciler.engine.undo_ledger import keep_new_originals, reverse_ledger
+from reconciler.engine.writes import WholeFile
 
 
 def plan_undo(baseline: Baseline, entry: JournalEntry, overwrite: Sequence[str]) -> Plan:
     """`baseline` is for the entry's own manifest."""
+    entry = _without(entry, _buried_switches(baseline, entry))
+    _require_folders(baseline, entry)
     claims = Claims(Patterns(overwrite))
     own = OwnFileReversal(baseline, entry, claims)
     planner = Planner(baseline, own.manifest, claims, ways_out=())
@@ -36,11 +37,53 @@ def plan_undo(baseline: Baseline, entry: JournalEntry, overwrite: Sequence[str])
     for step in entry.steps:
         if step.action in WRITING:
             reversal.reverse(step)
-    _reverse_ledger(planner, entry)
+    reverse_ledger(planner, _without(entry, reversal.moot))
+    keep_new_originals(planner, entry)
     plan = planner.finish(reversal.whole_files())
-    if own.needs_check(plan):
-        _check_that_it_plans(baseline, plan)
-    return plan._replace(undoes=entry.number, prunes=entry.created)
+    if own.manifest.digest and not plan.report.conflicts:
+        require_that_it_plans(baseline, plan, is_latest=entry.name == baseline.journal.names()[-1])
+    paths = [*(write.edit.path for write in plan.files), *(path for write in plan.folders for path in write.paths)]
+    return plan._replace(undoes=entry.number, prunes=ancestors(paths).intersection(entry.created))
+
+
+def _buried_switches(baseline: Baseline, entry: JournalEntry) -> set[Slot]:
+    """The switches that the entry wrote inside a skill or server which we have since replaced or deleted."""
+    buried = set()
+    for slot in (step.slot for step in entry.steps if step.role is Role.SWITCH and step.action in WRITING):
+        host = baseline.snapshot.host_of(slot)
+        original = baseline.ledger.originals.get(host) if host else None
+        is_our_link = host and host in baseline.ledger.records and baseline.disk.link(host.path)
+        if is_our_link or (original and number_of(original.backup) > entry.number):
+            buried.add(slot)
+    return buried
+
+
+def _without(entry: JournalEntry, slots: Container[Slot]) -> JournalEntry:
+    """The entry, as if it had left these slots alone."""
+    before, after = (
+        side._replace(
+            records={slot: record for slot, record in side.records.items() if slot not in slots},
+            originals={slot: copy for slot, copy in side.originals.items() if slot not in slots},
+        )
+        for side in (entry.ledger_before, entry.ledger_after)
+    )
+    steps = [step for step in entry.steps if step.slot not in slots]
+    files = [file for file in entry.files if file.own or any(step.slot.path == file.path for step in steps)]
+    return entry._replace(steps=steps, files=files, ledger_before=before, ledger_after=after)
+
+
+def _require_folders(baseline: Baseline, entry: JournalEntry) -> None:
+    """What lies in a folder that is away can be neither judged nor put back. One that we removed is not away."""
+    journal, ours = baseline.journal, {*baseline.ledger.folders, *entry.created}
+    paths = [*(file.path for file in entry.files), *(step.slot.path for step in entry.steps if step.action in WRITING)]
+    if not any(absent_folder(path, ours) for path in paths):
+        return
+    for name in (name for name in journal.names() if number_of(name) >= entry.number):
+        ours.update(journal.entry(name, baseline.disk).pruned)
+    for folder in filter(None, (absent_folder(path, ours) for path in paths)):
+        message = f"apply {entry.number} wrote in this folder, which is not there now"
+        hint = "Bring it back or, if it is gone for good, create it."
+        raise Failure(Code.NOT_ON_THIS_MACHINE, message, folder, hint=hint)
 
 
 class _SlotReversal:
@@ -48,20 +91,30 @@ class _SlotReversal:
 
     def __init__(self, planner: Planner, entry: JournalEntry) -> None:
         self._planner, self._entry, self._journal = planner, entry, planner.baseline.journal
+        self.moot: set[Slot] = set()
 
     def reverse(self, done: JournalledStep) -> None:
         copy = self._journal.copy_of(self._entry.name, done.slot.path)
         step = self._folder_step(done, copy) if done.slot.format == FOLDER else self._value_step(done, copy)
+        if step and self._is_moot(done, step):
+            self.moot.add(done.slot)
+            return
         if step and step.change.problem and step.change.problem.code is not Code.OTHER_MANIFEST:
             message = f"{done.label} has changed since apply {self._entry.number}"
             step = step._replace(change=step.change._replace(problem=step.change.problem._replace(message=message)))
         if step:
             self._planner.slots.steps.append(step)
 
+    def _is_moot(self, done: JournalledStep, step: Step) -> bool:
+        """Whether the entry changed some files of a copy that has since gone. They alone would make no skill."""
+        is_partial = done.in_place and done.after is not None and bool(done.label.agent)
+        is_as_left = step.seen.found == (step.seen.recorded or None)
+        return is_partial and not is_as_left and done.slot not in self._planner.ownership.records
+
     def _folder_step(self, done: JournalledStep, copy: str | None) -> Step | None:
         content = saved_content(copy) if copy else None
-        if done.in_place and isinstance(content, Tree) and done.after is not None:
-            content = content._replace(folder_modes={})  # the copy holds only some files, in folders of our making
+        if done.in_place and isinstance(content, Tree):
+            content = _opening_no_folder(content, done.slot.path)
         # An earlier attempt may have got some of the way.
         expected = self._expected(done, replacing=state_of(content) or FolderState())
         claim = Claim(done.label, content, detail="put back as it was" if content else "")
@@ -83,8 +136,9 @@ class _SlotReversal:
 
     def _expected(self, done: JournalledStep, replacing: State | None = None) -> Record:
         """What the slot should hold now, as a record."""
-        state = done.after or FolderState()
-        return Record(self._entry.manifest, done.label, state, done.role, replacing=replacing, own_keys=done.own_keys)
+        state, left = done.after or FolderState(), self._entry.ledger_after.records.get(done.slot)
+        owner = left.owner if left else self._entry.manifest  # an undo can have handed it back to another manifest
+        return Record(owner, done.label, state, done.role, replacing=replacing, own_keys=done.own_keys)
 
     def whole_files(self) -> dict[str, WholeFile]:
         """The agents' files that nobody has written since, and that can so go back byte for byte."""
@@ -100,54 +154,10 @@ class _SlotReversal:
         return whole
 
 
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
-
-
-def _reversed(
-    now: Mapping[_Key, _Value],
-    before: Mapping[_Key, _Value],
-    after: Mapping[_Key, _Value],
-    forced: Container[_Key] = (),
-) -> dict[_Key, _Value]:
-    """A map with the change from `before` to `after` taken back, wherever it still stands or is `forced`."""
-    result = dict(now)
-    for key in {**before, **after}:
-        if key in forced or now.get(key) == after.get(key):
-            result.pop(key, None)
-            if key in before:
-                result[key] = before[key]
-    return result
-
-
-def _reverse_ledger(planner: Planner, entry: JournalEntry) -> None:
-    before, after, now = entry.ledger_before, entry.ledger_after, planner.ledger
-    written = {step.slot for step in entry.steps if step.action in WRITING}
-    kept = {slot: record for slot, record in planner.slots.records.items() if slot not in written}
-    records = _reversed(kept, before.records, after.records, forced=written)
-    for step in entry.steps:
-        if step.slot not in written and (step.slot in records) != (step.slot in now.records):
-            action = Action.ADOPT if step.slot in records else Action.FORGET
-            detail = "" if step.slot in records else "left as it stands"
-            planner.slots.steps.append(Step(step.slot, Change(action, step.label, step.slot.path, detail), step.role))
-    planner.slots.records = records
-    planner.originals.originals = _reversed(now.originals, before.originals, after.originals, forced=written)
-    planner.originals.removed = _reversed(now.removed, before.removed, after.removed, forced=written)
-    planner.ledger = now._replace(
-        applied=_reversed(now.applied, before.applied, after.applied),
-        left_behind=_reversed(now.left_behind, before.left_behind, after.left_behind),
-        notes={**before.notes, **now.notes},
-        folders=tuple(sorted({*now.folders, *before.folders})),
-    )
-
-
-def _check_that_it_plans(baseline: Baseline, plan: Plan) -> None:
-    """Raises the errors of the manifest that the undo would leave."""
-    lockfile = lockfile_path(baseline.path)
-    edit = next((write.edit for write in plan.files if write.edit.path == os.path.realpath(lockfile)), None)
-    pins = load_pins(decode(edit.after) if edit.after else None, lockfile) if edit else baseline.pins
-    unwritten = unwritten_skills(write for write in plan.folders if not write.label.agent)
-    available = baseline.sources(Uncached.SKIP)._replace(pins=pins, unwritten=unwritten).open(plan.manifest)
-    claims = Claims()
-    make_claims(baseline.agents_for(plan.manifest, baseline.ledger), available, claims)
-    raise_all(claims.errors)
+def _opening_no_folder(tree: Tree, path: str) -> Tree:
+    """For some files that go back among others. A folder that has been made private since stays so."""
+    modes = dict(tree.folder_modes or {})
+    for name in modes:
+        if os.path.isdir(folder := os.path.join(path, name)):
+            modes[name] &= os.stat(folder).st_mode
+    return tree._replace(folder_modes=modes)

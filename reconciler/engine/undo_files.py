@@ -13,8 +13,8 @@ from reconciler.core.problems import Code, Failure, Fix, Problem, located
 from reconciler.core.skills import SKILL_FILE
 from reconciler.disk.reading import read
 from reconciler.engine.baseline import Baseline
+from reconciler.engine.git_ignore import ignore_file_for, ignoring
 from reconciler.engine.journal import JournalEntry, JournalledFile
-from reconciler.engine.plan import Plan
 from reconciler.engine.writes import FileWrite, own_file_write
 from reconciler.formats.merge import without_edit
 from reconciler.formats.text import decode
@@ -38,13 +38,11 @@ class OwnFileReversal:
         for file in entry.files:
             if file.own:
                 self._reverse(file)
+        for file in entry.files:
+            if file.own and credentials.is_secret_file(name_of(file.path)):
+                self._keep_ignored(file.path)
         self.manifest = self._load()
         """As it will be."""
-
-    def needs_check(self, plan: Plan) -> bool:
-        """Whether the undo changes what the manifest means, and so could leave one that does not plan."""
-        edits_skills = any(not write.label.agent for write in plan.folders)
-        return bool(self.manifest.digest) and not plan.report.conflicts and bool(plan.manifest_edit or edits_skills)
 
     def _load(self) -> Manifest:
         baseline = self._baseline
@@ -73,8 +71,19 @@ class OwnFileReversal:
         elif is_lockfile:
             self.changes += pin_changes(self._baseline.pins, load_pins(text, path), path)
         is_secret = credentials.is_secret_file(name_of(path))
-        mode = file.mode if now is None or (is_secret and text == texts[0]) else None
+        mode = file.mode if now is None else None
+        if is_secret:
+            mode = file.mode if text == texts[0] else 0o600
         self.writes.append(write._replace(edit=write.edit._replace(private=is_secret), mode=mode))
+
+    def _keep_ignored(self, path: str) -> None:
+        """A file of secrets stays out of git, unless it and its ignore file both go back to what they were."""
+        writes, ignore_file = {write.edit.path: write for write in self.writes}, os.path.realpath(ignore_file_for(path))
+        left = writes[path].edit.after if path in writes else read(path)
+        copy = self._baseline.journal.copy_of(self._entry.name, path)
+        if left is None or (ignore_file in writes and copy and left == read(copy)):
+            return
+        self.writes = [*ignoring(self._baseline, path), *(one for one in self.writes if one.edit.path != ignore_file)]
 
     def _merged(
         self, path: str, is_lockfile: bool, before: str | None, after: str | None, now: str | None

@@ -10,10 +10,11 @@ from reconciler.agents.servers import Mutex
 from reconciler.core.changes import Edit
 from reconciler.core.digests import Digest
 from reconciler.core.layers import GLOBAL, Kind, Label
+from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure
-from reconciler.core.skills import File, Files
+from reconciler.core.skills import SKILL_FILE, File, Files, Link
 from reconciler.core.slots import Content, FolderState, State, Tree
-from reconciler.disk.skill_files import NOT_PART_OF_A_SKILL, content_of, private_names, read_file, read_files, walk
+from reconciler.disk.skill_files import NOT_PART_OF_A_SKILL, content_of, private_names, read_file_in, read_files, walk
 from reconciler.disk.view import Disk
 from reconciler.engine.stores.folder import Probe, names_of, state_of
 from reconciler.formats.tree import Notes
@@ -93,6 +94,17 @@ class FolderWrite(NamedTuple):
         wanted, found = _files_state(state_of(self.content)), _files_state(self.found)
         return {name for name in {*wanted, *found} if wanted.get(name) != found.get(name)}
 
+    @property
+    def paths(self) -> list[str]:
+        """Its own, and that of each file which it touches."""
+        return [self.path, *(os.path.join(self.path, *name.split("/")) for name in self.touched)]
+
+    def removes(self, path: str) -> bool:
+        if not within(path, self.path):
+            return False
+        name = os.path.relpath(path, self.path).replace(os.sep, "/")
+        return name not in self.files and (name in self.touched or not self.in_place)
+
     def occupants(self, names: Iterable[str]) -> set[str]:
         """The files and links of the folder that hold these names now."""
         from reconciler.engine.slot_folder import SlotFolder
@@ -108,7 +120,7 @@ class FolderWrite(NamedTuple):
         return {name: file for name, file in self.files.items() if name in touched or f"{name}/".startswith(cut)}
 
     def edits(self) -> Iterator[Edit]:
-        old = {name: read_file(os.path.join(self.path, name)) for name in self._readable(_files_state(self.found))}
+        old = {name: read_file_in(self.path, name) for name in self._readable(_files_state(self.found))}
         old_files = {name: file for name, file in old.items() if file}
         private = private_names(self.files) | private_names(old_files)
         for name in sorted(self.touched):
@@ -136,12 +148,14 @@ def own_folder_write(disk: Disk, path: str, name: str, files: Files, deleted: It
 
 
 def unwritten_skills(writes: Iterable[FolderWrite]) -> UnwrittenSkills:
-    """The files that these writes of the user's own skills will leave."""
+    """The files that these writes of skills will leave."""
     skills: dict[str, Files] = {}
     for write in writes:
         files = read_files(write.path, walk(write.path, NOT_PART_OF_A_SKILL)) if write.in_place else {}
         kept = {name: file for name, file in files.items() if name not in names_of(write.found)}
         skills[write.path] = kept | dict(write.files)
+        if isinstance(write.content, Link):  # as good as a folder with a link to its text
+            skills[write.path] = {SKILL_FILE: File.of_link(os.path.join("..", write.content.target, SKILL_FILE))}
     return skills
 
 

@@ -104,6 +104,10 @@ class Document(ABC):
 
     # Switches
 
+    def host_of(self, selector: KeyPath) -> KeyPath:
+        """The selector of what a switch lies inside."""
+        return selector[:-1]
+
     def remember(self, selector: KeyPath) -> object:
         """A switch's present state, as JSON for the ledger."""
         return self.find(selector)

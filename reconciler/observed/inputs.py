@@ -1,7 +1,9 @@
 """The inputs of a plan."""
 
+import os
 from collections.abc import Mapping
 
+from reconciler.core.paths import within
 from reconciler.core.slots import LeftBehind, Record, Slot
 from reconciler.manifest.model import Manifest
 from reconciler.observed.ownership import Ownership
@@ -30,3 +32,8 @@ class Inputs:
         """A team's manifest that writes this file, if ours is personal, and the reverse."""
         owners = sorted(self.ownership.other_writers.get(file, ()))
         return next((owner for owner in owners if self.projects.is_teams(owner, project.path) != project.shared), None)
+
+    def holds_left_behind(self, folder: str) -> bool:
+        """Whether `import` left files in this folder. They must stay there, since copies link to them."""
+        paths = (path for left in self.left_behind.values() for path in left.values())
+        return any(within(path, folder) and os.path.lexists(path) for path in paths)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, located
 from reconciler.core.skills import Skill
-from reconciler.core.slots import Slot
+from reconciler.core.slots import FLAGS, FOLDER, Slot
 from reconciler.disk.reading import is_folder, list_folder, read_text
 from reconciler.disk.view import Disk
 from reconciler.formats.documents import Document, Settings
@@ -29,7 +29,16 @@ def _locale_order(entry: os.DirEntry[str]) -> tuple[str, str]:
 class Snapshot:
     """The machine's files as one operation sees them."""
 
-    def __init__(self, machine: Machine, disk: Disk, open_document: OpenDocument, known: Iterable[Slot] = ()) -> None:
+    def __init__(
+        self,
+        machine: Machine,
+        disk: Disk,
+        open_document: OpenDocument,
+        known: Iterable[Slot] = (),
+        unwritten: Mapping[str, str | None] = {},
+    ) -> None:
+        """`unwritten` has the text of each file that is to be seen as it will be, not as it is."""
+        self._unwritten = unwritten
         self.machine, self.disk, self.open_document = machine, disk, open_document
         self._formats = {slot.path: slot.format for slot in known if slot.selector}
         self._documents: dict[str, Document] = {}
@@ -43,12 +52,20 @@ class Snapshot:
     def document(self, slot: Slot) -> Document:
         if slot.path not in self._documents:
             with located(slot.path):
-                self._documents[slot.path] = self.open_document(slot.format, slot.path, read_text(slot.path))
+                text = self._unwritten[slot.path] if slot.path in self._unwritten else read_text(slot.path)
+                self._documents[slot.path] = self.open_document(slot.format, slot.path, text)
         return self._documents[slot.path]
 
     def find(self, slot: Slot) -> object:
         """The value that a slot inside a file holds now."""
         return self.document(slot).find(slot.selector)
+
+    def host_of(self, switch: Slot) -> Slot | None:
+        """The skill or the server's entry that a switch lies inside, if it does."""
+        if switch.format == FLAGS:
+            return Slot(FOLDER, os.path.dirname(switch.path))
+        selector = self.document(switch).host_of(switch.selector)
+        return switch._replace(selector=selector) if selector else None
 
     def children(self, slot: Slot) -> Mapping[str, object]:
         """All that a map or list in a settings file holds."""

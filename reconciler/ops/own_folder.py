@@ -41,7 +41,14 @@ class OwnFolder:
         write = None if os.path.lexists(path) else own_folder_write(self._reading.disk, path, name, files)
         if not write:
             raise Failure(Code.ALREADY_EXISTS, "this skill exists already", path, remedies=[Fix.EDIT.of(name)])
+        self.require_unplaced(path)
         return write
+
+    def require_unplaced(self, path: str) -> None:
+        """An agent's root may be a link to this folder, and what is installed there is no skill of the user's."""
+        if record := self._reading.inputs.ownership.placed.get(path):
+            message = f"{record.label} is installed at this very path, by {record.owner}"
+            raise Failure(Code.CLASH, message, path, hint="Forget it there, and it becomes a skill of your own.")
 
     def take_over(self, draft: Draft, name: str, rivals: Iterable[str]) -> bool:
         """Give this folder's skill all that the manifest says of those sources' skills. Returns whether it said anything."""

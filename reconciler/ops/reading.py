@@ -74,6 +74,10 @@ class Reading(Baseline):
         if self.text is not None:
             self.manifest  # noqa: B018 - only a valid manifest can be edited
             return Draft(self.text, self.path)
+        if not os.path.isdir(os.path.dirname(self.path)) and self.path in self.ledger.manifests:
+            message = "this manifest has been applied here, and its folder is not there now"
+            hint = "Bring it back or, if it is gone for good, create it."
+            raise Failure(Code.NOT_ON_THIS_MACHINE, message, self.path, hint=hint)
         others = self.workspace.elsewhere
         if others and not (
             may_start_personal and all(speaks_only_of_its_project(self.machine, path) for path in others)

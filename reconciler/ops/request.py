@@ -1,5 +1,6 @@
 """Requests and queries, and the steps from a request to its outcome."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -13,6 +14,7 @@ from reconciler.core.servers import Fields
 from reconciler.disk.reading import read
 from reconciler.engine.ledger_format import ledger_path
 from reconciler.engine.plan import Plan
+from reconciler.manifest.lockfile import lockfile_path
 from reconciler.ops.reading import Reading
 from reconciler.ops.workspace import AGENT_NAMES, Workspace
 
@@ -84,8 +86,12 @@ class Proposal(NamedTuple):
 
     @property
     def own_edits(self) -> list[Edit]:
-        """What it would write in the user's own skills."""
+        """What it would write in the user's own skills and files, except in the manifest and its lock."""
+        manifest = self.plan.manifest.path
+        shown_elsewhere = (manifest, os.path.realpath(lockfile_path(manifest)))
         edits = [edit for write in self.plan.folders if write.own for edit in write.edits()]
+        files = (write.edit for write in self.plan.files if write.own and not write.done)
+        edits += [edit for edit in files if edit.path not in shown_elsewhere]
         return [edit for edit in edits if not edit.path.endswith(" (mode)")]
 
     def saying(self, *, notes: Iterable[Problem] = (), warnings: Iterable[Problem] = ()) -> "Proposal":

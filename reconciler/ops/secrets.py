@@ -13,17 +13,14 @@ from reconciler.core.changes import Edit
 from reconciler.core.credentials.pieces import Finding
 from reconciler.core.layers import Kind
 from reconciler.core.masking import mask_fields
-from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix, Problem, located
 from reconciler.core.references import NAME, REFERENCE, Ref, parse, refs_in, resolve, variable_name, variables_of
 from reconciler.core.servers import Js, Server, Value
 from reconciler.core.wording import command_line
 from reconciler.disk.reading import read, read_text
-from reconciler.disk.repositories import ignore_line
-from reconciler.engine.files import draft_of
-from reconciler.engine.writes import FileWrite, own_file_write
+from reconciler.engine.git_ignore import ignoring
+from reconciler.engine.writes import FileWrite
 from reconciler.formats import dotenv
-from reconciler.formats.text import Text
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Doubt
 
@@ -206,19 +203,4 @@ def saving(reading: Reading, path: str, values: Mapping[str, str]) -> tuple[list
         )
     with located(path):
         edit = Edit(path, read(path), dotenv.with_values(text, new).encode(), secret=True, private=True)
-    return [*_ignoring(reading, path), FileWrite(edit, private=True, mode=0o600, own=True)], list(new)
-
-
-def _ignoring(reading: Reading, path: str) -> list[FileWrite]:
-    """An agent's folder may be linked into the dotfiles. The last line of the nearest ignore file has the last word."""
-    folder, home = os.path.dirname(path), reading.disk.real(reading.machine.home)
-    is_in_dotfiles = within(folder, reading.manifest.folder) and not within(home, reading.manifest.folder)
-    if not (reading.disk.repository(folder) or is_in_dotfiles):
-        return []
-    ignore_file = os.path.join(folder, ".gitignore")
-    text = Text(read_text(ignore_file) or "")
-    lines = [ignore_line(path, folder), ignore_line(draft_of(path), folder)]
-    if text.body.splitlines()[-2:] == lines:
-        return []
-    added = text.spliced([(len(text.body), len(text.body), "".join(f"{line}\n" for line in lines))])
-    return [own_file_write(ignore_file, read(ignore_file), (text.bom + added).encode())]
+    return [*ignoring(reading, path), FileWrite(edit, private=True, mode=0o600, own=True)], list(new)

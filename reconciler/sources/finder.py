@@ -6,7 +6,7 @@ from functools import partial
 
 from reconciler.core.paths import name_of, within
 from reconciler.core.problems import Code, Problem
-from reconciler.core.skills import OVERLAY_PREFIX, SKILL_FILE, Skill, SkillMetadata
+from reconciler.core.skills import OVERLAY_PREFIX, SKILL_FILE, Link, Skill, SkillMetadata
 from reconciler.disk.reading import is_folder, list_folder, read
 from reconciler.disk.skill_files import confined_files, content_of
 from reconciler.formats.frontmatter import read_metadata
@@ -121,13 +121,18 @@ class _FolderSearch:
     def take_unwritten(self) -> None:
         """Take the skills as they will be once the operation has written them."""
         for folder, files in self.request.unwritten.items():
-            if not within(folder, self.top):
+            if not within(folder, self.top) or folder in self.request.placed:
                 continue
             place = folder[len(self.top) + 1 :].replace(os.sep, "/")
             self.found.pop(place, None)
-            if SKILL_FILE in files:
+            text = files.get(SKILL_FILE)
+            if text and isinstance(text.content, Link):
+                target = os.path.normpath(os.path.join(folder, text.content.target))
+                if skill := self.disk.skill(os.path.dirname(target)):
+                    self._add(place, skill._replace(path=folder))
+            elif text:
                 file = os.path.join(folder, SKILL_FILE)
-                metadata = read_metadata(content_of(files[SKILL_FILE]), file, name_of(folder))
+                metadata = read_metadata(content_of(text), file, name_of(folder))
                 self._add(place, Skill(metadata, folder, file, folder, listed=partial(dict, files)))
 
     def _add(self, place: str, skill: Skill) -> None:

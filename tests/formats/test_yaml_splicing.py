@@ -90,7 +90,7 @@ def test_updating_a_hand_written_row_leaves_the_others(text, data, config):
     before = servers(text)
     name = data.draw(st.sampled_from(sorted(before)))
     if after := edit_unless_refused(text, {(SERVER, name): row(name, config)}):
-        assert servers(after) == before | {name: row(name, config) | {"id": before[name]["id"]}}
+        assert servers(after) == before | {name: row(name, config)}
         place = Patch("patch", text).row((SERVER, name)).position
         assert [path for path in changes(text, after) if not is_within(path, place)] == []
 

@@ -9,7 +9,7 @@
 
 from reconciler.core.paths import within
 from reconciler.core.skills import OFF, ON, Flags, Skill
-from reconciler.desired.skills.agent_switches import set_switches
+from reconciler.desired.skills.agent_switches import is_held_by_another_manifest, set_switches
 from reconciler.desired.skills.context import SkillPlan, Task
 from reconciler.desired.skills.placement import place_in_front
 from reconciler.desired.skills.site import Site, VisibleSkill
@@ -34,7 +34,7 @@ def adjust(task: Task, visible: VisibleSkill, setting: Setting, wish: Flags, *, 
 
     if agent_skills.support.hides_by_stub:
         return place_in_front(task, visible, goal, copied=False)
-    if agent_skills.lists_every_copy and goal != OFF:
+    if agent_skills.lists_every_copy and goal != OFF and not is_held_by_another_manifest(task, visible):
         return _by_stand_in(task, visible, setting, goal, opened or visible.skill)
     task.warn_that_it_cannot_be(setting, goal)
     return visible

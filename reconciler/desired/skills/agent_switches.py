@@ -27,6 +27,13 @@ def set_switches(task: Task, visible: VisibleSkill, wanted: Flags, *, for_model:
     return switches.allowed()
 
 
+def is_held_by_another_manifest(task: Task, visible: VisibleSkill) -> bool:
+    """Whether another manifest has set one of the skill's switches in this layer. That stands."""
+    switches = _SkillSwitches(task, visible, for_model=False)
+    ownership = task.site.inputs.ownership
+    return any(ownership.other_owner(switch.slot) for switch in switches.here if switches.holds_back(switch))
+
+
 class _SkillSwitches:
     """One skill's switches: those of this layer, which we may set, and the wider ones, which only count."""
 
@@ -50,10 +57,10 @@ class _SkillSwitches:
         self.here = [
             switch
             for switch in self.here
-            if not (self._holds_back(switch) and is_anothers(switch, label, spec, ownership, self._claims))
+            if not (self.holds_back(switch) and is_anothers(switch, label, spec, ownership, self._claims))
         ]
         for switch in self.here:
-            if self._holds_back(switch) or (switch.overrides_wider and self.allowed() != ON):
+            if self.holds_back(switch) or (switch.overrides_wider and self.allowed() != ON):
                 self.claim(switch, ON)
 
     def claim(self, switch: SwitchSlot, state: Flags) -> None:
@@ -67,7 +74,7 @@ class _SkillSwitches:
             switch.slot, Claim(self._task.label, switch.values[state], Role.SWITCH, str(state), in_git=in_git)
         )
 
-    def _holds_back(self, switch: SwitchSlot) -> bool:
+    def holds_back(self, switch: SwitchSlot) -> bool:
         return self._state_of(switch) not in (ON, None)
 
     def _state_of(self, switch: SwitchSlot) -> Flags | None:

@@ -50,10 +50,9 @@ def copy_of(agent: Agent, frontmatter: FrontmatterFlags, skill: Skill, flags: Fl
 
 def links_to_left_behind(inputs: Inputs, skill: Skill) -> dict[str, File]:
     """Links to what `import` kept out of the dotfiles, so that the skill still works on this machine."""
-    left = inputs.left_behind.get(skill.target or "")
-    if not left or not links_available(inputs.machine):
+    paths = inputs.left_behind.get(skill.target or "")
+    if not paths or not links_available(inputs.machine):
         return {}
-    paths = {name: os.path.join(left.folder, name) for name in left.names}
     missing = [name for name in paths if not os.path.lexists(os.path.join(str(skill.target), name))]
     return {name: File.of_link(paths[name]) for name in missing if os.path.lexists(paths[name])}
 

@@ -1,5 +1,8 @@
 """Giving an agent a skill from a source."""
 
+import os
+from itertools import dropwhile
+
 from reconciler.core.claims import Claim
 from reconciler.core.paths import name_of
 from reconciler.core.problems import Code, Problem
@@ -16,10 +19,14 @@ from reconciler.manifest.inheritance import Setting
 
 def install(task: Task, choice: Choice, goal: Flags, visible: list[VisibleSkill]) -> list[VisibleSkill]:
     """Place the chosen skill, unless the agent has it already. Returns what it then sees under this name."""
-    same = [one for one in visible if one.skill.file == choice.skill.file]
-    serving = next((one for one in same if _serves(task.site, one, choice.skill, wins=one is visible[0])), None)
+    staying = _once_the_way_is_clear(task, choice.skill, visible)
+    same = [one for one in staying if one.skill.file == choice.skill.file]
+    winner = None if _stands_for_the_users_own(task) else next(iter(staying), None)
+    serving = next((one for one in same if _serves(task.site, one, choice.skill, wins=one is winner)), None)
     if serving:
-        return _use_as_it_is(task, choice, serving, same, visible)
+        for rival in visible[: len(visible) - len(staying)]:
+            _displace(task, choice.setting, rival, serving)
+        return _use_as_it_is(task, choice, serving, same, staying)
     opened = task.site.agent_skills.opened_to_model(choice.skill) if choice.setting.opens_to_model else None
     placed = place(task, opened or choice.skill, goal, name=task.name, copied=bool(opened))
     for rival in visible:
@@ -28,6 +35,32 @@ def install(task: Task, choice: Choice, goal: Flags, visible: list[VisibleSkill]
     if not allowed.allows_all_of(goal):
         task.warn_that_it_cannot_be(choice.setting, goal)
     return [placed]
+
+
+def _once_the_way_is_clear(task: Task, offered: Skill, visible: list[VisibleSkill]) -> list[VisibleSkill]:
+    """What the agent sees without the rivals that must go, as the next plan will. One of the user's at our path stays."""
+    site = task.site
+    users_own = (one.skill.file for one in visible if one.root == site.own_root and not site.is_managed(one))
+    if site.agent_skills.lists_every_copy or offered.file in users_own:
+        return visible
+
+    def leaves(rival: VisibleSkill) -> bool:
+        return _is_in_the_way(site, rival) and (site.is_managed(rival) or name_of(rival.skill.path) != task.name)
+
+    return list(dropwhile(leaves, visible))
+
+
+def _stands_for_the_users_own(task: Task) -> bool:
+    """Whether ours has taken the place of the user's own skill. It keeps that place, or the next apply would delete it."""
+    record = task.site.inputs.ownership.placed_by_us.get(task.site.own_root + os.sep + task.name)
+    return bool(record and record.adopted)
+
+
+def _is_in_the_way(site: Site, rival: VisibleSkill) -> bool:
+    """Whether another skill of this name must leave the agent's own root. Another manifest's overlay stays."""
+    path = rival.skill.path
+    is_overlay = path in site.inputs.ownership.placed and name_of(path).startswith(OVERLAY_PREFIX)
+    return rival.root == site.own_root and not (rival.is_planned or is_overlay)
 
 
 def _serves(site: Site, visible: VisibleSkill, offered: Skill, *, wins: bool) -> bool:
@@ -70,12 +103,11 @@ def _displace(task: Task, setting: Setting, rival: VisibleSkill, placed: Visible
     task.account_for(rival)
     if path == placed.skill.path:
         return
-    is_beside_ours = rival.root == site.own_root
-    if is_beside_ours and path in site.inputs.ownership.placed and name_of(path).startswith(OVERLAY_PREFIX):
-        task.warn(Code.OTHER_MANIFEST, setting, f"another manifest makes skill {task.name} {rival.flags} for {title}")
-    elif is_beside_ours and not rival.is_planned:
+    if _is_in_the_way(site, rival):
         detail = f"it has the same name as the skill that goes to {placed.skill.path}"
         task.plan.claims.add(Slot(FOLDER, path), Claim(task.label, None, detail=detail))
+    elif rival.root == site.own_root and not rival.is_planned:
+        task.warn(Code.OTHER_MANIFEST, setting, f"another manifest makes skill {task.name} {rival.flags} for {title}")
     elif not _make_give_way(task, rival):
         task.warn(Code.CLASH, setting, f"{title} also finds a skill {task.name} in {rival.root}, and may use that one")
 

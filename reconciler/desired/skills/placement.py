@@ -8,7 +8,7 @@ from reconciler.core.skills import OFF, ON, OVERLAY_PREFIX, SKILL_FILE, Flags, L
 from reconciler.core.slots import FOLDER, Content, FolderState, Record, Slot, Tree
 from reconciler.desired.skills.content import copy_of, link_or_copy, stub
 from reconciler.desired.skills.context import Task
-from reconciler.desired.skills.site import Site, VisibleSkill
+from reconciler.desired.skills.site import VisibleSkill
 from reconciler.disk.reading import is_folder, names_in
 from reconciler.disk.skill_files import read_file
 
@@ -46,12 +46,16 @@ def place_in_front(task: Task, visible: VisibleSkill, flags: Flags, *, copied: b
     root, overlay = task.site.own_root, OVERLAY_PREFIX + task.name
     if copied and (earlier := task.plan.placed_at(root, root + os.sep + overlay)):
         return earlier  # one copy stands in for every skill of this name
-    needs_prefix = copied or visible.root == root or _is_taken(task.site, task.name)
+    needs_prefix = copied or visible.root == root or _is_taken(task)
     return place(task, visible.skill, flags, name=overlay if needs_prefix else task.name, copied=copied)
 
 
-def _is_taken(site: Site, name: str) -> bool:
+def _is_taken(task: Task) -> bool:
+    site, name = task.site, task.name
     inputs, path = site.inputs, site.own_root + os.sep + name
+    claim = task.plan.claims.by_slot.get(Slot(FOLDER, path))
+    if claim and claim.value is None:  # what is there is on its way out
+        return False
     if name not in inputs.snapshot.listing(site.own_root) or path in inputs.ownership.placed_by_us:
         return False
     there = inputs.disk.skill(path)
@@ -80,7 +84,8 @@ def _copy_to_keep_folder(task: Task, skill: Skill, flags: Flags, name: str) -> T
     if not entry or entry.is_symlink() or not is_folder(entry):
         return None
     copy = copy_of(site.agent, task.plan.frontmatter, skill, flags)
-    if _has_strays(entry.path, site.inputs.ownership.placed.get(entry.path)):
+    record = site.inputs.ownership.placed.get(entry.path)
+    if _has_strays(entry.path, record) or site.inputs.holds_left_behind(entry.path):
         return copy
     for inner, file in copy.files.items():
         path = os.path.join(entry.path, inner)

@@ -88,7 +88,7 @@ class Probe(NamedTuple):
         path = os.path.join(folder, name)
         file = read_file(path) if os.path.isfile(path) else None
         if not file:
-            return None
+            return _STRAY if os.path.islink(path) else None  # what it leads to may only be away
         is_too_open = name in self.modes and _readers(folder, name, file) & ~self.modes[name]
         return Digest(file.digest + _TOO_OPEN) if is_too_open else file.digest
 
@@ -108,10 +108,14 @@ def as_content(value: object) -> Content | None:
     return value
 
 
-def probe_for(content: Content | None, record: Record | None, *, exact: bool = False) -> Probe:
-    """Someone else's SKILL.md counts too, unless only the `exact` files that are named do."""
+def probe_for(
+    content: Content | None, record: Record | None, *, exact: bool = False, later: Record | None = None
+) -> Probe:
+    """Someone else's SKILL.md counts too, as do the files of a `later` record, unless only the `exact` ones named do."""
     states = (record.state, record.replacing) if record else ()
-    return Probe.of(content, *states, also=[] if exact else [SKILL_FILE])
+    if exact:
+        return Probe.of(content, *states)
+    return Probe.of(content, *states, later.state if later else None, also=[SKILL_FILE])
 
 
 def observe_folder(disk: Disk, path: str, content: Content | None, record: Record | None, probe: Probe) -> Observation:

@@ -83,11 +83,12 @@ class SkillImport:
         if os.path.isfile(self._path):
             hint = f"Copy {self._skill.file} over it."
             raise Failure(Code.ALREADY_EXISTS, "this skill is a single file", self._path, hint=hint)
+        self._own.require_unplaced(self._path)
         parts = split_for_dotfiles(self._skill, self._literal)
         files, deleted = self._as_authored(parts.files), self._deleted()
         if self._record and self._origin and self._origin.target == self._path:
             files, deleted = self._only_the_edit(files, deleted, self._origin, overwrite=overwrite)
-        elif not (self._is_edit or overwrite):
+        elif not (self._existing or overwrite):
             self._refuse_to_replace(files)
         write = own_folder_write(self._reading.disk, self._path, self.name, files, deleted)
         self._select(edit.draft, layer)
@@ -155,12 +156,10 @@ class SkillImport:
             f"these stay where they are, out of the dotfiles, and still serve the skill on this machine: {reasons}"
         )
         self.notes.append(Problem(Code.LEFT_OUT, message, self._skill.path))
-        known = self._reading.ledger.left_behind.get(self._path)
-        return (
-            {}
-            if known and known.folder != self._skill.target
-            else {self._path: LeftBehind(str(self._skill.target), names)}
-        )
+        # By its real folder, since a copy that we install may replace a link on the way.
+        paths = {name: self._reading.disk.real_parent(os.path.join(str(self._skill.target), name)) for name in names}
+        known = self._reading.ledger.left_behind.get(self._path, {})
+        return {self._path: paths | {name: path for name, path in known.items() if os.path.lexists(path)}}
 
     def _select(self, draft: Draft, layer: LayerId) -> None:
         """Make the manifest install the folder's skill, without changing what any agent gets."""

@@ -1,6 +1,6 @@
 """A dsh patch file: its rows and overrides, and the slots that we can own in it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from reconciler.agents.entries import Entry
@@ -23,6 +23,7 @@ OVERRIDE = "override"
 SELF = "self"
 """The `disabled` of a row that has no id to override."""
 OUR_PREFIX = "skillmcp-"
+_ROW_KEYS = {"id", "name", "config", "disabled"}
 Position = tuple[Any, ...]
 """The indexes and keys that lead to a row."""
 
@@ -143,8 +144,16 @@ class Patch(YamlDocument):
             return read_scoping(value.get("config")).effects()
         return set()
 
+    def with_agents_keys(self, selector: KeyPath, value: object, old: object, own_keys: Collection[KeyPath]) -> object:
+        if not (isinstance(value, dict) and isinstance(old, dict)):
+            return value
+        return value | {key: item for key, item in old.items() if key not in _ROW_KEYS}
+
     def beyond_meaning(self, selector: KeyPath, value: object) -> bool:
-        return isinstance(value, dict) and not value.keys() <= {"id", "name", "config", "disabled"}
+        return isinstance(value, dict) and not value.keys() <= _ROW_KEYS
+
+    def host_of(self, selector: KeyPath) -> KeyPath:
+        return (SERVER, selector[1]) if selector[0] == SELF else ()
 
     def remember(self, selector: KeyPath) -> object:
         row = self.row(selector)
@@ -181,11 +190,11 @@ def _switched_row(row: Row, disabled: object) -> object:
 
 
 def _replaced_row(row: Row, new: object) -> object:
-    """The row keeps its id, and any keys that other programs gave it."""
+    """The row keeps any keys that other programs gave it, and gains no id if it has none."""
     if not isinstance(new, dict):
         return GONE
     kept = {key: item for key, item in row.data.items() if key != "disabled" or key in new}
-    return kept | {key: item for key, item in new.items() if key != "id"}
+    return kept | {key: item for key, item in new.items() if key != "id" or row.id}
 
 
 class _Entries:

@@ -1,0 +1,51 @@
+"""Refuses an undo that would leave a manifest which does not plan."""
+
+import os
+
+from reconciler.agents.registry import Agents, open_document
+from reconciler.core.claims import Claims
+from reconciler.core.problems import Failure, raise_all
+from reconciler.core.slots import FOLDER
+from reconciler.desired.claims import make_claims
+from reconciler.engine.baseline import Baseline
+from reconciler.engine.plan import Plan
+from reconciler.engine.writes import unwritten_skills
+from reconciler.formats.text import decode
+from reconciler.manifest.lockfile import load_pins, lockfile_path
+from reconciler.observed.inputs import Inputs
+from reconciler.observed.snapshot import Snapshot
+from reconciler.sources.opening import Uncached
+
+
+def require_that_it_plans(baseline: Baseline, plan: Plan, *, is_latest: bool) -> None:
+    """Unless it saves the manifest, the latest apply can always be undone, and so can any while that does not plan."""
+    if plan.writes_nothing:
+        return
+    if not plan.manifest_edit and (is_latest or not _plans_now(baseline)):
+        return
+    edits = (write.edit for write in plan.files)
+    texts = {edit.path: None if edit.after is None else decode(edit.after) for edit in edits}
+    # The skill roots are still read as they are, so what is ours there on either side of the undo counts as ours.
+    placed = {slot: record for slot, record in baseline.ledger.records.items() if slot.format == FOLDER}
+    records = {**placed, **plan.ledgers.after.records}
+    snapshot = Snapshot(baseline.machine, baseline.disk, open_document, known=records, unwritten=texts)
+    inputs = Inputs(plan.manifest, snapshot, records, plan.ledgers.after.left_behind)
+
+    lockfile = os.path.realpath(lockfile_path(baseline.path))
+    sources = baseline.sources(Uncached.SKIP)._replace(
+        pins=load_pins(texts[lockfile], lockfile) if lockfile in texts else baseline.pins,
+        placed={slot.path for slot in plan.ledgers.after.records if slot.format == FOLDER},
+        unwritten=unwritten_skills(plan.folders),  # an agent's root can be a source too
+    )
+    claims = Claims()
+    make_claims(Agents(inputs), sources.open(plan.manifest), claims)
+    raise_all(claims.errors)
+
+
+def _plans_now(baseline: Baseline) -> bool:
+    claims = Claims()
+    try:
+        make_claims(baseline.agents, baseline.sources(Uncached.SKIP).open(baseline.manifest), claims)
+    except Failure:
+        return False
+    return not claims.errors

@@ -1,0 +1,67 @@
+"""Reverses what one entry of the journal did to the ledger."""
+
+from collections.abc import Container, Mapping
+from typing import TypeVar
+
+from reconciler.core.changes import WRITING, Action, Change
+from reconciler.engine.journal import JournalEntry
+from reconciler.engine.planner import Planner
+from reconciler.engine.step import Step
+
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+
+
+def _reversed(
+    now: Mapping[_Key, _Value],
+    before: Mapping[_Key, _Value],
+    after: Mapping[_Key, _Value],
+    forced: Container[_Key] = (),
+) -> dict[_Key, _Value]:
+    """A map with the change from `before` to `after` taken back, wherever it still stands or is `forced`."""
+    result = dict(now)
+    for key in {**before, **after}:
+        if key in forced or now.get(key) == after.get(key):
+            result.pop(key, None)
+            if key in before:
+                result[key] = before[key]
+    return result
+
+
+def reverse_ledger(planner: Planner, entry: JournalEntry) -> None:
+    """A slot that changes hands with no write gets a step, so that the user sees it."""
+    before, after, now = entry.ledger_before, entry.ledger_after, planner.ledger
+    written = {step.slot for step in entry.steps if step.action in WRITING}
+    kept = {slot: record for slot, record in planner.slots.records.items() if slot not in written}
+    records = _reversed(kept, before.records, after.records, forced=written)
+    originals = _reversed(now.originals, before.originals, after.originals, forced=written)
+    for step in (step for step in entry.steps if step.slot not in written):
+        old = now.records.get(step.slot) or now.originals.get(step.slot)
+        new = records.get(step.slot) or originals.get(step.slot)
+        if (old and old.owner) != (new and new.owner):
+            action, detail = (Action.ADOPT, "") if new else (Action.FORGET, "left as it stands")
+            planner.slots.steps.append(Step(step.slot, Change(action, step.label, step.slot.path, detail), step.role))
+    planner.slots.records, planner.originals.originals = records, originals
+    planner.originals.removed = _reversed(now.removed, before.removed, after.removed, forced=written)
+    planner.ledger = now._replace(
+        applied=_reversed(now.applied, before.applied, after.applied),
+        left_behind=_reversed(now.left_behind, before.left_behind, after.left_behind),
+        notes={**before.notes, **now.notes},
+        folders=tuple(sorted({*now.folders, *before.folders})),
+    )
+
+
+def keep_new_originals(planner: Planner, entry: JournalEntry) -> None:
+    """A slot may have become the user's since the entry. Then what the undo takes out of it is an original."""
+    originals = planner.originals
+    for step in (step for step in planner.slots.steps if step.precious and step.change.label.agent):
+        record = planner.ownership.records.get(step.slot)
+        if record:
+            then = entry.ledger_after.records.get(step.slot) or entry.ledger_before.records.get(step.slot)
+            was_adopted_since = record.adopted and not (then and then.adopted)
+            is_original = was_adopted_since and step.slot not in planner.ledger.originals
+        else:
+            was_purged = originals.has(step.slot) and not originals.copy_of_original(step.slot)
+            is_original = was_purged or step.seen.found != step.seen.recorded
+        if is_original:
+            originals.note_displaced(step)

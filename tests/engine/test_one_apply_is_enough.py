@@ -1,0 +1,55 @@
+"""After an apply that takes something over, the next has nothing to do. `Home.apply` checks that."""
+
+import pytest
+from support.faults import without_waits
+
+IN_BOTH_LAYERS = (
+    "agents: [dsh]\nsources: {lib: ~/library}\nskills: {lib/a: on}\nprojects: {~/api: {skills: {lib/a: on}}}"
+)
+
+
+@pytest.fixture(autouse=True)
+def _library(home, monkeypatch):
+    without_waits(monkeypatch)
+    home.skill("library/a")
+    home.git("api", "init", "-q")
+
+
+def apply_another(home, text):
+    home.ok("apply", "--yes", "-f", home.write("work/skillmcp.yaml", text))
+
+
+@pytest.mark.parametrize("body", ["Body.\n", "Theirs.\n"], ids=["adopted", "overwritten"])
+def test_a_skill_keeps_the_place_of_the_projects_own(home, body):
+    home.skill("api/.dsh/skills/a", body=body)
+    home.manifest(IN_BOTH_LAYERS)
+    home.apply("--overwrite", "a")
+    assert home.read("api/.dsh/skills/a/SKILL.md") == home.read("library/a/SKILL.md")
+
+
+@pytest.mark.parametrize("source", ["library", "other"])
+def test_another_manifests_skill_gives_way_to_the_global_one(home, source):
+    home.skill("other/a", body="Theirs.\n")
+    apply_another(home, f"sources: {{lib: ~/{source}}}\nprojects: {{~/api: {{skills: {{lib/a: on}}}}}}")
+    home.manifest(IN_BOTH_LAYERS)
+    assert "managed by another manifest" in home.fails("apply", "--yes")
+    home.apply("--overwrite", "a")
+    assert not (home / "api/.dsh/skills/a").exists()
+
+
+def test_no_copy_stands_in_for_a_skill_that_another_manifest_has_switched_off(home):
+    home.skill("api/.codex/skills/a")
+    apply_another(home, "agents: [codex]\nprojects: {~/api: {skills: {a: off}}}")
+    home.manifest("agents: [codex]\nprojects: {~/api: {skills: {a: on}}}")
+    assert "another manifest keeps a from Codex" in home.apply().err
+    assert [path.name for path in (home / "api/.codex/skills").iterdir()] == ["a"]
+
+
+def test_a_flag_that_goes_back_to_its_authors_value_leaves_no_record_to_drop(home):
+    home.skill(".dsh/skills/a", "disable-model-invocation: true\n")
+    apply_another(home, "skills: {a: {model: on}}")
+    home.manifest("skills: {a: {model: off}}")
+    home.apply("--overwrite", "a")
+    applied = home.snapshot(skip=[".cache"])
+    home.apply()
+    assert home.snapshot(skip=[".cache"]) == applied

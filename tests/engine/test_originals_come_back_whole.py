@@ -1,0 +1,96 @@
+"""`destroy` puts an original back as the user had it, even if skillmcp did several things to it in turn."""
+
+import pytest
+from support.faults import without_waits
+from support.rows import PATCH, row
+
+CODEX = ".codex/config.toml"
+
+
+@pytest.fixture(autouse=True)
+def _no_waits(monkeypatch):
+    without_waits(monkeypatch)
+
+
+def agents_files(home):
+    return home.snapshot(skip=(".cache", ".local", "tmp", "dotfiles", "work"))
+
+
+def run_all(home, *lines):
+    for line in lines:
+        command, *words = line.split()
+        home.ok(command, "--yes", *words)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["remove a"],
+        ["add ~/library --overwrite a"],
+        ["add ~/library --overwrite a", "undo", "undo"],
+        ["add ~/library --overwrite a", "undo 1"],
+        ["import a", "apply"],
+    ],
+    ids=" then ".join,
+)
+def test_a_skill_that_was_switched_off_first_comes_back_on(home, lines):
+    home.skill(".dsh/skills/a", body="Theirs.\n")
+    home.skill("library/a")
+    home.manifest("version: 1\n")
+    before = agents_files(home)
+    run_all(home, "disable a --model", *lines, "destroy")
+    assert agents_files(home) == before
+
+
+def test_a_flag_of_another_manifests_does_not_come_back_either(home):
+    home.skill(".dsh/skills/a", body="Theirs.\n")
+    home.skill("library/a")
+    home.manifest("version: 1\n")
+    before = agents_files(home)
+    run_all(home, "disable a -f ~/work/skillmcp.yaml", "add ~/library --overwrite a", "destroy")
+    assert agents_files(home) == before
+
+
+@pytest.mark.parametrize("line", ["remove db", "add db --overwrite db -- ours"])
+def test_a_server_that_was_switched_off_first_comes_back_on(home, line):
+    home.write(CODEX, '[mcp_servers.db]\ncommand = "theirs"\n')
+    home.manifest("agents: [codex]\n")
+    before = agents_files(home)
+    run_all(home, "disable db", line, "destroy")
+    assert agents_files(home) == before
+
+
+@pytest.mark.parametrize("command", ["theirs", "ours"])
+def test_a_row_comes_back_with_the_id_that_overrides_know_it_by(home, command):
+    home.write(PATCH, row("db", command="theirs"))
+    home.manifest("version: 1\n")
+    run_all(home, "remove db", f"add db -- {command}", "destroy")
+    assert "id: mcp-db" in home.read(PATCH)
+
+
+def test_an_original_with_a_reference_comes_back_while_its_variable_is_unset(home):
+    home.write(".claude.json", '{"mcpServers": {"db": {"command": "db", "env": {"MODE": "${UNSET}"}}}}')
+    home.manifest("agents: [claude]\nmcp: {db: {command: db, env: {MODE: fast}}}")
+    before = agents_files(home)
+    run_all(home, "apply --overwrite db", "destroy")
+    assert agents_files(home) == before
+
+
+def test_an_adopted_skill_that_another_manifest_overwrites_comes_back(home):
+    home.skill(".cursor/skills/a", body="Theirs.\n")
+    home.skill("library/a")
+    home.manifest("agents: [cursor]\n")
+    home.write("work/skillmcp.yaml", "agents: [cursor]\nsources: {lib: ~/library}\nskills: {lib/a: on}")
+    before = agents_files(home)
+    run_all(home, "import a", "apply -f ~/work --overwrite a", "destroy -f ~/work")
+    assert agents_files(home) == before
+
+
+def test_a_skill_comes_back_whole_after_the_files_that_it_left_were_overwritten_too(home):
+    for folder, owner in ((".cursor/skills/a", "Theirs"), ("library/a", "Ours")):
+        home.skill(folder, body=f"{owner}.\n")
+        home.write(f"{folder}/.env", f"OWNER={owner}\n")
+    home.manifest("agents: [cursor]\n")
+    before = agents_files(home)
+    run_all(home, "import a", "remove a", "add ~/library --overwrite a", "destroy")
+    assert agents_files(home) == before

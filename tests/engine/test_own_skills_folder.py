@@ -1,0 +1,19 @@
+"""`import` takes no place in the folder beside the manifest that something else has."""
+
+
+def test_import_does_not_replace_a_skill_that_the_manifest_does_not_know(home):
+    home.skill(".dsh/skills/a", body="One.\n")
+    home.skill("dotfiles/skills/a", body="Another.\n")
+    home.manifest("version: 1\n")
+    assert "another skill of this name" in home.fails("import", "a", "--yes")
+
+
+def test_import_does_not_replace_what_was_installed_through_a_linked_root(home):
+    home.skill("library/a")
+    (home / "dotfiles/skills").mkdir(parents=True)
+    (home / ".gemini").mkdir()
+    (home / ".gemini/skills").symlink_to(home / "dotfiles/skills")
+    other = home.write("work/skillmcp.yaml", "agents: [gemini]\nsources: {lib: ~/library}\nskills: {lib/a: on}")
+    home.ok("apply", "--yes", "-f", other)
+    home.manifest("version: 1\n")
+    assert "is installed at this very path" in home.fails("import", "a", "--yes")

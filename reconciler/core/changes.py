@@ -65,6 +65,8 @@ class Edit(NamedTuple):
     vocabulary: Vocabulary = Vocabulary()
     private: bool = False
     """The file is named, and nothing of it is shown."""
+    of_mode: bool = False
+    """The two sides say in words whether the file is executable, and are not its content."""
 
     @property
     def action(self) -> Action:

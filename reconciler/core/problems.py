@@ -106,9 +106,11 @@ class Fix(StrEnum):
     UPDATE_ALL = auto()
     REVIEW_UPDATE = auto()
     DESTROY = auto()
+    DESTROY_OTHER = auto()
     LIST = auto()
     SEARCH = auto()
     HISTORY = auto()
+    UNDO_LATER = auto()
 
     def of(self, *subjects: str) -> "Remedy":
         return Remedy(self, subjects)

@@ -53,9 +53,7 @@ def apply_plan(shown: Plan, command: str, replan: Callable[[], Plan]) -> Applied
             except _Stale as stale:
                 path, plan = str(stale), replan()
             raise_all(plan.report.conflicts)
-            if not (
-                plan.facts <= shown.facts and plan.undoes == shown.undoes and set(plan.purges) <= set(shown.purges)
-            ):
+            if not plan.asks_no_more_than(shown):
                 break
     raise Failure(Code.STALE, "changed since the plan was made", path, hint="Run the command again.")
 

@@ -43,6 +43,7 @@ def plan_destroy(baseline: Baseline, overwrite: Sequence[str]) -> Plan:
         else:
             planner.slots.visit(slot, claims.by_slot.get(slot))
     _forget_the_rest(planner, absent)
+    _note_vanished_manifests(planner)
     return planner.finish()
 
 
@@ -58,19 +59,33 @@ def _restore_originals(planner: Planner, absent: set[Slot]) -> set[Slot]:
     """Put back what we deleted, overwrote or switched off, wherever nobody has changed the slot since."""
     restored = set()
     for slot, original in planner.originals.originals.items():
-        record, copy = planner.ownership.records.get(slot), planner.originals.copy_of_original(slot)
-        if (record or original).owner != planner.manifest.path or not (original.displaced and copy) or slot in absent:
+        record = planner.ownership.records.get(slot)
+        is_ours = (record or original).owner == planner.manifest.path
+        if not (is_ours and original.displaced) or slot in absent:
             continue
+        copy = planner.originals.copy_of_original(slot)
         project = planner.agents.inputs.projects.of_layer(original.label.layer)
-        if project and not os.path.isdir(project.path):
+        if not copy:
+            message = f"{original.label} cannot be put back as it was: the journal no longer has it"
+            planner.claims.warnings.append(Problem(Code.NOT_FOUND, message, slot.path))
+        elif project and not os.path.isdir(project.path):
             absent.add(slot)
             planner.claims.notes.append(_absence_note(slot, original.label))
-            continue
-        step = _restoring_step(planner, slot, original, record, copy)
-        if step and step.writes:
+        elif (step := _restoring_step(planner, slot, original, record, copy)) and step.writes:
             planner.slots.steps.append(step)
             restored.add(slot)
     return restored
+
+
+def _note_vanished_manifests(planner: Planner) -> None:
+    """A manifest that has moved may have left originals under its old path."""
+    owners = {copy.owner for copy in planner.originals.originals.values() if copy.displaced}
+    for owner in sorted(owners - {planner.manifest.path}):
+        if not os.path.exists(owner):
+            message = "this manifest is gone, and what it took away has not been put back"
+            planner.claims.notes.append(
+                Problem(Code.OTHER_MANIFEST, message, owner, remedies=(Fix.DESTROY_OTHER.of(owner),))
+            )
 
 
 def _restoring_step(planner: Planner, slot: Slot, original: SavedCopy, record: Record | None, copy: str) -> Step | None:
@@ -102,8 +117,8 @@ def _absence_note(slot: Slot, label: Label) -> Problem:
 def _forget_the_rest(planner: Planner, absent: Container[Slot]) -> None:
     path, originals = planner.manifest.path, planner.originals
     for slot, copy in {**originals.removed, **originals.originals}.items():
-        is_anothers = slot in planner.slots.records and slot not in absent
-        if (copy.owner == path or planner.ownership.mine(slot)) and slot not in absent and not is_anothers:
+        is_ours = copy.owner == path or planner.ownership.mine(slot)
+        if is_ours and slot not in absent and slot not in planner.slots.records:
             originals.forget(slot)
     applied = {manifest: content for manifest, content in planner.ledger.applied.items() if manifest != path}
     planner.ledger = planner.ledger._replace(applied=applied)

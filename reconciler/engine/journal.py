@@ -87,9 +87,10 @@ class JournalEntry(NamedTuple):
     """The folders of our making that it removed, if they ended up empty."""
     ledger_before: Ledger = Ledger()
     ledger_after: Ledger = Ledger()
-    """With `ledger_before`, only the parts that changed.
+    """Like `ledger_before`, it holds only the parts that changed.
 
-    Of a slot that was written, only the earlier record is kept, unless the later one is adopted or another manifest's.
+    It leaves out the record of a slot that was written, since the step says as much. Only a record that is adopted,
+    or another manifest's, says more.
     """
 
     @property

@@ -22,10 +22,12 @@ def journal_plan(entry: NewEntry, plan: Plan, command: str, after: Ledger, creat
     entry.start()
     journalled_files = [_save_file(entry, write) for write in plan.files]
     folder_steps = {write.path: _save_folder(entry, write) for write in plan.folders}
-    steps = [
-        folder_steps.pop(step.slot.path) if step.slot.format == FOLDER and step.writes else _journalled(step)
-        for step in plan.steps
-    ]
+    steps = []
+    for step in plan.steps:
+        if step.slot.format == FOLDER and step.writes:
+            steps.append(folder_steps.pop(step.slot.path)._replace(action=step.change.action))
+        else:
+            steps.append(_journalled(step))
     ledger_before, ledger_after = _ledger_parts(plan, after)
     entry.publish(
         JournalEntry(
@@ -44,7 +46,7 @@ def journal_plan(entry: NewEntry, plan: Plan, command: str, after: Ledger, creat
 
 
 def _ledger_parts(plan: Plan, after: Ledger) -> tuple[Ledger, Ledger]:
-    """See `JournalEntry`."""
+    """What the apply changes in the ledger: those parts as they were, and as they become."""
     before, written = plan.ledgers.before, {step.slot for step in plan.steps if step.writes}
     was, became = before.differing_from(after), after.differing_from(before)
     of_written = {slot: before.records[slot] for slot in written if slot in before.records}

@@ -4,10 +4,11 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from reconciler.core.layers import LayerId
 from reconciler.core.paths import within
 from reconciler.core.problems import Failure
 from reconciler.core.slots import FOLDER, Record, Role, Slot
-from reconciler.engine.ledger import Ledger
+from reconciler.engine.ledger import Ledger, SavedCopy
 from reconciler.engine.stores.folder import probe_for
 from reconciler.observed.inputs import Inputs
 from reconciler.observed.ownership import holds
@@ -19,7 +20,7 @@ def follow_moves(ledger: Ledger, inputs: Inputs) -> Ledger:
     if not projects:
         return ledger
     known = {(record.owner, record.label.layer): record for record in ledger.records.values()}
-    arrived = [project.path for project in projects if (manifest, project.layer.id) not in known]
+    arrived = [project for project in projects if (manifest, project.layer.id) not in known]
     for record in known.values() if arrived else ():
         old = _vanished_project(inputs, record)
         if not old:
@@ -27,7 +28,7 @@ def follow_moves(ledger: Ledger, inputs: Inputs) -> Ledger:
         left = {
             slot: one for slot, one in ledger.records.items() if one.owner == record.owner and within(slot.path, old)
         }
-        for move in (_Move(old, new) for new in arrived):
+        for move in (_Move(old, new.path, new.layer.id) for new in arrived):
             if any(_is_there(inputs, move.slot(slot), one) for slot, one in left.items()):
                 ledger = move.applied_to(ledger, left, manifest)
                 break
@@ -55,10 +56,11 @@ def _is_there(inputs: Inputs, slot: Slot, record: Record) -> bool:
 
 
 class _Move(NamedTuple):
-    """A folder's old and new path."""
+    """A project's old and new path, and its layer now."""
 
     old: str
     new: str
+    layer: LayerId
 
     def path(self, path: str) -> str:
         return self.new + path.removeprefix(self.old) if within(path, self.old) else path
@@ -66,13 +68,21 @@ class _Move(NamedTuple):
     def slot(self, slot: Slot) -> Slot:
         return slot._replace(path=self.path(slot.path))
 
+    def copies(self, copies: Mapping[Slot, SavedCopy], owner: str) -> dict[Slot, SavedCopy]:
+        moved = {}
+        for slot, copy in copies.items():
+            if within(slot.path, self.old):
+                copy = copy._replace(owner=owner, label=copy.label._replace(layer=self.layer))
+            moved[self.slot(slot)] = copy
+        return moved
+
     def applied_to(self, ledger: Ledger, left: Mapping[Slot, Record], owner: str) -> Ledger:
         records = {self.slot(slot): record._replace(owner=owner) for slot, record in left.items()}
         records |= {slot: record for slot, record in ledger.records.items() if slot not in left}
         return ledger._replace(
             records=records,
-            originals={self.slot(slot): copy for slot, copy in ledger.originals.items()},
-            removed={self.slot(slot): copy for slot, copy in ledger.removed.items()},
+            originals=self.copies(ledger.originals, owner),
+            removed=self.copies(ledger.removed, owner),
             notes={self.path(path): notes for path, notes in ledger.notes.items()},
             folders=tuple(map(self.path, ledger.folders)),
         )

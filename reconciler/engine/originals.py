@@ -3,7 +3,7 @@
 from reconciler.core.claims import Claim
 from reconciler.core.problems import located
 from reconciler.core.skills import SKILL_FILE
-from reconciler.core.slots import FOLDER, Content, FolderState, Record, Role, Slot, Tree
+from reconciler.core.slots import FOLDER, Content, FolderState, Record, Role, Slot, State, Tree
 from reconciler.disk.reading import read_text
 from reconciler.engine.journal import Journal
 from reconciler.engine.ledger import THIS_APPLY, Ledger, SavedCopy
@@ -70,8 +70,9 @@ class Originals:
     def restored(self, step: Step, record: Record | None, copy: str | None) -> Step:
         """The same for a step that puts back the value in `copy`. `record` is the slot's own."""
         slot, found = step.slot, step.seen.found
-        is_ours = record and (record.state, record.replacing) == (found, None)
-        is_generated = is_ours and record and (not record.adopted or self.copy_of_original(slot))
+        is_generated = False
+        if record and record.replacing is None and _is_part_of(found, record.state):
+            is_generated = not record.adopted or bool(self.copy_of_original(slot))
         step = step._replace(precious=step.role is Role.ENTRY and found is not None and not is_generated)
         if slot.format == FOLDER:
             return step
@@ -140,3 +141,10 @@ class Originals:
         theirs = set(document.free_keys(selector, old)).difference(step.seen.own_keys)
         lost = theirs.difference(document.free_keys(selector, new))
         return bool(lost) or (new is None and document.beyond_meaning(selector, old))
+
+
+def _is_part_of(found: State | None, recorded: State) -> bool:
+    """Of a copy, a step may have looked at only some files."""
+    if isinstance(found, FolderState) and isinstance(recorded, FolderState):
+        return found.items() <= recorded.items()
+    return found == recorded

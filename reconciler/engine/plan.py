@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from reconciler.core.changes import Edit, Report
+from reconciler.core.changes import Change, Edit, Report
 from reconciler.core.digests import digest, sha256
 from reconciler.core.layers import Kind
 from reconciler.core.machine import Machine
@@ -49,8 +49,7 @@ class Plan(NamedTuple):
     def facts(self) -> set[str]:
         """A digest of each thing that the plan would do to a slot or a pin, with the states that it rests on."""
         pins = [change for change in self.report.changes if change.label.kind is Kind.SOURCE]
-        # Saved plans store a digest of these, so their form is fixed.
-        pin_facts = [[one.action, one.label.words, *one[2:7], None, False, None, False] for one in pins]
+        pin_facts = [_pin_fact(change) for change in pins]
         slot_facts = [[*step.slot, step.change.action, step.seen.wanted, step.seen.found] for step in self.steps]
         return set(map(digest, [*pin_facts, *slot_facts]))
 
@@ -66,6 +65,11 @@ class Plan(NamedTuple):
     def digest(self) -> str:
         """Changes with the manifest, the pins, and the wanted or found state of anything managed."""
         return digest([self.manifest.digest, self.available and self.available.pins, sorted(self.facts)])
+
+    def asks_no_more_than(self, shown: "Plan") -> bool:
+        """Whether consent to the plan that was shown covers this one, which was made later."""
+        is_same_manifest = self.manifest.digest == shown.manifest.digest
+        return is_same_manifest and self.facts <= shown.facts and self.own_facts <= shown.own_facts
 
     @property
     def writes_nothing(self) -> bool:
@@ -84,3 +88,9 @@ class Plan(NamedTuple):
         yield from (write.edit for write in self.files)
         for write in self.folders:
             yield from write.edits()
+
+
+def _pin_fact(change: Change) -> list[object]:
+    """Saved plans store a digest of this, so its form is fixed, down to the unused values at its end."""
+    described = [change.path, change.detail, change.before, change.after, change.items]
+    return [change.action, change.label.words, *described, None, False, None, False]

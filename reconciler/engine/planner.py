@@ -40,7 +40,7 @@ class Planner:
         self.baseline, self.manifest, self.claims = baseline, manifest, claims
         self.agents = baseline.agents_for(manifest, baseline.ledger)
         self.ledger = follow_moves(baseline.ledger, self.agents.inputs)
-        """The ledger to build on. An operation may change what the steps do not."""
+        """The ledger to build on. An operation may replace it, to change a part that no step changes, such as trust."""
         if left_behind:
             self.ledger = self.ledger._replace(left_behind={**self.ledger.left_behind, **left_behind})
         if self.ledger is not baseline.ledger:

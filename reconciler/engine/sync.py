@@ -42,7 +42,7 @@ class ManifestEdit(NamedTuple):
     """Things that are not ours, to adopt and delete."""
     files: Sequence[FileWrite] = ()
     folders: Sequence[FolderWrite] = ()
-    """With `files`, the user's own things to write beside the manifest."""
+    """Like `files`, these are the user's own, such as a new skill beside the manifest."""
     left_behind: Mapping[str, LeftBehind] = {}
     imported: Collection[Slot] = ()
     """The slots whose present content the operation has taken into the manifest, and which are ours from now on."""
@@ -150,10 +150,9 @@ def _plan_difference(
     own: Slots = {}
     for slot, claim in _all_slots(planner).items():
         basis = claim or planner.ownership.records[slot]
+        is_covered = (covers_named or earlier is None) and is_named(basis.label, basis.source)
         differs = earlier is not None and _differ(earlier.by_slot.get(slot), claim)
-        if slot not in skip and (
-            differs or ((covers_named or earlier is None) and is_named(basis.label, basis.source))
-        ):
+        if (differs or is_covered) and slot not in skip:
             own[slot] = claim
     own |= {support: claims.by_slot[support] for slot, support in claims.supported if slot in own}
     if earlier is not None:
@@ -209,11 +208,16 @@ def _all_slots(planner: Planner) -> Slots:
 
 
 def _visit(planner: Planner, slots: Slots) -> None:
-    made = set(planner.ledger.folders)
+    made, records = set(planner.ledger.folders), planner.ownership.records
+    unwanted = [slot for slot, claim in slots.items() if not claim and slot not in planner.claims.released]
+    staying = {slot for slot in unwanted if not _can_be_taken_back(planner, slot, made)}
+    # A copy that stays may hold a secret, so the lines that hide it from git stay too.
+    still_hidden = {records[slot].label for slot in staying if slot.format == FOLDER}
+    staying |= {slot for slot in unwanted if records[slot].role is Role.SUPPORT and records[slot].label in still_hidden}
     for slot, claim in slots.items():
         if slot in planner.claims.released:
             planner.slots.release(slot)
-        elif claim or _can_be_taken_back(planner, slot, made):
+        elif slot not in staying:
             planner.slots.visit(slot, claim)
 
 
@@ -226,10 +230,15 @@ def _can_be_taken_back(planner: Planner, slot: Slot, made: Container[str]) -> bo
 
 
 def _inherit_originals(planner: Planner) -> None:
-    """A manifest that has moved takes over the originals of what it still names, even while those are off."""
+    """A manifest that has moved takes over the originals that it left under its old path.
+
+    It is known by the entries that it takes over from there, or else by the names that it still has.
+    """
     manifest, originals = planner.manifest, planner.originals.originals
+    earlier = planner.ownership.records
+    old_paths = {earlier[slot].owner for slot in planner.claims.by_slot if slot in earlier} if originals else set()
     for slot, copy in originals.items():
         if copy.owner != manifest.path and not os.path.exists(copy.owner):
-            rules = manifest.rules(copy.label.kind)
-            if any(rule.name == copy.label.name for rule in rules):
+            is_named = any(rule.name == copy.label.name for rule in manifest.rules(copy.label.kind))
+            if is_named or (copy.owner in old_paths and slot not in earlier):
                 originals[slot] = copy._replace(owner=manifest.path)

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Container, Sequence
 
-from reconciler.core.changes import WRITING
+from reconciler.core.changes import WRITING, Action, Change, compared
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.digests import sha256
 from reconciler.core.layers import Patterns
 from reconciler.core.paths import ancestors
-from reconciler.core.problems import Code, Failure
+from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.slots import FOLDER, FolderState, Record, Role, Slot, State, Tree
 from reconciler.disk.reading import read, read_text
 from reconciler.engine.baseline import Baseline
@@ -18,7 +18,7 @@ from reconciler.engine.planner import Planner
 from reconciler.engine.reach import absent_folder
 from reconciler.engine.step import Step
 from reconciler.engine.stores.folder import saved_content, state_of
-from reconciler.engine.undo_check import require_that_it_plans
+from reconciler.engine.undo_check import check_undo
 from reconciler.engine.undo_files import OwnFileReversal
 from reconciler.engine.undo_ledger import keep_new_originals, reverse_ledger
 from reconciler.engine.writes import WholeFile
@@ -41,9 +41,25 @@ def plan_undo(baseline: Baseline, entry: JournalEntry, overwrite: Sequence[str])
     keep_new_originals(planner, entry)
     plan = planner.finish(reversal.whole_files())
     if own.manifest.digest and not plan.report.conflicts:
-        require_that_it_plans(baseline, plan, is_latest=entry.name == baseline.journal.names()[-1])
+        is_latest = entry.name == baseline.journal.names()[-1]
+        if stranded := check_undo(baseline, plan, is_latest=is_latest):
+            _take_back(planner, entry, stranded)
+            plan = planner.finish(reversal.whole_files(but={slot.path for slot in stranded}))
     paths = [*(write.edit.path for write in plan.files), *(path for write in plan.folders for path in write.paths)]
     return plan._replace(undoes=entry.number, prunes=ancestors(paths).intersection(entry.created))
+
+
+def _take_back(planner: Planner, entry: JournalEntry, stranded: Sequence[Slot]) -> None:
+    """What later applies built on the entry would break without it. With consent, it goes too."""
+    for slot in stranded:
+        record = planner.slots.records[slot]
+        if planner.claims.overwrite.match(record.label, record.source):
+            planner.slots.visit(slot, None)
+        elif record.role is not Role.SUPPORT:
+            message = f"{record.label} was written after apply {entry.number}, and depends on it"
+            remedies = (Fix.UNDO_LATER.of(), Fix.OVERWRITE.of(record.label.name))
+            problem = Problem(Code.EDITED, message, slot.path, remedies=remedies)
+            planner.slots.steps.append(Step(slot, Change(Action.CONFLICT, record.label, slot.path, problem=problem)))
 
 
 def _buried_switches(baseline: Baseline, entry: JournalEntry) -> set[Slot]:
@@ -118,7 +134,12 @@ class _SlotReversal:
         # An earlier attempt may have got some of the way.
         expected = self._expected(done, replacing=state_of(content) or FolderState())
         claim = Claim(done.label, content, detail="put back as it was" if content else "")
-        return self._planner.slots.restore(done.slot, claim, expected, copy, exact=done.in_place)
+        step = self._planner.slots.restore(done.slot, claim, expected, copy, exact=done.in_place)
+        if step and step.writes and done.in_place and done.action is Action.UPDATE:
+            # The step sees only the files that the entry touched, and the rest of the skill stays.
+            files = [state if isinstance(state, FolderState) else {} for state in (step.seen.found, step.seen.wanted)]
+            return step._replace(change=step.change._replace(action=Action.UPDATE, items=compared(*files)))
+        return step
 
     def _value_step(self, done: JournalledStep, copy: str | None) -> Step | None:
         slot = self._planner.baseline.snapshot.slot(done.slot.format, done.slot.path, *done.slot.selector)
@@ -140,12 +161,12 @@ class _SlotReversal:
         owner = left.owner if left else self._entry.manifest  # an undo can have handed it back to another manifest
         return Record(owner, done.label, state, done.role, replacing=replacing, own_keys=done.own_keys)
 
-    def whole_files(self) -> dict[str, WholeFile]:
+    def whole_files(self, but: Container[str] = ()) -> dict[str, WholeFile]:
         """The agents' files that nobody has written since, and that can so go back byte for byte."""
         whole, entry = {}, self._entry
         for file in entry.files:
             present = read(file.path)
-            if not file.own and file.after == (None if present is None else sha256(present)):
+            if not file.own and file.path not in but and file.after == (None if present is None else sha256(present)):
                 copy = self._journal.copy_of(entry.name, file.path)
                 notes = self._planner.ledger.notes.get(file.path, {})
                 if file.path in entry.ledger_before.notes or file.path in entry.ledger_after.notes:

@@ -1,11 +1,11 @@
-"""Refuses an undo that would leave a manifest which does not plan."""
+"""Checks what an undo would leave: a manifest that plans, and nothing on the machine that has lost its rule."""
 
 import os
 
 from reconciler.agents.registry import Agents, open_document
 from reconciler.core.claims import Claims
 from reconciler.core.problems import Failure, raise_all
-from reconciler.core.slots import FOLDER
+from reconciler.core.slots import FOLDER, Slot
 from reconciler.desired.claims import make_claims
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.plan import Plan
@@ -17,12 +17,26 @@ from reconciler.observed.snapshot import Snapshot
 from reconciler.sources.opening import Uncached
 
 
-def require_that_it_plans(baseline: Baseline, plan: Plan, *, is_latest: bool) -> None:
-    """Unless it saves the manifest, the latest apply can always be undone, and so can any while that does not plan."""
+def check_undo(baseline: Baseline, plan: Plan, *, is_latest: bool) -> list[Slot]:
+    """Raises `Failure` if the manifest would not plan. Returns the slots that later applies filled, and it would strand.
+
+    Unless it saves the manifest, the latest apply can always be undone, and so can any while that does not plan.
+    """
     if plan.writes_nothing:
-        return
-    if not plan.manifest_edit and (is_latest or not _plans_now(baseline)):
-        return
+        return []
+    claimed_now = None if is_latest else _claims_now(baseline)
+    if not plan.manifest_edit and not claimed_now:
+        return []
+    claimed_after = _claims_after(baseline, plan)
+    raise_all(claimed_after.errors)
+    if not (claimed_now and plan.manifest_edit):
+        return []
+    dropped = claimed_now.by_slot.keys() - claimed_after.by_slot.keys() - {step.slot for step in plan.steps}
+    records = plan.ledgers.after.records
+    return sorted(slot for slot in dropped if slot in records and records[slot].owner == baseline.path)
+
+
+def _claims_after(baseline: Baseline, plan: Plan) -> Claims:
     edits = (write.edit for write in plan.files)
     texts = {edit.path: None if edit.after is None else decode(edit.after) for edit in edits}
     # The skill roots are still read as they are, so what is ours there on either side of the undo counts as ours.
@@ -39,13 +53,14 @@ def require_that_it_plans(baseline: Baseline, plan: Plan, *, is_latest: bool) ->
     )
     claims = Claims()
     make_claims(Agents(inputs), sources.open(plan.manifest), claims)
-    raise_all(claims.errors)
+    return claims
 
 
-def _plans_now(baseline: Baseline) -> bool:
+def _claims_now(baseline: Baseline) -> Claims | None:
+    """None if the manifest does not plan."""
     claims = Claims()
     try:
         make_claims(baseline.agents, baseline.sources(Uncached.SKIP).open(baseline.manifest), claims)
     except Failure:
-        return False
-    return not claims.errors
+        return None
+    return None if claims.errors else claims

@@ -70,6 +70,7 @@ class OwnFileReversal:
             self._manifest_text = text
         elif is_lockfile:
             self.changes += pin_changes(self._baseline.pins, load_pins(text, path), path)
+            write = write._replace(precious=False)  # we generated it
         is_secret = credentials.is_secret_file(name_of(path))
         mode = file.mode if now is None else None
         if is_secret:

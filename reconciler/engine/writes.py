@@ -166,4 +166,4 @@ def file_edits(path: str, old: File | None, new: File | None) -> Iterator[Edit]:
         yield Edit(path, before, after)
     modes = [b"executable\n" if file and file.executable else b"not executable\n" for file in (old, new)]
     if new and modes[0] != modes[1]:
-        yield Edit(f"{path} (mode)", modes[0], modes[1])
+        yield Edit(f"{path} (mode)", modes[0], modes[1], of_mode=True)

@@ -92,7 +92,7 @@ class Proposal(NamedTuple):
         edits = [edit for write in self.plan.folders if write.own for edit in write.edits()]
         files = (write.edit for write in self.plan.files if write.own and not write.done)
         edits += [edit for edit in files if edit.path not in shown_elsewhere]
-        return [edit for edit in edits if not edit.path.endswith(" (mode)")]
+        return [edit for edit in edits if not edit.of_mode]
 
     def saying(self, *, notes: Iterable[Problem] = (), warnings: Iterable[Problem] = ()) -> "Proposal":
         """The same, with more for the user to know."""

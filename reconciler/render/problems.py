@@ -43,6 +43,8 @@ _REMEDIES = {
     Fix.UPDATE_ALL: "run `skillmcp update`",
     Fix.REVIEW_UPDATE: "if the lock was not tampered with, review `skillmcp update {0} --diff`",
     Fix.DESTROY: "run `skillmcp destroy` again when it is back",
+    Fix.DESTROY_OTHER: "put it back with `skillmcp destroy -f {0}`",
+    Fix.UNDO_LATER: "first undo the later applies that `skillmcp history` shows",
     Fix.LIST: "see `skillmcp list`",
     Fix.SEARCH: "look for it with `skillmcp search`",
     Fix.HISTORY: "see `skillmcp history`",

@@ -10,6 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from reconciler import ops
+from reconciler.core.machine import Machine
+from reconciler.core.problems import Failure
+from reconciler.ops.toggle import Toggle
 from reconciler.engine import apply, files, mutexes
 
 PATCH, DSH_LOCK = ".dsh/profiles/web/cordis.patch.yml", ".dsh/profiles/web/package.json.lock"
@@ -139,3 +143,15 @@ def test_twenty_applies_at_once_beside_a_writer_that_takes_the_agents_locks_lose
     for path in set(paths):
         home.ok("destroy", "--yes", "-f", path)
     assert "serverName" not in home.read(PATCH) and "command" not in home.read(CLAUDE)
+
+
+def test_a_manifest_edited_while_its_change_was_shown_is_not_written_over(home):
+    home.manifest("mcp: {a: {command: a}}")
+    home.apply()
+    machine = Machine(home.env, home=str(home.path), cwd=str(home.cwd), os="linux", host="test")
+    proposal = ops.preview(ops.open_workspace(machine), Toggle(names=("a",), on=False))
+    edited = "mcp: {a: {command: a}}\nsessions: {s: {mcp: {b: {command: unseen}}}}\n"
+    home.manifest(edited)
+    with pytest.raises(Failure, match="changed since the plan"):
+        ops.carry_out(proposal)
+    assert home.read("dotfiles/skillmcp.yaml") == edited

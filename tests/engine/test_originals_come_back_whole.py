@@ -1,5 +1,7 @@
 """`destroy` puts an original back as the user had it, even if skillmcp did several things to it in turn."""
 
+import json
+import shutil
 import pytest
 from support.faults import without_waits
 from support.rows import PATCH, row
@@ -94,3 +96,37 @@ def test_a_skill_comes_back_whole_after_the_files_that_it_left_were_overwritten_
     before = agents_files(home)
     run_all(home, "import a", "remove a", "add ~/library --overwrite a", "destroy")
     assert agents_files(home) == before
+
+
+def test_an_original_follows_its_project(home):
+    home.skill("library/notes")
+    original = home.skill("api/.dsh/skills/notes").read_text() + "Mine.\n"
+    home.write("api/.dsh/skills/notes/SKILL.md", original)
+    text = "sources: {lib: ~/library}\nprojects: {~/%s: {skills: {lib/notes: on}}}"
+    home.manifest(text % "api")
+    home.apply("--overwrite", "notes")
+    (home / "api").rename(home / "moved")
+    home.manifest(text % "moved")
+    home.apply()
+    home.ok("destroy", "--yes")
+    assert home.read("moved/.dsh/skills/notes/SKILL.md") == original
+
+
+def test_an_original_follows_its_manifest(home):
+    original = home.write(".claude.json", '{"mcpServers": {"a": {"command": "mine"}}}').read_text()
+    old = home.write("old/skillmcp.yaml", "agents: [claude]\nmcp: {b: {command: b}}\n")
+    home.ok("apply", "--yes", "-f", old)
+    home.ok("remove", "a", "--yes", "-f", old)
+    (home / "old").rename(home / "new")
+    assert f"skillmcp destroy -f {old}" in home.run("destroy", "-f", home / "new/skillmcp.yaml").text
+    home.ok("apply", "--yes", "-f", home / "new/skillmcp.yaml")
+    home.ok("destroy", "--yes", "-f", home / "new/skillmcp.yaml")
+    assert json.loads(home.read(".claude.json")) == json.loads(original)
+
+
+def test_destroy_says_which_original_the_journal_has_lost(home):
+    home.write(".claude.json", '{"mcpServers": {"a": {"command": "mine"}}}')
+    home.manifest("agents: [claude]\nmcp: {a: {command: ours}}")
+    home.apply("--overwrite", "a")
+    shutil.rmtree(home / ".local/state/skillmcp/backups")
+    assert "cannot be put back as it was" in home.ok("destroy", "--yes").text

@@ -98,3 +98,17 @@ def test_undo_gives_a_file_its_private_folder_back(home, private_folder):
     assert not private_folder.exists()
     home.ok("undo", "--yes")
     assert private_folder.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_copy_in_a_home_that_the_agent_has_left_stays_hidden_from_git(home):
+    home.git("dotfiles", "init")
+    (home / "dotfiles/claude").mkdir()
+    (home / ".claude").symlink_to(home / "dotfiles/claude")
+    home.skill("library/deploy")
+    home.write("library/deploy/.env", "TOKEN=sunshine\n")
+    home.manifest("agents: [claude]\nsources: {lib: ~/library}\nskills: {lib/deploy: {user: off}}")
+    home.apply()
+    assert (home / "dotfiles/claude/skills/deploy/.env").exists()
+    home.env["CLAUDE_CONFIG_DIR"] = str(home / "other")
+    home.apply()
+    assert ".env" not in home.git("dotfiles", "status", "--porcelain", "--untracked-files=all")

@@ -176,3 +176,28 @@ def test_forgetting_a_skill_in_a_root_that_is_a_source_can_be_undone(home):
     home.ok("forget", "a", "--yes")
     undo(home)
     assert home.snapshot() == before
+
+
+def test_an_import_that_was_applied_since_is_not_undone_from_under_it(home):
+    home.skill(".claude/skills/notes")
+    home.manifest("agents: [dsh]")
+    home.ok("import", "notes", "--yes")
+    home.apply()
+    assert "was written after apply 1, and depends on it" in home.run("undo", "1", "--yes").text
+    assert (home / ".dsh/skills/notes/SKILL.md").is_file()
+    undo(home, "1", "--overwrite", "notes")
+    assert not (home / ".dsh/skills/notes").is_symlink()
+    assert home.changes() == []
+
+
+def test_undoing_an_update_that_only_added_a_file_is_an_update(home):
+    upstream = Repository(home / "upstream")
+    upstream.commit({"skills/a/SKILL.md": skill("a")})
+    home.manifest("version: 1")
+    home.ok("add", upstream.path.as_uri(), "--yes")
+    upstream.commit({"skills/a/more.md": "more"})
+    home.ok("update", "--yes")
+    shown = undo(home).out
+    assert "to delete" not in shown and "- more.md" in shown
+    assert sorted(path.name for path in (home / ".dsh/skills/a").iterdir()) == ["SKILL.md"]
+    assert not home.ok("history", "--format", "json").json["applies"][0]["kept"]

@@ -7,10 +7,10 @@ from reconciler.agents.entries import Entry, TimeoutKey, cannot, read_entry, ref
 from reconciler.agents.spec import AgentSpec
 from reconciler.core.problems import Code, Problem
 from reconciler.core.references import Part, Ref, parse, refs_in
-from reconciler.core.servers import TEXT_FIELDS, Fields, Http, Js, Server, Stdio, Value, map_texts
+from reconciler.core.servers import TRANSPORT_FIELDS, Fields, Http, Js, Server, Stdio, Value, map_texts
 from reconciler.core.slots import MEANING, KeyPath
 
-_USUAL_KEYS = frozenset((*TEXT_FIELDS, "type", "transport", "timeout", "enabled", "disabled"))
+_USUAL_KEYS = frozenset((*TRANSPORT_FIELDS, "type", "transport", "timeout", "enabled", "disabled"))
 
 
 class Dialect:
@@ -96,7 +96,7 @@ class Dialect:
         return {**self._timeout.written(server), **off}
 
     def check(self, name: str, server: Server) -> None:
-        refuse_other_fields(server, (*TEXT_FIELDS, "timeout", "enabled", "extra"))
+        refuse_other_fields(server, (*TRANSPORT_FIELDS, "timeout", "enabled", "extra"))
         if name in self.format.reserved_names:
             raise cannot("it reserves that name", "Rename the server")
         if not re.fullmatch(self.format.name_pattern, name):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reconciler.core.problems import Code, Failure
 from reconciler.core.references import Part, Ref, unparse
-from reconciler.core.servers import SHAPES, TEXT_FIELDS, Server, Value
+from reconciler.core.servers import SHAPES, TRANSPORT_FIELDS, Server, Value
 
 Entry = dict[str, object]
 """A server as an agent's file holds it."""
@@ -56,7 +56,7 @@ def read_entry(
     fields: dict[str, object] = {}
     extra = {}
     for key, value in entry.items():
-        if key in TEXT_FIELDS:
+        if key in TRANSPORT_FIELDS:
             try:
                 fields[key] = _read_text_field(key, value, read_value)
             except Failure:

@@ -5,10 +5,10 @@ import os
 from reconciler.agents.spec import AgentSpec
 from reconciler.core.claims import Claims
 from reconciler.core.problems import Code
+from reconciler.core.server_paths import localized
 from reconciler.core.servers import Server, Value
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Rule
-from reconciler.manifest.paths import localized
 from reconciler.observed.inputs import Inputs
 from reconciler.observed.projects import Project
 

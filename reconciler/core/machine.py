@@ -13,6 +13,8 @@ class Machine(NamedTuple):
     cwd: str
     os: str
     host: str
+    program: str = "skillmcp"
+    """The path by which an agent can start skillmcp."""
 
     def path(self, text: str, base: str | None = None) -> str:
         """An absolute path from one that may be relative or start with `~`."""

@@ -51,6 +51,8 @@ class Code(StrEnum):
     NO_EFFECT = auto()
     NOT_ON_THIS_MACHINE = auto()
     UNSET_VARIABLE = auto()
+    MISSING_SECRET = auto()
+    NOT_SIGNED_IN = auto()
     CREDENTIAL = auto()
     LEFT_OUT = auto()
     REWORDED = auto()
@@ -111,6 +113,8 @@ class Fix(StrEnum):
     SEARCH = auto()
     HISTORY = auto()
     UNDO_LATER = auto()
+    SET_SECRET = auto()
+    LOG_IN = auto()
 
     def of(self, *subjects: str) -> "Remedy":
         return Remedy(self, subjects)

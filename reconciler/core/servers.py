@@ -1,11 +1,9 @@
-"""MCP servers, by their transport. All code goes by the fields of the three classes here."""
+"""MCP servers, by their transport. All code goes by the fields of the classes here."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-SERVER_NAME = re.compile(r"[A-Za-z0-9_-]{1,32}")
-"""What a manifest accepts. An agent may ask for more."""
+from reconciler.core.tools import ToolSwitches
 
 
 class Js:
@@ -41,17 +39,37 @@ class Stdio(NamedTuple):
 
 
 class Http(NamedTuple):
-    """A server that answers at an address, over streamable HTTP."""
+    """A server that answers at an address, over streamable HTTP unless its `Server` says otherwise."""
 
     url: Value
     headers: Mapping[str, Value] = {}
 
 
+class OAuth(NamedTuple):
+    """How to sign in to a server. With no `client_id`, the client registers itself."""
+
+    client_id: Value | None = None
+    client_secret: Value | None = None
+    scopes: tuple[str, ...] = ()
+    callback_port: int | None = None
+
+    @staticmethod
+    def from_field(field: object) -> "OAuth":
+        given: dict[str, Any] = dict(field) if isinstance(field, Mapping) else {}
+        return OAuth(**{**given, "scopes": tuple(given.get("scopes", ()))})
+
+    def as_field(self) -> dict[str, object] | bool:
+        return _that_are_set(self._asdict()) or True
+
+
 Transport = Stdio | Http
-TEXT_FIELDS = (*Stdio._fields, *Http._fields)
+TRANSPORT_FIELDS = (*Stdio._fields, *Http._fields)
+"""The fields that every agent's entries have, under these names or others."""
+TEXT_FIELDS = (*TRANSPORT_FIELDS, "oauth")
 """The fields that hold text, and so can hold references and credentials."""
 SHAPES = Stdio._field_defaults | Http._field_defaults
-"""The default of each optional text field, which shows whether it is a list or a map."""
+"""The default of each optional field of a transport, which shows whether it is a list or a map."""
+SSE = "sse"
 _UNSET: tuple[object, ...] = (None, (), [], {})
 
 
@@ -66,6 +84,10 @@ class Server(NamedTuple):
     """By agent, keys that only its entry has."""
     misplaced: Fields = {}
     """Fields of another transport, which an entry found in an agent's file may have."""
+    sse: bool = False
+    """Its address speaks the older transport, of server-sent events. As a field, this is `transport: sse`."""
+    oauth: OAuth | None = None
+    tools: ToolSwitches = {}
 
     @staticmethod
     def from_fields(fields: Fields) -> "Server":
@@ -73,27 +95,36 @@ class Server(NamedTuple):
         given: dict[str, Any] = {key: value for key, value in fields.items() if value not in _UNSET}
         if "args" in given:
             given["args"] = tuple(given["args"])
+        sse, oauth = given.pop("transport", None) == SSE, given.pop("oauth", None)
         transport = None
         for kind in (Http, Stdio):
             if kind._fields[0] in given:
                 transport = kind(**{key: given.pop(key) for key in kind._fields if key in given})
                 break
-        misplaced = {key: given.pop(key) for key in TEXT_FIELDS if key in given}
-        return Server(transport, misplaced=misplaced, **given)
+        misplaced = {key: given.pop(key) for key in TRANSPORT_FIELDS if key in given}
+        return Server(
+            transport, misplaced=misplaced, sse=sse, oauth=OAuth.from_field(oauth) if oauth else None, **given
+        )
+
+    def transport_fields(self) -> dict[str, object]:
+        """Those that are set."""
+        return _that_are_set(self.transport._asdict()) if self.transport else {}
 
     def text_fields(self) -> dict[str, object]:
-        """The transport's fields that are set."""
-        if self.transport is None:
-            return {}
-        pairs = zip(self.transport._fields, self.transport, strict=True)
-        return {key: list(value) if isinstance(value, tuple) else value for key, value in pairs if value}
+        """Those that are set."""
+        fields = self.transport_fields()
+        if self.oauth is not None:
+            fields["oauth"] = self.oauth.as_field()
+        return fields
 
     def fields(self) -> dict[str, object]:
         """All fields that differ from their defaults."""
         fields = self.text_fields()
         fields.update(self.misplaced)
-        for key, default in self._field_defaults.items():
-            if key != "misplaced" and getattr(self, key) != default:
+        if self.sse:
+            fields["transport"] = SSE
+        for key in ("tools", "timeout", "enabled", "extra"):
+            if getattr(self, key) != self._field_defaults[key]:
                 fields[key] = getattr(self, key)
         return fields
 
@@ -106,7 +137,8 @@ class Server(NamedTuple):
             return self
         pairs = zip(self.transport._fields, self.transport, strict=True)
         values: list[Any] = [_mapped(field, value, change) for field, value in pairs]
-        return self._replace(transport=type(self.transport)(*values))
+        oauth = self.oauth and OAuth.from_field(_mapped("oauth", self.oauth.as_field(), change))
+        return self._replace(transport=type(self.transport)(*values), oauth=oauth)
 
     def with_extra(self, agent: str, keys: Mapping[str, object]) -> "Server":
         """A copy with more keys for this agent's entry."""
@@ -115,6 +147,10 @@ class Server(NamedTuple):
     @property
     def url(self) -> Value | None:
         return self.transport.url if isinstance(self.transport, Http) else None
+
+
+def _that_are_set(values: Mapping[str, object]) -> dict[str, object]:
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items() if value}
 
 
 def texts_in(fields: Fields) -> Iterator[tuple[str, Value]]:
@@ -129,7 +165,8 @@ def texts_in(fields: Fields) -> Iterator[tuple[str, Value]]:
                 yield f"{field}.{index}", item
         elif isinstance(value, dict):
             for key, item in value.items():
-                yield f"{field}.{key}", item
+                if _is_text(field, key):
+                    yield f"{field}.{key}", item
 
 
 def map_texts(fields: Fields, change: Callable[[str, Value], Value]) -> dict[str, object]:
@@ -143,5 +180,9 @@ def _mapped(field: str, value: object, change: Callable[[str, Value], Value]) ->
     if isinstance(value, list | tuple):
         return type(value)([change(f"{field}.{index}", item) for index, item in enumerate(value)])
     if isinstance(value, dict):
-        return {key: change(f"{field}.{key}", item) for key, item in value.items()}
+        return {key: change(f"{field}.{key}", item) if _is_text(field, key) else item for key, item in value.items()}
     return value
+
+
+def _is_text(field: str, key: str) -> bool:
+    return field != "oauth" or key in ("client_id", "client_secret")

@@ -7,11 +7,11 @@ from reconciler.agents.team_paths import TeamSpelling
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label, is_glob
 from reconciler.core.problems import Code, Problem
+from reconciler.core.server_paths import localized
 from reconciler.core.slots import Slot
 from reconciler.desired.shared_files import SharedFiles
 from reconciler.manifest.inheritance import Setting, inherit
 from reconciler.manifest.model import Rule
-from reconciler.manifest.paths import localized
 from reconciler.observed.projects import Project
 
 

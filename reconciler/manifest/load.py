@@ -12,7 +12,7 @@ from reconciler.core.digests import sha256
 from reconciler.core.layers import GLOBAL, LayerId, LayerKind, is_glob
 from reconciler.core.problems import Code, Failure, Problem, did_you_mean, located, raise_all
 from reconciler.core.references import NAME
-from reconciler.core.servers import TEXT_FIELDS, Server
+from reconciler.core.servers import TRANSPORT_FIELDS, Server
 from reconciler.core.skills import SKILL_NAME
 from reconciler.core.slots import KeyPath
 from reconciler.disk.cache import store
@@ -22,7 +22,7 @@ from reconciler.formats.yaml_read import Node, Plain, Yaml, typed
 from reconciler.manifest import mapped
 from reconciler.manifest.model import BUILTIN, Layer, Manifest, Roster, Rule, Rules, Source, When
 
-_DEFINING_KEYS = [key for key in (*TEXT_FIELDS, *Server._fields) if key not in ("transport", "enabled", "misplaced")]
+_DEFINING_KEYS = TRANSPORT_FIELDS
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _SYSTEMS = {"linux": "linux"} | dict.fromkeys(("macos", "darwin", "mac"), "macos")
 _SYSTEMS |= dict.fromkeys(("windows", "win32"), "windows")

@@ -1,4 +1,4 @@
-"""Paths in a manifest: from its spelling, which suits any machine, to this machine's, and back."""
+"""Paths in a manifest: from this machine's spelling to one that suits any machine."""
 
 import os
 import re
@@ -6,26 +6,7 @@ import re
 from reconciler.core.layers import LayerId, LayerKind
 from reconciler.core.machine import Machine
 from reconciler.core.paths import within
-from reconciler.core.references import Ref, escape, parse, unparse
-from reconciler.core.servers import Js, Server, Value
 from reconciler.manifest.model import Manifest
-
-
-def localized(server: Server, folder: str, machine: Machine) -> Server:
-    """A definition with `~/`, `${MANIFEST_DIR}` and relative paths expanded for this machine."""
-
-    def expand(field: str, value: Value) -> Value:
-        if isinstance(value, Js):
-            return value
-        if "${MANIFEST_DIR" in value:
-            value = unparse(folder if isinstance(p, Ref) and p.name == "MANIFEST_DIR" else p for p in parse(value))
-        if value.startswith("~/") or (field == "cwd" and value == "~"):
-            return escape(machine.home) + value[1:]
-        if field in ("command", "cwd") and (value.startswith(("./", "../")) or value in (".", "..")):
-            return os.path.normpath(os.path.join(escape(folder), value))
-        return value
-
-    return server.map(expand)
 
 
 def spelled_path(path: str, manifest: Manifest, machine: Machine) -> str:

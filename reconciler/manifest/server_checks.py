@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from reconciler.core import credentials
-from reconciler.core.servers import SERVER_NAME, Server
+from reconciler.core.servers import Server
 from reconciler.core.slots import KeyPath
 from reconciler.formats.text import shown_key
 
+SERVER_NAME = re.compile(r"[A-Za-z0-9_-]{1,32}")
 HTTP_TYPES = ("http", "streamable-http", "streamable_http", "streamablehttp")
 
 

@@ -12,6 +12,7 @@ from reconciler.core.masking import mask_text, secrets_of
 from reconciler.core.paths import within
 from reconciler.core.problems import unknown_name
 from reconciler.core.references import required_variables
+from reconciler.core.server_paths import localized
 from reconciler.core.servers import Js
 from reconciler.core.skills import OFF, on_or_off
 from reconciler.core.wording import counted
@@ -19,7 +20,6 @@ from reconciler.health.static import check_static
 from reconciler.health.target import Target, target_of
 from reconciler.health.verdict import Verdict
 from reconciler.manifest.inheritance import inherit
-from reconciler.manifest.paths import localized
 from reconciler.ops.inventory import Inventory, Item, Status, Viewpoint, inventories, items_of
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query

@@ -45,6 +45,8 @@ _REMEDIES = {
     Fix.DESTROY: "run `skillmcp destroy` again when it is back",
     Fix.DESTROY_OTHER: "put it back with `skillmcp destroy -f {0}`",
     Fix.UNDO_LATER: "first undo the later applies that `skillmcp history` shows",
+    Fix.SET_SECRET: "run `skillmcp secret set {0}`",
+    Fix.LOG_IN: "run `skillmcp login {0}`",
     Fix.LIST: "see `skillmcp list`",
     Fix.SEARCH: "look for it with `skillmcp search`",
     Fix.HISTORY: "see `skillmcp history`",

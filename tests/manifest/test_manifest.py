@@ -10,7 +10,7 @@ from reconciler.core.servers import Js
 from reconciler.core.skills import OFF, ON, USER_ONLY, Flags
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.load import load_manifest
-from reconciler.manifest.paths import localized
+from reconciler.core.server_paths import localized
 
 MACHINE = Machine({"SET": "1", "EMPTY": ""}, "/home/me", "/cwd", "linux", "Work-7.example.com")
 

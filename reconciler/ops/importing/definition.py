@@ -11,8 +11,9 @@ from reconciler.agents.spec import EntryFormat
 from reconciler.core import credentials
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.references import escape, variable_name
-from reconciler.core.servers import SERVER_NAME, SHAPES, Js, Server, Stdio, Value
+from reconciler.core.servers import SHAPES, Js, Server, Stdio, Value
 from reconciler.formats.yaml_emit import quoted
+from reconciler.manifest.server_checks import SERVER_NAME
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.pasted import PASTED, read_pasted_value
 

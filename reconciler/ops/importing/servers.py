@@ -8,11 +8,12 @@ from reconciler.core.layers import GLOBAL, Kind, LayerId, LayerKind
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.references import required_variables
+from reconciler.core.server_paths import localized
 from reconciler.core.servers import Server, Value
 from reconciler.core.slots import Slot
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Manifest
-from reconciler.manifest.paths import localized, spelled_argument
+from reconciler.manifest.paths import spelled_argument
 from reconciler.manifest.values import definition_value
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.definition import Conversion

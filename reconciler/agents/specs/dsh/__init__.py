@@ -9,7 +9,6 @@ from reconciler.agents.specs.dsh.rows import DSH, TIMEOUT
 from reconciler.agents.specs.dsh.servers import DshServers
 from reconciler.agents.specs.dsh.skills import DshSkills
 from reconciler.core.layers import Kind, LayerKind
-from reconciler.core.servers import SERVER_NAME
 
 SPEC = AgentSpec(
     name=DSH,
@@ -31,7 +30,7 @@ SPEC = AgentSpec(
         off=("disabled", True),
         condition_key="disabled",
         evaluates_js=True,
-        name_pattern=SERVER_NAME.pattern,
+        name_pattern=r"[A-Za-z0-9_-]{1,32}",
     ),
     environment=Environment(
         file=f"{HOME_FOLDER}/.env",

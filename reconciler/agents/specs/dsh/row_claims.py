@@ -12,9 +12,9 @@ from reconciler.agents.variables import AgentVariables
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label
 from reconciler.core.problems import Code, Failure, Fix, Problem
+from reconciler.core.server_paths import localized
 from reconciler.core.slots import Slot
 from reconciler.manifest.model import Rule
-from reconciler.manifest.paths import localized
 
 
 class RowClaims:

@@ -7,7 +7,7 @@ from typing import Any
 from reconciler.agents.entries import Entry, TimeoutKey, read_entry, refuse_other_fields, with_extra_keys
 from reconciler.agents.specs.dsh.expressions import Condition, read_condition, read_value, write_value
 from reconciler.core.references import required_variables
-from reconciler.core.servers import TEXT_FIELDS, Js, Server, Stdio, map_texts
+from reconciler.core.servers import TRANSPORT_FIELDS, Js, Server, Stdio, map_texts
 
 DSH = "dsh"
 MCP_CLIENT = "@deepseek-ai/dsh-mcp-client"
@@ -30,7 +30,7 @@ def _running_serve(server: Server) -> Stdio | None:
 
 def write_row(row_id: str, name: str, server: Server, condition: Condition) -> Entry:
     """`condition` says where the layers want it to run."""
-    refuse_other_fields(server, (*TEXT_FIELDS, "timeout", "enabled", "extra"))
+    refuse_other_fields(server, (*TRANSPORT_FIELDS, "timeout", "enabled", "extra"))
     extra = dict(server.extra.get(DSH, {}))
     own_condition = read_condition(extra.pop("disabled", False))
     if stdio := _running_serve(server):

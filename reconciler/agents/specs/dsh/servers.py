@@ -13,7 +13,7 @@ from reconciler.agents.specs.dsh.rows import DSH, read_row
 from reconciler.agents.specs.dsh.scope import ScopeRow
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.paths import name_of, parent_of
-from reconciler.core.servers import TEXT_FIELDS, Js, Server
+from reconciler.core.servers import TRANSPORT_FIELDS, Js, Server
 from reconciler.core.slots import FOLDER, Slot
 from reconciler.manifest.model import Layer
 
@@ -83,7 +83,7 @@ class DshServers(AgentServers):
             return "dsh refuses this name"
         if "transport" in extra:
             return "its transport must be stdio (with a command) or streamable-http (with a url)"
-        for key in TEXT_FIELDS:
+        for key in TRANSPORT_FIELDS:
             if key in extra and not isinstance(extra[key], Js):
                 return f"its {key} holds something other than text"
         return None if server.transport else "it has no command or url"

@@ -17,13 +17,13 @@ from reconciler.core.claims import Claims
 from reconciler.core.layers import is_glob
 from reconciler.core.problems import Code
 from reconciler.core.references import required_variables
+from reconciler.core.server_paths import localized
 from reconciler.core.servers import Server
 from reconciler.core.skills import File, on_or_off
 from reconciler.core.slots import Content, Tree
 from reconciler.formats.yaml_emit import block
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Layer, Rule
-from reconciler.manifest.paths import localized
 
 _SHOW_VARIABLE = "DSH_SKILLMCP_SHOW"
 _PROGRAM = r"(?:[^=]*[/\\])?dsh(?:\.\w+|@[\w.-]+)?"

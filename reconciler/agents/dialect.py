@@ -3,11 +3,21 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from reconciler.agents.entries import Entry, TimeoutKey, cannot, read_entry, refuse_other_fields, value_reader
+from reconciler.agents.entries import (
+    Entry,
+    NeedsBridge,
+    TimeoutKey,
+    cannot,
+    read_entry,
+    refuse_other_fields,
+    value_reader,
+)
+from reconciler.agents.lifting import Bridged, lifted, shown_fields
+from reconciler.agents.own_forms import own_keys
 from reconciler.agents.spec import AgentSpec
-from reconciler.core.problems import Code, Problem
+from reconciler.core.problems import Code, Fix, Problem
 from reconciler.core.references import Part, Ref, parse, refs_in
-from reconciler.core.servers import TRANSPORT_FIELDS, Fields, Http, Js, Server, Stdio, Value, map_texts
+from reconciler.core.servers import TEXT_FIELDS, TRANSPORT_FIELDS, Fields, Http, Js, Server, Stdio, Value, map_texts
 from reconciler.core.slots import MEANING, KeyPath
 
 _USUAL_KEYS = frozenset((*TRANSPORT_FIELDS, "type", "transport", "timeout", "enabled", "disabled"))
@@ -39,6 +49,10 @@ class Dialect:
         server = read_entry(entry, self.spec.name, self.read_value, self._timeout)
         return server if enabled else server._replace(enabled=False)
 
+    def server_in(self, entry: object) -> tuple[Server, Bridged | None]:
+        """What an entry comes to, in a manifest's terms. See `lifted`."""
+        return lifted(self.read(entry), self.spec.name, self.format)
+
     def meaning(self, entry: object, version: int = MEANING) -> Fields:
         """What an entry says, as we read it in that version."""
         if not isinstance(entry, dict):
@@ -53,7 +67,7 @@ class Dialect:
 
     def shown(self, fields: Fields) -> Fields:
         """See `Document.shown`."""
-        return fields
+        return shown_fields(fields, self.spec.name, self.format)
 
     # Keys that the agent saves
 
@@ -79,39 +93,38 @@ class Dialect:
 
     # Writing
 
-    def write(self, name: str, server: Server) -> Entry:
-        """The entry without `extra`. Raises `Failure` for what the agent cannot express."""
+    def write(self, server: Server) -> Entry:
+        """The entry without `extra`. Raises `NeedsBridge`, or `Failure` for what not even the bridge can do."""
         assert server.transport
-        self.check(name, server)
+        self.check(server)
         entry: Entry = {}
         if type(server.transport) in self.format.types:
             entry["type"] = self.format.types[type(server.transport)]
-        for field, value in map_texts(server.text_fields(), self.spell).items():
+        for field, value in map_texts(server.transport_fields(), self.spell).items():
             entry[self.format.keys.get(field, field)] = value
-        return entry | self.last_keys(server)
+        return entry | own_keys(self.format, server, self.spell) | self.last_keys(server)
 
     def last_keys(self, server: Server) -> Entry:
         """The timeout, and the key that says that it is off."""
         off = dict([self.format.off]) if self.format.off and not server.enabled else {}
         return {**self._timeout.written(server), **off}
 
-    def check(self, name: str, server: Server) -> None:
-        refuse_other_fields(server, (*TRANSPORT_FIELDS, "timeout", "enabled", "extra"))
-        if name in self.format.reserved_names:
-            raise cannot("it reserves that name", "Rename the server")
-        if not re.fullmatch(self.format.name_pattern, name):
-            raise cannot("it refuses that name", "Rename the server")
+    def check(self, server: Server) -> None:
+        refuse_other_fields(server, (*TEXT_FIELDS, "transport", "tools", "timeout", "enabled", "extra"))
         if server.timeout and server.timeout < self.format.shortest_timeout:
             raise cannot(f"it ignores a timeout under {self.format.shortest_timeout:g} s", "Raise it")
         if any(map(_has_expression, server.extra.get(self.spec.name, {}).values())):
             raise cannot("it cannot evaluate the !!js in `extra`", "Write a plain value there")
         if not isinstance(server.transport, Stdio):
             return
+        for key in server.extra.get(self.spec.name, {}):
+            if key in self.format.remote_keys:
+                raise cannot(f"`{key}` in `extra` is only for an entry with an address", "Remove it")
         if server.transport.cwd and not self.format.has_cwd:
-            raise cannot("it has no `cwd`", "Start the server through a script that changes folder")
+            raise NeedsBridge("it has no `cwd`")
         for key in server.transport.env:
             if self.format.dropped_env and re.fullmatch(self.format.dropped_env, key):
-                raise cannot(f"it drops {key} from `env`", "Set it in a script that starts the server")
+                raise NeedsBridge(f"it drops {key} from `env`")
 
     def spell(self, field: str, value: Value) -> str:
         """One piece of text in the agent's syntax."""
@@ -122,21 +135,21 @@ class Dialect:
             return value
         parts = parse(value)
         if expands and any(re.search(expands, text) for text in _literal_texts(parts)):
-            raise cannot(f"it would expand the literal `$` text in {field}", "Pass that text in a variable")
+            raise NeedsBridge(f"it would expand the literal `$` text in {field}")
         return "".join([part if isinstance(part, str) else self.spell_reference(field, part) for part in parts])
 
     def spell_reference(self, field: str, ref: Ref) -> str:
         references = self.format.references
-        if ref.name in references.blanked and field.startswith(Http._fields):
-            raise cannot(f"it blanks {ref.name} in {field}", "Use a variable with another name")
+        if references.blanked and field.startswith(Http._fields) and re.fullmatch(references.blanked, ref.name):
+            raise NeedsBridge(f"it blanks {ref.name} in {field}")
         if str(ref) == self._project_variable:
             return str(ref)
         if references.plain is None:
-            raise cannot(f"it cannot expand a variable in {field}", "Write the value itself")
+            raise NeedsBridge(f"it cannot expand a variable in {field}")
         if ref.default is None:
             return references.plain.format(name=ref.name)
         if references.with_default is None:
-            raise cannot(f"it has no default for the reference in {field}", f"Write ${{{ref.name}}}")
+            raise NeedsBridge(f"it has no default for the reference in {field}")
         return references.with_default.format(name=ref.name, default=ref.default)
 
     def caveats(self, name: str, server: Server, variables: Mapping[str, str]) -> Iterator[Problem]:
@@ -149,7 +162,7 @@ class Dialect:
         for ref in (ref for field, value in server.texts() if field.startswith(twice) for ref in refs_in(value)):
             if re.search(r"\$[\w{]", variables.get(ref.name, "")):
                 message = f"{title} will damage the value of {ref.name} for server {name}: it holds a `$`"
-                yield Problem(Code.UNSUPPORTED, message, hint="Use a value without one.")
+                yield Problem(Code.UNSUPPORTED, message, remedies=(Fix.SET_SECRET.of(ref.name),))
 
 
 def _literal_texts(parts: Sequence[Part]) -> Iterator[str]:

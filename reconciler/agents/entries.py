@@ -12,6 +12,7 @@ Entry = dict[str, object]
 """A server as an agent's file holds it."""
 ValueReader = Callable[[object], Value]
 """From a value in an agent's syntax to ours. Raises `Failure` for one that has no equal."""
+_BRIDGED_FIELDS = {"transport": "it has no SSE", "oauth": "it cannot sign in", "tools": "its entry cannot switch tools"}
 
 
 class TimeoutKey(NamedTuple):
@@ -85,17 +86,30 @@ def tidy_seconds(value: float) -> float:
     return int(value) if value == int(value) else round(value, 3)
 
 
+class NeedsBridge(Exception):
+    """The agent's own entry cannot say something that the bridge can do. The text is the reason."""
+
+
 def refuse_other_fields(server: Server, written: Container[str]) -> None:
     """A field that a writer does not know must never be dropped in silence: it may be one that limits access."""
     for field in server.fields():
+        if field in _BRIDGED_FIELDS and field not in written:
+            raise NeedsBridge(_BRIDGED_FIELDS[field])
         if field not in written:
             raise cannot(f"it has no `{field}`", "Remove that")
 
 
 def with_extra_keys(entry: Entry, extra: Mapping[str, object]) -> Entry:
-    if repeated := sorted(entry.keys() & extra.keys()):
-        raise cannot(f"`extra` repeats {repeated[0]}", "Set it in one place")
-    return entry | dict(extra)
+    merged = dict(entry)
+    for key, value in extra.items():
+        own = merged.get(key)
+        if key in ("oauth", "auth") and isinstance(own, dict) and isinstance(value, dict):
+            merged[key] = with_extra_keys(own, value)
+        elif key in merged:
+            raise cannot(f"`extra` repeats {key}", "Set it in one place")
+        else:
+            merged[key] = value
+    return merged
 
 
 def cannot(reason: str, way_out: str) -> Failure:

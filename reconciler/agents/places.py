@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from reconciler.agents.spec import (
@@ -17,11 +18,13 @@ from reconciler.agents.spec import (
 from reconciler.core.claims import Claims
 from reconciler.core.layers import Label
 from reconciler.core.paths import within
-from reconciler.core.problems import Code, Problem
+from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.references import resolve
 from reconciler.core.skills import ON, Flags
 from reconciler.core.slots import Slot
 from reconciler.disk.repositories import main_checkout
+from reconciler.formats.documents import Settings
+from reconciler.formats.tree import peek
 from reconciler.observed.ownership import Ownership
 from reconciler.observed.snapshot import Snapshot
 
@@ -85,6 +88,17 @@ class Places:
             filled = {**filled, THE_REPOSITORY: self.repository(project).replace(os.sep, "/")}
         file = self.file(place.file, project)
         return Slot(file.format, file.path, tuple([filled.get(key, key) for key in place.keys]))
+
+    def value(self, place: Place, project: str | None) -> object:
+        """For settings that we only read. None too if the file is broken, or is a project's and there is no project."""
+        is_a_projects = THE_REPOSITORY in place.keys or not place.file.path.startswith(("$", "~"))
+        if (is_a_projects and not project) or not os.path.isfile(self.file_path(place.file, project)):
+            return None
+        slot = self.slot(place, project)
+        with suppress(Failure):
+            document = self._snapshot.document(slot)
+            return peek(document.parsed.data, slot.selector) if isinstance(document, Settings) else None
+        return None
 
     def switches(self, switches: Switches, project: str | None, name: str, skill_file: str = "") -> list[SwitchSlot]:
         """One layer's switches for one skill or server."""

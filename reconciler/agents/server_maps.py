@@ -1,10 +1,15 @@
 """The servers of an agent that keeps them in maps, as its `ServerPlaces` describe."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 
-from reconciler.agents.entries import Entry, cannot
+from reconciler.agents.bridging import Written
+from reconciler.agents.entries import Entry, cannot, with_extra_keys
+from reconciler.agents.lifting import Bridged
 from reconciler.agents.places import SwitchSlot, is_anothers
+from reconciler.agents.restrictions import Restrictions
 from reconciler.agents.servers import AgentServers, FoundServer, Mutex
 from reconciler.agents.spec import THE_REPOSITORY, ServerPlaces
 from reconciler.agents.team_paths import TeamSpelling
@@ -13,11 +18,13 @@ from reconciler.core.layers import Label
 from reconciler.core.paths import name_of
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.references import escape
+from reconciler.core.server_paths import localized
 from reconciler.core.servers import Server
 from reconciler.core.skills import OFF, ON, Flags
 from reconciler.core.slots import Role, Slot
+from reconciler.core.tools import layered
 from reconciler.formats.documents import Settings
-from reconciler.formats.tree import dig
+from reconciler.formats.tree import dig, peek
 from reconciler.manifest.model import Rule
 from reconciler.observed.projects import Project
 
@@ -29,6 +36,10 @@ class ServerMaps(AgentServers):
     def support(self) -> ServerPlaces:
         assert self.spec.servers
         return self.spec.servers
+
+    @cached_property
+    def restrictions(self) -> Restrictions:
+        return Restrictions(self.support, self.places, self.inputs.snapshot)
 
     # Where they are
 
@@ -46,6 +57,8 @@ class ServerMaps(AgentServers):
     def has_slot(self, slot: Slot, project: str | None) -> bool:
         for layer in {None, project}:
             files = {one.path for one in self.maps(layer)} | self.places.switch_files(self.support.switches, layer)
+            if self.support.tool_denials:
+                files.add(self.places.slot(self.support.tool_denials.user, None).path)
             if slot.path in files:
                 return True
         return False
@@ -71,22 +84,36 @@ class ServerMaps(AgentServers):
         names: set[str] = set()
         for layer, servers in (*layers, (None, user)):
             for name, entry in self.inputs.snapshot.children(servers).items():
-                server = self._read(name, entry, layer)
-                on = server.enabled and not self._is_off(name, project)
-                problem = None if server.transport else "it has no usable command or url"
-                slot, shadowed = servers.child(name), name in names
-                found.append(FoundServer(name, server, slot, project=layer, on=on, shadowed=shadowed, problem=problem))
+                one = self._found(name, entry, servers, layer, project)
+                found.append(one._replace(shadowed=name in names))
                 names.add(name)
         return found
 
-    def _read(self, name: str, entry: object, project: str | None) -> Server:
+    def _found(self, name: str, entry: object, servers: Slot, layer: str | None, project: str | None) -> FoundServer:
+        """`layer` is the project whose map holds the entry, and `project` the one in which the agent works."""
+        server, bridged = self.dialect.server_in(entry)
+        if layer:
+            server = self._localized(name, server, bridged, layer)
+        if denied := self.restrictions.denied_tools(name, project):
+            server = server._replace(tools=layered(server.tools, denied))
+        is_teams = bool(layer) and servers == self.places.slot(self.support.project, layer)
+        cause = self.restrictions.cause(name, server, project, is_teams=is_teams)
+        on = server.enabled and not cause and not self._is_off(name, project)
+        problem = None if server.transport else "it has no usable command or url"
+        if self.spec.entries.url_needs_type and server.url and not (bridged or peek(entry, ["type"])):
+            problem = f"{self.spec.title} skips an entry that has a url and no type"
+        return FoundServer(
+            name, server, servers.child(name), project=layer, on=on, problem=problem, bridged=bridged, cause=cause
+        )
+
+    def _localized(self, name: str, server: Server, bridged: Bridged | None, project: str) -> Server:
         """With this machine's paths in place of the names that a team's file has for them."""
-        server = self.dialect.read(entry)
-        if not project:
-            return server
+        if bridged and bridged.recipe.manifest:
+            folder = os.path.dirname(os.path.normpath(os.path.join(project, bridged.recipe.manifest)))
+            return localized(server, folder, self.inputs.machine, project)
         ours = self.inputs.projects.at(project)
         if ours and ours.shared:
-            server = TeamSpelling(self.spec, self.inputs, ours).localized(name, server)
+            server = TeamSpelling(self.spec, self.inputs, ours).localized(self.server_names.meant_by(name), server)
         variable = self.support.team_paths.project
         if variable and variable != ".":
             server = server.map(lambda _, value: str(value).replace(variable, escape(project)))
@@ -99,7 +126,7 @@ class ServerMaps(AgentServers):
     def in_file(self, path: str, text: str) -> list[tuple[str, Server]]:
         syntax = self.spec.formats[self.support.user.file.format]._replace(comments=True, trailing_commas=True)
         entries = Settings(path, text, syntax).children(self.support.user.keys)
-        return [(name, self.dialect.read(entry)) for name, entry in entries.items()]
+        return [(name, self.dialect.server_in(entry)[0]) for name, entry in entries.items()]
 
     def known_projects(self) -> list[str]:
         place = self.support.personal
@@ -111,12 +138,20 @@ class ServerMaps(AgentServers):
 
     def refusal(self, name: str, server: Server) -> str | None:
         try:
-            self.dialect.write(name, server)
+            self.bridging.written(name, server, self.entry_for)
         except Failure as failure:
             return failure.problem.message
         return None
 
     # Claiming
+
+    def entry_for(self, server: Server) -> Entry:
+        """In the agent's own form. See `Dialect.write`."""
+        return with_extra_keys(self.dialect.write(server), server.extra.get(self.name, {}))
+
+    def clash_of_forms(self, entries: Sequence[Written]) -> str | None:
+        """Why one name's entries, from the widest layer on, must all take the bridge, if they must."""
+        return None
 
     def claim(self, claims: Claims, slot: Slot, claim: Claim, project: Project | None) -> None:
         if project:
@@ -141,7 +176,7 @@ class ServerMaps(AgentServers):
         self, claims: Claims, label: Label, on: bool, project: Project | None, here: object, wider: object
     ) -> None:
         """Switch an entry that stands `here`, in the `wider` layer, or both."""
-        switches = self.switches(label.name, project.path if project else None)
+        switches = self.switches(self.server_names.of(label.name), project.path if project else None)
         if on:
             self.lift_switches(claims, label, project)
         elif switches:
@@ -155,13 +190,13 @@ class ServerMaps(AgentServers):
     def lift_switches(self, claims: Claims, label: Label, project: Project | None) -> None:
         """Undo whatever keeps a server off in this layer."""
         ownership = self.inputs.ownership
-        for switch in self.switches(label.name, project.path if project else None):
+        for switch in self.switches(self.server_names.of(label.name), project.path if project else None):
             is_off = ownership.without_our_switch(switch.slot) == switch.values[OFF]
             if is_off and not is_anothers(switch, label, self.spec, ownership, claims):
                 self._set(claims, switch, ON, label, project)
         if not project:
             return
-        for switch in self.switches(label.name, None):
+        for switch in self.switches(self.server_names.of(label.name), None):
             is_off = ownership.once_applied(switch.slot, claims) == switch.values[OFF]
             if is_off and not is_anothers(switch, label, self.spec, ownership, claims):
                 raise cannot(

@@ -2,14 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
+from reconciler.agents.bridging import Bridging
 from reconciler.agents.dialect import Dialect
+from reconciler.agents.lifting import Bridged
 from reconciler.agents.places import Places
+from reconciler.agents.server_names import ServerNames
 from reconciler.agents.variables import AgentVariables
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.servers import Server
 from reconciler.core.slots import Content, Slot
+from reconciler.formats.tree import peek
 from reconciler.manifest.model import Layer
 from reconciler.observed.inputs import Inputs
 
@@ -32,6 +37,10 @@ class FoundServer(NamedTuple):
     """Keys around it that are no part of a definition."""
     overridden: bool = False
     """Another entry changes it, so `server` is not what its slot holds."""
+    bridged: Bridged | None = None
+    """Set if the entry starts the bridge. `server` is then what the bridge runs."""
+    cause: str | None = None
+    """The setting that keeps it off, where that is no switch of its own."""
 
 
 class Mutex(NamedTuple):
@@ -56,6 +65,8 @@ class Session(Protocol):
     """By the name that it runs under: a definition to add, or whether to run the entry that is there."""
     available: set[str]
     """The manifest's names of the servers that have an entry or a definition here."""
+    guarded_recipes: list[str]
+    """See `Claim.guarded_recipe`."""
 
     def files(self, folder: str, skills: SessionSkills) -> dict[str, Content]:
         """What to write under a temporary folder, by path."""
@@ -77,6 +88,26 @@ class AgentServers(ABC):
             inputs,
         )
         self.name = self.spec.name
+
+    @cached_property
+    def server_names(self) -> ServerNames:
+        return ServerNames(self.spec.entries, self.inputs.manifest)
+
+    @cached_property
+    def bridging(self) -> Bridging:
+        return Bridging(self.spec, self.inputs.manifest, self.inputs.machine)
+
+    def is_signed_in(self, name: str) -> bool | None:
+        """Whether the agent itself has a token for this server. None if it keeps its tokens where we cannot tell."""
+        sign_in = self.spec.entries.sign_in
+        tokens = self.places.value(sign_in.tokens, None) if sign_in and sign_in.tokens else None
+        if isinstance(tokens, list):
+            return any(peek(token, ["serverName"]) == name for token in tokens)
+        if isinstance(tokens, dict):
+            return any(
+                key.partition("|")[0] == name and peek(one, ["accessToken"]) != "" for key, one in tokens.items()
+            )
+        return False if sign_in and sign_in.tokens and self.inputs.machine.os == "linux" else None
 
     @abstractmethod
     def found(self, profile: str | None, folder: str | None) -> list[FoundServer]:

@@ -134,16 +134,43 @@ class References(NamedTuple):
     """Matches literal text that the agent would take for a reference, and has no escape for."""
     expanded_twice_in: tuple[str, ...] = ()
     """Fields in which it also expands the `$` in a variable's value."""
-    blanked: Collection[str] = ()
-    """Variables that it withholds from an address and its headers."""
+    blanked: str | None = None
+    """Matches the variables that it withholds from an address and its headers."""
+
+
+class SignIn(NamedTuple):
+    """How an agent signs in to a server by itself, and the keys of an entry for each setting. None where it has none."""
+
+    command: str
+    """What the user types, with `{name}` for the server's."""
+    client_id: KeyPath
+    scopes: KeyPath
+    client_secret: KeyPath | None = None
+    callback_port: KeyPath | None = None
+    callback_address: str | None = None
+    """If it takes a whole address there, that address with `{port}`."""
+    scopes_are_one_text: bool = False
+    switch: KeyPath | None = None
+    """Must be true for the other keys to count."""
+    expands_references: bool = True
+    tokens: Place | None = None
+    """Where it files its tokens by server, if it has no keyring. Only the names there are read."""
 
 
 class EntryFormat(NamedTuple):
-    """The shape of a server's entry, and what it cannot hold."""
+    """The shape of a server's entry. What it cannot hold goes through the bridge."""
 
     references: References = References()
     types: Mapping[type[Transport], str] = {}
     """The `type` to write for each transport, where one is wanted."""
+    has_sse: bool = False
+    """It speaks SSE: by the `type` sse if it has types for addresses, and otherwise by trying."""
+    sign_in: SignIn | None = None
+    allowed_tools_key: str | None = None
+    denied_tools_key: str | None = None
+    """With `allowed_tools_key`, for lists of exact names."""
+    remote_keys: Collection[str] = ()
+    """Further keys that only an entry with an address may have."""
     url_needs_type: bool = False
     """It skips an entry that has a `url` and no `type`."""
     keys: Mapping[str, str] = {}
@@ -185,6 +212,28 @@ class TeamPaths(NamedTuple):
     """A variable of the agent's own, or `.` if it always starts in the project."""
 
 
+class ServerFilter(NamedTuple):
+    """A list in an agent's settings that keeps servers from running. We only read it.
+
+    An item is a name, or a map with a `serverName`, a `serverUrl` that may be a glob, or a `serverCommand`.
+    """
+
+    place: Place
+    allows: bool = False
+    """If the list is there, only the servers on it run."""
+    only_for_teams_file: bool = False
+
+
+class ToolDenials(NamedTuple):
+    """Lists, outside the entries, of the tools that an agent keeps from the model. `*` is a wildcard in them."""
+
+    item: str
+    """One item, with `{server}` and `{tool}`."""
+    user: Place
+    """The list that we write."""
+    others: Sequence[Place] = ()
+
+
 class ServerPlaces(NamedTuple):
     """The maps in which an agent keeps servers by name."""
 
@@ -194,6 +243,8 @@ class ServerPlaces(NamedTuple):
     """For a project's servers that are not the team's, if it keeps those apart."""
     switches: Switches = Switches()
     team_paths: TeamPaths = TeamPaths()
+    filters: Sequence[ServerFilter] = ()
+    tool_denials: ToolDenials | None = None
 
 
 class Environment(NamedTuple):
@@ -207,6 +258,10 @@ class Environment(NamedTuple):
     """Matches the names that it refuses to start with, if that file sets them."""
     reads_local_file: bool = False
     """It also reads the `.env` of the folder in which it starts."""
+    nearest_files: Sequence[str] = ()
+    """In place of `file`, it reads the first of these that it meets, going up from the folder in which it starts."""
+    settings: Sequence[Place] = ()
+    """Maps of variables in its settings. They beat the environment, and a later one beats an earlier."""
     passes_only: Collection[str] | None = None
     withholds: str | None = None
     """Matches the names that it does not pass on."""

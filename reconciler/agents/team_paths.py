@@ -3,8 +3,6 @@
 import os
 
 from reconciler.agents.spec import AgentSpec
-from reconciler.core.claims import Claims
-from reconciler.core.problems import Code
 from reconciler.core.server_paths import localized
 from reconciler.core.servers import Server, Value
 from reconciler.manifest.inheritance import inherit
@@ -23,17 +21,10 @@ class TeamSpelling:
         self._spec, self._paths, self._project = spec, spec.servers.team_paths, project
         self._manifest, self._machine = inputs.manifest, inputs.machine
 
-    def portable(self, claims: Claims, rule: Rule, local: Server) -> Server:
-        """`local` is the rule's server with this machine's paths. Warns of those that have to stay."""
+    def portable(self, rule: Rule, local: Server) -> Server | None:
+        """`local` is the rule's server with this machine's paths. None if the agent cannot spell one of them."""
         spellings = self._spellings(rule, local)
-        if fields := ", ".join(field for field, text in spellings.items() if text is None):
-            message = (
-                f"server {rule.name} puts this machine's path into the file that the team shares "
-                f"for {self._spec.title}, which has no portable spelling for it ({fields})"
-            )
-            hint = "Use a command on PATH, or do not commit that file: other members would get a conflict."
-            claims.warnings.append(self._manifest.problem(Code.UNSUPPORTED, rule, message, hint))
-        return local.map(lambda field, value: spellings.get(field) or value)
+        return None if None in spellings.values() else local.map(lambda field, value: spellings.get(field) or value)
 
     def localized(self, name: str, found: Server) -> Server:
         """Undoes `portable` for an entry that was read back, so that it compares with the manifest's."""
@@ -41,7 +32,7 @@ class TeamSpelling:
         rule = inherit(stack, self._spec.name, self._machine, name).definition
         if not (rule and rule.server):
             return found
-        local = localized(rule.server, self._manifest.folder, self._machine)
+        local = localized(rule.server, self._manifest.folder, self._machine, self._project.path)
         here = dict(local.texts())
         paths: dict[Value | None, Value] = {text: here[field] for field, text in self._spellings(rule, local).items()}
         return found.map(lambda _, value: paths.get(value, value))
@@ -59,7 +50,8 @@ class TeamSpelling:
             return self._paths.home + text[1:] if self._paths.home and _MANIFEST_DIR not in text else None
         anchor = self._paths.project
         if _MANIFEST_DIR not in text:
-            text = f"{_MANIFEST_DIR}/{text.removeprefix('./')}".removesuffix("/.")
+            way = os.path.relpath(str(dict(local.texts())[field]), self._manifest.folder).replace(os.sep, "/")
+            text = f"{_MANIFEST_DIR}/{way}".removesuffix("/.")
         if not anchor or (anchor == "." and not self._can_be_relative(field, text, local)):
             return None
         way = os.path.relpath(self._manifest.folder, self._project.path).replace(os.sep, "/")

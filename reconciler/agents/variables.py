@@ -7,10 +7,12 @@ from collections.abc import Mapping
 from reconciler.agents.places import Places
 from reconciler.agents.spec import AgentSpec
 from reconciler.core.claims import Claims
-from reconciler.core.problems import Code, Problem
+from reconciler.core.paths import ancestors
+from reconciler.core.problems import Code, Fix, Problem
 from reconciler.core.references import required_variables
 from reconciler.core.servers import Server
 from reconciler.disk.reading import read_text
+from reconciler.disk.secret_store import SecretStore
 from reconciler.formats import dotenv
 from reconciler.manifest.model import Rule
 from reconciler.observed.inputs import Inputs
@@ -22,6 +24,7 @@ class AgentVariables:
     def __init__(self, spec: AgentSpec, places: Places, inputs: Inputs) -> None:
         self._title, self._environment, self._inputs = spec.title, spec.environment, inputs
         self._file = places.path(spec.environment.file) if spec.environment.file else None
+        self._places = places
         self._by_folder: dict[str | None, Mapping[str, str]] = {}
 
     @property
@@ -29,20 +32,34 @@ class AgentVariables:
         """Where secrets can be saved for it."""
         return self._file if self._environment.holds_secrets else None
 
-    @property
-    def unset_hint(self) -> str:
-        return f"Export it, or add it to {self.secrets_file}." if self.secrets_file else "Export it."
+    def with_advice(self, problem: Problem, variable: str) -> Problem:
+        """A problem about a variable that is not set, with the ways to set it."""
+        hint = f"Export it, add it to {self.secrets_file}" if self.secrets_file else "Export it"
+        return problem._replace(hint=hint, remedies=(Fix.SET_SECRET.of(variable),))
 
     def values(self, folder: str | None = None) -> Mapping[str, str]:
         """What references resolve against when it starts in `folder`, or else wherever it starts."""
         if folder not in self._by_folder:
-            local = os.path.join(folder, ".env") if folder and self._environment.reads_local_file else None
             values: dict[str, str] = {}
-            for path in filter(None, (self._file, local)):
-                if os.path.isfile(path):  # `.env` is also a common name for a virtual environment
-                    values |= dotenv.read(read_text(path) or "")
-            self._by_folder[folder] = values | dict(self._inputs.machine.env)
+            for path in self._files(folder):
+                values |= dotenv.read(read_text(path) or "")
+            values |= self._inputs.machine.env
+            for place in self._environment.settings:
+                settings = self._places.value(place, folder)
+                values |= {name: str(value) for name, value in settings.items()} if isinstance(settings, dict) else {}
+            self._by_folder[folder] = values
         return self._by_folder[folder]
+
+    def _files(self, folder: str | None) -> list[str]:
+        """The `.env` files that it reads. That is also a common name for a virtual environment."""
+        names = self._environment.nearest_files
+        if not names:
+            local = os.path.join(folder, ".env") if folder and self._environment.reads_local_file else None
+            return [path for path in (self._file, local) if path and os.path.isfile(path)]
+        upwards = sorted(ancestors([os.path.join(folder, ".env")]), reverse=True) if folder else []
+        nearest_first = [os.path.join(one, name) for one in upwards for name in names]
+        nearest_first += [str(self._file), os.path.join(self._inputs.machine.home, ".env")]
+        return [path for path in nearest_first if os.path.isfile(path)][:1]
 
     def inherited(self, folder: str | None = None) -> dict[str, str]:
         """What a stdio server gets without asking."""
@@ -57,10 +74,33 @@ class AgentVariables:
         """Warn of each variable that the server needs and the agent lacks. `consequence` is what the agent does."""
         for variable in required_variables(server):
             effect = f"{self._title} {consequence} server {rule.name}"
-            if not self.values(self._inputs.machine.cwd).get(variable):
-                claims.warnings.append(self._unset(rule, f"{variable} is not set, so {effect}"))
+            if variable in self._inputs.manifest.secrets:
+                if not self._has_secret(variable, claims):
+                    claims.warnings.append(missing_secret(variable))
+            elif not self.values(self._inputs.machine.cwd).get(variable):
+                claims.warnings.append(self._unset(rule, variable, f"{variable} is not set, so {effect}"))
             elif not self.values().get(variable) and not (rule.layer.project or rule.layer.session):
-                claims.notes.append(self._unset(rule, f"only this folder sets {variable}, so elsewhere {effect}"))
+                claims.notes.append(
+                    self._unset(rule, variable, f"only this folder sets {variable}, so elsewhere {effect}")
+                )
 
-    def _unset(self, rule: Rule, message: str) -> Problem:
-        return self._inputs.manifest.problem(Code.UNSET_VARIABLE, rule, message, self.unset_hint)
+    def can_resolve(self, variable: str, claims: Claims) -> bool:
+        """Whether a reference to it will have a value, wherever the agent starts."""
+        if variable in self._inputs.manifest.secrets:
+            return self._has_secret(variable, claims)
+        return bool(self.values().get(variable))
+
+    def _has_secret(self, name: str, claims: Claims) -> bool:
+        """A command is taken on trust, since a plan runs nothing."""
+        if self._inputs.manifest.secrets[name].command or name in claims.arriving_secrets:
+            return True
+        return os.path.exists(SecretStore(self._inputs.machine.state).path(name))
+
+    def _unset(self, rule: Rule, variable: str, message: str) -> Problem:
+        return self.with_advice(self._inputs.manifest.problem(Code.UNSET_VARIABLE, rule, message), variable)
+
+
+def missing_secret(name: str) -> Problem:
+    """The same for every agent and server, so that it is said once."""
+    message = f"secret {name} is not stored on this machine yet, so the servers that need it cannot start"
+    return Problem(Code.MISSING_SECRET, message, remedies=(Fix.SET_SECRET.of(name),))

@@ -11,7 +11,7 @@ from reconciler.catalog.record import Malformed, Package, Remote, ways_to_run
 from reconciler.catalog.service import JsonObject
 from reconciler.catalog.values import Values
 from reconciler.core.problems import Code, Failure
-from reconciler.core.servers import Http, Server, Stdio
+from reconciler.core.servers import SSE, Http, Server, Stdio
 
 _LONGEST_NAME = 32
 
@@ -67,12 +67,12 @@ def _proposal(record: JsonObject, way: Package | Remote) -> Proposal:
 
 
 def _http_server(remote: Remote, values: Values) -> Server:
-    if remote.transport not in ("streamable-http", "streamable"):
-        raise Failure(Code.UNSUPPORTED, "its remote uses SSE, which is not supported")
+    if remote.transport not in ("streamable-http", "streamable", SSE):
+        raise Failure(Code.UNSUPPORTED, "its remote uses an unknown transport")
     url = values.filled(remote.url)
     if not url.startswith(("http://", "https://", "${")):
         raise Failure(Code.UNSUPPORTED, "its remote has no HTTP address")
-    return Server(Http(url, values.headers(remote.headers)))
+    return Server(Http(url, values.headers(remote.headers)), sse=remote.transport == SSE)
 
 
 def _stdio_server(package: Package, server_version: str, values: Values) -> Server:

@@ -105,7 +105,7 @@ _agents = click.option(
     type=click.Choice(AGENT_NAMES, case_sensitive=False),
     help="This agent, not those of the manifest.",
 )
-_no_apply = click.option("--no-apply", is_flag=True, help="Change only the manifest.")
+_no_apply = click.option("--no-apply", is_flag=True, help="Change the manifest, and no agent's file.")
 
 name = click.argument("name", shell_complete=completing("names"))
 file = _group(

@@ -19,13 +19,20 @@ def toggle_command(name: str, *examples: str, on: bool) -> click.Command:
     @click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=options.completing("names"))
     @click.option("--model", is_flag=True, help="Only whether the model may invoke the skill.")
     @click.option("--user", is_flag=True, help="Only whether you may invoke it as /name.")
+    @click.option("--tool", "tools", metavar="TOOL", multiple=True, help="Only this tool of the server, or this glob.")
     @options.kind
     @options.editing
     def command(
-        names: tuple[str, ...], model: bool, user: bool, kind: Kind | None, editing: Editing, consent: Consent
+        names: tuple[str, ...],
+        model: bool,
+        user: bool,
+        tools: tuple[str, ...],
+        kind: Kind | None,
+        editing: Editing,
+        consent: Consent,
     ) -> int:
         given: dict[Literal["model", "user"], bool] = {"model": model, "user": user}
         flags = tuple(flag for flag in given if given[flag])
-        return execute(Toggle(names, on, flags, kind, **editing), consent)
+        return execute(Toggle(names, on, flags, kind, tools, **editing), consent)
 
     return command

@@ -33,6 +33,8 @@ class Claim(NamedTuple):
     """The value switches the skill or server off, wholly or in part."""
     only_ours: bool = False
     """Nobody but skillmcp makes such a thing, so one that is found without a record is no original."""
+    guarded_recipe: str | None = None
+    """The entry starts the bridge with this recipe, which gets its secrets only once it has been applied."""
 
 
 class Claims:
@@ -45,6 +47,8 @@ class Claims:
         """Our entries that this operation stops managing, and leaves as they stand."""
         self.forgotten = Patterns()
         """The servers for which it does so, even those that it has only switched."""
+        self.arriving_secrets: Collection[str] = ()
+        """Those that this operation puts into the private store."""
         self.by_slot: dict[Slot, Claim] = {}
         self.supported: list[tuple[Slot, Slot]] = []
         """Pairs of a slot, and one of role SUPPORT that it needs."""

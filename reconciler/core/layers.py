@@ -13,6 +13,7 @@ class Kind(StrEnum):
     SKILL = "skill"
     SERVER = "mcp"
     SOURCE = "source"
+    SECRET = "secret"
 
     @property
     def section(self) -> str:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
+PROGRAM = "skillmcp"
+
 
 class Machine(NamedTuple):
     """A user's environment variables, home folder, working folder, system and host name."""
@@ -13,7 +15,7 @@ class Machine(NamedTuple):
     cwd: str
     os: str
     host: str
-    program: str = "skillmcp"
+    program: str = PROGRAM
     """The path by which an agent can start skillmcp."""
 
     def path(self, text: str, base: str | None = None) -> str:

@@ -8,10 +8,11 @@ from reconciler.core import credentials
 from reconciler.core.changes import Change
 from reconciler.core.references import refs_in, resolve
 from reconciler.core.servers import TEXT_FIELDS, Fields, Js, Value, map_texts, texts_in
-from reconciler.core.wording import MASK
+from reconciler.core.wording import MASK, command_line
 
 _HARMLESS_FIELDS = frozenset(
     {"timeout", "enabled", "state", "commit", "ref", "when", "agents", "overrides", "model", "user", "optional"}
+    | {"transport", "tools", "bridge"}
 )
 _ADDRESS_FIELDS = ("from", "address")
 _VARIABLES = ("env.", "headers.")
@@ -70,11 +71,21 @@ def mask_fields(fields: Fields | None, *, found: bool) -> dict[str, Any] | None:
     for field, value in masked.items():
         if field in _ADDRESS_FIELDS:
             masked[field] = mask_text(str(value))
+        elif field == "secrets" and isinstance(value, dict):
+            masked[field] = {name: _masked_source(source, found) for name, source in value.items()}
         elif field in TEXT_FIELDS and isinstance(value, dict):
             masked[field] = _with_masked_keys(value)
         elif field not in _HARMLESS_FIELDS and not (field in TEXT_FIELDS and isinstance(value, str | list | tuple)):
             masked[field] = _mask_data(field, value, found)
     return masked
+
+
+def _masked_source(source: object, found: bool) -> str:
+    """Where a secret comes from. A reviewer must be able to read a command."""
+    if not isinstance(source, dict):
+        return "stored"
+    program, *arguments = source["command"]
+    return command_line(mask_fields({"command": program, "args": arguments}, found=found) or {})
 
 
 def mask_sides(change: Change) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:

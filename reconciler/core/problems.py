@@ -87,7 +87,6 @@ class Fix(StrEnum):
     ALLOW_NETWORK = auto()
     ALLOW_LOCK_CHANGE = auto()
     SAVE_ONLY = auto()
-    SAVE_SECRETS = auto()
     KEEP_LITERAL = auto()
     BRING_SKILL = auto()
     APPLY = auto()
@@ -114,6 +113,7 @@ class Fix(StrEnum):
     HISTORY = auto()
     UNDO_LATER = auto()
     SET_SECRET = auto()
+    LIST_SECRETS = auto()
     LOG_IN = auto()
 
     def of(self, *subjects: str) -> "Remedy":

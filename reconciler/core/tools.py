@@ -47,3 +47,8 @@ def allow_list(switches: ToolSwitches) -> list[str] | None:
 def deny_list(switches: ToolSwitches) -> list[str] | None:
     """The names and globs that are off, if there is no exception to any. `switches` are `simplified`."""
     return None if any(switches.values()) else list(switches)
+
+
+def shown_switches(switches: ToolSwitches) -> str:
+    """On one line and in their order, which counts among globs."""
+    return ", ".join(f"{tool} {'on' if on else 'off'}" for tool, on in switches.items())

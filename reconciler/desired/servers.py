@@ -1,17 +1,17 @@
 """Claims that give each agent, in each layer, the servers that the manifest asks for."""
 
-from reconciler.agents.entries import Entry, cannot, with_extra_keys
+from reconciler.agents.entries import Entry, cannot
 from reconciler.agents.registry import Agents
 from reconciler.agents.server_maps import ServerMaps
-from reconciler.agents.team_paths import TeamSpelling
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label, is_glob
-from reconciler.core.problems import Code, Problem
-from reconciler.core.server_paths import localized
+from reconciler.core.problems import Code, Fix, Problem
+from reconciler.core.servers import Server
 from reconciler.core.slots import Slot
+from reconciler.desired.server_forms import ServerForms
 from reconciler.desired.shared_files import SharedFiles
 from reconciler.manifest.inheritance import Setting, inherit
-from reconciler.manifest.model import Rule
+from reconciler.manifest.model import Manifest, Rule
 from reconciler.observed.projects import Project
 
 
@@ -26,15 +26,17 @@ def claim_servers(agents: Agents, claims: Claims) -> None:
         agent.servers.claim_own(claims)
     shared.check()
     _note_idle_switches(agents, claims)
+    _check_tools_of_others(agents, claims)
 
 
 def _claim_layers(maps: ServerMaps, claims: Claims, shared: SharedFiles) -> None:
-    wider = _ServerLayer(maps, claims, shared, None, {}).claim()
+    forms = ServerForms(maps, claims)
+    wider = _ServerLayer(forms, shared, None, {}).claim()
     for project in maps.inputs.projects.present:
         if maps.maps(project.path)[0] == maps.maps(None)[0]:
             _refuse_layer(maps, claims, project)
         elif project.layer.servers.all or wider:
-            _ServerLayer(maps, claims, shared, project, wider).claim()
+            _ServerLayer(forms, shared, project, wider).claim()
 
 
 def _refuse_layer(maps: ServerMaps, claims: Claims, project: Project) -> None:
@@ -50,10 +52,10 @@ def _refuse_layer(maps: ServerMaps, claims: Claims, project: Project) -> None:
 class _ServerLayer:
     """One layer of an agent that keeps its servers in maps. `wider` is the user's map as it will be."""
 
-    def __init__(
-        self, maps: ServerMaps, claims: Claims, shared: SharedFiles, project: Project | None, wider: Entry
-    ) -> None:
-        self.maps, self.claims, self.shared, self.project, self.wider = maps, claims, shared, project, wider
+    def __init__(self, forms: ServerForms, shared: SharedFiles, project: Project | None, wider: Entry) -> None:
+        maps = forms.maps
+        self.forms, self.maps, self.claims = forms, maps, forms.claims
+        self.shared, self.project, self.wider = shared, project, wider
         self.inputs, self.manifest = maps.inputs, maps.inputs.manifest
         self.layer = project.layer if project else self.manifest.base
         self.stack = [self.manifest.base.servers, project.layer.servers] if project else [self.layer.servers]
@@ -72,14 +74,15 @@ class _ServerLayer:
         self.shared.add_reader(self.map, self.maps)
         self._warn_of_bom()
         defined = [rule.name for rules in self.stack for rule in rules.all if rule.server]
-        for name in dict.fromkeys([*defined, *self.entries, *self.wider]):
-            setting = inherit(self.stack, self.maps.name, self.inputs.machine, name)
+        names = self.maps.server_names
+        for name in dict.fromkeys([*defined, *map(names.meant_by, (*self.entries, *self.wider))]):
+            setting, key = inherit(self.stack, self.maps.name, self.inputs.machine, name), names.of(name)
             blamed = setting.definition if setting.on and setting.definition else setting.switch
             with self.maps.refusing(self.claims, name, blamed):
-                if setting.decided_in(self.layer):
-                    self._claim_server(Label(self.maps.name, self.layer.id, Kind.SERVER, name), setting)
-                if setting.definition and name in self.entries and name in self.wider:
-                    self.maps.check_beside(self.wider[name], self.entries[name])
+                if setting.switch and setting.decided_in(self.layer):
+                    self._claim_server(Label(self.maps.name, self.layer.id, Kind.SERVER, name), key, setting)
+                if setting.definition and key in self.entries and key in self.wider:
+                    self.maps.check_beside(self.wider[key], self.entries[key])
         return self.entries
 
     def _warn_of_bom(self) -> None:
@@ -88,37 +91,43 @@ class _ServerLayer:
             message = f"{self.maps.spec.title} refuses a file that starts with a BOM"
             self.claims.warnings.append(Problem(Code.INVALID_SYNTAX, message, self.map.path, 1, "Save it without one."))
 
-    def _claim_server(self, label: Label, setting: Setting) -> None:
-        name, on = label.name, bool(setting.on)
-        if setting.definition and self._needs_entry(setting.definition, on):
-            slot = self.map.child(name)
-            entry = self.shared.suiting_all(slot, self.maps, self._entry(setting.definition, on))
-            self.maps.claim(self.claims, slot, Claim(label, entry, holds_back=not on), self.project)
-            self.entries[name] = self._as_it_will_stand(slot, entry) if name in self.wider else entry
-            if on:
-                self.maps.lift_switches(self.claims, label, self.project)
-        elif name in self.entries or name in self.wider:
-            self.maps.switch(self.claims, label, on, self.project, self.entries.get(name), self.wider.get(name))
+    def _claim_server(self, label: Label, key: str, setting: Setting) -> None:
+        """`key` is the agent's name for it."""
+        on, definition = bool(setting.on), setting.definition
+        if definition and not self.project:
+            self.forms.claim_denials(label, definition)
+        if definition and self._needs_entry(definition, key, on):
+            self._claim_entry(label, key, definition, on)
+        elif key in self.entries or key in self.wider:
+            self.maps.switch(self.claims, label, on, self.project, self.entries.get(key), self.wider.get(key))
 
-    def _needs_entry(self, definition: Rule, on: bool) -> bool:
+    def _needs_entry(self, definition: Rule, key: str, on: bool) -> bool:
         """Whether the definition is written in this layer. If not, a switch is all that it takes."""
         if definition.layer != self.layer.id:
             return on and not inherit(self.stack[:1], self.maps.name, self.inputs.machine, definition.name).on
         # What a team shares must not depend on this member's own servers.
-        replaces_wider = definition.name in self.wider and not (self.project and self.project.shared)
+        replaces_wider = key in self.wider and not (self.project and self.project.shared)
         return on or (self.maps.spec.entries.keeps_disabled and not replaces_wider)
 
-    def _entry(self, rule: Rule, on: bool) -> Entry:
-        assert rule.server
-        maps = self.maps
-        server = localized(rule.server, self.manifest.folder, self.inputs.machine)._replace(enabled=on)
+    def _claim_entry(self, label: Label, key: str, definition: Rule, on: bool) -> None:
+        slot, written = self.map.child(key), self.forms.written(definition, self.project, on=on)
+        entry = self.maps.in_project(written.entry) if self.project else written.entry
+        entry = self.shared.suiting_all(slot, self.maps, entry)
+        detail = written.remarks(label.name, runs_as=key)
+        claim = Claim(label, entry, detail=detail, holds_back=not on, guarded_recipe=written.guarded_recipe)
+        self.maps.claim(self.claims, slot, claim, self.project)
+        self.entries[key] = self._as_it_will_stand(slot, entry) if key in self.wider else entry
         if on:
-            maps.variables.report_unset(self.claims, rule, server, "cannot configure")
-        if self.project and self.project.shared:
-            server = TeamSpelling(maps.spec, self.inputs, self.project).portable(self.claims, rule, server)
-        entry = with_extra_keys(maps.dialect.write(rule.name, server), server.extra.get(maps.name, {}))
-        self.claims.warnings += maps.dialect.caveats(rule.name, server, maps.variables.values())
-        return maps.in_project(entry) if self.project else entry
+            self.maps.lift_switches(self.claims, label, self.project)
+            self._warn_if_filtered(definition, key, written.server)
+
+    def _warn_if_filtered(self, definition: Rule, key: str, server: Server) -> None:
+        project, is_teams = self.project.path if self.project else None, bool(self.project and self.project.shared)
+        if cause := self.maps.restrictions.cause(key, server, project, is_teams=is_teams):
+            message = f"server {definition.name} stays off in {self.maps.spec.title}: {cause}"
+            self.claims.warnings.append(
+                self.manifest.problem(Code.OVERRIDDEN, definition, message, "Change that list.")
+            )
 
     def _as_it_will_stand(self, slot: Slot, entry: object) -> object:
         """An entry that is there and means the same is not rewritten."""
@@ -139,3 +148,24 @@ def _note_idle_switches(agents: Agents, claims: Claims) -> None:
     for rule in switches:
         if rule.name not in names and not (is_glob(rule.name) and any(map(rule.matches, names))):
             claims.notes.append(manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no server on this machine"))
+
+
+def _check_tools_of_others(agents: Agents, claims: Claims) -> None:
+    """Tools are switched in a server's entry, so one that is not ours would keep offering a tool that is off."""
+    inputs = agents.inputs
+    manifest, machine = inputs.manifest, inputs.machine
+    for layer in (layer for layer in manifest.layers if layer.servers.with_tools):
+        project, stack = inputs.projects.of_layer(layer.id), [manifest.base.servers, layer.servers]
+        for agent in agents.reached_by(layer.id):
+            for found in agent.servers.found(layer.id.profile, project.path if project else None):
+                name = agent.servers.server_names.meant_by(found.name)
+                setting = inherit(stack, agent.name, machine, name)
+                is_ours = setting.definition or inputs.ownership.mine(found.slot)
+                if setting.tools and not is_ours and found.on and setting.on is not False:
+                    _report_tools_of_other(manifest, claims, setting.tools, name, agent.title)
+
+
+def _report_tools_of_other(manifest: Manifest, claims: Claims, rule: Rule, name: str, agent: str) -> None:
+    message = f"the tools of server {name} cannot be switched in {agent}: the manifest does not define it there"
+    problem = manifest.problem(Code.NOT_MANAGED, rule, message)._replace(remedies=(Fix.IMPORT.of(name),))
+    (claims.warnings if is_glob(rule.name) else claims.errors).append(problem)

@@ -132,6 +132,7 @@ class _Applier:
 
     def _commit(self) -> None:
         """What a file will refer to comes before the file, and what it referred to goes after."""
+        files.mark(self.plan.marks)
         self.folders.bring_all()
         for write in self.files:
             if not write.own:

@@ -36,6 +36,14 @@ def make_state_folder(folder: str) -> None:
             file.write(b"*\n")
 
 
+def mark(paths: Iterable[str]) -> None:
+    """Create empty, private files."""
+    for path in paths:
+        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+        with suppress(FileExistsError):
+            create(path, b"", 0o600)
+
+
 def create(path: str, data: bytes, mode: int, *, durable: bool = False) -> None:
     try:
         with open(os.open(path, _NEW_FILE, mode), "wb") as file:

@@ -43,19 +43,22 @@ class Guards:
         for field, value in _replaced_literals(change).items():
             agent = self._agents[change.label.agent]
             for ref in refs_in(value):
-                if ref.default is None and not agent.variables.values().get(ref.name):
+                if ref.default is None and not agent.variables.can_resolve(ref.name, self._claims):
                     message = (
                         f"{field} of server {change.label.name} would become {ref}, which is not set for {agent.title}"
                     )
                     problem = self.problem(Code.UNSET_VARIABLE, slot, message)
-                    self._claims.errors.append(problem._replace(hint=agent.variables.unset_hint))
+                    if ref.name in self._inputs.manifest.secrets:
+                        self._claims.errors.append(problem._replace(remedies=(Fix.SET_SECRET.of(ref.name),)))
+                    else:
+                        self._claims.errors.append(agent.variables.with_advice(problem, ref.name))
 
 
 def _replaced_literals(change: Change) -> dict[str, Value]:
     """The fields that hold a literal now, and should hold a reference, with that wanted value."""
-    if not (change.before and change.after):
+    if not change.shown:
         return {}
-    before, after = dict(texts_in(change.before)), dict(texts_in(change.after))
+    before, after = (dict(texts_in(side or {})) for side in change.shown)
     arguments = [{field for field in side if field.startswith("args.")} for side in (before, after)]
     shifted = arguments[0] if arguments[0] != arguments[1] else set()  # their positions do not correspond
     literals = {field for field, value in before.items() if value and isinstance(value, str) and not refs_in(value)}

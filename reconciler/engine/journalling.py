@@ -71,7 +71,7 @@ def _save_file(entry: NewEntry, write: FileWrite) -> JournalledFile:
         entry.save_bytes(edit.path, edit.before, durable=write.precious)
         entry.holds_users_bytes |= write.precious
         mode = stat.S_IMODE(os.stat(edit.path).st_mode) if os.path.exists(edit.path) else None
-    if write.own and edit.after is not None:
+    if write.own and edit.after is not None and not write.is_one_value:
         entry.save_written(edit.path, edit.after)
     return JournalledFile(edit.path, mode, None if edit.after is None else sha256(edit.after), write.own)
 

@@ -44,6 +44,8 @@ class Plan(NamedTuple):
     """Further folders to remove if they end up empty."""
     purges: Sequence[str] = ()
     """Entries of the journal to drop."""
+    marks: Sequence[str] = ()
+    """Empty files to create, which let the bridge give secrets to the recipes that are applied."""
 
     @property
     def facts(self) -> set[str]:
@@ -78,7 +80,7 @@ class Plan(NamedTuple):
 
     @property
     def is_idle(self) -> bool:
-        return self.writes_nothing and self.ledgers.before == self.ledgers.after
+        return self.writes_nothing and not self.marks and self.ledgers.before == self.ledgers.after
 
     @property
     def manifest_edit(self) -> Edit | None:

@@ -9,6 +9,7 @@ from reconciler.core.paths import ancestors, within
 from reconciler.core.problems import Code, Failure, Fix, raise_all
 from reconciler.core.slots import FOLDER, MEANING, FolderState, LeftBehind, Record, Slot, Tree
 from reconciler.disk.reading import missing_folders
+from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.moves import follow_moves
 from reconciler.engine.originals import Originals
@@ -95,7 +96,12 @@ class Planner:
             steps,
             files=[*files, *self.own_files],
             folders=[*self.own_folders, *folders],
+            marks=self._missing_marks(),
         )
+
+    def _missing_marks(self) -> list[str]:
+        store = SecretStore(self.baseline.machine.state)
+        return sorted(store.mark_of(recipe) for recipe in self.slots.guarded_recipes if not store.is_applied(recipe))
 
     def _refuse_dead_links(self, files: Iterable[FileWrite], folders: Iterable[FolderWrite]) -> None:
         """A link that leads nowhere may lead to a disk that is not mounted, which would later cover what we wrote."""

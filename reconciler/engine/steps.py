@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reconciler.agents.registry import Agents
 from reconciler.core.changes import WRITING, Action, Change, action_between, compared
 from reconciler.core.claims import Claim, Claims
-from reconciler.core.layers import Label
+from reconciler.core.layers import Kind, Label
 from reconciler.core.problems import Code, Fix, Problem, located
 from reconciler.core.skills import Link
 from reconciler.core.slots import FLAGS, FOLDER, FolderState, Record, Role, Slot, State
@@ -59,12 +59,15 @@ class StepPlanner:
         self._guards = Guards(agents, claims)
         self.steps: list[Step] = []
         self.records = dict(self._ownership.records)
+        self.guarded_recipes: set[str] = set()
 
     def visit(self, slot: Slot, claim: Claim | None) -> None:
         """Bring a slot in line with its claim. With no claim, take back what we put there."""
         record = self._ownership.records.get(slot)
         if claim and record and self._is_settled(slot, claim, record):
             return
+        if claim and claim.guarded_recipe:
+            self.guarded_recipes.add(claim.guarded_recipe)
         case = self._case(slot, claim, record)
         if case.other_owner and case.role is Role.SUPPORT:
             return
@@ -102,12 +105,12 @@ class StepPlanner:
         self._originals.forget(slot)
         self.steps.append(Step(slot, Change(Action.FORGET, record.label, slot.path, "left as it stands"), record.role))
 
-    def accept(self, slot: Slot, claim: Claim, *, even_if_different: bool) -> None:
+    def accept(self, slot: Slot, claim: Claim) -> None:
         """Record what a slot holds as ours, since the manifest has taken it in. Nothing is written."""
         case = self._case(slot, claim, self._ownership.records.get(slot))
-        if case.seen.found is None or not (even_if_different or case.seen.found == case.seen.wanted):
+        if case.seen.found is None:
             return
-        self.records[slot] = self._record(case, claim, case.seen.found)
+        self.records[slot] = self._record(case, claim, case.seen.found)._replace(own_keys=case.seen.own_keys)
         if not case.record:
             self.steps.append(Step(slot, Change(Action.ADOPT, claim.label, slot.path), claim.role))
 
@@ -203,6 +206,8 @@ class StepPlanner:
             detail = "adopted, then deleted with a backup" if wanted is None else "overwritten with a backup"
         if action is Action.DELETE and (sibling := self._sibling_switch(case)):
             action, detail = Action.UPDATE, sibling.detail
+        elif action is Action.DELETE and case.role is Role.SWITCH and case.label in self._servers_that_stay:
+            action, detail = Action.UPDATE, f"no longer lists {case.slot.selector[-1]}"
         elif action is Action.DELETE and case.role is not Role.SUPPORT:
             detail = self._unmet_condition(case.label) or detail
         items = compared(found, wanted) if isinstance(found, FolderState) and isinstance(wanted, FolderState) else ()
@@ -218,6 +223,11 @@ class StepPlanner:
     def _flags(self) -> dict[str, Claim]:
         claims = self._claims.by_slot.items()
         return {slot.path: claim for slot, claim in claims if slot.format == FLAGS and claim.value is not None}
+
+    @cached_property
+    def _servers_that_stay(self) -> set[Label]:
+        entries = (claim for claim in self._claims.by_slot.values() if claim.role is Role.ENTRY and claim.value)
+        return {claim.label for claim in entries if claim.label.kind is Kind.SERVER}
 
     def _conflict(self, case: _Case, detail: str) -> Change:
         label, hint = case.label, None

@@ -11,13 +11,14 @@ from reconciler.core.layers import Kind, Label, Patterns
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.slots import FOLDER, LeftBehind, Role, Slot
 from reconciler.desired.claims import make_claims
+from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.plan import Plan
 from reconciler.engine.planner import Planner
 from reconciler.engine.reach import is_out_of_reach
 from reconciler.engine.step import Step
 from reconciler.engine.trust import trusting, trusting_edit
-from reconciler.engine.writes import FileWrite, FolderWrite, unwritten_skills
+from reconciler.engine.writes import FileWrite, FolderWrite, secret_writes, unwritten_skills
 from reconciler.manifest.load import load_manifest
 from reconciler.manifest.lockfile import Pins, lockfile_path
 from reconciler.sources.available import Available
@@ -46,6 +47,8 @@ class ManifestEdit(NamedTuple):
     left_behind: Mapping[str, LeftBehind] = {}
     imported: Collection[Slot] = ()
     """The slots whose present content the operation has taken into the manifest, and which are ours from now on."""
+    secrets: Mapping[str, str] = {}
+    """Values for the private store."""
     keeps_text: bool = False
     """The operation edits no rule, so it does not start a manifest where there is none."""
 
@@ -113,8 +116,15 @@ def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncac
     for slot in edit.imported:
         claim = planner.claims.by_slot.get(slot)
         if claim and claim.value is not None and not planner.ownership.other_owner(slot):
-            planner.slots.accept(slot, claim, even_if_different=slot.format == FOLDER)
+            planner.slots.accept(slot, claim)
     return planner.finish()._replace(available=available)
+
+
+def plan_secrets(baseline: Baseline, values: Mapping[str, str | None]) -> Plan:
+    """A change of the private store alone. None removes a value."""
+    planner = Planner(baseline, baseline.manifest, Claims())
+    planner.own_files += secret_writes(SecretStore(baseline.machine.state), values)
+    return planner.finish()
 
 
 def _start_edit(
@@ -128,7 +138,8 @@ def _start_edit(
     else:
         manifest = load_manifest(edit.draft.text, baseline.path, ROSTER, parsed=edit.draft.document)
     planner = Planner(baseline, manifest, claims, left_behind=edit.left_behind)
-    planner.own_files += edit.files
+    claims.arriving_secrets = edit.secrets.keys()
+    planner.own_files += [*edit.files, *secret_writes(SecretStore(baseline.machine.state), edit.secrets)]
     planner.own_folders += edit.folders
     planner.write_own(baseline.path, baseline.text, text)
     return planner, baseline.sources(uncached)._replace(unwritten=unwritten_skills(edit.folders)).open(manifest)

@@ -7,15 +7,17 @@ from reconciler.agents.registry import ROSTER
 from reconciler.core import credentials
 from reconciler.core.changes import Action, Change
 from reconciler.core.claims import Claims
+from reconciler.core.digests import sha256
 from reconciler.core.layers import GLOBAL, Kind, Label
 from reconciler.core.paths import name_of, parent_of
 from reconciler.core.problems import Code, Failure, Fix, Problem, located
 from reconciler.core.skills import SKILL_FILE
 from reconciler.disk.reading import read
+from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.git_ignore import ignore_file_for, ignoring
 from reconciler.engine.journal import JournalEntry, JournalledFile
-from reconciler.engine.writes import FileWrite, own_file_write
+from reconciler.engine.writes import FileWrite, own_file_write, secret_writes
 from reconciler.formats.merge import without_edit
 from reconciler.formats.text import decode
 from reconciler.formats.yaml_read import Yaml
@@ -32,14 +34,17 @@ class OwnFileReversal:
 
     def __init__(self, baseline: Baseline, entry: JournalEntry, claims: Claims) -> None:
         self._baseline, self._entry, self._overwrite = baseline, entry, claims.overwrite
+        self._store = SecretStore(baseline.machine.state)
         self.writes: list[FileWrite] = []
         self.changes: list[Change] = []
         self._manifest_text = baseline.text
         for file in entry.files:
-            if file.own:
+            if file.own and self._is_in_store(file.path):
+                self._reverse_secret(file)
+            elif file.own:
                 self._reverse(file)
         for file in entry.files:
-            if file.own and credentials.is_secret_file(name_of(file.path)):
+            if file.own and not self._is_in_store(file.path) and credentials.is_secret_file(name_of(file.path)):
                 self._keep_ignored(file.path)
         self.manifest = self._load()
         """As it will be."""
@@ -55,10 +60,26 @@ class OwnFileReversal:
                 raise
             return baseline.empty_manifest  # it is broken already, and this undo leaves it alone
 
-    def _reverse(self, file: JournalledFile) -> None:
-        journal, name, path = self._baseline.journal, self._entry.name, file.path
+    def _is_in_store(self, path: str) -> bool:
+        return parent_of(path) == os.path.realpath(self._store.folder)
+
+    def _versions(self, path: str) -> tuple[bytes | None, bytes | None, bytes | None]:
+        """The file before the entry, after it, and now."""
+        journal, name = self._baseline.journal, self._entry.name
         copy = journal.copy_of(name, path)
-        before, after, now = read(copy) if copy else None, journal.written_to(name, path), read(path)
+        return read(copy) if copy else None, journal.written_to(name, path), read(path)
+
+    def _reverse_secret(self, file: JournalledFile) -> None:
+        before, _, now = self._versions(file.path)
+        label = Label("", GLOBAL, Kind.SECRET, name_of(file.path))
+        if now == before or file.after == (now and sha256(now)) or self._is_agreed(label):
+            self.writes += secret_writes(self._store, {label.name: None if before is None else before.decode()})
+        else:
+            self._conflict(file.path, label, "this secret")
+
+    def _reverse(self, file: JournalledFile) -> None:
+        path = file.path
+        before, after, now = self._versions(path)
         is_lockfile = path == os.path.realpath(lockfile_path(self._baseline.path))
         with located(path):
             texts = [None if data is None else decode(data) for data in (before, after, now)]

@@ -14,6 +14,8 @@ from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure
 from reconciler.core.skills import SKILL_FILE, File, Files, Link
 from reconciler.core.slots import Content, FolderState, State, Tree
+from reconciler.disk.reading import read
+from reconciler.disk.secret_store import SecretStore
 from reconciler.disk.skill_files import NOT_PART_OF_A_SKILL, content_of, private_names, read_file_in, read_files, walk
 from reconciler.disk.view import Disk
 from reconciler.engine.stores.folder import Probe, names_of, state_of
@@ -38,6 +40,8 @@ class FileWrite(NamedTuple):
     """It takes away something that we did not write, so its backup never expires."""
     done: bool = False
     """The user's editor has made this edit already. It is only journalled."""
+    is_one_value: bool = False
+    """`undo` never merges it with later edits, so the journal needs no copy of what is written."""
 
 
 class WholeFile(NamedTuple):
@@ -55,6 +59,17 @@ def own_file_write(path: str, before: bytes | None, after: bytes | None) -> File
     words_before, words_after = (Counter(re.findall(rb"[^\s:,{}]+", text or b"")) for text in (before, after))
     lost_words = (words_before - words_after).keys() - _SWITCH_WORDS
     return FileWrite(Edit(path, before, after), own=True, precious=bool(lost_words))
+
+
+def secret_writes(store: SecretStore, values: Mapping[str, str | None]) -> Iterator[FileWrite]:
+    """A value that is replaced or removed may be the user's only copy, so its backup never expires."""
+    for name, value in values.items():
+        path = os.path.realpath(store.path(name))
+        edit = Edit(path, read(path), None if value is None else value.encode(), secret=True, private=True)
+        if edit.before != edit.after:
+            yield FileWrite(
+                edit, private=True, mode=0o600, own=True, precious=edit.before is not None, is_one_value=True
+            )
 
 
 def check_writable(path: str) -> None:

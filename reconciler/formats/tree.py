@@ -62,6 +62,13 @@ def item_name(item: object) -> object:
     return item
 
 
+def peek(data: object, keys: Sequence[str]) -> object:
+    """The value under these keys of nested maps, or None, whatever else is in the way."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
 def dig(data: object, path: Path) -> Any:
     """The value at `path`, or None. Fails where a step meets another kind of value than it needs."""
     for depth, step in enumerate(path):

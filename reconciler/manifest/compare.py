@@ -8,6 +8,7 @@ from reconciler.core.changes import Action, Change, action_between, compared
 from reconciler.core.digests import digest, sha256
 from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, Label
 from reconciler.core.skills import SKILL_FILE, on_or_off
+from reconciler.core.tools import shown_switches
 from reconciler.manifest.lockfile import Pins, pin_changes
 from reconciler.manifest.model import Manifest, Rule
 
@@ -76,6 +77,8 @@ def _described(manifest: Manifest) -> _Described:
         fields = described[Label("", GLOBAL, Kind.SOURCE, name)] = {"from": source.address}
         if source.optional:
             fields["optional"] = "on"
+    for name, secret in manifest.secrets.items():
+        described[Label("", GLOBAL, Kind.SECRET, name)] = {"secrets": {name: secret.as_field()}}
     for kind in LAYERED_KINDS:
         for rule in manifest.rules(kind):
             described[Label("", rule.layer, kind, rule.key)] = _fields_of(rule, manifest.agents)
@@ -84,6 +87,8 @@ def _described(manifest: Manifest) -> _Described:
 
 def _fields_of(rule: Rule, agents: tuple[str, ...]) -> dict[str, object]:
     fields = rule.server._replace(enabled=bool(rule.on)).fields() if rule.server else {}
+    if rule.tools:
+        fields["tools"] = shown_switches(rule.tools)
     switches = {"state": None if rule.server else rule.on, "model": rule.model, "user": rule.user}
     fields |= {key: str(on_or_off(value)) for key, value in switches.items() if value is not None}
     if rule.when and any(rule.when):

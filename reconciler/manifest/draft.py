@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Mapping
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from itertools import chain, count
 
 from reconciler.core.layers import GLOBAL, Kind, Label, LayerId, LayerKind, is_glob
@@ -16,7 +17,7 @@ from reconciler.formats.text import Splice
 from reconciler.formats.yaml_emit import Inline, inline
 from reconciler.formats.yaml_read import Plain, Yaml
 from reconciler.manifest.model import BUILTIN
-from reconciler.manifest.values import switched
+from reconciler.manifest.values import switched, with_tool
 
 Section = Mapping[str, object]
 """The keys and values under `skills`, `mcp` or `sources`."""
@@ -104,6 +105,19 @@ class Draft:
     def switch(self, layer: LayerId, kind: Kind, key: str, on: bool) -> None:
         value = switched(self.section(layer, kind).get(key), kind, on)
         self.set_last(layer, kind, key, value)
+
+    def switch_tool(self, layer: LayerId, server: str, tool: str, on: bool) -> None:
+        """A glob takes the place of the keys that it covers, and goes behind the other globs, which it then beats."""
+        old = self.section(layer, Kind.SERVER).get(server)
+        if is_glob(tool) and isinstance(old, dict) and old.get("tools"):
+            others = {key: one for key, one in old["tools"].items() if key != tool and not fnmatchcase(key, tool)}
+            if others:
+                old = old | {"tools": others}
+                self.set(layer, Kind.SERVER, server, old)
+                self._flush()
+            else:
+                old = old | {"tools": {}}
+        self.set(layer, Kind.SERVER, server, with_tool(old, tool, on))
 
     def source(self, address: str, name: str, *, optional: bool = False) -> str:
         """The name of the source with this address, which is added under a free name if it is new."""

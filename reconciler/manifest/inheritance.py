@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from reconciler.core.machine import Machine
 from reconciler.core.skills import OFF, ON, Flags
+from reconciler.core.tools import layered
 from reconciler.manifest.model import Layer, Rule, Rules
 
 
@@ -15,7 +16,12 @@ class Setting(NamedTuple):
     model: Rule | None = None
     user: Rule | None = None
     definition: Rule | None = None
-    """The rule that defines the server, or takes the skill from its source."""
+    """The rule that defines the server, or takes the skill from its source.
+
+    Where a narrower layer switches a server's tools, this is the definition as if that layer had repeated it.
+    """
+    tools: Rule | None = None
+    """The narrowest rule that switches tools. Its `tools` are those of all layers together."""
 
     @property
     def on(self) -> bool | None:
@@ -50,14 +56,17 @@ def inherit(
     stack: Iterable[Rules], agent: str, machine: Machine, name: str, source: str | None = None, alias: str | None = None
 ) -> Setting:
     """The setting that the layers in `stack`, widest first, give one name. A bare rule may use its `alias`."""
-    switch = model = user = definition = None
+    switch = model = user = definition = tools = None
     for rules in stack:
         if not rules.all:
             continue
         winner, defining = _strongest(rules.matching(name, source, alias), agent, machine)
+        definition = defining or definition
+        if rules.with_tools or tools:
+            tools = _tools_after(tools, rules, agent, machine, name)
+            definition = _with_tools(definition, tools, is_new=defining is not None)
         if not winner:
             continue
-        definition = defining or definition
         if winner.on is not None:
             switch, model, user = winner, None, None
         elif winner.source and not (switch and switch.on):
@@ -66,13 +75,32 @@ def inherit(
             model = winner
         if winner.user is not None:
             user = winner
-    return Setting(switch, model, user, definition) if switch or model or user else UNSET
+    return Setting(switch, model, user, definition, tools) if switch or model or user or tools else UNSET
+
+
+def _tools_after(wider: Rule | None, rules: Rules, agent: str, machine: Machine, name: str) -> Rule | None:
+    """`Setting.tools`, once one more layer has had its say."""
+    for rule in reversed(rules.matching(name)):
+        if rule.tools and rule.applies(agent, machine):
+            wider = rule._replace(tools=layered(wider.tools if wider else {}, rule.tools))
+    return wider
+
+
+def _with_tools(definition: Rule | None, tools: Rule | None, *, is_new: bool) -> Rule | None:
+    if not (definition and definition.server and tools):
+        return definition
+    if list(definition.server.tools.items()) == list(tools.tools.items()):  # the order of globs counts
+        return definition
+    definition = definition._replace(server=definition.server._replace(tools=tools.tools))
+    return definition if is_new else definition._replace(layer=tools.layer, line=tools.line)
 
 
 def _strongest(matching: list[Rule], agent: str, machine: Machine) -> tuple[Rule | None, Rule | None]:
     """Of one layer's matching rules, the strongest that applies, and the strongest that defines the thing."""
     winner, withheld = None, False
     for rule in matching:
+        if rule.is_only_about_tools:
+            continue
         if not rule.applies(agent, machine):
             # `mine/x: {when: ...}` also keeps `mine/*` from installing x where it does not hold.
             withheld = withheld or rule.source is not None

@@ -11,22 +11,23 @@ from reconciler.core import credentials
 from reconciler.core.digests import sha256
 from reconciler.core.layers import GLOBAL, LayerId, LayerKind, is_glob
 from reconciler.core.problems import Code, Failure, Problem, did_you_mean, located, raise_all
+from reconciler.core.recipes import Secret
 from reconciler.core.references import NAME
-from reconciler.core.servers import TRANSPORT_FIELDS, Server
+from reconciler.core.servers import SSE, TRANSPORT_FIELDS, Server
 from reconciler.core.skills import SKILL_NAME
 from reconciler.core.slots import KeyPath
 from reconciler.disk.cache import store
 from reconciler.disk.reading import read
 from reconciler.formats.frontmatter import boolean
+from reconciler.formats.text import shown_key
 from reconciler.formats.yaml_read import Node, Plain, Yaml, typed
 from reconciler.manifest import mapped
 from reconciler.manifest.model import BUILTIN, Layer, Manifest, Roster, Rule, Rules, Source, When
 
-_DEFINING_KEYS = TRANSPORT_FIELDS
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _SYSTEMS = {"linux": "linux"} | dict.fromkeys(("macos", "darwin", "mac"), "macos")
 _SYSTEMS |= dict.fromkeys(("windows", "win32"), "windows")
-_CONDITIONS = {"enabled", "when", "agents"}
+_SWITCH_KEYS = {"enabled", "tools", "when", "agents"}
 Options = Mapping[str, Any]
 """A map of the manifest whose shape the schema has checked."""
 
@@ -71,12 +72,26 @@ def _as_yaml_type(value: object) -> object:
 
 
 def _server_of(options: Options) -> Server:
-    fields = {key: _as_text(options[key]) for key in _DEFINING_KEYS if options.get(key)}
+    fields = {key: _as_text(options[key]) for key in TRANSPORT_FIELDS if options.get(key)}
     if seconds := float(options.get("timeout", 0)):
         fields["timeout"] = int(seconds) if seconds.is_integer() else seconds
     # `extra` reaches an agent with YAML's own types.
     fields["extra"] = {agent.lower(): mapped(keys, _as_yaml_type) for agent, keys in options.get("extra", {}).items()}
-    return Server.from_fields(fields)
+    if any(str(options.get(key)).lower() == SSE for key in ("transport", "type")):
+        fields["transport"] = SSE
+    return Server.from_fields(fields | {"oauth": _oauth_of(options.get("oauth")), "tools": _tools_of(options)})
+
+
+def _oauth_of(value: object) -> object:
+    if not isinstance(value, dict):
+        return boolean(value) or None
+    scopes = [scope for listed in _listed(value.get("scopes")) for scope in listed.split()]
+    fields = {key: str(item) for key, item in value.items()}
+    return fields | {"scopes": scopes, "callback_port": int(value.get("callback_port", 0)) or None}
+
+
+def _tools_of(options: Options) -> dict[str, bool]:
+    return {str(tool): bool(boolean(switch)) for tool, switch in (options.get("tools") or {}).items()}
 
 
 class _Loader:
@@ -127,6 +142,7 @@ class _Loader:
             projects=self.layers(LayerKind.PROJECT),
             sessions=self.layers(LayerKind.SESSION),
             warnings=self.warnings,
+            secrets={name: self.secret(name, value) for name, value, _ in self.items(("secrets",))},
         )
         for name in manifest.profiles:
             if not _PLAIN_NAME.fullmatch(name):
@@ -145,6 +161,19 @@ class _Loader:
         if self.check and credentials.in_address(address):
             self.fail(place, f"the address of source {name} holds credentials", credentials.ADDRESS_HINT)
         return Source(name, address, bool(boolean(options.get("optional"))), line)
+
+    def secret(self, name: str, value: object) -> Secret:
+        place = ("secrets", name)
+        if not re.fullmatch(NAME, name) or name == "MANIFEST_DIR":
+            self.fail(
+                place, f"{shown_key(name)!r} cannot name a secret", "Use the name of its variable, such as TOKEN."
+            )
+        if place in self.invalid or not isinstance(value, dict):
+            return Secret()
+        secret = Secret(tuple(map(str, value["command"])))
+        if any("\0" in word for word in secret.command):
+            self.fail(place, f"the command of secret {name} holds a NUL character", "Remove it.")
+        return secret
 
     def layers(self, kind: LayerKind) -> dict[str, Layer]:
         section = f"{kind}s"
@@ -206,11 +235,11 @@ class _Loader:
         name = place[-1]
         if not isinstance(value, dict):
             return Rule(name, name, layer, line, boolean(value))
-        is_conditional_switch = "enabled" in value and value.keys() <= _CONDITIONS
-        server = None if is_conditional_switch else self.server(place, value)
-        on = boolean(value.get("enabled", "on"))
-        when, agents = self.when(place, value), self.agents(place, value)
-        return Rule(name, name, layer, line, on, server=server, when=when, agents=agents)
+        rule = Rule(name, name, layer, line, when=self.when(place, value), agents=self.agents(place, value))
+        if value.keys() <= _SWITCH_KEYS and not value.keys().isdisjoint(("enabled", "tools")):
+            return rule._replace(on=boolean(value.get("enabled")), tools=_tools_of(value))
+        server = self.server(place, value)
+        return rule._replace(on=boolean(value.get("enabled", "on")), server=server, tools=server.tools)
 
     def server(self, place: KeyPath, options: Options) -> Server:
         self.agents(place, options, "extra")

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Problem
+from reconciler.core.recipes import Secret
 from reconciler.core.servers import Server
+from reconciler.core.tools import ToolSwitches
 
 MANIFEST = "skillmcp.yaml"
 BUILTIN = "builtin"
@@ -48,13 +50,14 @@ class Rule(NamedTuple):
     layer: LayerId
     line: int
     on: bool | None = None
-    """None where the rule only sets flags."""
+    """None where the rule only sets a skill's flags, or a server's tools."""
     source: str | None = None
     model: bool | None = None
     user: bool | None = None
     server: Server | None = None
     when: When | None = None
     agents: tuple[str, ...] | None = None
+    tools: ToolSwitches = {}
 
     def matches(self, name: str) -> bool:
         return self.name == name or self.name == "*" or (is_glob(self.name) and fnmatchcase(name, self.name))
@@ -76,6 +79,10 @@ class Rule(NamedTuple):
         return bool(self.server or self.source)
 
     @property
+    def is_only_about_tools(self) -> bool:
+        return self.on is None and self.model is None and self.user is None
+
+    @property
     def leaves_out(self) -> bool:
         """Whether it is there only to keep a glob from taking a skill."""
         return self.agents == ()
@@ -86,12 +93,16 @@ class Rules:
 
     def __init__(self, rules: Iterable[Rule] = ()) -> None:
         self.all = list(rules)
+        self.with_tools = [rule for rule in self.all if rule.tools]
         self.conditional = [rule for rule in self.all if rule.when]
         self.globs = [rule for rule in reversed(self.all) if is_glob(rule.name)]
         self.exact: dict[str, list[Rule]] = {}
         for rule in reversed(self.all):
             if not is_glob(rule.name):
                 self.exact.setdefault(rule.name, []).append(rule)
+
+    def defines(self, name: str) -> bool:
+        return any(rule.defines for rule in self.exact.get(name, ()))
 
     def matching(self, name: str, source: str | None = None, alias: str | None = None) -> list[Rule]:
         """Strongest first: an exact name beats a glob, and a later rule beats an earlier one."""
@@ -142,6 +153,7 @@ class Manifest(NamedTuple):
     projects: Mapping[str, Layer] = {}
     sessions: Mapping[str, Layer] = {}
     warnings: Sequence[Problem] = ()
+    secrets: Mapping[str, Secret] = {}
 
     @property
     def folder(self) -> str:

@@ -20,7 +20,7 @@ _KNOWN_KEYS = {
     "literal": {"expected"},
     "nullable": {"schema"},
     "union": {"choices"},
-    "list": {"items_schema"},
+    "list": {"items_schema", "min_length"},
     "dict": {"keys_schema", "values_schema"},
     "typed-dict": {"fields", "ref", "config", "computed_fields", "extra_behavior"},
     "definition-ref": {"schema_ref"},
@@ -70,7 +70,8 @@ def _scalar_check(schema: Schema) -> Check:
 def _collection_check(schema: Schema, named: dict[str, Schema]) -> Check:
     if schema["type"] == "list":
         item = _check_for(schema["items_schema"], named)
-        return lambda data: isinstance(data, list) and all(map(item, data))
+        fewest = schema.get("min_length", 0)
+        return lambda data: isinstance(data, list) and len(data) >= fewest and all(map(item, data))
     if schema["type"] == "dict":
         key, value = _check_for(schema["keys_schema"], named), _check_for(schema["values_schema"], named)
         return lambda data: isinstance(data, dict) and all(map(key, data)) and all(map(value, data.values()))

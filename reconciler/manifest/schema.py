@@ -56,6 +56,33 @@ class SkillOptions(TypedDict, total=False):
 
 
 @strict
+class OAuthOptions(TypedDict, total=False):
+    """How to sign in. Without a client_id, the client registers itself."""
+
+    client_id: Text
+    """The id of a client that you have registered."""
+    client_secret: Text
+    """Its secret. Write a reference: ${SECRET}."""
+    scopes: Text | list[Text]
+    """The scopes to ask for."""
+    callback_port: Annotated[
+        str, Field(pattern=r"^[0-9]{1,5}$"), WithJsonSchema({"type": "integer", "minimum": 1, "maximum": 65535})
+    ]
+    """The port on this machine to which the browser returns."""
+
+
+@strict
+class SecretCommand(TypedDict):
+    """A command that prints a secret."""
+
+    command: Annotated[list[Text], Field(min_length=1)]
+    """The program and its arguments, one per item."""
+
+
+Stored = Annotated[str, Field(pattern="^(?i:stored)$"), WithJsonSchema({"const": "stored"})]
+
+
+@strict
 class ServerDefinition(TypedDict, total=False):
     """A server that runs a `command`, or answers at a `url`. Values may hold ${VAR} and ${VAR:-default}."""
 
@@ -68,9 +95,13 @@ class ServerDefinition(TypedDict, total=False):
     cwd: Value
     """The folder in which it starts."""
     url: Value
-    """The address of a streamable HTTP server."""
+    """The address of a remote server."""
     headers: dict[str, Value | None] | None
     """HTTP headers, such as Authorization: Bearer ${TOKEN}."""
+    oauth: Switch | OAuthOptions
+    """on if the server asks you to sign in."""
+    tools: dict[str, Switch] | None
+    """Switches for single tools, by name or glob."""
     timeout: Annotated[
         str, Field(pattern=r"^[0-9]{1,9}(\.[0-9]{1,3})?$"), WithJsonSchema({"type": "number", "exclusiveMinimum": 0})
     ]
@@ -82,10 +113,10 @@ class ServerDefinition(TypedDict, total=False):
     """Only for these agents."""
     extra: dict[str, dict[str, Any]]
     """By agent, keys to pass through to that agent's entry."""
-    type: Text
-    """Accepted in a pasted definition if it agrees: stdio or http."""
     transport: Text
-    """The same as type."""
+    """sse, for a url that speaks the older transport. stdio and http are accepted if they agree."""
+    type: Text
+    """The same as transport."""
 
 
 SourceOptions = strict(
@@ -125,6 +156,8 @@ class Manifest(Layer, total=False):
     """The agents to keep in sync. The default is dsh."""
     sources: dict[str, Text | SourceOptions] | None  # type: ignore[valid-type]
     """Where skills come from, by name: ./folder, owner/repo#ref, a git URL or npm:PACKAGE."""
+    secrets: dict[str, Stored | SecretCommand] | None
+    """Where a ${NAME} comes from, when not from the environment: stored, or a command."""
     profiles: dict[str, Profile | None] | None
     """Servers for one dsh profile, such as web or headless."""
     projects: dict[str, Layer | None] | None

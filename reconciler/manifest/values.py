@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from reconciler.core.layers import Kind
+from reconciler.core.recipes import Secret
 from reconciler.core.servers import Server
 from reconciler.formats.frontmatter import boolean
 from reconciler.formats.yaml_emit import Inline
@@ -51,6 +52,10 @@ def definition_value(server: Server) -> dict[str, object]:
     fields: dict[str, object] = dict(mapped(server.fields(), _as_typed))
     if not server.enabled:
         fields["enabled"] = switch_value(False)
+    if fields.get("oauth") == "true":
+        fields["oauth"] = switch_value(True)
+    if server.tools:
+        fields["tools"] = {tool: switch_value(on) for tool, on in server.tools.items()}
     return fields
 
 
@@ -59,6 +64,11 @@ def _as_typed(value: object) -> object:
     if value is None:
         return Plain("null")
     return Plain(str(value).lower()) if isinstance(value, int | float) else value
+
+
+def secret_value(secret: Secret) -> object:
+    field = secret.as_field()
+    return Inline(field) if isinstance(field, dict) else Plain(field)
 
 
 def defines_server(value: object) -> bool:
@@ -89,6 +99,14 @@ def without_flags(old: object, flags: Sequence[str]) -> object:
     """A skill's value, with these flags left to the skill's author again."""
     options = {key: value for key, value in _options_of(old, on=True).items() if key not in flags}
     return _value_of(options, old, on=True)
+
+
+def with_tool(old: object, tool: str, on: bool) -> object:
+    """A server's value, with one of its tools switched."""
+    options = dict(old) if isinstance(old, dict) else Inline({} if old is None else {"enabled": old})
+    switches = options.get("tools")
+    options["tools"] = Inline({**(switches if isinstance(switches, dict) else {}), tool: switch_value(on)})
+    return options
 
 
 def has_flags_off(value: object, flags: Sequence[str]) -> bool:

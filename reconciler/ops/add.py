@@ -1,14 +1,11 @@
 """add: skills from a source, a server by its command or address, or a server from the MCP Registry."""
 
 import os
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from reconciler.agents.agent import Agent
 from reconciler.catalog import registry
 from reconciler.core.layers import Kind, LayerId
 from reconciler.core.problems import Code, Failure, Fix, Problem
-from reconciler.core.references import Ref
 from reconciler.core.servers import Http, Server, Stdio
 from reconciler.engine.sync import ManifestEdit
 from reconciler.manifest.draft import Draft
@@ -18,8 +15,8 @@ from reconciler.manifest.values import defines_server, definition_value, left_ou
 from reconciler.ops.editing import EditRequest
 from reconciler.ops.reading import Reading, skill_in_profile
 from reconciler.ops.request import Proposal
-from reconciler.ops.secrets import SecretsTakenOut
 from reconciler.ops.skill_targets import SkillTarget, parse_skill_target
+from reconciler.ops.taken_secrets import SecretsTakenOut
 
 _RELATIVE = ("./", "../")
 
@@ -83,15 +80,7 @@ class _ServerRequest(EditRequest):
                 Code.ALREADY_EXISTS, f"the manifest has a server {name} already", reading.path, remedies=remedies
             )
         draft.set(layer, Kind.SERVER, name, value)
-        notes = _where_to_set(secrets.values, reading.agents.reached_by(layer))
-        return self.proposal(reading, ManifestEdit(draft, [name])).saying(notes=notes)
-
-
-def _where_to_set(variables: Iterable[str], agents: Sequence[Agent]) -> list[Problem]:
-    hints = [f"For {agent.title}: {agent.variables.unset_hint}" for agent in agents]
-    hint = agents[0].variables.unset_hint if len(agents) == 1 else " ".join(hints)
-    message = "a credential stays out of the manifest, which refers to {}"
-    return [Problem(Code.CREDENTIAL, message.format(Ref(variable)), hint=hint) for variable in variables]
+        return self.proposal(reading, secrets.store_in(ManifestEdit(draft, [name])))
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ class Check(Query[list[Checked]]):
         unset = [name for name in required_variables(item.server) if not agent.variables.values(folder).get(name)]
         if unset:
             verb = "are" if len(unset) > 1 else "is"
-            return Checked(item, Health.BROKEN, f"{', '.join(unset)} {verb} not set. {agent.variables.unset_hint}")
+            return Checked(item, Health.BROKEN, f"{', '.join(unset)} {verb} not set.")
         for field, value in item.server.texts():
             if isinstance(value, Js):
                 return Checked(item, Health.SKIPPED, f"only {agent.title} can evaluate the !!js in {field}")

@@ -20,7 +20,7 @@ from reconciler.ops.importing.skill_scan import SkillScan
 from reconciler.ops.names import Names, both_kinds
 from reconciler.ops.reading import Reading, skill_in_profile
 from reconciler.ops.request import Proposal
-from reconciler.ops.secrets import SecretsTakenOut, saving
+from reconciler.ops.taken_secrets import SecretsTakenOut, saving
 from reconciler.ops.workspace import AGENT_NAMES
 from reconciler.sources.opening import Uncached
 
@@ -42,6 +42,7 @@ class Import(EditRequest):
     """Pasted servers, instead of `what`."""
     kind: Kind | None = None
     save_secrets: bool = False
+    """Put the values that are taken out into the default agent's `.env`, and not into the private store."""
     literal: tuple[str, ...] = ()
     """What only looks like a secret: `SERVER:FIELD` for a doubtful value, and `SKILL:FILE` for a file."""
 
@@ -55,7 +56,7 @@ class Import(EditRequest):
             run.take_text(self.text, "stdin")
         elif what is None or (what in AGENT_NAMES and not self.kind):
             run.take_agents([what] if what else AGENT_NAMES)
-        elif not self.kind and ("." in what or os.sep in what or os.path.isfile(reading.machine.path(what))):
+        elif not self.kind and run.means_a_file(what):
             run.take_file(reading.machine.path(what))
         else:
             run.take_name(what)
@@ -89,6 +90,13 @@ class _Importing:
             scan = SkillScan(self.reading, self.edit.draft, self.layer or GLOBAL)
             scan.take(names, with_shared_tools=len(names) > 1)
             self.warnings += scan.notes
+
+    def means_a_file(self, word: str) -> bool:
+        """A server's name can have a dot or a slash too."""
+        if os.path.isfile(self.reading.machine.path(word)):
+            return True
+        looks_like_a_path = "." in word or os.sep in word
+        return looks_like_a_path and all(one.name != word for one in self._in_readable_agents(AGENT_NAMES))
 
     def take_file(self, path: str) -> None:
         text = read_text(path)
@@ -159,7 +167,9 @@ class _Importing:
         writes, saved = (
             saving(self.reading, secrets_file, self.secrets.to_save) if self.request.save_secrets else ([], [])
         )
-        edit = self.edit._replace(files=writes, imported=[*self.edit.imported, *self.servers.edited_slots])
+        edit = self.edit._replace(files=writes, imported=[*self.edit.imported, *self.servers.slots])
+        if not self.request.save_secrets:
+            edit = self.secrets.store_in(edit)
         plan = plan_save(self.reading, edit, Uncached.SKIP)
         # The next plan will say the rest. Here only what bears on the import is of use.
         report = Report(

@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from reconciler.agents.agent import Agent
+from reconciler.agents.lifting import Bridged
 from reconciler.agents.servers import FoundServer
 from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, LayerId, LayerKind
 from reconciler.core.problems import Code, Failure, Problem, did_you_mean
@@ -50,10 +51,15 @@ class Item(NamedTuple):
     skill: Skill | None = None
     server: Server | None = None
     problem: Problem | None = None
+    bridged: Bridged | None = None
+    cause: str | None = None
+    """A setting of the agent's that keeps it off."""
 
     @property
     def names(self) -> set[str]:
-        """A skill also goes by the name in its frontmatter, where its agent uses another."""
+        """A skill also goes by the name in its frontmatter, and a server by the manifest's, where its agent uses another."""
+        if self.server and self.setting.definition:
+            return {self.name, self.setting.definition.name}
         return {self.name, self.skill.name} if self.skill else {self.name}
 
 
@@ -149,6 +155,8 @@ class Inventory:
             setting=self.setting(Kind.SERVER, record.label.name if record else found.name),
             slot=None if found.bundled else slot,
             server=found.server,
+            bridged=found.bridged,
+            cause=found.cause,
             problem=problem,
         )
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from reconciler.core.masking import mask_fields
+from reconciler.core.tools import shown_switches, simplified
 from reconciler.core.wording import command_line
 from reconciler.ops.inventory import Item, Viewpoint, inventories, items_of
 from reconciler.ops.reading import Reading
@@ -27,8 +28,12 @@ def summary_of(item: Item) -> str:
     """One masked line on what an item is, or what is wrong with it."""
     if item.problem:
         return item.problem.message
+    if item.cause:
+        return item.cause
     if item.server:
-        return command_line(mask_fields(item.server.fields(), found=True) or {})
+        line = command_line(mask_fields(item.server.fields(), found=True) or {})
+        tools = simplified(item.server.tools)
+        return f"{line} (tools: {shown_switches(tools)})" if tools else line
     return item.skill.metadata.description if item.skill else ""
 
 

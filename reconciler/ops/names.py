@@ -87,7 +87,8 @@ class Names:
     def kinds(self, name: str, kind: Kind | None) -> list[Kind]:
         """Whether the name is a skill's or a server's. A glob may cover both."""
         if "/" in name:
-            return [Kind.SKILL]
+            is_server = kind is not Kind.SKILL and (self.rules(name, Kind.SERVER) or self.items(Kind.SERVER, name))
+            return [Kind.SERVER if is_server else Kind.SKILL]
         wanted = [kind] if kind else LAYERED_KINDS
         matched: set[Kind] = set()
         for known in self._known():

@@ -62,6 +62,12 @@ class Reading(Baseline):
             remedies = [Fix.APPLY.of(), Fix.CHOOSE_MANIFEST.of(self.machine.short(self.path))]
             raise Failure(Code.UNTRUSTED_MANIFEST, message, self.path, remedies=remedies)
 
+    def require_applied(self) -> None:
+        """For operations that would hand out secrets."""
+        if not is_trusted(self.ledger, self.manifest):
+            message = "this manifest has not been applied here as it now stands, so it gets no secret"
+            raise Failure(Code.UNTRUSTED_MANIFEST, message, self.path, remedies=[Fix.APPLY.of()])
+
     def draft(self, *, may_start_personal: bool = False) -> "Draft":
         """The manifest, to be edited, or the template if there is none.
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from reconciler.agents.registry import spec_of
-from reconciler.core.changes import WRITING, Change, Edit, Report
+from reconciler.core.changes import WRITING, Action, Change, Edit, Report
 from reconciler.core.digests import digest
-from reconciler.core.layers import LAYERED_KINDS, Label
-from reconciler.core.problems import Code, Failure, Problem, raise_all
+from reconciler.core.layers import LAYERED_KINDS, Kind, Label
+from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
 from reconciler.core.servers import Fields
 from reconciler.disk.reading import read
 from reconciler.engine.ledger_format import ledger_path
@@ -67,7 +67,7 @@ class Proposal(NamedTuple):
     dormant: Sequence[tuple[Label, Fields]] = ()
     """Servers that no change shows, and that going ahead would allow to be started."""
     saved_variables: Sequence[tuple[str, str]] = ()
-    """Each variable whose value would be saved, and the file."""
+    """Each variable whose value would be saved in an agent's `.env`, and the file."""
     doubts: Sequence[Doubt] = ()
 
     @property
@@ -123,7 +123,16 @@ def preview(workspace: Workspace, request: Request) -> Proposal:
         proposal = request.propose(reading)._replace(workspace=workspace)
         # Planning takes no lock, so the writes of an apply that ran meanwhile can pass for hand edits.
         if not proposal.report.conflicts or read(ledger_path(workspace.machine)) == reading.ledger_bytes:
-            return proposal
+            return proposal.saying(notes=_sign_in_notes(proposal.plan))
+
+
+def _sign_in_notes(plan: Plan) -> list[Problem]:
+    changes = plan.report.changes
+    new = {one.label.name for one in changes if one.action is Action.CREATE and one.label.kind is Kind.SERVER}
+    rules = plan.manifest.rules(Kind.SERVER) if new else []
+    names = sorted(new & {rule.name for rule in rules if rule.server and rule.server.oauth is not None})
+    message = "server {} asks you to sign in"
+    return [Problem(Code.NOT_SIGNED_IN, message.format(name), remedies=(Fix.LOG_IN.of(name),)) for name in names]
 
 
 def commit(workspace: Workspace, request: Request, digest: str) -> Outcome:

@@ -11,6 +11,8 @@ from reconciler.core.layers import LAYERED_KINDS, Kind, LayerId, LayerKind, noun
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix, Problem, did_you_mean, raise_all, unknown_name
 from reconciler.desired.session import SessionPlan
+from reconciler.disk.secret_store import SecretStore
+from reconciler.engine.files import mark
 from reconciler.engine.scratch import fill, scratch_folder
 from reconciler.manifest.model import BUILTIN, Layer, Manifest, Rule, Rules, Source
 from reconciler.ops.reading import Reading
@@ -36,6 +38,7 @@ class Launch(NamedTuple):
         """The command and environment to start, whose files exist while this is open."""
         session = self.plan.session
         assert session
+        mark(map(SecretStore(self.machine.state).mark_of, session.guarded_recipes))
         with scratch_folder(self.machine) as folder:
             fill(session.files(folder, self.plan.skill_contents()))
             yield session.command(self.command, folder), {**self.machine.env, **session.variables()}
@@ -65,6 +68,8 @@ class Run(Query[Launch]):
         available = sources.open(manifest) if any(layer.skills.all for layer in layers) else Available()
         plan = SessionPlan(agent, available, layers, reading.folder(None), agent.servers.profile_of(self.words))
         raise_all(plan.problems.errors)
+        if plan.session and plan.session.guarded_recipes:
+            reading.require_applied()
         known = _known_names(plan, manifest, available)
         for rule in typed.servers.all:
             _require_effect(reading, plan, rule, known[Kind.SKILL] | known[Kind.SERVER])

@@ -8,6 +8,7 @@ from reconciler.agents.registry import ROSTER
 from reconciler.core.layers import LAYERED_KINDS, Kind, noun_for
 from reconciler.core.problems import unknown_name
 from reconciler.core.skills import OFF, SKILL_FILE, Skill, on_or_off
+from reconciler.core.tools import shown_switches
 from reconciler.disk.reading import read
 from reconciler.disk.skill_files import content_of, files_of, walk
 from reconciler.manifest.inheritance import Setting
@@ -111,14 +112,20 @@ def _shown(inventory: Inventory, items: Sequence[Item]) -> Shown:
 
 
 def _decisions(item: Item) -> Iterator[tuple[str, Rule]]:
-    switch, model, user, definition = item.setting
+    switch, model, user, definition, tools = item.setting
     if switch:
         yield str(on_or_off(switch.on)), switch
     if model:
         yield f"model {on_or_off(model.model)}", model
     if user:
         yield f"user {on_or_off(user.user)}", user
-    if item.server and definition and definition is not switch:
+    if tools:
+        yield f"tools {shown_switches(tools.tools)}", tools
+    if (
+        item.server
+        and definition
+        and not (switch and (definition.layer, definition.line) == (switch.layer, switch.line))
+    ):
         yield "defined", definition
 
 

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from reconciler.core.changes import Action, differing
 from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.engine.sync import ManifestEdit
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.values import switched, with_flags
-from reconciler.ops.editing import EditRequest
+from reconciler.ops.editing import EditRequest, refuse_pending_definitions
 from reconciler.ops.names import Names
 from reconciler.ops.reading import Reading, skill_in_profile
 from reconciler.ops.request import Proposal
@@ -19,33 +18,41 @@ from reconciler.ops.toggle_glob import GlobSwitch
 
 @dataclass(frozen=True)
 class Toggle(EditRequest):
-    """Switch these names on or off. With `flags`, set only those flags of skills."""
+    """Switch these names on or off. With `flags`, set only those flags of skills, and with `tools`, those of servers."""
 
     names: tuple[str, ...]
     on: bool
     flags: tuple[Literal["model", "user"], ...] = ()
     kind: Kind | None = None
+    tools: tuple[str, ...] = ()
 
     @property
     def command(self) -> str:
         return " ".join(["enable" if self.on else "disable", *self.names])
 
     def propose(self, reading: Reading) -> Proposal:
+        if self.tools and (self.flags or self.kind is Kind.SKILL):
+            raise Failure(Code.USAGE, "only a server has tools")
         chosen, draft = reading.chosen_layer(self.layer), reading.draft()
         names = Names(reading, chosen or reading.manifest.default_layer)
         notes: list[Problem] = []
         for name in self.names:
             for kind in self._kinds(names, name):
                 layer = chosen or self._own_layer(names, name, kind)
-                if is_glob(name.rpartition("/")[2]):
+                if self.tools:
+                    for tool in self.tools:
+                        draft.switch_tool(layer, name, tool, self.on)
+                elif is_glob(name.rpartition("/")[2]):
                     notes += GlobSwitch(names, draft, layer, kind, name).switch(self.on, self.flags)
                 else:
                     self._switch_one(names, draft, layer, kind, name)
         proposal = self.proposal(reading, ManifestEdit(draft, self.names))
-        _refuse_pending_definitions(proposal)
+        refuse_pending_definitions(proposal, but=("tools", "bridge", "oauth") if self.tools else ("bridge",))
         return proposal.saying(notes=notes)
 
     def _kinds(self, names: Names, name: str) -> list[Kind]:
+        if self.tools:
+            return names.kinds(name, Kind.SERVER)
         kinds = names.kinds(name, Kind.SKILL if self.flags else self.kind)
         if self.layer.profile and Kind.SERVER not in kinds:
             raise skill_in_profile()
@@ -73,6 +80,8 @@ class Toggle(EditRequest):
 
     def _keys(self, names: Names, layer: LayerId, kind: Kind, name: str) -> list[str]:
         """The keys to set in the layer, so that no stronger rule there undoes the switch."""
+        if kind is Kind.SERVER:
+            return [name]
         source, _, bare = name.rpartition("/")
         strongest_first = names.manifest.layer(layer).rules(kind).exact.get(bare, [])
         rules = [
@@ -105,15 +114,3 @@ def _installing_keys(names: Names, layer: LayerId, name: str) -> list[str]:
         message = f"sources {' and '.join(offers)} both offer {name}"
         raise Failure(Code.AMBIGUOUS_NAME, message, hint=f"Write {offers[0]}/{name}.")
     return [f"{offers[0]}/{name}"]
-
-
-def _refuse_pending_definitions(proposal: Proposal) -> None:
-    """An entry is written whole, so switching one would also apply an edit of it that nobody has reviewed."""
-    for change in proposal.report.changes:
-        if not (change.action is Action.UPDATE and change.label.kind is Kind.SERVER and change.before and change.after):
-            continue
-        fields = differing(change.before, change.after)
-        if pending := [field for field in fields if field.rpartition(".")[2] not in ("enabled", "disabled")]:
-            message = f"server {change.label.name} has a pending change of {', '.join(pending)}, which this would apply"
-            remedies = [Fix.APPLY.of(), Fix.SAVE_ONLY.of()]
-            raise Failure(Code.PENDING_CHANGE, message, proposal.plan.manifest.path, remedies=remedies)

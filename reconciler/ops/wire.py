@@ -17,6 +17,7 @@ from reconciler.ops.move import Move
 from reconciler.ops.new import New
 from reconciler.ops.remove import Remove
 from reconciler.ops.request import Request
+from reconciler.ops.secret import RemoveSecret, SetSecret
 from reconciler.ops.toggle import Toggle
 from reconciler.ops.undo import Undo
 from reconciler.ops.update import Update
@@ -36,6 +37,8 @@ REQUESTS: dict[str, type[Request]] = {
     "new": New,
     "purge": Purge,
     "remove": Remove,
+    "remove_secret": RemoveSecret,
+    "set_secret": SetSecret,
     "skill_edited": SkillEdited,
     "toggle": Toggle,
     "undo": Undo,

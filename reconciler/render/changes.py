@@ -15,7 +15,7 @@ from reconciler.core.wording import command_line
 DIFFERENCES = {Action.CREATE: "added", Action.UPDATE: "changed", Action.DELETE: "removed"}
 SIGNS = dict(zip(Action, "+~-=.!", strict=True))
 _DONE = dict(zip(Action, ("created", "updated", "deleted", "adopted", "forgotten"), strict=False))
-_HEADLINE_FIELDS = ("command", "args", "url", "from", "address", "state")
+_HEADLINE_FIELDS = ("command", "args", "url", "from", "address", "state", "bridge")
 
 
 def as_shown(value: object) -> str:
@@ -36,7 +36,7 @@ def _readable(fields: Fields | None) -> dict[str, object]:
     return flat
 
 
-def _in_manifests_terms(change: Change) -> Change:
+def in_manifests_terms(change: Change) -> Change:
     return change._replace(before=change.shown[0], after=change.shown[1]) if change.shown else change
 
 
@@ -50,7 +50,7 @@ def is_switch(change: Change) -> bool:
 
 def changed_fields(change: Change) -> list[str]:
     """Going by the values before masking, so that one secret in place of another counts."""
-    change = _in_manifests_terms(change)
+    change = in_manifests_terms(change)
     before, after = ({"state": "on", **_readable(side)} for side in (change.before, change.after))
     return differing_names(before, after)
 
@@ -69,7 +69,7 @@ def describe(change: Change) -> tuple[str, list[str]]:
 def _describe_fields(change: Change) -> tuple[str, list[str]]:
     if change.before is None and change.after is None:
         return change.detail, []
-    before, after = map(_readable, mask_sides(_in_manifests_terms(change)))
+    before, after = map(_readable, mask_sides(in_manifests_terms(change)))
     if before and after and change.action is not Action.ADOPT:
         lines = [f"{field}: {_value(before, field)} -> {_value(after, field)}" for field in changed_fields(change)]
         return change.detail, lines

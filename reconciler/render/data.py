@@ -3,7 +3,7 @@
 from reconciler.core.changes import Change, Report
 from reconciler.core.layers import Label
 from reconciler.core.masking import mask_sides
-from reconciler.render.changes import differing_names, reading_order
+from reconciler.render.changes import differing_names, in_manifests_terms, reading_order
 from reconciler.render.problems import worded
 
 
@@ -12,6 +12,8 @@ def label_data(label: Label) -> dict[str, object]:
 
 
 def change_data(change: Change, command: str = "apply") -> dict[str, object]:
+    if change.shown and any(side and "bridge" in side for side in change.shown):
+        change = in_manifests_terms(change)  # a recipe is one text, in which nothing could be masked
     before, after = mask_sides(change)
     optional = {
         "detail": change.detail,

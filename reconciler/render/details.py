@@ -7,6 +7,7 @@ from reconciler.core.changes import flattened
 from reconciler.core.layers import Kind
 from reconciler.core.masking import mask_fields, printable
 from reconciler.core.servers import Server
+from reconciler.core.skills import on_or_off
 from reconciler.ops.show import Shown, SkillText
 from reconciler.render.changes import as_shown
 from reconciler.render.colours import Colour, Paint
@@ -57,6 +58,8 @@ def details_of(shown: Shown) -> Details:
     facts += [("also", f"{other.agent}: {other.state}, {other.status}, {other.path}") for other in shown.others]
     if item.server:
         facts += _add_settings(data, item.server, found=item.path != manifest)
+    if item.bridged:
+        facts.append(("runs", "through the bridge"))
     if item.skill and item.state.user:
         data["command"] = f"/{item.name}"
     facts += [("note", remark) for remark in shown.remarks]
@@ -87,7 +90,12 @@ def remote_details(found: "RemoteSkill | RegistryServer") -> Details:
 
 def _add_settings(data: dict[str, object], server: Server, *, found: bool) -> list[tuple[str, object]]:
     settings = data["settings"] = mask_fields(server.fields(), found=found)
-    return [(key, as_shown(value)) for key, value in flattened(settings)]
+    return [(key, _as_setting(key, value)) for key, value in flattened(settings)]
+
+
+def _as_setting(key: str, value: object) -> str:
+    is_switch = isinstance(value, bool) and key.startswith(("tools.", "oauth"))
+    return str(on_or_off(bool(value))) if is_switch else as_shown(value)
 
 
 def _with_skill(details: Details, skill: SkillText | None) -> Details:

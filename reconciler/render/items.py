@@ -26,6 +26,12 @@ def item_data(item: Item) -> dict[str, object]:
     }
     if item.skill:
         data |= item.state._asdict()
+    if item.server and item.server.tools:
+        data["tools"] = dict(item.server.tools)
+    if item.bridged:
+        data["bridged"] = True
+    if item.cause:
+        data["cause"] = item.cause
     if item.problem:
         data["problem"] = worded(item.problem)
     return data

@@ -14,6 +14,7 @@ from reconciler.render.changes import (
     by_layer,
     changed_fields,
     describe,
+    in_manifests_terms,
     is_switch,
     reading_order,
     summary,
@@ -38,7 +39,7 @@ def _fence_for(text: str, shortest: int) -> str:
 
 def _attention(change: Change) -> str | None:
     """What a reviewer must not miss: code that will run, and instructions that will change."""
-    before, after = mask_sides(change)
+    before, after = mask_sides(in_manifests_terms(change))
     if not after or change.action not in (Action.CREATE, Action.UPDATE) or is_switch(change):
         return None
     about = _about_source if change.label.kind is Kind.SOURCE else _about_server
@@ -57,10 +58,14 @@ def _about_source(name: str, before: Fields, after: Fields, changed: Sequence[st
 
 def _about_server(name: str, before: Fields, after: Fields, changed: Sequence[str]) -> str | None:
     line = command_line(after)
+    sources = after.get("secrets")
+    if isinstance(sources, dict) and any(field.startswith("secrets") for field in changed):
+        listed = ", ".join(f"{code(variable)} from {code(source)}" for variable, source in sources.items())
+        return f"**Secrets** {name}{': ' + code(line) if line else ''}: {listed}"
     if line and {"command", "args", "url"}.intersection(changed):
         age = "Changed" if command_line(before) else "New"
         return f"**{age} {'command' if 'command' in after else 'address'}** {name}: {code(line)}"
-    settings = [field for field in changed if field.startswith((*TEXT_FIELDS, "extra"))]
+    settings = [field for field in changed if field.startswith((*TEXT_FIELDS, "tools", "extra"))]
     return f"**Changed settings** {name}: {', '.join(map(code, settings))}" if line and settings else None
 
 

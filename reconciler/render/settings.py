@@ -115,6 +115,9 @@ def _findings(data: object, path: tuple[str, ...]) -> Iterator[tuple[object, Ite
         yield from ((item.value, credentials.in_prose(str(item.value))) for item in credentials.in_data(data))
     elif not isinstance(data, dict):
         yield from ((item.value, item.findings) for item in credentials.in_data(data, path, for_review=True))
+    elif path == ("secrets",):  # these say where a secret comes from, so their names tell nothing
+        for source in data.values():
+            yield from _findings(source, ())
     elif _is_server(data):
         findings = credentials.find(data, for_review=True)
         yield from ((value, findings.get(address, [])) for address, value in texts_in(data))

@@ -17,7 +17,7 @@ from support.web import Reply, serving
 from reconciler.catalog.definition import propose, server_name
 from reconciler.core.problems import Failure
 from reconciler.core.references import refs_in
-from reconciler.core.servers import SERVER_NAME
+from reconciler.manifest.server_checks import SERVER_NAME
 from reconciler.net import retries
 
 OFFICIAL = "io.modelcontextprotocol.registry/official"

@@ -7,6 +7,7 @@ from reconciler.agents.spec import (
     References,
     SameName,
     ServerPlaces,
+    SignIn,
     SkillRoots,
     SkillSupport,
     TeamPaths,
@@ -41,6 +42,14 @@ SPEC = AgentSpec(
             pattern=rf"\$\{{(?:env:|(?=workspaceFolder\}}))({NAME})\}}", plain="${{env:{name}}}", expands=r"\$\{"
         ),
         types={Stdio: "stdio"},
+        has_sse=True,
+        sign_in=SignIn(
+            "agent mcp login {name}",
+            client_id=("auth", "CLIENT_ID"),
+            client_secret=("auth", "CLIENT_SECRET"),
+            scopes=("auth", "scopes"),
+        ),
+        remote_keys=("auth",),
         has_cwd=False,
         settings=("envFile",),
     ),

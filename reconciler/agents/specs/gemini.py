@@ -9,7 +9,9 @@ from reconciler.agents.spec import (
     EntryFormat,
     Environment,
     References,
+    ServerFilter,
     ServerPlaces,
+    SignIn,
     SkillRoots,
     SkillSupport,
     Switch,
@@ -53,6 +55,7 @@ SPEC = AgentSpec(
             ],
             project=[Switch(_PROJECT.at("mcp", "excluded", ITEM, THE_NAME), LISTED)],
         ),
+        filters=[ServerFilter(file.at("mcp", "allowed"), allows=True) for file in (_USER, _PROJECT)],
         team_paths=TeamPaths(project="."),  # it reads a project's file only when it works in that very folder
     ),
     entries=EntryFormat(
@@ -64,10 +67,32 @@ SPEC = AgentSpec(
             expanded_twice_in=("env", "headers"),
         ),
         types={Http: "http"},
+        has_sse=True,
+        sign_in=SignIn(
+            "/mcp auth {name}",
+            client_id=("oauth", "clientId"),
+            client_secret=("oauth", "clientSecret"),
+            scopes=("oauth", "scopes"),
+            callback_port=("oauth", "redirectUri"),
+            callback_address="http://localhost:{port}/oauth/callback",
+            switch=("oauth", "enabled"),
+            tokens=ConfigFile("enablement", f"{_HOME}/.gemini/mcp-oauth-tokens.json").at(),
+        ),
+        allowed_tools_key="includeTools",
+        denied_tools_key="excludeTools",
+        remote_keys=("oauth", "authProviderType", "targetAudience", "targetServiceAccount"),
         aliases={"httpUrl": "url"},
         timeout_key="timeout",
-        dropped_env=r"PYTHONPATH|NODE_OPTIONS|NODE_PATH|(?:LD|DYLD)_\w+|CLASSPATH|JAVA_TOOL_OPTIONS|ENV",
+        dropped_env=r"(?i)(?:LD|DYLD)_\w+|(?:BASH_)?ENV|CLASSPATH|_?JAVA(?:_TOOL)?_OPTIONS|PYTHON(?:PATH|STARTUP)"
+        r"|(?:_FORCE_)?NODE_(?:OPTIONS|PATH|CLI_FLAGS)|ELECTRON_RUN_AS_NODE|(?:RUBY|PERL5)(?:OPT|LIB|DB)"
+        r"|DOTNET_STARTUP_HOOKS|CORECLR_(?:PROFILER_PATH|ENABLE_PROFILING)",
         settings=("includeTools", "excludeTools", "tcp"),
     ),
-    environment=Environment(file=f"{_HOME}/.gemini/.env", withholds="TOKEN|SECRET|PASSWORD|KEY"),
+    environment=Environment(
+        file=f"{_HOME}/.gemini/.env",
+        nearest_files=(".gemini/.env", ".env"),
+        withholds="TOKEN|SECRET|PASSWORD|PASSWD|KEY|AUTH|CREDENTIAL|CREDS|PRIVATE|CERT"
+        "|^(?:(?:AZURE_)?CLIENT_ID|DB_URI|DATABASE_URL|CONNECTION_STRING|AWS_DEFAULT_REGION|AZURE_TENANT_ID"
+        "|SLACK_WEBHOOK_URL|TWILIO_ACCOUNT_SID|GOOGLE_CLOUD_(?:PROJECT|ACCOUNT)|FIREBASE_PROJECT_ID)$",
+    ),
 )

@@ -21,7 +21,7 @@ from reconciler.ops.request import Doubt
     epilog=options.example("import", "import claude --save-secrets", "import - --yes < snippet.json", "import github"),
 )
 @click.argument("what", metavar="[AGENT|FILE|-|NAME]", required=False, shell_complete=options.completing("names"))
-@click.option("--save-secrets", is_flag=True, help="Store the values that became references in dsh's .env.")
+@click.option("--save-secrets", is_flag=True, help="Put secrets in dsh's .env, and not in the private store.")
 @click.option(
     "--literal", metavar="NAME:PART", multiple=True, help="This field or file is no secret, so take it as it is."
 )

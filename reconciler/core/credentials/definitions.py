@@ -56,7 +56,9 @@ def _in_texts(addressed: tuple[tuple[str, Value], ...], for_review: bool) -> dic
     line = _in_words([texts[address] for address in words], "command" in texts, for_review) if words else []
     findings = dict(zip(words, line, strict=True))
     for address, value in addressed:
-        if address not in findings:
+        if address == "oauth.client_id":  # public, however random it looks
+            findings[address] = []
+        elif address not in findings:
             findings[address] = _in_value(value, _piece_at(address), for_review)
     return {address: findings[address] for address in texts if findings[address]}
 

@@ -2,13 +2,15 @@
 
 import os
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from reconciler.agents.registry import spec_of
-from reconciler.agents.servers import FoundServer
+from reconciler.agents.servers import AgentServers, FoundServer
 from reconciler.core.layers import GLOBAL, LayerId, LayerKind
 from reconciler.core.problems import located
-from reconciler.core.servers import Server
+from reconciler.core.recipes import Secret
+from reconciler.core.servers import Http, OAuth, Server
 from reconciler.core.slots import Slot
 from reconciler.manifest.paths import project_layer
 from reconciler.ops.importing.pasted import PASTED, PastedServer, pasted_servers
@@ -34,6 +36,8 @@ class Candidate(NamedTuple):
     as_applied: bool = False
     """It is managed, and has not been edited."""
     beside: tuple[str, ...] = ()
+    secrets: Mapping[str, Secret] = {}
+    """For an entry that starts the bridge, where its secrets come from."""
 
 
 def in_agent(reading: Reading, name: str, folder: str) -> list[Candidate]:
@@ -60,7 +64,17 @@ def _candidate(reading: Reading, agent: str, found: FoundServer) -> Candidate:
     if found.project:
         layer = project_layer(reading.manifest, reading.machine, found.project)
     server = found.server._replace(enabled=found.on and found.server.enabled)
-    return candidate._replace(server=server, layer=layer, beside=found.beside)
+    if server.oauth is None and _signs_in(reading.agents[agent].servers, found):
+        server = server._replace(oauth=OAuth())
+    secrets = found.bridged.recipe.secrets if found.bridged else {}
+    return candidate._replace(server=server, layer=layer, beside=found.beside, secrets=secrets)
+
+
+def _signs_in(servers: AgentServers, found: FoundServer) -> bool:
+    """Its entry need not say so, but the agent has a token for it."""
+    way = found.server.transport
+    is_open = isinstance(way, Http) and "authorization" not in map(str.lower, way.headers)
+    return is_open and bool(servers.is_signed_in(found.name))
 
 
 def in_text(reading: Reading, text: str, path: str) -> list[Candidate]:

@@ -18,12 +18,12 @@ from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.pasted import PASTED, read_pasted_value
 
 _SHAPE = "its `{key}` has a shape that a manifest cannot hold"
-_REFUSED = {
-    r"oauth.*|auth|authProviderType|scopes|target(?:Audience|ServiceAccount)": "it signs in with OAuth, which a manifest cannot say",
-    r"(?:enabled|disabled|include|exclude|allowed)_?[tT]ools|tools|sandbox.*": "it limits its tools, and importing it without `{key}` would widen access",
-    r"envFile|headersHelper|http_headers_helper|bearer_token|ignored headers": "`{key}` has no equal in a manifest",
-    "|".join(SHAPES): _SHAPE,
-}
+_ONLY_ITS_AGENT_KNOWS = (
+    r"envFile|headersHelper|http_headers_helper\w*|authProviderType|target(?:Audience|ServiceAccount)|sandbox.*"
+    r"|(?:enabled|disabled|include|exclude|allowed)_?[tT]ools|tools"
+)
+"""Keys without which a server would not work elsewhere, or would have more access."""
+_REFUSED = {r"bearer_token|ignored headers": "`{key}` has no equal in a manifest", "|".join(SHAPES): _SHAPE}
 _EDITOR_VARIABLE = r"\$?\$\{(?:(env|input):([^}]+)|(userHome|workspaceFolder|workspaceRoot|pathSeparator|/))\}"
 _RELATIVE = r"\.\.?(?:/|$)"
 
@@ -39,21 +39,22 @@ class Conversion:
         self._found = found
         self._format = EntryFormat() if found.dialect == PASTED else spec_of(found.dialect).entries
         self.said: list[str] = []
+        self.only_for: str | None = None
+        """The one agent that can run it as it is."""
 
     def definition(self) -> Server:
         """Raises `Failure` with the reason for leaving it out."""
         found = self._found
         if not SERVER_NAME.fullmatch(found.name):
-            proposal = re.sub(r"[^A-Za-z0-9_-]+", "-", found.name).strip("-")[-32:] or "server"
-            raise _left_out(
-                f"a manifest cannot hold this name; rename it, say to {proposal}, which changes its tools' names"
-            )
+            raise _left_out("a manifest cannot hold this name; rename it, without `*`, `?` or `[`")
         # An agent with expressions takes all else literally, so its values need no translating.
         is_literal = self._format.evaluates_js
         server = found.server.map(_as_expression_if_expanded) if is_literal else found.server
         extra = dict(server.extra.get(found.dialect, {}))
         server = self._absorbing(server._replace(extra={}), extra)
         self._check_transport(server, extra)
+        if self._is_sse_by_its_address(server):
+            server = server._replace(sse=True)
         if any(credentials.in_key(key) for key in (*extra, *(field.partition(".")[2] for field, _ in server.texts()))):
             raise _left_out("the name of one of its settings seems to hold a credential")
         server = self._with_extra(self._tidied(server), extra)
@@ -76,16 +77,15 @@ class Conversion:
                 fields["enabled"] = False
         return Server.from_fields(fields)
 
+    def _is_sse_by_its_address(self, server: Server) -> bool:
+        """For an entry that need not say, or an agent that tries both."""
+        tries_both = self._found.dialect == PASTED or self._format.has_sse
+        return tries_both and str(server.url).partition("?")[0].rstrip("/").endswith("/sse")
+
     def _check_transport(self, server: Server, extra: Entry) -> None:
         kind = extra.get("type") or extra.get("transport")
-        if (
-            not kind
-            and not self._format.evaluates_js
-            and str(server.url).partition("?")[0].rstrip("/").endswith("/sse")
-        ):
-            kind = "sse"
-        if kind in ("sse", "ws"):
-            raise _left_out(f"it uses {str(kind).upper()}, and only stdio and streamable HTTP are supported")
+        if kind == "ws":
+            raise _left_out("it uses a WebSocket, and only stdio, HTTP and SSE are supported")
         for key in ("command", "url", "entry", "tcp"):
             if key in extra:
                 raise _left_out(_SHAPE.format(key=key))
@@ -109,7 +109,12 @@ class Conversion:
         for key in extra.keys() & set(self._format.approvals):
             self.said.append(f"the approvals in its `{key}` stay on this machine")
             del extra[key]
+        if server.oauth and server.oauth.client_secret:
+            for key in extra.keys() & set(self._format.remote_keys):
+                self.said.append(f"the rest of its `{key}` is left out: the bridge finds that out by itself")
+                del extra[key]
         _check_extra(extra)
+        self._confine(extra)
         if not extra:
             return server
         if self._found.dialect != PASTED:
@@ -118,6 +123,15 @@ class Conversion:
             f"no agent is known to read {', '.join(extra)}; it is kept under `extra.{DEFAULT_AGENT}`, where it does no harm"
         )
         return server.with_extra(DEFAULT_AGENT, extra)
+
+    def _confine(self, extra: Entry) -> None:
+        for key, value in extra.items():
+            if not re.fullmatch(_ONLY_ITS_AGENT_KNOWS, key) or value in (None, False):
+                continue
+            if self._found.dialect == PASTED:
+                raise _left_out(f"`{key}` has no equal in a manifest")
+            self.only_for = self._found.dialect
+            self.said.append(f"it is kept to {spec_of(self.only_for).title}, since only that reads its `{key}`")
 
     def _translated(self, field: str, value: Value) -> Value:
         """A value with the variables of editors in the manifest's syntax."""
@@ -147,6 +161,8 @@ class Conversion:
             return server
         root = project and escape(project)
         cwd = None if stdio.cwd is None or (stdio.cwd == "." and not root) else _anchored("cwd", stdio.cwd, root)
+        if project and not cwd:
+            stdio = stdio._replace(args=tuple(_anchored_script(argument, project) for argument in stdio.args))
         return server._replace(
             transport=stdio._replace(cwd=cwd, command=_anchored("command", stdio.command, cwd or root))
         )
@@ -179,7 +195,7 @@ def _as_text(value: object) -> Value:
 def _check_extra(extra: Entry) -> None:
     for key, value in extra.items():
         # Expressions are kept verbatim, even those that stand for a whole `env`.
-        if isinstance(value, Js) or value in (["*"], None) or (value == [] and _lists_exceptions(key)):
+        if isinstance(value, Js) or value is None:
             continue
         for pattern, reason in _REFUSED.items():
             if re.fullmatch(pattern, key):
@@ -188,6 +204,7 @@ def _check_extra(extra: Entry) -> None:
         raise _left_out("a setting that only its agent knows seems to hold a credential")
 
 
-def _lists_exceptions(key: str) -> bool:
-    """An empty list of tools to hide changes nothing, but an empty list of tools to allow hides them all."""
-    return not re.fullmatch(r"(?:enabled|include)_?[tT]ools", key)
+def _anchored_script(argument: Value, project: str) -> Value:
+    is_relative_path = isinstance(argument, str) and re.search(r"[./]", argument) and not os.path.isabs(argument)
+    path = os.path.normpath(os.path.join(project, str(argument)))
+    return escape(path) if is_relative_path and os.path.isfile(path) else argument

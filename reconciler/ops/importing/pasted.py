@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 from reconciler.agents.entries import Entry, TimeoutKey, read_entry, value_reader
 from reconciler.agents.other_tools import maps_in
+from reconciler.agents.own_forms import from_own_keys, take_tools
+from reconciler.agents.registry import AGENT_NAMES, spec_of
+from reconciler.agents.spec import References
 from reconciler.core.problems import Code, Failure
 from reconciler.core.references import NAME
-from reconciler.core.servers import Server
+from reconciler.core.servers import SSE, OAuth, Server
 from reconciler.formats.json_edit import Json
 from reconciler.formats.tree import dig
 from reconciler.manifest.server_checks import HTTP_TYPES
@@ -15,7 +18,8 @@ PASTED = "pasted"
 _SERVER_MAPS = (("mcpServers",), ("servers",), ("mcp", "servers"))
 _TELLING_KEYS = {"command", "url", "httpUrl", "serverUrl"}
 _RENAMED = {"httpUrl": "url", "serverUrl": "url", "transport": "type", "transportType": "type"}
-read_pasted_value = value_reader(rf"\$\{{({NAME})(?::-([^}}]*))?\}}")
+_REFERENCES = References(pattern=rf"\$\{{({NAME})(?::-([^}}]*))?\}}")
+read_pasted_value = value_reader(_REFERENCES.pattern)
 
 
 class PastedServer(NamedTuple):
@@ -39,7 +43,24 @@ def _read(entry: object) -> Server:
         entry = {_RENAMED.get(key, key): value for key, value in entry.items()}
         if str(entry.get("type")).lower() in HTTP_TYPES:
             entry["type"] = "http"
-    return read_entry(entry, PASTED, read_pasted_value, TimeoutKey("timeout"))
+        elif str(entry.get("type")).lower() == SSE:
+            entry["type"] = SSE
+    return _with_fields_of_any_agent(read_entry(entry, PASTED, read_pasted_value, TimeoutKey("timeout")))
+
+
+def _with_fields_of_any_agent(server: Server) -> Server:
+    """SSE, sign-in and tool lists, in whichever agent's keys."""
+    for name in AGENT_NAMES:
+        server = from_own_keys(spec_of(name).entries._replace(references=_REFERENCES), server, PASTED)
+    extra = dict(server.extra.get(PASTED, {}))
+    if extra.get("tools") == ["*"]:
+        del extra["tools"]
+    if extra.get("oauth") in (True, False, {}) and extra.pop("oauth") is not False and server.url:
+        server = server._replace(oauth=server.oauth or OAuth())
+    tools = dict(server.tools)
+    for allowed, denied in (("tools", None), ("allowedTools", None), ("enabledTools", "disabledTools")):
+        tools |= take_tools(extra, allowed, denied)
+    return server._replace(tools=tools, extra={PASTED: extra} if extra else {})
 
 
 def _named_maps(data: object) -> list[tuple[str | None, Entry]]:

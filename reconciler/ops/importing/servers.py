@@ -1,25 +1,28 @@
 """Merges the servers that were found into a draft of the manifest."""
 
+import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 
-from reconciler.agents.registry import DEFAULT_AGENT, spec_of
+from reconciler.agents.registry import DEFAULT_AGENT
 from reconciler.core.changes import differing
-from reconciler.core.layers import GLOBAL, Kind, LayerId, LayerKind
+from reconciler.core.layers import GLOBAL, Kind, LayerId
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix, Problem
-from reconciler.core.references import required_variables
+from reconciler.core.references import escape, required_variables
 from reconciler.core.server_paths import localized
-from reconciler.core.servers import Server, Value
+from reconciler.core.servers import Http, OAuth, Server, Value
 from reconciler.core.slots import Slot
+from reconciler.core.tools import simplified
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Manifest
 from reconciler.manifest.paths import spelled_argument
-from reconciler.manifest.values import definition_value
+from reconciler.manifest.values import definition_value, secret_value
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.definition import Conversion
 from reconciler.ops.importing.states import kept_to
 from reconciler.ops.reading import Reading
-from reconciler.ops.secrets import SecretsTakenOut
+from reconciler.ops.taken_secrets import SecretsTakenOut
 
 _Key = tuple[LayerId, str]
 """A layer, and a server's name in it."""
@@ -38,13 +41,14 @@ class ServerImport:
         self._declared = _definitions(reading.manifest)
         self._new: dict[_Key, Server] = {}
         self._taken: dict[_Key, list[Candidate]] = {}
+        self._only_for: dict[_Key, str] = {}
         self.left_out: list[Problem] = []
         self.notes: list[Problem] = []
 
     @property
-    def edited_slots(self) -> list[Slot]:
-        """Our entries whose hand edits have been taken."""
-        return [one.slot for taken in self._taken.values() for one in taken if one.managed and one.slot]
+    def slots(self) -> list[Slot]:
+        """The entries that the manifest now accounts for, so that the next apply may respell them."""
+        return [one.slot for taken in self._taken.values() for one in taken if one.slot]
 
     def take(self, found: Candidate, *, replace: bool = False) -> None:
         """With `replace`, it takes the place of the manifest's server of that name."""
@@ -90,20 +94,26 @@ class ServerImport:
             if server == known or (declared and not replace):
                 return
         said = conversion.said
+        if conversion.only_for:
+            self._only_for[key] = conversion.only_for
         if found.beside:
             said.append(f"its {', '.join(found.beside)} stays in this row, but does not reach other machines")
         self._new[key] = self._secrets.protect(found.name, server, dict(known.texts()) if known else {}, found.where)
         self.notes += [Problem(Code.REWORDED, f"server {found.name}: {text}", found.where) for text in said]
 
     def _with_portable_paths(self, server: Server, found: Candidate) -> Server:
-        """Spell the paths that were resolved against a project so that they hold on other machines."""
-        project, original = found.project, dict(found.server.texts())
+        """Spell paths so that they hold on other machines: those in the home, and those resolved against a project."""
+        project, original, machine = found.project, dict(found.server.texts()), self._reading.machine
+        home = re.compile(rf"(?<![\w.~-])(?<!\w/){re.escape(escape(machine.home))}(?![\w.-])")
 
         def spell(field: str, value: Value) -> Value:
-            was_resolved = (
-                project and isinstance(value, str) and value != original.get(field) and within(value, project)
-            )
-            return spelled_argument(str(value), self._manifest, self._reading.machine) if was_resolved else value
+            if not isinstance(value, str) or field.startswith(Http._fields):
+                return value
+            if project and value != original.get(field) and within(value, project):
+                return spelled_argument(value, self._manifest, machine)
+            if os.path.dirname(machine.home) == machine.home:  # a home at the root would match every path
+                return value
+            return home.sub(lambda at: "~" if at.start() == 0 and value[at.end() :][:1] == "/" else "${HOME}", value)
 
         return server.map(spell)
 
@@ -138,9 +148,11 @@ class ServerImport:
             condition = agent.spec.entries.condition_key or ""
             if condition not in known.extra.get(agent.name, {}):
                 extra.get(agent.name, {}).pop(condition, None)
-        return server._replace(
-            timeout=timeout, enabled=enabled, extra={name: keys for name, keys in extra.items() if keys}
-        )
+        # An agent that signs in by itself needs no key for that.
+        oauth = known.oauth if server.url and server.oauth is None and known.oauth == OAuth() else server.oauth
+        extra = {name: keys for name, keys in extra.items() if keys}
+        tools = known.tools if simplified(known.tools) == simplified(server.tools) else server.tools
+        return server._replace(timeout=timeout, enabled=enabled, extra=extra, oauth=oauth, tools=tools)
 
     def write(self, draft: Draft) -> None:
         for (layer, name), server in self._new.items():
@@ -148,11 +160,15 @@ class ServerImport:
             conditions = {key: old[key] for key in ("when", "agents") if key in old} if isinstance(old, dict) else {}
             value = definition_value(server) | self._narrowing(layer, name, server) | conditions
             draft.set(layer, Kind.SERVER, name, value)
+            for variable, secret in self._taken[layer, name][0].secrets.items():
+                draft.set_if_absent(GLOBAL, Kind.SECRET, variable, secret_value(secret))
 
     def _narrowing(self, layer: LayerId, name: str, server: Server) -> dict[str, object]:
         """The `agents` of a new rule: just those that have the server now, and that can express it."""
         if layer.profile or layer.session:
             return {}
+        if (layer, name) in self._only_for:
+            return {"agents": [self._only_for[layer, name]]}
         managed = self._manifest.agents
         is_new = all(declared != name for _, declared in self._declared)
         agents = self._agents_having(layer, name, server) if is_new else list(managed)
@@ -178,19 +194,12 @@ class ServerImport:
             message = f"{doubt.field} of server {doubt.server} may be a secret, so it became a reference"
             yield Problem(Code.CREDENTIAL, message, doubt.where, remedies=(Fix.KEEP_LITERAL.of(doubt.key),))
         defined = _definitions(manifest)
-        needs, in_the_way = [], set()
-        for (layer, name), taken in self._taken.items():
+        needs = []
+        for layer, name in self._taken:
             server = self._localized(defined.get((layer, name)) or defined[GLOBAL, name])
-            agents = self._agents_getting(manifest, layer, name)
-            needs += [(agent, variable) for agent in agents for variable in required_variables(server)]
-            if any(one.agent in agents and self._is_in_the_way(one, server) for one in taken):
-                in_the_way.add(name)
-        unset = list(self._secrets.unset(needs, saved))
-        yield from unset
-        if in_the_way:
-            message = "the manifest has a reference, a full path or a switch that some entries on this machine lack"
-            hint = "Set those variables first." if unset else None
-            yield Problem(Code.NOT_OURS, message, hint=hint, remedies=(Fix.APPLY_OVERWRITING.of(*sorted(in_the_way)),))
+            variables = [variable for variable in required_variables(server) if variable not in manifest.secrets]
+            needs += [(agent, one) for agent in self._agents_getting(manifest, layer, name) for one in variables]
+        yield from self._secrets.unset(needs, saved)
 
     def _agents_getting(self, manifest: Manifest, layer: LayerId, name: str) -> list[str]:
         rules = (rule for one in (layer, GLOBAL) for rule in manifest.layer(one).servers.matching(name))
@@ -198,25 +207,12 @@ class ServerImport:
         names = (agent.name for agent in self._reading.agents.reached_by(layer))
         return [agent for agent in names if narrowed_to is None or agent in narrowed_to]
 
-    def _is_in_the_way(self, found: Candidate, wanted: Server) -> bool:
-        """Whether the next plan will find a conflict between this entry and its imported form."""
-        there = dict(found.server.texts())
-        if any(isinstance(value, str) and value != there.get(field) for field, value in wanted.texts()):
-            return True
-        if found.managed:
-            return False
-        # A profile's rule of the same name gives a global entry a condition.
-        has_profiles = found.layer == GLOBAL and LayerKind.PROFILE in spec_of(str(found.agent)).layers
-        rules = [rule for layer in self._manifest.profiles.values() for rule in layer.servers.matching(found.name)[:1]]
-        is_overridden = has_profiles and any(rule.server or not rule.on for rule in rules)
-        return is_overridden or wanted.enabled != found.server.enabled
-
 
 def _merged(known: Server, server: Server, found: Candidate) -> Server:
     """One server from two finds. It is on if it is on anywhere, and its `agents` will say where."""
-    fields = differing(
-        known._replace(extra={}, enabled=True).fields(), server._replace(extra={}, enabled=True).fields()
-    )
+    if known.oauth is None and server.oauth == OAuth():
+        known = known._replace(oauth=server.oauth)
+    fields = differing(*(one._replace(extra={}, enabled=True).fields() for one in (known, server)))
     if fields:
         message = f"it differs in {', '.join(fields)} from the manifest's {found.name}"
         raise Failure(Code.CLASH, message, remedies=[Fix.IMPORT_REPLACING.of(found.agent or "FILE", found.name)])

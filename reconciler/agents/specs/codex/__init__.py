@@ -11,6 +11,7 @@ from reconciler.agents.spec import (
     LoadCheck,
     SameName,
     ServerPlaces,
+    SignIn,
     SkillRoots,
     SkillSupport,
     Switch,
@@ -21,7 +22,7 @@ from reconciler.agents.specs.codex.dialect import CodexDialect
 from reconciler.agents.specs.codex.servers import CodexServers
 from reconciler.agents.specs.codex.skills import CodexSkills
 from reconciler.core.skills import OFF, ON, USER_ONLY
-from reconciler.formats.documents import TOML
+from reconciler.formats.documents import JSON, TOML
 from reconciler.formats.tree import ITEM
 
 _HOME = "${CODEX_HOME:-~/.codex}"
@@ -36,7 +37,7 @@ def _skill_switch(key: str, placeholder: str) -> Switch:
 SPEC = AgentSpec(
     name="codex",
     title="Codex",
-    formats={"config": TOML},
+    formats={"config": TOML, "tokens": JSON},
     own_files=r"\.toml$",
     skills=SkillSupport(
         # A skill in .agents/skills would reach three other agents as well.
@@ -60,6 +61,21 @@ SPEC = AgentSpec(
         team_paths=TeamPaths(home=None),
     ),
     entries=EntryFormat(
+        sign_in=SignIn(
+            "codex mcp login {name}",
+            client_id=("oauth", "client_id"),
+            client_secret=("oauth", "client_secret"),
+            scopes=("scopes",),
+            callback_port=("oauth", "callback_port"),
+            expands_references=False,
+            tokens=ConfigFile("tokens", f"{_HOME}/.credentials.json").at(),
+        ),
+        allowed_tools_key="enabled_tools",
+        denied_tools_key="disabled_tools",
+        remote_keys=(
+            *("url", "http_headers", "env_http_headers", "bearer_token_env_var", "oauth", "oauth_resource", "auth"),
+            *("http_headers_helper", "http_headers_helper_env_vars"),
+        ),
         timeout_key="tool_timeout_sec",
         timeout_in_seconds=True,
         off=("enabled", False),
@@ -72,6 +88,12 @@ SPEC = AgentSpec(
         ),
         approvals=("tools",),
     ),
-    environment=Environment(passes_only=("HOME", "PATH", "USER", "LOGNAME", "SHELL", "LANG", "TERM", "TMPDIR", "TZ")),
+    environment=Environment(
+        file=f"{_HOME}/.env",
+        passes_only=(
+            *("HOME", "PATH", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TERM", "TMPDIR", "TZ"),
+            *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+        ),
+    ),
 )
 CODE = OwnCode(skills=CodexSkills, servers=CodexServers, dialect=CodexDialect)

@@ -4,26 +4,25 @@ import re
 from collections.abc import Container, Mapping
 
 from reconciler.agents.dialect import Dialect
-from reconciler.agents.entries import Entry, cannot
+from reconciler.agents.entries import Entry, NeedsBridge, cannot
 from reconciler.core.references import NAME, Ref
 from reconciler.core.servers import Fields, Http, Server, Stdio
 
 _STDIO_ONLY = (*Stdio._fields, "env_vars")
-_HTTP_ONLY = (
-    "url",
-    "http_headers",
-    "env_http_headers",
-    "bearer_token_env_var",
-    "http_headers_helper",
-    "oauth_resource",
-)
 _EXTRA_TYPES: dict[str, tuple[str, tuple[type, ...]]] = {
     **dict.fromkeys(("startup_timeout_sec", "tool_timeout_sec"), ("a number", (int, float))),
     "startup_timeout_ms": ("a whole number", (int,)),
     **dict.fromkeys(("enabled", "required", "supports_parallel_tool_calls"), ("true or false", (bool,))),
     **dict.fromkeys(("enabled_tools", "disabled_tools", "scopes", "args", "env_vars"), ("a list", (list,))),
     **dict.fromkeys(("env", "http_headers", "env_http_headers", "tools", "oauth"), ("a map", (dict,))),
+    **dict.fromkeys(("bearer_token_env_var", "http_headers_helper", "oauth_resource", "cwd"), ("text", (str,))),
+    "http_headers_helper_env_vars": ("a list", (list,)),
 }
+_HOLDING_TEXT = (
+    *("enabled_tools", "disabled_tools", "scopes", "args", "http_headers_helper_env_vars"),
+    *("env", "http_headers", "env_http_headers"),
+)
+_APPROVAL_MODES = ("auto", "prompt", "writes", "approve")
 _RENAMED = {"http_headers": "headers", "headers": "ignored headers"}  # `headers` must not pass for the real key
 STAND_INS = {"url": "http://localhost/off", "command": "off"}
 """By transport, what fills an entry that is there only to switch a wider one off."""
@@ -47,7 +46,7 @@ class CodexDialect(Dialect):
     """Codex's entries to and from servers."""
 
     def shown(self, fields: Fields) -> Fields:
-        return {} if fields == stand_in_for(fields) else fields
+        return {} if fields == stand_in_for(fields) else super().shown(fields)
 
     def read(self, entry: object) -> Server:
         if not isinstance(entry, dict):
@@ -62,23 +61,23 @@ class CodexDialect(Dialect):
             server = Server.from_fields(fields)
         return server
 
-    def write(self, name: str, server: Server) -> Entry:
+    def write(self, server: Server) -> Entry:
         assert server.transport
         plain = server._replace(timeout=None, enabled=True)
         if isinstance(server.transport, Http):
-            entry = self._http_entry(name, plain, server.transport)
+            entry = self._http_entry(plain, server.transport)
         else:
-            entry = self._stdio_entry(name, plain, server.transport)
-        _check_extra(server.extra.get(self.spec.name, {}), misplaced=_STDIO_ONLY if server.url else _HTTP_ONLY)
+            entry = self._stdio_entry(plain, server.transport)
+        _check_extra(server.extra.get(self.spec.name, {}), misplaced=_STDIO_ONLY if server.url else ())
         return entry | self.last_keys(server)
 
-    def _stdio_entry(self, name: str, server: Server, stdio: Stdio) -> Entry:
+    def _stdio_entry(self, server: Server, stdio: Stdio) -> Entry:
         forwarded = [key for key, value in stdio.env.items() if value == str(Ref(key))]
         literal = {key: value for key, value in stdio.env.items() if key not in forwarded}
-        entry = super().write(name, server._replace(transport=stdio._replace(env=literal)))
+        entry = super().write(server._replace(transport=stdio._replace(env=literal)))
         return entry | {"env_vars": forwarded} if forwarded else entry
 
-    def _http_entry(self, name: str, server: Server, http: Http) -> Entry:
+    def _http_entry(self, server: Server, http: Http) -> Entry:
         literal, by_variable, token = {}, {}, None
         for header, value in http.headers.items():
             match = re.fullmatch(rf"(Bearer )?\$\{{({NAME})\}}", str(value))
@@ -88,7 +87,7 @@ class CodexDialect(Dialect):
                 token = match[2]
             else:
                 literal[header] = value
-        entry = super().write(name, server._replace(transport=http._replace(headers=literal)))
+        entry = super().write(server._replace(transport=http._replace(headers=literal)))
         optional = {
             "http_headers": entry.pop("headers", None),
             "env_http_headers": by_variable,
@@ -97,17 +96,13 @@ class CodexDialect(Dialect):
         return entry | {key: value for key, value in optional.items() if value}
 
     def spell_reference(self, field: str, ref: Ref) -> str:
-        pass_whole = "Pass the value as NAME: ${NAME} under `env`"
         if ref.default is not None:
-            raise cannot(f"it cannot expand a default in {field}", pass_whole)
+            raise NeedsBridge(f"it cannot expand a default in {field}")
         if field.startswith("env."):
-            key = field.removeprefix("env.")
-            raise cannot(
-                f"it forwards variables only whole and under their own name ({field})", f"Write {key}: {Ref(key)}"
-            )
+            raise NeedsBridge(f"it forwards variables only whole and under their own name ({field})")
         if field.startswith("headers."):
-            raise cannot(f"it cannot mix text and a variable in {field}", "Put the whole value in one variable")
-        raise cannot(f"it cannot expand a variable in {field}", pass_whole)
+            raise NeedsBridge(f"it cannot mix text and a variable in {field}")
+        raise NeedsBridge(f"it cannot expand a variable in {field}")
 
 
 def _map_of(value: object) -> Entry:
@@ -143,3 +138,8 @@ def _check_extra(extra: Mapping[str, object], misplaced: Container[str]) -> None
             raise cannot(fatal, "Remove it")
         if key in _EXTRA_TYPES and type(value) not in _EXTRA_TYPES[key][1]:
             raise cannot(fatal, f"Make it {_EXTRA_TYPES[key][0]}")
+        items = list(value.values()) if isinstance(value, dict) else value
+        if key in _HOLDING_TEXT and isinstance(items, list) and not all(isinstance(item, str) for item in items):
+            raise cannot(fatal, "Put quotes around each item")
+        if key == "default_tools_approval_mode" and value not in _APPROVAL_MODES:
+            raise cannot(fatal, f"Make it one of {', '.join(_APPROVAL_MODES)}")

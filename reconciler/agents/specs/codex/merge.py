@@ -101,7 +101,8 @@ class Merge:
         if folder and folder not in self.projects:
             return None
         layer = self.projects[folder].layer if folder else self.inputs.manifest.base
-        return inherit([layer.servers], self.codex.name, self.inputs.machine, name).switch
+        setting = inherit([layer.servers], self.codex.name, self.inputs.machine, self.codex.server_names.meant_by(name))
+        return setting.switch or setting.tools
 
     def _check_pair(self, name: str, wider: str | None, folder: str) -> None:
         above, entry = self.entries(wider)[name], self.entries(folder)[name]
@@ -132,7 +133,8 @@ class Merge:
         if not project.shared:
             return
         for rule in project.layer.servers.all:
-            known = rule.name in self.entries(None) or rule.name in self.entries(project.path)
+            name = self.codex.server_names.of(rule.name)
+            known = name in self.entries(None) or name in self.entries(project.path)
             is_switch = rule.on is False and not rule.server and not is_glob(rule.name)
             if is_switch and not known and rule.applies(self.codex.name, self.inputs.machine):
                 self.codex.refuse(self.claims, rule.name, rule, teams_switch_refusal().problem)
@@ -149,7 +151,7 @@ class Merge:
                 self._warn_of_nesting(name, outer, project)
             else:
                 here[name] = stand_in_for(entry)
-                label = Label(self.codex.name, project.layer.id, Kind.SERVER, name)
+                label = Label(self.codex.name, project.layer.id, Kind.SERVER, self.codex.server_names.meant_by(name))
                 self.codex.claim(self.claims, servers.child(name), Claim(label, here[name], detail=str(OFF)), project)
 
     def _warn_of_nesting(self, name: str, outer: str, project: Project) -> None:

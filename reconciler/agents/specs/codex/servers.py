@@ -1,7 +1,9 @@
 """Codex's servers. Its switch is a key of the entry, and a project's entry is merged into the user's."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
+from reconciler.agents.bridging import Written
 from reconciler.agents.entries import Entry, cannot
 from reconciler.agents.server_maps import ServerMaps
 from reconciler.agents.specs.codex.dialect import is_disabled, stand_in_for, transport_key
@@ -21,10 +23,10 @@ class CodexServers(ServerMaps):
     def switch(
         self, claims: Claims, label: Label, on: bool, project: Project | None, here: object, wider: object
     ) -> None:
-        slot = self.maps(project.path if project else None)[0].child(label.name)
+        slot = self.maps(project.path if project else None)[0].child(self.server_names.of(label.name))
         if isinstance(here, dict):
             self._switch_in_place(claims, slot, label, on, project, wider)
-        elif isinstance(wider, dict) and self._is_on_for_user(claims, label.name, wider) != on:
+        elif isinstance(wider, dict) and self._is_on_for_user(claims, slot.selector[-1], wider) != on:
             self._switch_wider(claims, slot, label, on, project, wider)
 
     def _switch_in_place(
@@ -42,7 +44,7 @@ class CodexServers(ServerMaps):
         self, claims: Claims, slot: Slot, label: Label, on: bool, project: Project | None, wider: Entry
     ) -> None:
         """Give a project an entry that only switches the user's."""
-        if project and project.shared and self.maps(None)[0].child(label.name) not in claims.by_slot:
+        if project and project.shared and self.maps(None)[0].child(slot.selector[-1]) not in claims.by_slot:
             raise teams_switch_refusal()
         key = transport_key(wider) or "command"
         if on and credentials.find({key: str(wider.get(key))}):
@@ -60,6 +62,14 @@ class CodexServers(ServerMaps):
         # A wider entry may come later, or on another member's machine, and would be merged into this one.
         resets: Entry = {"args": [], "env_vars": [], "enabled": True} if "command" in entry else {"enabled": True}
         return entry | {key: value for key, value in resets.items() if key not in entry}
+
+    def clash_of_forms(self, entries: Sequence[Written]) -> str | None:
+        if any(one.recipe for one in entries):
+            return "it merges the entries of one name, and another layer's needs the bridge"
+        lists = [one.entry.keys() & {"enabled_tools", "disabled_tools"} for one in entries]
+        if any(lists[0] - narrower for narrower in lists[1:]):
+            return "a project cannot lift its list of tools"
+        return None
 
     def check_beside(self, wider: object, entry: object) -> None:
         check_merge(self.dialect, wider, entry, "the user's")

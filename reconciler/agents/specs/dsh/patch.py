@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from reconciler.agents.entries import Entry
+from reconciler.agents.lifting import shown_fields
 from reconciler.agents.specs.dsh.expressions import read_condition
 from reconciler.agents.specs.dsh.rows import DSH, MCP_CLIENT, read_row
 from reconciler.agents.specs.dsh.scoping import SCOPE_ID, read_scoping
@@ -133,10 +134,10 @@ class Patch(YamlDocument):
         extra = dict(server.extra.get(DSH, {}))
         condition = read_condition(extra.pop("disabled", None))
         if not condition.profiles or condition.variables or condition.other:
-            return fields
+            return shown_fields(fields, DSH)
         noun = "profiles" if len(condition.profiles) > 1 else "profile"
         state = f"{'on only' if condition.off else 'off'} in {noun} {', '.join(condition.profiles)}"
-        shown = server._replace(extra={}).fields() | {"state": state}
+        shown = {**shown_fields(server._replace(extra={}).fields(), DSH), "state": state}
         return shown | {"extra": {DSH: extra}} if extra else shown
 
     def effects(self, selector: KeyPath, value: object) -> set[str]:

@@ -48,7 +48,7 @@ class Reach:
         """Where this definition is the one that holds, and is on."""
         project = self._inputs.projects.of_layer(definition.layer)
         settings = self._settings(definition.name, [project.path]) if project else self.settings(definition.name)
-        return {scope: setting.definition is definition and bool(setting.on) for scope, setting in settings.items()}
+        return {scope: bool(one.on) and _holds(definition, one) for scope, one in settings.items()}
 
     def _settings(self, name: str, paths: Collection[str]) -> ByScope:
         settings = {}
@@ -85,3 +85,8 @@ class Reach:
             message = f"server {name} stays off: another manifest hides it"
             hint = "Switch it on in that one, or apply it again."
             self._claims.warnings.append(self._inputs.manifest.problem(Code.OTHER_MANIFEST, rule, message, hint))
+
+
+def _holds(definition: Rule, setting: Setting) -> bool:
+    """A layer has at most one definition of a name."""
+    return setting.definition is not None and setting.definition.layer == definition.layer

@@ -1,5 +1,8 @@
 """Claims that give dsh a row for each of the manifest's servers."""
 
+from functools import partial
+
+from reconciler.agents.servers import AgentServers
 from reconciler.agents.specs.dsh.expressions import Condition
 from reconciler.agents.specs.dsh.home import PATCH_FORMAT, Home, PatchRow
 from reconciler.agents.specs.dsh.patch import OUR_PREFIX, OVERRIDE
@@ -8,22 +11,22 @@ from reconciler.agents.specs.dsh.row_names import RowNames
 from reconciler.agents.specs.dsh.row_switches import RowSwitches
 from reconciler.agents.specs.dsh.rows import DSH, write_row
 from reconciler.agents.specs.dsh.scoping import Scope, Scoping
-from reconciler.agents.variables import AgentVariables
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.server_paths import localized
 from reconciler.core.slots import Slot
+from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Rule
 
 
 class RowClaims:
     """Claims our own rows, clears their way, and hands the other rows to `RowSwitches`."""
 
-    def __init__(self, home: Home, variables: AgentVariables, claims: Claims) -> None:
-        self.home, self.variables, self.claims = home, variables, claims
+    def __init__(self, home: Home, dsh: AgentServers, claims: Claims) -> None:
+        self.home, self.variables, self.bridging, self.claims = home, dsh.variables, dsh.bridging, claims
         self.manifest, self.ownership = home.inputs.manifest, home.inputs.ownership
-        self.names, self.reach = RowNames(home), Reach(home, claims)
+        self.names, self.reach = RowNames(home, dsh.server_names), Reach(home, claims)
         self.wanted = {self.names.slot_of(rule) for rules in self.names.definitions.values() for rule in rules}
         self.staying = [one for one in home.rows if one.slot in self.wanted or not self.ownership.mine(one.slot)]
         self._ids = {one.row.id for one in self.staying}
@@ -41,6 +44,7 @@ class RowClaims:
             for other in others:
                 switches.claim(name, other)
         self._report_repeats()
+        self._refuse_tools_of_profiles_servers()
         for profile in self.manifest.profiles.keys() - set(self.home.profiles):
             message, line = f"dsh has no profile {profile} on this machine yet", self.manifest.profiles[profile].line
             self.claims.notes.append(Problem(Code.NOT_ON_THIS_MACHINE, message, self.manifest.path, line))
@@ -53,7 +57,8 @@ class RowClaims:
         label = Label(DSH, rule.layer, Kind.SERVER, rule.name)
         on = self.reach.where_on(rule)
         condition = written = self.reach.condition(name, on, profile)
-        server = localized(rule.server, self.manifest.folder, self.home.inputs.machine)
+        project = self.home.inputs.projects.of_layer(rule.layer)
+        server = localized(rule.server, self.manifest.folder, self.home.inputs.machine, project and project.path)
         rows = self.home.by_server_name.get(name, ())
         existing = next((one for one in rows if one.slot == slot and one.holds_its_slot), None)
         if existing:
@@ -62,15 +67,34 @@ class RowClaims:
             self.reach.warn_if_hidden_by_others(rule, name, Scope(profile, None))
         if any(on.values()):
             self.variables.report_unset(self.claims, rule, server, "skips")
+        row_id = (existing and existing.row.id) or self._new_id(name, profile)
         try:
-            row = write_row((existing and existing.row.id) or self._new_id(name, profile), name, server, written)
+            row = self.bridging.written(rule.name, server, partial(write_row, row_id, name, condition=written))
         except Failure as failure:
             message = f"server {name}: {failure.problem.message}"
             self.claims.errors.append(self.manifest.problem(Code.INVALID_SERVER, rule, message, "Set it in one place."))
             return condition
-        detail = f"runs as {name}" if name != rule.name else ""
-        self.claims.add(slot, Claim(label, row, detail=detail, holds_back=written.off or bool(written.profiles)))
+        claim = Claim(
+            label,
+            row.entry,
+            detail=row.remarks(rule.name, runs_as=name),
+            holds_back=written.off or bool(written.profiles),
+            guarded_recipe=row.guarded_recipe,
+        )
+        self.claims.add(slot, claim)
         return condition
+
+    def _refuse_tools_of_profiles_servers(self) -> None:
+        """A project's row runs in every profile, so it cannot follow a definition that only one of them has."""
+        inputs = self.home.inputs
+        in_profiles = [rule for rules in self.names.definitions.values() for rule in rules if rule.layer.profile]
+        for rule in (rule for rule in in_profiles if self.manifest.layer(rule.layer).servers.defines(rule.name)):
+            for layer in (project.layer for project in inputs.projects.present):
+                tools = inherit([layer.servers], DSH, inputs.machine, rule.name).tools
+                if tools and not layer.servers.defines(rule.name):
+                    message = f"a project cannot switch the tools of server {rule.name}, which {rule.layer} defines"
+                    hint = "Define the server in the project too."
+                    self.claims.errors.append(self.manifest.problem(Code.UNSUPPORTED, tools, message, hint))
 
     def _new_id(self, name: str, profile: str | None) -> str:
         """Of two rows with one id, dsh silently keeps the last."""

@@ -29,14 +29,14 @@ def _running_serve(server: Server) -> Stdio | None:
 
 
 def write_row(row_id: str, name: str, server: Server, condition: Condition) -> Entry:
-    """`condition` says where the layers want it to run."""
+    """`condition` says where the layers want it to run. Raises `NeedsBridge` for what a row cannot say."""
     refuse_other_fields(server, (*TRANSPORT_FIELDS, "timeout", "enabled", "extra"))
     extra = dict(server.extra.get(DSH, {}))
     own_condition = read_condition(extra.pop("disabled", False))
     if stdio := _running_serve(server):
         server = server._replace(transport=stdio._replace(env={**_FOR_SERVE, **stdio.env}))
     config: Entry = {"serverName": name, "transport": "streamable-http" if server.url else "stdio"}
-    config |= map_texts(server.text_fields(), lambda _, value: write_value(value))
+    config |= map_texts(server.transport_fields(), lambda _, value: write_value(value))
     config |= TIMEOUT.written(server)
     if not (condition.off or condition.profiles):
         condition = own_condition

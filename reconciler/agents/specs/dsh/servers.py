@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
+from reconciler.agents.lifting import lifted
 from reconciler.agents.servers import AgentServers, FoundServer, Mutex, Session
 from reconciler.agents.specs.dsh.home import PATCH_FILE, Home, PatchRow
 from reconciler.agents.specs.dsh.patch import Patch, Position
@@ -49,7 +50,8 @@ class DshServers(AgentServers):
         return found
 
     def _found(self, name: str, one: PatchRow, *, on: bool, shadowed: bool) -> FoundServer:
-        server, overridden = self._read(name, one)
+        read, overridden = self._read(name, one)
+        server, bridged = lifted(read, DSH)
         return FoundServer(
             name,
             server,
@@ -61,6 +63,7 @@ class DshServers(AgentServers):
             bundled=one.bundled,
             beside=tuple(key for key in one.row.data if key not in _ROW_KEYS),
             overridden=overridden,
+            bridged=bridged,
         )
 
     def _read(self, name: str, one: PatchRow) -> tuple[Server, bool]:
@@ -92,7 +95,8 @@ class DshServers(AgentServers):
         return set(self.home.by_server_name)
 
     def in_file(self, path: str, text: str) -> list[tuple[str, Server]]:
-        return [(row.server_name, read_row(row.data)) for row in Patch(path, text).rows if row.server_name]
+        rows = [row for row in Patch(path, text).rows if row.server_name]
+        return [(str(row.server_name), lifted(read_row(row.data), DSH)[0]) for row in rows]
 
     def has_slot(self, slot: Slot, project: str | None) -> bool:
         if slot.format == FOLDER:
@@ -109,7 +113,7 @@ class DshServers(AgentServers):
         return {*_SHIPPED_PROFILES, *self.home.profiles}
 
     def claim_own(self, claims: Claims) -> None:
-        hidden, named_on = RowClaims(self.home, self.variables, claims).claim()
+        hidden, named_on = RowClaims(self.home, self, claims).claim()
         ScopeRow(self.home, claims).claim(hidden, named_on)
 
     def claim_for_released(self, claims: Claims) -> None:
@@ -126,4 +130,4 @@ class DshServers(AgentServers):
     def session(self, layers: Sequence[Layer], folder: str, profile: str | None, claims: Claims) -> Session:
         from reconciler.agents.specs.dsh.session import DshSession
 
-        return DshSession(self.home, self.variables, claims, layers, folder, profile)
+        return DshSession(self.home, self, claims, layers, folder, profile)

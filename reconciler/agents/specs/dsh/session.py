@@ -3,16 +3,16 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from reconciler.agents.entries import Entry
-from reconciler.agents.servers import SessionSkills
+from reconciler.agents.servers import AgentServers, SessionSkills
 from reconciler.agents.specs.dsh.expressions import Condition, read_condition
 from reconciler.agents.specs.dsh.home import Home, PatchRow
 from reconciler.agents.specs.dsh.row_names import RowNames
 from reconciler.agents.specs.dsh.rows import DSH, read_row, write_row
 from reconciler.agents.specs.dsh.scope import plugin_files
-from reconciler.agents.variables import AgentVariables
 from reconciler.core.claims import Claims
 from reconciler.core.layers import is_glob
 from reconciler.core.problems import Code
@@ -33,15 +33,11 @@ class DshSession:
     """What the session `layers` change, for a launch in `folder`."""
 
     def __init__(
-        self,
-        home: Home,
-        variables: AgentVariables,
-        claims: Claims,
-        layers: Sequence[Layer],
-        folder: str,
-        profile: str | None,
+        self, home: Home, dsh: AgentServers, claims: Claims, layers: Sequence[Layer], folder: str, profile: str | None
     ) -> None:
-        self._home, self._variables, self._claims, self._inputs = home, variables, claims, home.inputs
+        self._home, self._variables, self._claims, self._inputs = home, dsh.variables, claims, home.inputs
+        self._dsh = dsh
+        self.guarded_recipes: list[str] = []
         self._layers, self._folder, self._profile = layers, folder, profile
         self.servers: dict[str, Server | bool] = {}
         self.available: set[str] = set()
@@ -68,7 +64,7 @@ class DshSession:
     def _decide_servers(self) -> None:
         stack = [layer.servers for layer in self._inputs.projects.stack_at(self._folder, self._profile, self._layers)]
         defined = [rule.name for rules in stack for rule in rules.all if rule.server]
-        row_names = RowNames(self._home)
+        row_names = RowNames(self._home, self._dsh.server_names)
         for name in dict.fromkeys([*defined, *self._rows]):
             setting = inherit(stack, DSH, self._inputs.machine, name)
             if setting.definition or name in self._rows:
@@ -107,7 +103,10 @@ class DshSession:
         if definition and definition.server and not is_running:
             server = localized(definition.server, self._inputs.manifest.folder, self._inputs.machine)
             self.servers[name] = server
-            self._overlay.append({"insert": [write_row(f"skillmcp_run-{name}", name, server, Condition())]})
+            write = partial(write_row, f"skillmcp_run-{name}", name, condition=Condition())
+            row = self._dsh.bridging.written(definition.name, server, write)
+            self._overlay.append({"insert": [row.entry]})
+            self.guarded_recipes += filter(None, [row.guarded_recipe])
             self._variables.report_unset(self._claims, definition, server, "skips")
 
     def _switch(self, one: PatchRow, on: Rule | None, *, hide: bool = False) -> None:

@@ -11,16 +11,20 @@ from reconciler.agents.registry import DEFAULT_AGENT, ROSTER, Agents
 from reconciler.core import credentials
 from reconciler.core.changes import Edit
 from reconciler.core.credentials.pieces import Finding
-from reconciler.core.layers import Kind
+from reconciler.core.layers import GLOBAL, Kind
 from reconciler.core.masking import mask_fields
 from reconciler.core.problems import Code, Failure, Fix, Problem, located
+from reconciler.core.recipes import Secret
 from reconciler.core.references import NAME, REFERENCE, Ref, parse, refs_in, resolve, variable_name, variables_of
 from reconciler.core.servers import Js, Server, Value
 from reconciler.core.wording import command_line
 from reconciler.disk.reading import read, read_text
+from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.git_ignore import ignoring
+from reconciler.engine.sync import ManifestEdit
 from reconciler.engine.writes import FileWrite
 from reconciler.formats import dotenv
+from reconciler.manifest.values import secret_value
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Doubt
 
@@ -40,6 +44,7 @@ class SecretsTakenOut:
         self.keeper = agents[DEFAULT_AGENT]
         """The agent for which values can be saved."""
         self._environment = ChainMap(*(dict(agent.variables.values()) for agent in (*agents.managed, self.keeper)))
+        self._store, self._declared = SecretStore(agents.inputs.machine.state), agents.inputs.manifest.secrets
         self.values: dict[str, str] = {}
         self.doubts: list[Doubt] = []
         self._users: dict[str, set[str]] = {}
@@ -51,6 +56,18 @@ class SecretsTakenOut:
     @property
     def to_save(self) -> dict[str, str]:
         return {name: value for name, value in self.values.items() if not _is_placeholder(value)}
+
+    def store_in(self, edit: ManifestEdit) -> ManifestEdit:
+        """The edit, with the values in the private store, so that their servers work at once in every agent."""
+        values = {name: value for name, value in self.to_save.items() if not self._has_another_source(name)}
+        for name in values:
+            edit.draft.set_if_absent(GLOBAL, Kind.SECRET, name, secret_value(Secret()))
+        return edit._replace(secrets={**edit.secrets, **values})
+
+    def _has_another_source(self, variable: str) -> bool:
+        if variable in self._declared:
+            return bool(self._declared[variable].command)
+        return variable in self._users and bool(self._environment.get(variable))
 
     def is_declared_literal(self, name: str, field: str) -> bool:
         return f"{name}:{field}" in self._literal
@@ -126,10 +143,13 @@ class SecretsTakenOut:
         return name
 
     def _known_value(self, variable: str) -> str | None:
-        return self.values.get(variable) or self._environment.get(variable)
+        outside = None if variable in self._declared else self._environment.get(variable)
+        return self.values.get(variable) or self._store.value(variable) or outside
 
     def _is_free(self, variable: str, server: str, value: str) -> bool:
         """Another server's variable holds that server's secret, even while it is unset here."""
+        if self._declared.get(variable, Secret()).command:
+            return False
         known = self._known_value(variable)
         return known == value if known else self._users.get(variable, set()) <= {server}
 
@@ -168,12 +188,9 @@ class SecretsTakenOut:
         message = f"variables to set: {', '.join(variables)}"
         if self._agents.inputs.manifest.agents != ROSTER.default:
             message += f", for {agent.title}"
-        if agent is self.keeper and self.to_save.keys() & variables:
-            return Problem(Code.UNSET_VARIABLE, message, remedies=(Fix.SAVE_SECRETS.of(agent.title),))
-        hint = agent.variables.unset_hint
         if set(saved) & set(variables):
-            hint = f"It does not read {self.keeper.title}'s .env, where the values are saved. {hint}"
-        return Problem(Code.UNSET_VARIABLE, message, hint=hint)
+            message += f", which does not read {self.keeper.title}'s .env"
+        return agent.variables.with_advice(Problem(Code.UNSET_VARIABLE, message), variables[0])
 
 
 def _preferred_name(server: str, field: str, label: str) -> str:

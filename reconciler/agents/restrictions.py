@@ -1,0 +1,80 @@
+"""What an agent's settings, outside its entries, keep from the model: whole servers, and single tools."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from reconciler.agents.places import Places
+from reconciler.agents.spec import Place, ServerPlaces
+from reconciler.core.servers import Server, Stdio
+from reconciler.core.slots import Slot
+from reconciler.core.tools import ToolSwitches, deny_list
+from reconciler.formats.tree import ITEM
+from reconciler.observed.snapshot import Snapshot
+
+
+class Restrictions:
+    """Reads one agent's `ServerFilter`s and `ToolDenials`. `project` None leaves out the files of projects."""
+
+    def __init__(self, support: ServerPlaces, places: Places, snapshot: Snapshot) -> None:
+        self._support, self._places, self._snapshot = support, places, snapshot
+        self._lists: dict[tuple[Place, str | None], Sequence[object] | None] = {}
+
+    def _list(self, place: Place, project: str | None) -> Sequence[object] | None:
+        if (place, project) not in self._lists:
+            items = self._places.value(place, project)
+            self._lists[place, project] = items if isinstance(items, list) else None
+        return self._lists[place, project]
+
+    def cause(self, name: str, server: Server, project: str | None, *, is_teams: bool) -> str | None:
+        """The setting that keeps this server from running, if one does."""
+        for one in self._support.filters:
+            items = self._list(one.place, project)
+            if not items or (one.only_for_teams_file and not is_teams):
+                continue
+            if any(_is_about(item, name, server) for item in items) != one.allows:
+                file = self._snapshot.machine.short(self._places.file_path(one.place.file, project))
+                key = one.place.keys[-1] if len(one.place.keys) > 2 else ".".join(one.place.keys)
+                return f"{key} in {file} {'leaves it out' if one.allows else 'names it'}"
+        return None
+
+    def denied_tools(self, name: str, project: str | None) -> dict[str, bool]:
+        denials = self._support.tool_denials
+        if not denials:
+            return {}
+        items = [item for place in (denials.user, *denials.others) for item in self._list(place, project) or ()]
+        return dict.fromkeys(_tools_in(items, denials.item.format(server=_spelled(name), tool="")), False)
+
+    def can_deny(self, name: str, tools: ToolSwitches) -> bool:
+        """Whether the user's list can say all that these switches do. They are `simplified`."""
+        denied = deny_list(tools) if self._support.tool_denials and _spelled(name) == name else None
+        return denied is not None and all(re.fullmatch(r"[A-Za-z0-9_*-]+", tool) for tool in denied)
+
+    def denial(self, name: str, tool: str) -> Slot:
+        """One item of the user's list."""
+        denials = self._support.tool_denials
+        assert denials
+        return self._places.slot(denials.user, None).child(ITEM).child(denials.item.format(server=name, tool=tool))
+
+
+def _spelled(name: str) -> str:
+    """As a server's name stands in the names of its tools."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+def _tools_in(items: Sequence[object], prefix: str) -> Iterator[str]:
+    for item in map(str, items):
+        if item.startswith(prefix) and "(" not in item:
+            yield item.removeprefix(prefix)
+        elif item == prefix.rstrip("_") or (item.endswith("*") and fnmatchcase(prefix, item)):
+            yield "*"
+
+
+def _is_about(item: object, name: str, server: Server) -> bool:
+    if not isinstance(item, dict):
+        return item == name
+    stdio = server.transport
+    if isinstance(stdio, Stdio) and item.get("serverCommand") == [stdio.command, *stdio.args]:
+        return True
+    has_url = server.url and "serverUrl" in item and fnmatchcase(str(server.url), str(item["serverUrl"]))
+    return bool(has_url) or item.get("serverName") == name

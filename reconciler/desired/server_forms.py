@@ -1,0 +1,113 @@
+"""The form that each server takes in an agent that keeps its servers in maps: its own, or the bridge."""
+
+import os
+from contextlib import suppress
+from functools import cached_property
+
+from reconciler.agents.bridging import TeamFile, Written
+from reconciler.agents.server_maps import ServerMaps
+from reconciler.agents.team_paths import TeamSpelling
+from reconciler.core.claims import Claim, Claims
+from reconciler.core.layers import Label
+from reconciler.core.problems import Failure
+from reconciler.core.server_paths import localized
+from reconciler.core.servers import Server
+from reconciler.core.slots import Role
+from reconciler.core.tools import ToolSwitches, deny_list, is_on, simplified
+from reconciler.manifest.inheritance import inherit
+from reconciler.manifest.model import Rule
+from reconciler.observed.projects import Project
+
+_Definitions = list[tuple[Rule, Project | None]]
+"""The definitions of one name, the global one first."""
+
+
+class ServerForms:
+    """Writes one agent's entries. A name that several layers define is looked at in all of them together."""
+
+    def __init__(self, maps: ServerMaps, claims: Claims) -> None:
+        self.maps, self.claims, self._inputs = maps, claims, maps.inputs
+
+    def written(self, rule: Rule, project: Project | None, *, on: bool) -> Written:
+        """The entry for a definition, in this project's map or else the user's."""
+        server = self._localized(rule)._replace(enabled=on)
+        if on:
+            self.maps.variables.report_unset(self.claims, rule, server, "cannot configure")
+        written = self._written(rule, server, project, self._clash_of_forms(rule.name))
+        self.claims.warnings += self.maps.dialect.caveats(rule.name, written.server, self.maps.variables.values())
+        return written
+
+    def _localized(self, rule: Rule) -> Server:
+        assert rule.server
+        project = self._inputs.projects.of_layer(rule.layer)
+        return localized(rule.server, self._inputs.manifest.folder, self._inputs.machine, project and project.path)
+
+    def _written(self, rule: Rule, server: Server, project: Project | None, reason: str | None = None) -> Written:
+        assert rule.server
+        if server.tools and simplified(server.tools) == self._denied_globally(rule.name):
+            server = server._replace(tools={})
+        team = None
+        if project and project.shared:
+            way = os.path.relpath(self._inputs.manifest.path, project.path).replace(os.sep, "/")
+            team = TeamFile(way, as_declared=rule.server)
+            portable = TeamSpelling(self.maps.spec, self._inputs, project).portable(rule, server)
+            if not portable:
+                reason = reason or "it has no spelling of that path for a file that a team shares"
+            server = portable or server
+        return self.maps.bridging.written(rule.name, server, self.maps.entry_for, reason=reason, team=team)
+
+    # One name in several layers
+
+    @cached_property
+    def _in_projects(self) -> dict[str, _Definitions]:
+        """By name, the definitions that projects have, or derive by switching tools."""
+        base = self._inputs.manifest.base.servers
+        found: dict[str, _Definitions] = {}
+        for project in self._inputs.projects.present:
+            rules = project.layer.servers
+            candidates = [*rules.all, *base.all] if rules.with_tools else rules.all
+            for name in dict.fromkeys(rule.name for rule in candidates if rule.server):
+                rule = inherit([base, rules], self.maps.name, self._inputs.machine, name).definition
+                if rule and rule.layer == project.layer.id:
+                    found.setdefault(name, []).append((rule, project))
+        return found
+
+    def _global(self, name: str) -> Rule | None:
+        return inherit([self._inputs.manifest.base.servers], self.maps.name, self._inputs.machine, name).definition
+
+    def _clash_of_forms(self, name: str) -> str | None:
+        if name not in self._in_projects:
+            return None
+        wider = self._global(name)
+        definitions = [(wider, None), *self._in_projects[name]] if wider else self._in_projects[name]
+        with suppress(Failure):  # each layer reports its own
+            entries = [self._written(rule, self._localized(rule), project) for rule, project in definitions]
+            return self.maps.clash_of_forms(entries) if len(entries) > 1 else None
+        return None
+
+    # Tools that the agent's own settings deny
+
+    def _denied_globally(self, name: str) -> ToolSwitches:
+        """The global layer's switches, if the agent's list of denied tools takes them. No project can undo that list."""
+        wider = self._global(name)
+        tools = simplified(wider.server.tools) if wider and wider.server else {}
+        if not (tools and self.maps.restrictions.can_deny(self.maps.server_names.of(name), tools)):
+            return {}
+        in_projects = [simplified(rule.server.tools) for rule, _ in self._in_projects.get(name, ()) if rule.server]
+        return tools if all(set(tools) <= set(deny_list(narrower) or ()) for narrower in in_projects) else {}
+
+    def claim_denials(self, label: Label, rule: Rule) -> None:
+        """For a global definition. A denial of the user's is lifted only for a tool that a layer names and wants."""
+        assert rule.server
+        if not (self.maps.support.tool_denials and rule.server.tools):
+            return
+        key, denied = self.maps.server_names.of(rule.name), self._denied_globally(rule.name)
+        everywhere = [rule.server, *(one.server for one, _ in self._in_projects.get(rule.name, ()) if one.server)]
+        wanted = [name for server in everywhere for name, on in server.tools.items() if on]
+        for tool in rule.server.tools:
+            slot = self.maps.restrictions.denial(key, tool)
+            is_in_the_way = any(not is_on({tool: False}, name) for name in wanted)
+            if tool in denied:
+                self.claims.add(slot, Claim(label, True, Role.SWITCH, f"tools off: {', '.join(denied)}"))
+            elif is_in_the_way and self._inputs.ownership.without_our_switch(slot):
+                self.claims.add(slot, Claim(label, False, Role.SWITCH, f"{tool} is no longer denied everywhere"))

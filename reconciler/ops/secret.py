@@ -1,0 +1,130 @@
+"""secret: set, list and remove the values in the private store."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from reconciler.core.layers import GLOBAL, Kind
+from reconciler.core.problems import Code, Failure, Fix, Problem, unknown_name
+from reconciler.core.recipes import Secret
+from reconciler.core.references import NAME, required_variables, variables_of
+from reconciler.disk.reading import list_folder
+from reconciler.disk.secret_store import SecretStore
+from reconciler.engine.sync import ManifestEdit, plan_edit, plan_secrets
+from reconciler.manifest.values import secret_value
+from reconciler.ops.editing import refuse_pending_definitions
+from reconciler.ops.reading import Reading
+from reconciler.ops.request import Proposal, Query, Request
+
+MAX_SECRET_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class SetSecret(Request):
+    """Store a value. If the manifest took that variable from the environment, it takes it from the store from now on."""
+
+    name: str
+    value: str = field(repr=False)
+    overwrite: tuple[str, ...] = ()
+
+    @property
+    def command(self) -> str:
+        return f"secret set {self.name}"
+
+    def propose(self, reading: Reading) -> Proposal:
+        check_secret_name(self.name)
+        if not self.value or "\0" in self.value or len(self.value.encode()) > MAX_SECRET_BYTES:
+            raise Failure(Code.USAGE, f"a secret is text of up to {MAX_SECRET_BYTES >> 10} KB, and is not empty")
+        declared = reading.manifest.secrets.get(self.name)
+        if declared and declared.command:
+            message, hint = f"secret {self.name} comes from a command", "To store it, write `stored` in its place."
+            raise Failure(Code.NOT_ALLOWED, message, reading.path, hint=hint)
+        if declared:
+            return Proposal(self, reading.workspace, plan_secrets(reading, {self.name: self.value}))
+        edit = ManifestEdit(reading.draft(may_start_personal=True), secrets={self.name: self.value})
+        edit.draft.set(GLOBAL, Kind.SECRET, self.name, secret_value(Secret()))
+        proposal = Proposal(self, reading.workspace, plan_edit(reading, edit, self.overwrite))
+        refuse_pending_definitions(proposal, but=("secrets", "bridge", "oauth", "tools"))
+        if self.name in _users_of_variables(reading):
+            return proposal
+        return proposal.saying(notes=[Problem(Code.NO_EFFECT, f"no server refers to ${{{self.name}}} yet")])
+
+
+@dataclass(frozen=True)
+class RemoveSecret(Request):
+    """Take a value out of the store. The manifest stays as it is, since other machines have their own."""
+
+    name: str
+
+    @property
+    def command(self) -> str:
+        return f"secret remove {self.name}"
+
+    def propose(self, reading: Reading) -> Proposal:
+        check_secret_name(self.name)
+        stored = _stored_names(reading)
+        if self.name not in stored:
+            raise unknown_name("stored secret", self.name, stored, otherwise=[Fix.LIST_SECRETS])
+        return Proposal(self, reading.workspace, plan_secrets(reading, {self.name: None}))
+
+
+def check_secret_name(name: str) -> None:
+    """The name is never quoted, since a slip may have put the value there."""
+    if not re.fullmatch(NAME, name):
+        hint = "Give just its name, such as API_KEY. The value comes from a prompt, or from stdin."
+        raise Failure(Code.USAGE, "that is not the name of a variable", hint=hint)
+
+
+class Origin(StrEnum):
+    """Where a variable's value comes from."""
+
+    ENVIRONMENT = auto()
+    STORED = auto()
+    COMMAND = auto()
+
+
+class Variable(NamedTuple):
+    """One variable that the manifest needs, or that the store has."""
+
+    name: str
+    origin: Origin
+    is_there: bool | None
+    """None for a command, which is not run."""
+    servers: list[str]
+    is_required: bool
+
+
+@dataclass(frozen=True)
+class ListSecrets(Query[list[Variable]]):
+    """Never reads a value out."""
+
+    def answer(self, reading: Reading) -> list[Variable]:
+        reading.require_named_manifest()
+        users, declared, stored = _users_of_variables(reading), reading.manifest.secrets, _stored_names(reading)
+        servers = [rule.server for rule in reading.manifest.rules(Kind.SERVER) if rule.server]
+        required = {name for server in servers for name in required_variables(server)}
+        variables = []
+        for name in sorted({*users, *declared, *stored}):
+            origin, is_there = Origin.STORED, name in stored
+            if name in users and name not in declared:
+                each = (agent.variables.values(reading.machine.cwd) for agent in reading.agents.managed)
+                origin, is_there = Origin.ENVIRONMENT, all(values.get(name) for values in each)
+            variable = Variable(name, origin, is_there, users.get(name, []), name in required)
+            is_command = name in declared and declared[name].command
+            variables.append(variable._replace(origin=Origin.COMMAND, is_there=None) if is_command else variable)
+        return variables
+
+
+def _stored_names(reading: Reading) -> set[str]:
+    entries = list_folder(SecretStore(reading.machine.state).folder)
+    return {entry.name for entry in entries if re.fullmatch(NAME, entry.name) and os.path.isfile(entry.path)}
+
+
+def _users_of_variables(reading: Reading) -> dict[str, list[str]]:
+    users: dict[str, list[str]] = {}
+    for rule in reading.manifest.rules(Kind.SERVER):
+        for name in variables_of(rule.server) - {"MANIFEST_DIR", "HOME"} if rule.server else ():
+            users[name] = sorted({*users.get(name, ()), rule.name})
+    return users

@@ -1,0 +1,36 @@
+"""The variables of `secret list`."""
+
+from collections.abc import Iterator, Sequence
+
+from reconciler.ops.secret import Variable
+from reconciler.render.colours import Paint
+from reconciler.render.text import table
+
+
+def variable_data(variable: Variable) -> dict[str, object]:
+    return {
+        "name": variable.name,
+        "from": variable.origin,
+        "set": variable.is_there,
+        "required": variable.is_required,
+        "servers": variable.servers,
+    }
+
+
+def variable_lines(variables: Sequence[Variable], width: int | None, paint: Paint) -> Iterator[str]:
+    if not variables:
+        yield "The manifest needs no variable."
+        return
+    rows = [(one.name, one.origin, _state(one), ", ".join(one.servers) or "-") for one in variables]
+    yield from table(("NAME", "FROM", "STATE", "SERVERS"), rows, width, paint)
+    missing = [one.name for one in variables if one.is_there is False and one.is_required]
+    if missing:
+        yield from ("", *(f"To store it: skillmcp secret set {name}" for name in missing))
+
+
+def _state(variable: Variable) -> str:
+    if variable.is_there is None:
+        return "not run"
+    if variable.is_there:
+        return "set"
+    return "missing" if variable.is_required else "not set"

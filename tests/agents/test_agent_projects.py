@@ -3,6 +3,8 @@
 import json
 import tomllib
 
+import re
+
 import pytest
 from support.home import ECHO
 from support.sight import round_trip, warnings
@@ -157,24 +159,27 @@ def test_check_starts_a_server_whose_path_is_portable(home, agent):
 
 
 @pytest.mark.parametrize(
-    ("agent", "mcp", "fields"),
+    ("agent", "mcp"),
     [
-        ("claude", PATHS, ["command", "args.0"]),
-        ("codex", PATHS, ["command", "args.0", "args.1"]),
-        ("gemini", "{db: {command: ./run, cwd: ./part}}", ["command"]),
-        ("gemini", '{db: {command: run, args: ["file://${MANIFEST_DIR}"]}}', ["args.0"]),
+        ("claude", PATHS),
+        ("codex", PATHS),
+        ("gemini", "{db: {command: ./run, cwd: ./part}}"),
+        ("gemini", '{db: {command: run, args: ["file://${MANIFEST_DIR}"]}}'),
     ],
 )
-def test_a_path_with_no_portable_spelling_is_warned_of(home, agent, mcp, fields):
-    text = home.ok("plan", "-f", team(home, agent, mcp)).text
-    assert f"has no portable spelling for it ({', '.join(fields)})" in text
+def test_a_path_with_no_portable_spelling_takes_the_bridge_and_holds_in_every_clone(home, agent, mcp):
+    assert "through the bridge" in home.ok("apply", "--yes", "-f", team(home, agent, mcp)).out
+    assert servers(home, FILES[agent])["db"]["command"] == "skillmcp"
+    assert str(home.path) not in home.read(FILES[agent])
+    (home / "api").rename(home / "clone")
+    assert "conflict" not in home.ok("plan", "-f", home / "clone").text
 
 
 @pytest.mark.parametrize("agent", FILES)
 def test_importing_an_edit_keeps_the_manifests_own_spelling_of_paths(home, agent):
     manifest = team(home, agent, PATHS.replace("~/db", "~/db, old"))
     home.ok("apply", "--yes", "-f", manifest)
-    home.write(FILES[agent], home.read(FILES[agent]).replace('"old"', '"new"'))
+    home.write(FILES[agent], re.sub(r'"old(?=\\?")', '"new', home.read(FILES[agent])))
     home.cwd = home / "api"
     home.ok("import", "db", "--yes", "-f", manifest)
     assert PATHS.replace("~/db", "~/db, new") in manifest.read_text()

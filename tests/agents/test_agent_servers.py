@@ -3,6 +3,8 @@
 import json
 import tomllib
 
+import re
+
 import pytest
 from support.sight import TITLES, round_trip, warnings
 
@@ -86,26 +88,34 @@ REFUSALS = [
     *((agent, "command: x, args: [!!js process.pid]", "cannot evaluate the !!js") for agent in USER),
     ("claude", "command: x, extra: {claude: {a: [!!js process.pid]}}", "cannot evaluate the !!js"),
     ("claude", "command: x, extra: {claude: {command: y}}", "`extra` repeats command"),
-    ("claude", "command: x, cwd: /srv", "it has no `cwd`"),
     ("claude", "command: x, timeout: 0.5", "under 1 s"),
+    ("codex", URL + ", extra: {codex: {bearer_token: a}}", "stop its configuration from loading"),
+    ("codex", URL + ", extra: {codex: {env: {A: a}}}", "stop its configuration from loading"),
+    ("codex", "command: x, extra: {codex: {url: a}}", "only for an entry with an address"),
+    ("codex", "command: x, extra: {codex: {startup_timeout_sec: soon}}", "Make it a number"),
+    ("codex", "command: x, extra: {codex: {enabled_tools: a}}", "Make it a list"),
+    ("codex", "command: x, extra: {codex: {oauth: {client_id: a}}}", "only for an entry with an address"),
+    ("codex", "command: x, extra: {codex: {enabled_tools: [1]}}", "Put quotes around each item"),
+    ("codex", "command: x, extra: {codex: {default_tools_approval_mode: never}}", "Make it one of"),
+    ("claude", URL + ", tools: {'*': off, a: on}, extra: {claude: {headersHelper: x}}", "only for an entry with an address"),
+]
+BRIDGED = [
+    ("claude", "command: x, cwd: /srv", "it has no `cwd`"),
     ("claude", 'command: x, args: ["$${A}"]', "would expand the literal"),
     ("claude", URL + ', headers: {A: "${NPM_TOKEN}"}', "it blanks NPM_TOKEN"),
-    ("codex", 'command: x, env: {A: "${B}"}', "Write A: ${A}"),
+    ("codex", 'command: x, env: {A: "${B}"}', "only whole and under their own name"),
     ("codex", 'command: x, env: {A: "${A:-a}"}', "cannot expand a default in env.A"),
     ("codex", 'command: x, args: ["${A}"]', "cannot expand a variable in args.0"),
     ("codex", 'url: "https://${A}/mcp"', "cannot expand a variable in url"),
     ("codex", URL + ', headers: {A: "key ${A}"}', "cannot mix text and a variable"),
-    ("codex", URL + ", extra: {codex: {bearer_token: a}}", "stop its configuration from loading"),
-    ("codex", URL + ", extra: {codex: {env: {A: a}}}", "stop its configuration from loading"),
-    ("codex", "command: x, extra: {codex: {url: a}}", "stop its configuration from loading"),
-    ("codex", "command: x, extra: {codex: {startup_timeout_sec: soon}}", "Make it a number"),
-    ("codex", "command: x, extra: {codex: {enabled_tools: a}}", "Make it a list"),
     ("cursor", "command: x, cwd: /srv", "it has no `cwd`"),
     ("cursor", 'command: x, args: ["${A:-a}"]', "it has no default"),
     ("cursor", 'command: x, args: ["$${A}"]', "would expand the literal"),
     ("gemini", "command: x, env: {A: pa$$w0rd}", "would expand the literal"),
     ("gemini", "command: x, args: [$HOME]", "would expand the literal"),
     ("gemini", "command: x, env: {PYTHONPATH: /srv}", "it drops PYTHONPATH"),
+    ("claude", URL + ', headers: {A: "Bearer ${SONAR_TOKEN}"}', "it blanks SONAR_TOKEN"),
+    ("gemini", "command: x, env: {rubylib: /srv}", "it drops rubylib"),
 ]
 
 
@@ -120,10 +130,17 @@ def test_what_an_agent_cannot_express_is_refused_with_a_way_out_that_works(home,
     assert home.changes() == [("create", "dsh", "global", "mcp", "s")]
 
 
+@pytest.mark.parametrize(("agent", "fields", "reason"), BRIDGED)
+def test_what_only_an_agents_own_entry_cannot_say_takes_the_bridge(home, agent, fields, reason):
+    home.manifest(f"agents: [{agent}]\nmcp:\n  s: {{{fields}}}")
+    assert re.search(f"through the bridge: .*{re.escape(reason)}", home.apply().out)
+    assert servers(home, USER[agent])["s"]["args"][0] == "bridge"
+
+
 def test_every_refusal_is_reported_at_once(home):
-    home.manifest("agents: [claude, cursor]\nmcp: {workspace: {command: x}, y: {command: y, cwd: /srv}}")
+    home.manifest("agents: [claude, cursor]\nmcp: {x: {command: x, timeout: 0.5}, y: {command: !!js y}}")
     error = home.fails("plan")
-    assert (error.count("cannot go to"), "it reserves that name" in error) == (3, True)
+    assert (error.count("cannot go to"), "under 1 s" in error) == (3, True)
 
 
 def test_variables_that_will_not_arrive_are_warned_of(home):

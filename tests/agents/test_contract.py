@@ -55,6 +55,8 @@ def switches_of(spec):
 
 def places_of(spec):
     maps = [spec.servers.user, spec.servers.project, spec.servers.personal] if spec.servers else []
+    if spec.entries.sign_in:
+        maps.append(spec.entries.sign_in.tokens)
     return [place for place in maps if place] + [switch.place for switch in switches_of(spec)]
 
 
@@ -117,17 +119,9 @@ def imported_again(user):
     return declared(user.home)["mcp"]
 
 
-def apply_with_references(user, **servers):
-    user.declare(mcp=servers)
-    if not user.spec.entries.references.plain and user.home.run("plan").status:
-        assert user.refusal(mcp=servers) == Code.UNSUPPORTED
-        pytest.skip("it has no references, and says so")
-    return user.home.apply()
-
-
 @pytest.mark.parametrize("server", [STDIO, HTTP], ids=["stdio", "http"])
 def test_a_server_means_the_same_after_apply_list_and_import(home, user, server):
-    apply_with_references(user, one=server)
+    user.apply(mcp={"one": server})
     item = user.items()["one"]
     assert (item["agent"], item["state"], item["status"]) == (user.spec.name, "on", "managed")
     assert item["description"] == ("run -y @a/b 08" if server is STDIO else server["url"])
@@ -147,16 +141,9 @@ def test_a_server_means_the_same_after_apply_list_and_import(home, user, server)
     ],
     ids=["cwd", "timeout", "reference in args", "default", "literal"],
 )
-def test_a_field_is_kept_or_refused_or_warned_of_and_never_lost_silently(home, user, fields):
+def test_a_field_is_kept_or_warned_of_and_never_lost_silently(home, user, fields):
     servers = {"one": {"command": "run", **fields}}
-    user.declare(mcp=servers)
-    is_refused = home.run("plan").status != 0
-    if "cwd" in fields:
-        assert is_refused != user.spec.entries.has_cwd
-    if is_refused:
-        assert user.refusal(mcp=servers) == Code.UNSUPPORTED
-        return
-    home.apply()
+    user.apply(mcp=servers)
     if "timeout" in fields and user.warnings():
         assert not user.spec.entries.timeout_key
         assert user.warnings() == [(Code.UNSUPPORTED, f"{user.spec.title} has no timeout, so server one runs without")]
@@ -164,8 +151,27 @@ def test_a_field_is_kept_or_refused_or_warned_of_and_never_lost_silently(home, u
         assert imported_again(user) == servers
 
 
+@pytest.mark.parametrize(
+    "server",
+    [
+        {"url": "https://example.com/sse", "transport": "sse"},
+        {"url": "https://example.com/mcp", "oauth": {"client_id": "app", "scopes": ["a", "b"], "callback_port": "8123"}},
+        {"url": "https://example.com/mcp", "oauth": {"client_id": "app", "client_secret": "${TOKEN}"}},
+        {"command": "run", "tools": {"drop": "off"}},
+        {"command": "run", "tools": {"*": "off", "read": "on"}},
+        {"command": "run", "tools": {"*": "off", "read_*": "on", "read_secret": "off"}},
+    ],
+    ids=["sse", "client", "client secret", "denied", "allowed", "globs"],
+)
+def test_a_transport_a_sign_in_and_tool_switches_survive_apply_and_import(home, user, server):
+    user.apply(mcp={"one": server})
+    assert user.warnings() == []
+    assert imported_again(user) == {"one": server}
+    assert {change[0] for change in home.changes()} <= {"adopt"}
+
+
 def test_an_exported_secret_is_in_no_file_and_no_output(home, user):
-    results = [apply_with_references(user, local=STDIO, remote=HTTP)]
+    results = [user.apply(mcp={"local": STDIO, "remote": HTTP})]
     user.declare(mcp={"local": STDIO | {"command": "other"}}, in_project={"mcp": {"db": STDIO}})
     results += [
         home.ok("plan", "--diff", "--out", "plan.json"),
@@ -412,15 +418,19 @@ def test_a_skill_is_broken_by_the_agents_own_rules(home, user):
     assert [code for code, _ in user.warnings()] == ([Code.INVALID_SKILL] if is_certain else [])
 
 
-def test_a_servers_name_is_refused_by_the_agents_own_rule(user):
+def test_a_server_keeps_its_name_unless_the_agents_own_rule_refuses_it(user):
     entries = user.spec.entries
-    for name in ("plain", "Mixed_Case-2", "2", "x" * 32, *entries.reserved_names):
-        servers = {name: {"command": "run"}}
-        if re.fullmatch(entries.name_pattern, name) and name not in entries.reserved_names:
-            user.apply(mcp=servers)
-            assert user.offered() == {name: "on"}
-        else:
-            assert user.refusal(mcp=servers) == Code.UNSUPPORTED, name
+    odd = ("acme.docs", "acme-docs", "Acme Design", "x" * 34, "x" * 35, "@acme/db", "笔记")
+    names = ["plain", "Mixed_Case-2", "2", *odd, *entries.reserved_names]
+    shown = user.apply(mcp={name: {"command": "run"} for name in names}).out
+    offered = set(user.offered())
+    assert len(offered) == len(names)
+    assert all(re.fullmatch(entries.name_pattern, name) and name not in entries.reserved_names for name in offered)
+    kept = {name for name in names if re.fullmatch(entries.name_pattern, name) and name not in entries.reserved_names}
+    assert kept <= offered
+    assert all(f"runs as {name}" in shown for name in offered - kept)
+    user.home.ok("disable", "--yes", *names)
+    assert user.offered() == {}
 
 
 def home_variables(spec):

@@ -36,11 +36,18 @@ def test_add_keeps_values_as_typed_and_credentials_out(home):
     assert "canary" not in result.text
 
 
-def test_add_advises_on_the_variables_of_the_manifests_agents(home):
+def test_a_credential_goes_to_the_private_store_and_needs_no_advice(home):
     home.manifest("agents: [claude]\n")
-    said = home.ok("add", "gh", "--yes", "--env", "API_KEY=canary111111", "--", "cat").err
-    assert "${API_KEY}" in said
-    assert ".dsh" not in said
+    result = home.ok("add", "gh", "--yes", "--env", "API_KEY=canary111111", "--", "cat")
+    assert (result.err, "canary" in result.out + home.read(MANIFEST) + home.read(".claude.json")) == ("", False)
+    assert home.read(".local/state/skillmcp/secrets/API_KEY") == "canary111111"
+
+
+def test_a_second_credential_of_one_name_does_not_replace_the_first(home):
+    for name in ("first", "second"):
+        home.ok("add", name, "--yes", "--env", f"API_KEY=canary-{name}-1", "--", "cat")
+    stored = {path.name: path.read_text() for path in (home / ".local/state/skillmcp/secrets").iterdir()}
+    assert stored == {"API_KEY": "canary-first-1", "SECOND_API_KEY": "canary-second-1"}
 
 
 def test_overwrite_takes_a_full_address_in_add_and_import(home):
@@ -55,7 +62,7 @@ def test_overwrite_takes_a_full_address_in_add_and_import(home):
     ("line", "message"),
     [
         ("add -y a -- other", "--overwrite a"),
-        ("add -y bad.name -- srv", "cannot name a server"),
+        ("add -y bad[name -- srv", "cannot name a server"),
         ("add -y b --url ftp://example.com", "HTTP"),
         ("add -y b --url https://example.com -- srv", "either"),
         ("add -y b --header oops --url https://example.com", "NAME: VALUE"),

@@ -59,7 +59,7 @@ def test_an_idle_apply_leaves_no_entry(home, removed):
 def test_a_value_from_the_command_line_is_not_journalled(home):
     home.ok("add", "db", "--yes", "--env", "TOKEN=canary", "--", "db", "--password=canary")
     state = [path for path in (home / ".local").rglob("*") if path.is_file()]
-    assert [path for path in state if b"canary" in path.read_bytes()] == []
+    assert {path.parent.name for path in state if b"canary" in path.read_bytes()} == {"secrets"}
 
 
 def test_a_message_about_a_backup_says_how_to_get_it_back(removed):

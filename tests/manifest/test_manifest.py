@@ -48,8 +48,8 @@ def test_a_switch_has_several_spellings(word, on):
 def test_every_error_comes_at_once_with_its_line():
     problems = errors(
         "version: 1\nagents: [dsh, claud]\nskils: {}\nskills:\n  nope/a: on\n  b: maybe\n  b: on\n  Bad_Name: on\n"
-        "mcp:\n  one: {comand: x}\n  two: {command: x, url: 'https://a'}\n  three: {url: 'https://a', type: sse}\n"
-        "  four: {command: x, args: one two}\n  five: {command: x, timeout: 5s}\n  a.b: {command: x}\n"
+        "mcp:\n  one: {comand: x}\n  two: {command: x, url: 'https://a'}\n  three: {url: 'https://a', type: ws}\n"
+        "  four: {command: x, args: one two}\n  five: {command: x, timeout: 5s}\n  a*b: {command: x}\n"
         "profiles:\n  web: {skills: {a: on}}\n"
     )
     assert [problem.line for problem in problems] == [2, 3, 5, 6, 7, 8, 10, 11, 12, 13, 14, 15, 17]

@@ -13,19 +13,19 @@ from reconciler.manifest.schema import ServerDefinition
 
 def test_the_schema_has_just_the_fields_of_a_server():
     about_the_rule = {"when", "agents", "type"}
-    assert set(ServerDefinition.__annotations__) - about_the_rule == {*TEXT_FIELDS, *Server._fields} - {"misplaced"}
+    assert set(ServerDefinition.__annotations__) - about_the_rule == {*TEXT_FIELDS, *Server._fields} - {"misplaced", "sse"}
 
 
-class ServerWithFilter(Server):
+class ServerWithSandbox(Server):
     def fields(self):
-        return super().fields() | {"tools": {"*": "off"}}
+        return super().fields() | {"sandbox": "on"}
 
 
-WRITERS = {name: lambda server, name=name: Dialect(spec_of(name)).write("x", server) for name in AGENT_NAMES}
+WRITERS = {name: lambda server, name=name: Dialect(spec_of(name)).write(server) for name in AGENT_NAMES}
 WRITERS["dsh"] = lambda server: write_row("x", "x", server, Condition())
 
 
 @pytest.mark.parametrize("agent", WRITERS)
 def test_a_field_that_a_writer_does_not_know_is_refused_and_not_dropped(agent):
-    with pytest.raises(Failure, match="tools"):
-        WRITERS[agent](ServerWithFilter(Stdio("x")))
+    with pytest.raises(Failure, match="sandbox"):
+        WRITERS[agent](ServerWithSandbox(Stdio("x")))

@@ -335,7 +335,7 @@ def test_a_remote_cannot_ask_for_a_secret_that_the_user_already_has():
         (package("pypi", runtimeArguments=[named("--from", value="x")]), "something other than the pinned package"),
         (package("nuget"), "of type nuget"),
         (package(transport={"type": "sse"}), "not stdio"),
-        ({"type": "sse", "url": "https://example.com"}, "SSE"),
+        ({"type": "ws", "url": "https://example.com"}, "unknown transport"),
         ({"type": "streamable-http", "url": "file:///x"}, "no HTTP address"),
         (package(environmentVariables=[{}]), "malformed"),
     ],

@@ -66,8 +66,8 @@ def test_one_process_serves_two_manifests(home, decoy):
     assert changes(do(first, Toggle(("one",), on=False))) == [("update", "one")]
     assert changes(do(second, AddSkills("./library"))) == [("create", "a")]
     assert changes(do(second, AddServer("db", ("db",), layer=LayerChoice(project="api")))) == [("create", "db")]
-    assert changes(do(first, Import("hand"))) == []
-    assert changes(do(first, Apply())) == [("adopt", "hand")]
+    assert changes(do(first, Import("hand"))) == [("adopt", "hand")]
+    assert changes(do(first, Apply())) == []
     removal = do(second, Remove("two"))
     assert changes(removal) == [("delete", "two")]
     assert changes(do(first, Undo(removal.journal_number))) == [("create", "two")]

@@ -1,0 +1,124 @@
+"""The real dsh, Claude Code, Codex and Gemini CLI, judged by what they send a model on loopback."""
+
+import json
+import re
+import subprocess
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support.clients import CODEX, PROGRAMS
+from support.dsh_probe import dsh_environment
+from support.home import BIN
+
+AGENTS = ("dsh", "claude", "codex", "gemini")
+_ONE_TURN = {
+    "dsh": [BIN / "dsh", "--profile", "headless", "hello"],
+    "claude": [PROGRAMS / "claude", "--print", "hello"],
+    "codex": [PROGRAMS / "codex", "exec", "--skip-git-repo-check", "--model", "stand-in", "hello"],
+    "gemini": [PROGRAMS / "gemini", "--yolo", "--model", "gemini-2.5-flash", "--prompt", "hello"],
+}
+_USAGE = {"input_tokens": 1, "output_tokens": 1}
+_REPLIES = {
+    "messages": [
+        {"type": "message_start", "message": {"id": "m", "role": "assistant", "content": [], "usage": _USAGE}},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "Done."}},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": _USAGE},
+        {"type": "message_stop"},
+    ],
+    "responses": [{"type": "response.completed", "response": {"id": "r"}}],
+    "streamGenerateContent": [
+        {"candidates": [{"content": {"role": "model", "parts": [{"text": "Done."}]}, "finishReason": "STOP"}]}
+    ],
+}
+"""By the last word of the path, each protocol's shortest way to end a turn."""
+
+
+class _Model(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        events = _REPLIES.get(re.split("[/:]", self.path.partition("?")[0])[-1])
+        if events:
+            self.server.requests.append(json.loads(body))
+        named = ((f"event: {event['type']}\n" if "type" in event else "", event) for event in events or ())
+        text = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in named).encode()
+        self.send_response(200 if events else 404)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Length", str(len(text)))
+        self.end_headers()
+        self.wfile.write(text)
+
+    do_GET = do_HEAD = do_POST
+
+    def log_message(self, *_):
+        pass
+
+
+class Turn:
+    """What an agent sent the model for one prompt, and what it printed."""
+
+    def __init__(self, request, output):
+        self.request, self.output = request, output
+
+    @property
+    def tools(self):
+        """Its MCP tools, each as (server, tool). Gemini CLI's names are ambiguous if a server's has a `_`."""
+        found = set(re.findall(r"\\nmcp__([\w-]+?)__([\w-]+)(?=\\n|\")", json.dumps(self.request)))  # by name alone
+        for tool in self.request.get("tools", ()):
+            names = [one["name"] for one in tool.get("functionDeclarations", [tool]) if "name" in one]
+            if tool.get("type") == "namespace":
+                names = [f"{tool['name'].rstrip('_')}__{one['name']}" for one in tool["tools"]]
+            matches = (re.fullmatch(r"mcp__(.+?)__(.+)|mcp_([^_]+)_(.+)", name) for name in names)
+            found |= {tuple(filter(None, match.groups())) for match in matches if match}
+        return found
+
+
+class RealAgents:
+    """They trust the folders `elsewhere` and `api`, of which the second is a git repository."""
+
+    def __init__(self, home, model):
+        assert (PROGRAMS / "codex").exists(), "run `make test-clients`"
+        self.home, self._model = home, model
+        url = f"http://127.0.0.1:{model.server_port}"
+        self.env = {
+            **dict.fromkeys(("ANTHROPIC_BASE_URL", "DEEPSEEK_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "HTTPS_PROXY"), url),
+            **dict.fromkeys(("ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY", "GEMINI_API_KEY"), "unused"),
+            "NO_PROXY": "127.0.0.1,localhost",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+        }
+        home.git("api", "init")
+        (home / "elsewhere").mkdir()
+        trusted = {str(home / folder): {"hasTrustDialogAccepted": True} for folder in ("api", "elsewhere")}
+        home.write(".claude.json", json.dumps({"projects": trusted}, indent=2))
+        home.write(".claude/settings.json", '{"enableAllProjectMcpServers": true}\n')
+        home.write(".codex/config.toml", CODEX % (url, home / "api"))
+        gemini = {"privacy": {"usageStatisticsEnabled": False}, "security": {"auth": {"selectedType": "gemini-api-key"}}}
+        home.write(".gemini/settings.json", json.dumps(gemini, indent=2))
+
+    def run(self, *command, cwd="elsewhere"):
+        """Returns all that it printed."""
+        options = {"cwd": self.home / cwd, "env": dsh_environment(self.home) | self.env, "stdin": subprocess.DEVNULL}
+        done = subprocess.run(command, capture_output=True, text=True, timeout=180, **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    def turn(self, agent, cwd="elsewhere"):
+        self._model.requests.clear()
+        output = self.run(*_ONE_TURN[agent], cwd=cwd)
+        assert self._model.requests, output
+        return Turn(max(self._model.requests, key=lambda request: len(request.get("tools", ()))), output)
+
+
+@contextmanager
+def real_agents(home):
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Model) as model:
+        model.requests = []
+        threading.Thread(target=model.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield RealAgents(home, model)
+        finally:
+            model.shutdown()

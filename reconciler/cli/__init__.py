@@ -1,5 +1,1 @@
 """The command line: it parses arguments, calls `ops`, and prints. Only it reads the process's environment, and exits."""
-
-from reconciler.cli.main import invoke, main
-
-__all__ = ["invoke", "main"]

@@ -23,7 +23,7 @@ _SECTIONS = {
     "Change": ("enable", "disable", "add", "remove", "move", "forget", "new", "edit"),
     "Go back": ("history", "undo"),
     "Find and review": ("search", "serve", "validate", "diff"),
-    "Set up": ("completion",),
+    "Set up": ("completion", "bridge"),
 }
 _COMMANDS = [name for names in _SECTIONS.values() for name in names]
 
@@ -88,8 +88,6 @@ def _asks_for_json(words: list[str]) -> bool:
 
 
 def main() -> NoReturn:
-    if sys.getfilesystemencoding() != "utf-8":  # the agents take every path as UTF-8, whatever the locale
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     _reopen_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -5,6 +5,6 @@
 - `failures`: the words for what went wrong.
 - `client`: requests that follow all three.
 
-`client` is built on urllib3, which loads faster than httpx2. The MCP SDK works only with httpx2, so the health checks
-hand that library their `routes` instead.
+`client` is built on urllib3, which loads faster than httpx2. The MCP SDK works only with httpx2, so the bridge and the
+health checks hand that library their `routes` instead.
 """

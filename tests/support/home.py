@@ -14,7 +14,7 @@ from unittest import mock
 import pytest
 
 from reconciler import ops
-from reconciler.cli import invoke
+from reconciler.cli.main import invoke
 from reconciler.core.machine import Machine
 from reconciler.ops.apply import Apply
 

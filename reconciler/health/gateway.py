@@ -6,7 +6,21 @@ from itertools import pairwise
 
 from reconciler.health.target import Target
 
-_INSTEAD_OF_A_PROFILE = ("--servers", "--enable-all-servers", "--catalog", "--registry", "--config")
+_INSTEAD_OF_A_PROFILE = (
+    "--servers",
+    "--enable-all-servers",
+    "--catalog",
+    "--registry",
+    "--config",
+    "--tools-config",
+    "--additional-catalog",
+    "--additional-registry",
+    "--additional-config",
+    "--additional-tools-config",
+    "--oci-ref",
+    "--mcp-registry",
+)
+_USUAL_SECRETS = "docker-desktop"
 
 
 def named_children(target: Target) -> list[str] | None:
@@ -22,6 +36,8 @@ def profile_query(target: Target) -> list[str] | None:
     if not _is_gateway(target):
         return None
     if any(argument.partition("=")[0] in _INSTEAD_OF_A_PROFILE for argument in target.args):
+        return None
+    if any(place.partition(":")[0] != _USUAL_SECRETS for place in _option_values(target, "--secrets")):
         return None
     profiles = _option_values(target, "--profile")
     profile = profiles[-1] if profiles else "default"

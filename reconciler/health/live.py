@@ -15,17 +15,20 @@ import anyio
 import httpx2
 from mcp import Client
 from mcp.client import Transport
-from mcp.client.streamable_http import streamable_http_client
 
+from reconciler.bridge.connection import Remote, connected, first_cause
 from reconciler.core.machine import Machine
+from reconciler.core.problems import Failure
+from reconciler.core.tools import is_on
 from reconciler.disk.temporary import temporary_folder
 from reconciler.health.gateway import listed_children, named_children, profile_query
-from reconciler.health.http import client_options
+from reconciler.health.http import status_verdict
 from reconciler.health.processes import started
+from reconciler.health.scripts import script_error
 from reconciler.health.static import AT_ONCE, command_error
 from reconciler.health.stdio import stdio_transport
 from reconciler.health.target import Target
-from reconciler.health.verdict import Verdict, connection_error, silence_error, status_error
+from reconciler.health.verdict import Verdict, connection_error, failed, silence_error
 
 MAX_PAGES = 100
 LINES_SHOWN = 20
@@ -54,7 +57,7 @@ async def _check_all(targets: Sequence[Target], seconds: float, machine: Machine
     async def check(index: int, target: Target) -> None:
         handshake = _over_http if target.url else _over_stdio
         async with turns[target.name], room:
-            verdict = await handshake(target, seconds, machine)
+            verdict = await handshake(target, seconds, target.machine or machine)
             children = await _children(target, seconds)
             verdicts[index] = verdict._replace(children=children)
 
@@ -103,37 +106,41 @@ async def _tool_names(transport: Transport, mode: str) -> list[str]:
     return names
 
 
-def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+def _listing(target: Target, names: list[str]) -> Verdict:
+    return Verdict(tools=[name for name in names if is_on(target.tools, name)], all_tools=names)
+
+
+def _cause(error: BaseException | None) -> str:
+    if error is None:
+        return "the message was refused"
+    error = first_cause(error)
     return str(error).partition("\n")[0] or type(error).__name__
 
 
 async def _over_http(target: Target, seconds: float, machine: Machine) -> Verdict:
-    url = str(target.url)
-    last_status: int | None = None
+    remote = Remote(str(target.url), target.headers, target.sse, target.sign_in)
+    last: httpx2.Response | Exception | None = None
 
-    async def note_status(response: httpx2.Response) -> None:  # the SDK reports all refusals alike
-        nonlocal last_status
-        if response.request.method == "POST":
-            last_status = response.status_code
+    def watch(request: httpx2.Request, outcome: httpx2.Response | Exception) -> None:
+        nonlocal last
+        if request.method == "POST" or target.sse:
+            last = outcome
+            if target.sse and not (isinstance(outcome, httpx2.Response) and outcome.status_code < 400):
+                waiting.cancel()  # the SDK would wait for an answer that cannot come
 
+    cause, mode = None, "legacy" if target.sse else "auto"  # the newer era has no SSE
     try:
-        with anyio.fail_after(seconds):
-            http = httpx2.AsyncClient(
-                headers=dict(target.headers),
-                timeout=seconds + 1,  # so that our own deadline comes first
-                event_hooks={"response": [note_status]},
-                **client_options(url, machine),
-            )
-            async with http:
-                return Verdict(tools=await _tool_names(streamable_http_client(url, http_client=http), "auto"))
-    except TimeoutError:
-        return Verdict(silence_error(seconds))
+        with anyio.move_on_after(seconds) as waiting:
+            return _listing(target, await _tool_names(connected(remote, machine, watch), mode))
+        if anyio.current_time() >= waiting.deadline:
+            return Verdict(silence_error(seconds))
     except Exception as error:
-        if last_status is None:
-            return Verdict(connection_error(_cause(error)))
-        return Verdict(status_error(last_status) or f"the handshake failed (HTTP {last_status}): {_cause(error)}")
+        cause = first_cause(error)
+    if not isinstance(last, httpx2.Response):
+        problem = last or cause
+        return failed(problem) if isinstance(problem, Failure) else Verdict(connection_error(_cause(problem)))
+    verdict = await anyio.to_thread.run_sync(status_verdict, last, seconds, machine)
+    return verdict if verdict.error else Verdict(f"the handshake failed (HTTP {last.status_code}): {_cause(cause)}")
 
 
 async def _over_stdio(target: Target, seconds: float, machine: Machine) -> Verdict:
@@ -145,7 +152,7 @@ async def _over_stdio(target: Target, seconds: float, machine: Machine) -> Verdi
         with anyio.move_on_after(seconds):
             verdict = await _stdio_handshake(target, stderr)
         if verdict.error:
-            return Verdict("\n".join([verdict.error, *_last_lines(stderr)]))
+            return Verdict("\n".join([script_error(target) or verdict.error, *_last_lines(stderr)]))
         return verdict
 
 
@@ -157,7 +164,7 @@ async def _stdio_handshake(target: Target, stderr: IO[bytes]) -> Verdict:
         stderr.seek(0)
         stderr.truncate()
         try:
-            return Verdict(tools=await _tool_names(stdio_transport(target, stderr), mode))
+            return _listing(target, await _tool_names(stdio_transport(target, stderr), mode))
         except Exception as error:
             reason = _cause(error)
         if "closed" in reason.lower():

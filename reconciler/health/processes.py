@@ -1,11 +1,7 @@
 """Child processes that leave nothing behind."""
 
-import glob
-import os
 import secrets
 import signal
-import subprocess
-import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import IO
@@ -13,10 +9,8 @@ from typing import IO
 import anyio
 from anyio.abc import Process
 
+from reconciler.bridge.processes import MARK, kill_group, signal_group
 from reconciler.health.target import Target
-
-_MARK = "SKILLMCP_CHECK"
-"""A variable by which we know a server's descendants, even those that have left its process group."""
 
 
 @asynccontextmanager
@@ -24,7 +18,7 @@ async def started(target: Target, args: Sequence[str], stderr: IO[bytes] | int) 
     """The target's program, running with these arguments. Afterwards it is stopped, with all that it started."""
     mark = secrets.token_hex(8)
     command = [target.executable() or "", *args]
-    env = {**target.env, _MARK: mark}
+    env = {**target.env, MARK: mark}
     with anyio.CancelScope(shield=True):  # a deadline must not fall between starting it and knowing its id
         process = await anyio.open_process(command, stderr=stderr, env=env, cwd=target.cwd, start_new_session=True)
     try:
@@ -45,27 +39,11 @@ async def _stop(process: Process, mark: str) -> None:
     assert process.stdin
     with suppress(OSError, anyio.BrokenResourceError):
         await process.stdin.aclose()
-    for force in (False, True):
-        with anyio.move_on_after(0.5):
-            await exited(process)
-        _end(process.pid, mark, force=force)
+    with anyio.move_on_after(0.5):
+        await exited(process)
+    signal_group(process.pid, signal.SIGTERM)
+    with anyio.move_on_after(0.5):
+        await exited(process)
+    kill_group(process.pid, mark)
     with anyio.move_on_after(1):
         await process.aclose()
-
-
-def _end(pid: int, mark: str, *, force: bool) -> None:
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True, check=False)
-        return
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signal.SIGKILL if force else signal.SIGTERM)
-    if force:
-        _kill_marked(mark)
-
-
-def _kill_marked(mark: str) -> None:
-    for path in glob.glob("/proc/[0-9]*/environ"):  # only Linux has these
-        with suppress(OSError), open(path, "rb") as file:
-            if f"{_MARK}={mark}".encode() in file.read():
-                pid = int(path.split("/")[2])
-                os.kill(pid, signal.SIGKILL)

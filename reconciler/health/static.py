@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from reconciler.core.machine import Machine
 from reconciler.health.gateway import named_children
+from reconciler.health.scripts import script_error
 from reconciler.health.target import Target
 from reconciler.health.verdict import Verdict
 
@@ -17,10 +18,10 @@ def check_static(targets: Sequence[Target], seconds: float, machine: Machine) ->
 
     def check(target: Target) -> Verdict:
         if not target.url:
-            return Verdict(command_error(target), children=named_children(target))
+            return Verdict(command_error(target) or script_error(target), children=named_children(target))
         from reconciler.health.http import check_address  # httpx2 is slow to import
 
-        return check_address(target, seconds, machine)
+        return check_address(target, seconds, target.machine or machine)
 
     with ThreadPoolExecutor(AT_ONCE) as pool:
         return list(pool.map(check, targets))

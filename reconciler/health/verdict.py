@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from reconciler.core.problems import Code, Failure
 from reconciler.net.failures import PROXY_LOGIN_REQUIRED, proxy_refused
 
 
@@ -11,8 +12,20 @@ class Verdict(NamedTuple):
 
     error: str | None = None
     tools: Sequence[str] | None = None
+    """Those that are on."""
     children: Sequence[str] | None = None
     """The servers behind a Docker MCP gateway."""
+    all_tools: Sequence[str] | None = None
+    """Those that the server has, on or off."""
+    needs_sign_in: bool = False
+    """The cause is a 401 that offers OAuth, or that our own token is missing or refused."""
+
+
+def failed(failure: Failure) -> Verdict:
+    """The verdict for a server that we could not even ask."""
+    if failure.problem.code is Code.NOT_SIGNED_IN:
+        return Verdict(failure.problem.message, needs_sign_in=True)
+    return Verdict(connection_error(failure))
 
 
 def silence_error(seconds: float) -> str:

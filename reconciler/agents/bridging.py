@@ -10,7 +10,7 @@ from reconciler.agents.spec import AgentSpec
 from reconciler.core import credentials
 from reconciler.core.machine import PROGRAM, Machine
 from reconciler.core.recipes import ALIAS_PREFIX, BRIDGE, Recipe, Secret
-from reconciler.core.references import Ref, escape, required_variables, variables_of
+from reconciler.core.references import Ref, escape, refs_in, required_variables, variables_of
 from reconciler.core.server_paths import localized
 from reconciler.core.servers import Js, Server, Stdio, Value
 from reconciler.core.tools import simplified
@@ -20,6 +20,7 @@ Writer = Callable[[Server], Entry]
 """Gives an agent's own entry, or raises `NeedsBridge`."""
 
 _FOR_THE_NETWORK = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy")
+_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
 _FOR_A_PASSWORD_MANAGER = (
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"),
     *("DISPLAY", "WAYLAND_DISPLAY", "GNUPGHOME", "PASSWORD_STORE_DIR", "SSH_AUTH_SOCK"),
@@ -126,14 +127,24 @@ class Bridging:
         handed: dict[str, Value] = {}
         findings = credentials.find(server.text_fields()) if self._manifest.warnings else {}
 
-        def as_reference(field: str, value: Value) -> Value:
-            if isinstance(value, Js) and not self._spec.entries.evaluates_js:
-                raise cannot(f"it cannot evaluate the !!js in {field}", "Write ${VARIABLE} there")
-            if not (isinstance(value, Js) or any(one.certain for one in findings.get(field, ()))):
-                return value
+        def hand_over(value: Value) -> str:
             name = f"{HANDED_PREFIX}{len(handed) + 1}"
             handed[name] = value
             return str(Ref(name, ""))
+
+        def as_reference(field: str, value: Value) -> Value:
+            if isinstance(value, Js) and not self._spec.entries.evaluates_js:
+                raise cannot(f"it cannot evaluate the !!js in {field}", "Write ${VARIABLE} there")
+            if isinstance(value, Js):
+                return hand_over(value)
+            certain = [one for one in findings.get(field, ()) if one.certain]
+            if any(ref.default for ref in refs_in(value)) and certain:  # a default cannot hold a reference
+                return hand_over(value)
+            return (
+                credentials.replace(value, certain, lambda one: hand_over(value[one.start : one.end]))
+                if certain
+                else value
+            )
 
         return server.map(as_reference), handed
 
@@ -154,9 +165,11 @@ class Bridging:
         return str(Ref(name, "" if has_defaults and not is_required else None))
 
     def _own_needs(self, recipe: Recipe) -> list[str]:
-        """What the bridge itself needs, from an agent that hands on only what it is asked to."""
-        if self._spec.environment.passes_only is None:
-            return []
+        """What the bridge itself needs, from an agent that would not hand it on unasked."""
+        environment = self._spec.environment
+        if environment.passes_only is None:
+            withheld = [name for name in _CERTIFICATES if re.search(environment.withholds or "(?!)", name)]
+            return withheld if recipe.server.url else []
         needs = list(_FOR_THE_NETWORK) if recipe.server.url else []
         if any(secret.command for secret in recipe.secrets.values()):
             needs += _FOR_A_PASSWORD_MANAGER

@@ -7,11 +7,11 @@ from reconciler.agents.spec import EntryFormat
 from reconciler.core.problems import Failure
 from reconciler.core.recipes import ALIAS_PREFIX, BRIDGE, Recipe
 from reconciler.core.references import refs_in, resolve
-from reconciler.core.servers import Fields, Server, Stdio, Value
+from reconciler.core.servers import Fields, Js, Server, Stdio, Value
 from reconciler.core.tools import shown_switches
 
 HANDED_PREFIX = "FIELD_"
-"""Starts the name of a variable that stands for one whole field of a recipe, whose value is in the entry."""
+"""Starts the name of a variable that stands for a part of a recipe, whose value is in the entry."""
 _PLAIN = EntryFormat()
 
 
@@ -31,8 +31,11 @@ def lifted(read: Server, agent: str, format: EntryFormat = _PLAIN) -> tuple[Serv
         return server, None
 
     def as_declared(_field: str, value: Value) -> Value:
-        names = [ref.name for ref in refs_in(value) if ref.name.startswith(HANDED_PREFIX)]
-        return bridged.launcher.env.get(ALIAS_PREFIX + names[0], value) if names else value
+        for ref in refs_in(value):
+            handed = bridged.launcher.env.get(ALIAS_PREFIX + ref.name) if ref.name.startswith(HANDED_PREFIX) else None
+            if handed is not None:
+                value = handed if isinstance(handed, Js) else str(value).replace(str(ref), handed)
+        return value
 
     inner = bridged.recipe.server.map(as_declared)
     tools = {**inner.tools, **server.tools}

@@ -1,7 +1,9 @@
 """What the rest of skillmcp may ask about any agent's servers."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
@@ -12,8 +14,11 @@ from reconciler.agents.places import Places
 from reconciler.agents.server_names import ServerNames
 from reconciler.agents.variables import AgentVariables
 from reconciler.core.claims import Claim, Claims
+from reconciler.core.problems import Failure
 from reconciler.core.servers import Server
 from reconciler.core.slots import Content, Slot
+from reconciler.core.wording import as_argument
+from reconciler.disk.reading import read_text
 from reconciler.formats.tree import peek
 from reconciler.manifest.model import Layer
 from reconciler.observed.inputs import Inputs
@@ -97,17 +102,26 @@ class AgentServers(ABC):
     def bridging(self) -> Bridging:
         return Bridging(self.spec, self.inputs.manifest, self.inputs.machine)
 
+    def login_command(self, name: str) -> str | None:
+        """What makes the agent itself sign in to a server, if it can."""
+        sign_in = self.spec.entries.sign_in
+        return sign_in.command.format(name=as_argument(name)) if sign_in else None
+
     def is_signed_in(self, name: str) -> bool | None:
         """Whether the agent itself has a token for this server. None if it keeps its tokens where we cannot tell."""
         sign_in = self.spec.entries.sign_in
-        tokens = self.places.value(sign_in.tokens, None) if sign_in and sign_in.tokens else None
+        if not (sign_in and sign_in.token_file):
+            return None
+        tokens = None
+        with suppress(ValueError, Failure):
+            tokens = peek(json.loads(read_text(self.places.path(sign_in.token_file)) or ""), sign_in.token_keys)
         if isinstance(tokens, list):
             return any(peek(token, ["serverName"]) == name for token in tokens)
         if isinstance(tokens, dict):
             return any(
                 key.partition("|")[0] == name and peek(one, ["accessToken"]) != "" for key, one in tokens.items()
             )
-        return False if sign_in and sign_in.tokens and self.inputs.machine.os == "linux" else None
+        return False if self.inputs.machine.os == "linux" else None
 
     @abstractmethod
     def found(self, profile: str | None, folder: str | None) -> list[FoundServer]:

@@ -153,8 +153,9 @@ class SignIn(NamedTuple):
     switch: KeyPath | None = None
     """Must be true for the other keys to count."""
     expands_references: bool = True
-    tokens: Place | None = None
-    """Where it files its tokens by server, if it has no keyring. Only the names there are read."""
+    token_file: str | None = None
+    """The JSON in which it files its tokens by server, if it has no keyring. We only look whether one is there."""
+    token_keys: KeyPath = ()
 
 
 class EntryFormat(NamedTuple):
@@ -165,7 +166,11 @@ class EntryFormat(NamedTuple):
     """The `type` to write for each transport, where one is wanted."""
     has_sse: bool = False
     """It speaks SSE: by the `type` sse if it has types for addresses, and otherwise by trying."""
+    falls_back_to_sse: bool = False
+    """It tries SSE at an address where streamable HTTP fails."""
     sign_in: SignIn | None = None
+    headers_helper_key: str | None = None
+    """The key of a shell line that prints a JSON map of further headers."""
     allowed_tools_key: str | None = None
     denied_tools_key: str | None = None
     """With `allowed_tools_key`, for lists of exact names."""

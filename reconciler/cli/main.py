@@ -21,7 +21,7 @@ _SECTIONS = {
     "Start": ("init", "import"),
     "See": ("list", "show", "check"),
     "Change": ("enable", "disable", "add", "remove", "move", "forget", "new", "edit"),
-    "Secrets and signing in": ("secret",),
+    "Secrets and signing in": ("secret", "login", "logout"),
     "Go back": ("history", "undo"),
     "Find and review": ("search", "serve", "validate", "diff"),
     "Set up": ("completion", "bridge"),

@@ -84,6 +84,7 @@ class Fix(StrEnum):
     GIVE_NAME = auto()
     GIVE_DESCRIPTION = auto()
     GIVE_COMMAND = auto()
+    SAY_TRANSPORT = auto()
     ALLOW_NETWORK = auto()
     ALLOW_LOCK_CHANGE = auto()
     SAVE_ONLY = auto()

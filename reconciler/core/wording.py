@@ -17,3 +17,8 @@ def command_line(fields: Fields) -> str:
     """What a server runs or contacts, from masked fields."""
     words = [str(text) for field, text in texts_in(fields) if field.startswith(("command", "url", "args."))]
     return " ".join(word if re.fullmatch(r"[^ \"']+", word) else json.dumps(word, ensure_ascii=False) for word in words)
+
+
+def as_argument(text: str) -> str:
+    """As one word for a shell."""
+    return text if re.fullmatch(r"~?[\w@%+=:,./-]+", text) else "'" + text.replace("'", "'\\''") + "'"

@@ -2,11 +2,12 @@
 
 import os
 from dataclasses import dataclass, field
+from typing import Literal
 
 from reconciler.catalog import registry
 from reconciler.core.layers import Kind, LayerId
 from reconciler.core.problems import Code, Failure, Fix, Problem
-from reconciler.core.servers import Http, Server, Stdio
+from reconciler.core.servers import Http, OAuth, Server, Stdio
 from reconciler.engine.sync import ManifestEdit
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import BUILTIN
@@ -19,6 +20,7 @@ from reconciler.ops.skill_targets import SkillTarget, parse_skill_target
 from reconciler.ops.taken_secrets import SecretsTakenOut
 
 _RELATIVE = ("./", "../")
+_PROBE_SECONDS = 4
 
 
 def is_registry_name(target: str) -> bool:
@@ -63,6 +65,10 @@ class _ServerRequest(EditRequest):
 
     env: dict[str, str] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)
+    transport: Literal["http", "sse"] | None = None
+    oauth: bool | None = None
+    """With `transport`, None to ask the server."""
+    offline: bool = False
 
     def _define(self, reading: Reading, name: str, server: Server) -> Proposal:
         layer = reading.chosen_layer(self.layer) or reading.manifest.default_layer
@@ -71,7 +77,8 @@ class _ServerRequest(EditRequest):
             given = fields.get(key)
             fields[key] = (given if isinstance(given, dict) else {}) | more
         secrets = SecretsTakenOut(reading.agents, cautious=False)
-        value = definition_value(secrets.protect(name, Server.from_fields(fields)))
+        server, notes = self._as_it_answers(reading, Server.from_fields(fields))
+        value = definition_value(secrets.protect(name, server))
         draft = reading.draft(may_start_personal=True)
         old = draft.section(layer, Kind.SERVER).get(name)
         if defines_server(old) and old != value and not self.may_replace(layer, Kind.SERVER, name):
@@ -80,7 +87,29 @@ class _ServerRequest(EditRequest):
                 Code.ALREADY_EXISTS, f"the manifest has a server {name} already", reading.path, remedies=remedies
             )
         draft.set(layer, Kind.SERVER, name, value)
-        return self.proposal(reading, secrets.store_in(ManifestEdit(draft, [name])))
+        return self.proposal(reading, secrets.store_in(ManifestEdit(draft, [name]))).saying(notes=notes)
+
+    def _as_it_answers(self, reading: Reading, server: Server) -> tuple[Server, list[Problem]]:
+        """With its transport and its need of a sign-in. No header is sent, since nothing is agreed to yet."""
+        way, url, notes = server.transport, str(server.url), []
+        if not isinstance(way, Http):
+            if self.transport or self.oauth:
+                raise Failure(Code.USAGE, "only a server with an address has a transport or a sign-in")
+            return server, []
+        sse, signs_in = server.sse or url.partition("?")[0].rstrip("/").endswith("/sse"), False
+        if not (self.offline or "${" in url or (self.transport and self.oauth is not None)):
+            from reconciler.health.probe import probe  # httpx2 is slow to import
+
+            if probed := probe(url, {}, reading.machine, _PROBE_SECONDS):
+                sse, signs_in = probed.sse, probed.needs_sign_in and not way.headers
+            else:
+                message = f"the address gave no clear answer, so it is taken for {'SSE' if sse else 'streamable HTTP'}"
+                notes = (
+                    [] if self.transport else [Problem(Code.UNREACHABLE, message, remedies=(Fix.SAY_TRANSPORT.of(),))]
+                )
+        sse = self.transport == "sse" if self.transport else sse
+        signs_in = signs_in if self.oauth is None else self.oauth
+        return server._replace(sse=sse, oauth=OAuth() if signs_in else None), notes
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """check: whether servers work and skills load."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from reconciler.agents.agent import Agent
@@ -10,19 +11,20 @@ from reconciler.core.layers import noun_for
 from reconciler.core.machine import Machine
 from reconciler.core.masking import mask_text, secrets_of
 from reconciler.core.paths import within
-from reconciler.core.problems import unknown_name
-from reconciler.core.references import required_variables
+from reconciler.core.problems import Code, Failure, Fix, Problem, unknown_name
 from reconciler.core.server_paths import localized
 from reconciler.core.servers import Js
 from reconciler.core.skills import OFF, on_or_off
+from reconciler.core.tools import ToolSwitches
 from reconciler.core.wording import counted
 from reconciler.health.static import check_static
-from reconciler.health.target import Target, target_of
+from reconciler.health.target import Target
 from reconciler.health.verdict import Verdict
 from reconciler.manifest.inheritance import inherit
 from reconciler.ops.inventory import Inventory, Item, Status, Viewpoint, inventories, items_of
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
+from reconciler.ops.trials import target_for
 
 _LONGEST_LINE = 400
 
@@ -44,6 +46,8 @@ class Checked(NamedTuple):
     tools: Sequence[str] | None = None
     children: Sequence[str] | None = None
     """The servers behind a gateway."""
+    advice: Problem | None = None
+    """What to do about it."""
 
 
 @dataclass(frozen=True)
@@ -63,12 +67,25 @@ class Check(Query[list[Checked]]):
             item for one in each if one.agent.name in reading.manifest.agents for item in _unapplied(one, found)
         ]
         items = self._chosen([*found, *unapplied])
-        results = {index: self._without_trial(reading, item, folder) for index, item in enumerate(items)}
-        to_try = [index for index, result in results.items() if not result]
-        verdicts = self._verdicts([_target(reading, items[index], folder) for index in to_try], reading.machine)
-        for index, verdict in zip(to_try, verdicts, strict=True):
-            results[index] = _worded(reading, items[index], verdict, folder)
-        return [result for result in results.values() if result]
+        results: dict[int, Checked] = {}
+        targets: dict[int, Target] = {}
+        for index, item in enumerate(items):
+            prepared = self._without_trial(reading, item, folder) or _prepared(reading, item, folder)
+            if isinstance(prepared, Checked):
+                results[index] = prepared
+            else:
+                targets[index] = prepared
+        verdicts = self._verdicts(targets, reading.machine)
+        # Where streamable HTTP has failed, some agents go on to try SSE.
+        again = {
+            index: target._replace(sse=True)
+            for index, target in targets.items()
+            if verdicts[index].error and _falls_back_to_sse(reading, items[index])
+        }
+        verdicts |= {index: one for index, one in self._verdicts(again, reading.machine).items() if not one.error}
+        for index, target in targets.items():
+            results[index] = _worded(reading, items[index], target, verdicts[index], folder)
+        return [results[index] for index in range(len(items))]
 
     def _chosen(self, items: list[Item]) -> list[Item]:
         """What is in use or at fault. One that is off is checked only by name."""
@@ -82,6 +99,8 @@ class Check(Query[list[Checked]]):
 
     def _without_trial(self, reading: Reading, item: Item, folder: str) -> Checked | None:
         """The result for an item that needs no trial, or cannot have one."""
+        if item.cause:
+            return Checked(item, Health.SKIPPED, f"it is off: {item.cause}")
         if item.problem:
             return Checked(item, Health.BROKEN, mask_text(str(item.problem)))
         if not item.server:
@@ -89,21 +108,31 @@ class Check(Query[list[Checked]]):
         agent = reading.agents[item.agent]
         if not self.name and _came_with_project(reading, agent, item, folder):
             return Checked(item, Health.SKIPPED, "it came with this project; name it to check it")
-        unset = [name for name in required_variables(item.server) if not agent.variables.values(folder).get(name)]
-        if unset:
-            verb = "are" if len(unset) > 1 else "is"
-            return Checked(item, Health.BROKEN, f"{', '.join(unset)} {verb} not set.")
         for field, value in item.server.texts():
             if isinstance(value, Js):
                 return Checked(item, Health.SKIPPED, f"only {agent.title} can evaluate the !!js in {field}")
         return None
 
-    def _verdicts(self, targets: Sequence[Target], machine: Machine) -> list[Verdict]:
+    def _verdicts(self, targets: Mapping[int, Target], machine: Machine) -> dict[int, Verdict]:
         if not (self.live and targets):
-            return check_static(targets, self.timeout, machine)
+            return dict(zip(targets, check_static(list(targets.values()), self.timeout, machine), strict=True))
         from reconciler.health.live import check_live  # the SDK takes a second to import
 
-        return check_live(targets, self.timeout, machine)
+        return dict(zip(targets, check_live(list(targets.values()), self.timeout, machine), strict=True))
+
+
+def _prepared(reading: Reading, item: Item, folder: str) -> Target | Checked:
+    try:
+        return target_for(reading, item, folder)
+    except Failure as failure:
+        is_early = failure.problem.code is Code.UNTRUSTED_MANIFEST and item.status is Status.NOT_APPLIED
+        message = mask_text(", and ".join(problem.message for problem in failure.problems))
+        return Checked(item, Health.SKIPPED if is_early else Health.BROKEN, message, advice=failure.problem)
+
+
+def _falls_back_to_sse(reading: Reading, item: Item) -> bool:
+    is_own_http_entry = bool(item.server and item.server.url and not item.server.sse and not item.bridged)
+    return is_own_http_entry and reading.agents[item.agent].spec.entries.falls_back_to_sse
 
 
 def _came_with_project(reading: Reading, agent: Agent, item: Item, folder: str) -> bool:
@@ -123,19 +152,18 @@ def _unapplied(inventory: Inventory, items: Sequence[Item]) -> Iterator[Item]:
         setting = inherit(stack, agent, inventory.machine, name)
         rule = setting.definition
         if name not in there and rule and rule.server:
-            server = localized(rule.server, manifest.folder, inventory.machine)
+            project = inventory.inputs.projects.of_layer(rule.layer)
+            server = localized(rule.server, manifest.folder, inventory.machine, project and project.path)
             yield inventory.declared_server(name, server, on_or_off(setting.on), Status.NOT_APPLIED, rule.layer)
 
 
-def _target(reading: Reading, item: Item, folder: str) -> Target:
+def _worded(reading: Reading, item: Item, target: Target, verdict: Verdict, folder: str) -> Checked:
     assert item.server
-    variables = reading.agents[item.agent].variables
-    return target_of(item.name, item.server, variables.values(folder), variables.inherited(folder), folder)
-
-
-def _worded(reading: Reading, item: Item, verdict: Verdict, folder: str) -> Checked:
-    assert item.server
-    secrets = set(secrets_of(item.server.fields(), reading.agents[item.agent].variables.values(folder)))
+    agent = reading.agents[item.agent]
+    if verdict.needs_sign_in and not any(header.lower() == "authorization" for header in target.headers):
+        return _sign_in_result(agent, item, target, verdict)
+    secrets = set(secrets_of(item.server.fields(), {**agent.variables.values(folder), **target.values}))
+    secrets.update(value for name, value in target.values.items() if name not in agent.variables.values(folder))
 
     def masked(names: Sequence[str] | None) -> list[str] | None:
         return None if names is None else [mask_text(name, secrets) for name in names]
@@ -143,10 +171,38 @@ def _worded(reading: Reading, item: Item, verdict: Verdict, folder: str) -> Chec
     if verdict.error:
         lines = [line[:_LONGEST_LINE] for line in mask_text(verdict.error, secrets).split("\n")]
     elif verdict.tools is not None:
-        lines = [counted(len(verdict.tools), "tool")]
+        lines = [counted(len(verdict.tools), "tool"), *_about_switches(item.server.tools, verdict)]
     else:
         lines = ["answers" if item.server.url else "command found"]
     if item.status is Status.NOT_APPLIED:
         lines[0] += " (not applied yet)"
     health = Health.BROKEN if verdict.error else Health.OK
     return Checked(item, health, "\n".join(lines), masked(verdict.tools), masked(verdict.children))
+
+
+def _about_switches(switches: ToolSwitches, verdict: Verdict) -> Iterator[str]:
+    names = verdict.all_tools or ()
+    if off := len(names) - len(verdict.tools or ()):
+        yield f"{off} more switched off"
+    idle = [key for key in switches if key != "*" and not any(fnmatchcase(name, key) for name in names)]
+    if idle:
+        yield f"these switches match none of its tools: {', '.join(idle)}"
+
+
+def _sign_in_result(agent: Agent, item: Item, target: Target, verdict: Verdict) -> Checked:
+    """An agent's own tokens are never used, so for such an agent it counts whether it has any."""
+    problem, command = Problem(Code.NOT_SIGNED_IN, "it asks you to sign in"), agent.servers.login_command(item.name)
+    if target.sign_in:
+        name = item.bridged.recipe.name if item.bridged else item.name
+        return Checked(
+            item, Health.BROKEN, str(verdict.error), advice=problem._replace(remedies=(Fix.LOG_IN.of(name),))
+        )
+    if item.bridged or not command:
+        hint = "Give it `oauth: on` in the manifest, and apply."
+        return Checked(item, Health.BROKEN, problem.message, advice=problem._replace(hint=hint))
+    is_signed_in = agent.servers.is_signed_in(item.name)
+    if is_signed_in:
+        return Checked(item, Health.OK, f"answers, and {agent.title} is signed in")
+    if is_signed_in is None:
+        return Checked(item, Health.SKIPPED, f"answers, and only {agent.title} knows whether it is signed in")
+    return Checked(item, Health.BROKEN, problem.message, advice=problem._replace(hint=f"Run {command}."))

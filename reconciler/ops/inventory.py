@@ -87,8 +87,11 @@ class Inventory:
         self._rules = {kind: [layer.rules(kind) for layer in self.stack] for kind in LAYERED_KINDS}
 
     def items(self) -> list[Item]:
-        items = [*self.skills(), *map(self._server, self.agent.servers.found(self.profile, self.folder))]
+        items = [*self.skills(), *self.servers()]
         return self._during_session(items) if self.sessions else items
+
+    def servers(self) -> list[Item]:
+        return list(map(self._server, self.agent.servers.found(self.profile, self.folder)))
 
     def setting(self, kind: Kind, name: str, source: str | None = None, alias: str | None = None) -> Setting:
         return inherit(self._rules[kind], self.agent.name, self.machine, name, source, alias)

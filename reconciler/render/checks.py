@@ -8,14 +8,20 @@ from reconciler.core.wording import counted
 from reconciler.ops.check import Checked, Health
 from reconciler.render.changes import names_other_agents
 from reconciler.render.colours import Colour, Paint
+from reconciler.render.problems import advice_of
 
 _COLOURS = {Health.OK: Colour.GREEN, Health.BROKEN: Colour.RED, Health.SKIPPED: Colour.YELLOW}
+
+
+def _message(result: Checked) -> str:
+    advice = advice_of(result.advice) if result.advice else ""
+    return f"{result.message}. {advice}" if advice else result.message
 
 
 def checked_data(result: Checked) -> dict[str, object]:
     item = result.item
     data: dict[str, object] = {"agent": item.agent, "kind": item.kind, "name": item.name}
-    data |= {"status": result.health, "message": result.message, "tools": result.tools, "children": result.children}
+    data |= {"status": result.health, "message": _message(result), "tools": result.tools, "children": result.children}
     return {key: value for key, value in data.items() if value is not None}
 
 
@@ -31,7 +37,7 @@ def checked_lines(results: Sequence[Checked], paint: Paint, *, with_sound_skills
 
 
 def _lines(result: Checked, who: str, paint: Paint) -> Iterator[str]:
-    first, *rest = result.message.split("\n")
+    first, *rest = _message(result).split("\n")
     if result.tools:
         rest.append(f"tools: {', '.join(result.tools)}")
     if result.children is not None:

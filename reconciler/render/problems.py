@@ -1,10 +1,10 @@
 """Problems in words, with their remedies as commands."""
 
-import re
 from collections.abc import Sequence
 
 from reconciler.core.masking import mask_text, printable
 from reconciler.core.problems import Fix, Problem, Remedy
+from reconciler.core.wording import as_argument
 from reconciler.render.colours import Colour, Paint
 
 _REMEDIES = {
@@ -19,6 +19,7 @@ _REMEDIES = {
     Fix.GIVE_NAME: "give NAME",
     Fix.GIVE_DESCRIPTION: "give --description",
     Fix.GIVE_COMMAND: "for a server, add either -- COMMAND or --url",
+    Fix.SAY_TRANSPORT: "if that is wrong, or it signs in, add --transport or --oauth",
     Fix.ALLOW_NETWORK: "run once without --offline",
     Fix.ALLOW_LOCK_CHANGE: "run `skillmcp apply` without --locked, and commit the lock",
     Fix.SAVE_ONLY: "change only the manifest with --no-apply",
@@ -54,12 +55,8 @@ _REMEDIES = {
 _LEVEL_COLOURS = {"error": Colour.RED, "conflict": Colour.MAGENTA, "warning": Colour.YELLOW, "note": Colour.DIM}
 
 
-def _as_argument(text: str) -> str:
-    return text if re.fullmatch(r"~?[\w@%+=:,./-]+", text) else "'" + text.replace("'", "'\\''") + "'"
-
-
 def _clause(remedy: Remedy, command: str) -> str:
-    subjects = list(map(_as_argument, remedy.subjects))
+    subjects = list(map(as_argument, remedy.subjects))
     overwriting = " ".join(f"--overwrite {subject}" for subject in subjects)
     return _REMEDIES[remedy.fix].format(*subjects, command=command, overwriting=overwriting)
 

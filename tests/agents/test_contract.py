@@ -55,8 +55,6 @@ def switches_of(spec):
 
 def places_of(spec):
     maps = [spec.servers.user, spec.servers.project, spec.servers.personal] if spec.servers else []
-    if spec.entries.sign_in:
-        maps.append(spec.entries.sign_in.tokens)
     return [place for place in maps if place] + [switch.place for switch in switches_of(spec)]
 
 

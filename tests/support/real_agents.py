@@ -1,6 +1,9 @@
 """The real dsh, Claude Code, Codex and Gemini CLI, judged by what they send a model on loopback."""
 
 import json
+import os
+import pty
+import termios
 import re
 import subprocess
 import threading
@@ -10,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from support.clients import CODEX, PROGRAMS
 from support.dsh_probe import dsh_environment
 from support.home import BIN
+from support.remote import browse
 
 AGENTS = ("dsh", "claude", "codex", "gemini")
 _ONE_TURN = {
@@ -105,6 +109,20 @@ class RealAgents:
         done = subprocess.run(command, capture_output=True, text=True, timeout=180, **options)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr
+
+    def sign_in(self, agent, server):
+        """With Claude Code's or Codex's own command, on a terminal, following the address that it prints."""
+        ours, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (50, 4000))
+        options = {"cwd": self.home / "elsewhere", "env": self.home.env | self.env | {"BROWSER": "true"}}
+        command = ["timeout", "60", PROGRAMS / agent, "mcp", "login", server]
+        with subprocess.Popen(command, stdin=theirs, stdout=subprocess.PIPE, text=True, **options) as process:
+            addresses = (re.search(r"http://[\w.:]+/authorize\?[!-~]+", line) for line in process.stdout)
+            browse(next(filter(None, addresses))[0])
+            process.communicate()
+        os.close(ours)
+        os.close(theirs)
+        assert process.returncode == 0
 
     def turn(self, agent, cwd="elsewhere"):
         self._model.requests.clear()

@@ -87,6 +87,8 @@ SPEC = AgentSpec(
         ),
         types={Stdio: "stdio", Http: "http"},
         has_sse=True,
+        falls_back_to_sse=True,
+        headers_helper_key="headersHelper",
         sign_in=SignIn(
             "claude mcp login {name}",
             client_id=("oauth", "clientId"),
@@ -94,7 +96,8 @@ SPEC = AgentSpec(
             scopes_are_one_text=True,
             callback_port=("oauth", "callbackPort"),
             expands_references=False,
-            tokens=ConfigFile("settings", f"{_HOME}/.credentials.json").at("mcpOAuth"),
+            token_file=f"{_HOME}/.credentials.json",
+            token_keys=("mcpOAuth",),
         ),
         remote_keys=("headersHelper", "oauth"),
         url_needs_type=True,

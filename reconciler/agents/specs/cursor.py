@@ -43,6 +43,7 @@ SPEC = AgentSpec(
         ),
         types={Stdio: "stdio"},
         has_sse=True,
+        falls_back_to_sse=True,
         sign_in=SignIn(
             "agent mcp login {name}",
             client_id=("auth", "CLIENT_ID"),

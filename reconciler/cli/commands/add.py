@@ -1,6 +1,7 @@
 """`skillmcp add`."""
 
 import re
+from typing import Literal, TypedDict
 
 import click
 
@@ -9,6 +10,16 @@ from reconciler.cli.options import Consent, Editing
 from reconciler.cli.proposals import execute
 from reconciler.core.references import Ref
 from reconciler.ops.add import AddFromRegistry, AddServer, AddSkills, is_registry_name
+
+
+class ServerOptions(TypedDict):
+    """The arguments that both requests for a server take."""
+
+    env: dict[str, str]
+    headers: dict[str, str]
+    transport: Literal["http", "sse"] | None
+    oauth: bool | None
+    offline: bool
 
 
 @click.command(
@@ -23,7 +34,10 @@ from reconciler.ops.add import AddFromRegistry, AddServer, AddSkills, is_registr
 )
 @click.argument("target", metavar="SOURCE[@SKILL]|NAME")
 @click.argument("words", metavar="[-- COMMAND...]", nargs=-1)
-@click.option("--url", help="The address of a streamable HTTP server.")
+@click.option("--url", help="The address of a remote server.")
+@click.option("--transport", type=click.Choice(["http", "sse"]), help="Its transport. By default the server is asked.")
+@click.option("--oauth/--no-oauth", default=None, help="Whether it signs in. By default the server is asked.")
+@click.option("--offline", is_flag=True, help="Do not ask the server.")
 @click.option("--env", "-e", multiple=True, metavar="NAME[=VALUE]", help="A variable; NAME alone passes on yours.")
 @click.option("--header", "-H", multiple=True, metavar="'NAME: VALUE'", help="An HTTP header.")
 @click.option("--as", "alias", metavar="NAME", help="The name for a new source, or for a server from the registry.")
@@ -32,6 +46,9 @@ def command(
     target: str,
     words: tuple[str, ...],
     url: str | None,
+    transport: Literal["http", "sse"] | None,
+    oauth: bool | None,
+    offline: bool,
     env: tuple[str, ...],
     header: tuple[str, ...],
     alias: str | None,
@@ -40,12 +57,15 @@ def command(
 ) -> int:
     """Add skills from a repository or folder, or add a server."""
     variables, headers = _pairs(env, "="), _pairs(header, ":")
+    server = ServerOptions(env=variables, headers=headers, transport=transport, oauth=oauth, offline=offline)
     if words or url:
-        return execute(AddServer(target, words, url, env=variables, headers=headers, **editing), consent)
+        return execute(AddServer(target, words, url, **server, **editing), consent)
     if is_registry_name(target):
-        return execute(AddFromRegistry(target, alias, env=variables, headers=headers, **editing), consent)
-    if variables or headers:
-        raise click.UsageError("--env and --header go with a server: add a command after -- or a --url.")
+        return execute(AddFromRegistry(target, alias, **server, **editing), consent)
+    if any(server.values()):
+        raise click.UsageError(
+            "--env, --header, --transport, --oauth and --offline go with a server: add a command after -- or a --url."
+        )
     return execute(AddSkills(target, alias, **editing), consent)
 
 

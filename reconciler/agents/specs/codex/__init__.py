@@ -37,7 +37,7 @@ def _skill_switch(key: str, placeholder: str) -> Switch:
 SPEC = AgentSpec(
     name="codex",
     title="Codex",
-    formats={"config": TOML, "tokens": JSON},
+    formats={"config": TOML},
     own_files=r"\.toml$",
     skills=SkillSupport(
         # A skill in .agents/skills would reach three other agents as well.
@@ -68,8 +68,9 @@ SPEC = AgentSpec(
             scopes=("scopes",),
             callback_port=("oauth", "callback_port"),
             expands_references=False,
-            tokens=ConfigFile("tokens", f"{_HOME}/.credentials.json").at(),
+            token_file=f"{_HOME}/.credentials.json",
         ),
+        headers_helper_key="http_headers_helper",
         allowed_tools_key="enabled_tools",
         denied_tools_key="disabled_tools",
         remote_keys=(

@@ -1,0 +1,123 @@
+"""`login` and `logout`, what `add --url` finds out, and what `check` says of a server that signs in."""
+
+import json
+import re
+import subprocess
+import sys
+import urllib.request
+
+import pytest
+from support.readers import read_yaml
+from support.remote import STATIC_ID, STATIC_SECRET, TOOLS, remote_server
+
+BROWSER = f"{sys.executable} -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1])' %s"
+
+
+@pytest.fixture
+def remote():
+    with remote_server() as remote:
+        yield remote
+
+
+def login(home, *words):
+    home.env["BROWSER"] = BROWSER
+    out, err = (process := home.spawn("login", *words)).communicate(timeout=60)
+    assert process.returncode == 0, err
+    return out + err
+
+
+def checked(home, *words):
+    return {one["agent"]: one for one in home.run("check", "--format", "json", *words).json["results"]}
+
+
+@pytest.mark.parametrize(
+    ("path", "fields"),
+    [("mcp", {}), ("sse", {"transport": "sse"}), ("oauth/mcp", {"oauth": "on"}), ("oauth/sse", {"oauth": "on", "transport": "sse"})],
+)
+def test_add_finds_out_the_transport_and_the_sign_in(home, remote, path, fields):
+    said = home.ok("add", "x", "--url", f"{remote.url}/{path}", "--yes").err
+    assert read_yaml(home.read("dotfiles/skillmcp.yaml"))["mcp"]["x"] == {"url": f"{remote.url}/{path}", **fields}
+    assert ("skillmcp login x" in said) == ("oauth" in fields)
+
+
+def test_add_goes_by_the_address_when_it_cannot_ask(home, remote):
+    home.ok("add", "quiet", "--url", f"{remote.url}/sse", "--offline", "--oauth", "--yes")
+    assert remote.seen == []
+    assert "taken for SSE" in home.ok("add", "dead", "--url", "https://example.com/sse", "--yes").err
+    assert {server["transport"] for server in read_yaml(home.read("dotfiles/skillmcp.yaml"))["mcp"].values()} == {"sse"}
+
+
+def test_a_login_serves_the_bridge_until_the_logout(home, remote):
+    home.manifest(f"agents: [dsh, claude]\nmcp: {{x: {{url: '{remote.url}/oauth/mcp', oauth: on}}}}")
+    assert "skillmcp apply" in home.fails("login", "x")
+    home.apply()
+    before = checked(home)
+    assert "skillmcp login x" in before["dsh"]["message"] and "claude mcp login x" in before["claude"]["message"]
+    said = login(home, "x")
+    assert "Signed in to x, for dsh" in said and "Claude Code signs in by itself: claude mcp login x" in said
+    home.write(".claude/.credentials.json", '{"mcpOAuth": {"x|0123": {"accessToken": "theirs"}}}')
+    after = checked(home, "--live")
+    assert (after["dsh"]["tools"], after["claude"]["status"]) == (TOOLS, "ok")
+    assert not any(token in said + json.dumps(after) for token in remote.issued)
+    assert "Signed out of x" in home.ok("logout", "x").out
+    assert checked(home)["dsh"]["status"] == "broken"
+
+
+def test_a_static_client_takes_its_secret_from_the_store(home, remote):
+    oauth = f'{{client_id: {STATIC_ID}, client_secret: "${{S}}"}}'
+    home.manifest(f"secrets: {{S: stored}}\nmcp: {{x: {{url: '{remote.url}/oauth/sse', transport: sse, oauth: {oauth}}}}}")
+    home.apply()
+    assert "skillmcp secret set S" in home.fails("login", "x")
+    home.ok("secret", "set", "S", stdin=STATIC_SECRET)
+    login(home, "x")
+    assert checked(home, "--live")["dsh"]["tools"] == TOOLS
+
+
+def test_a_remote_shell_pastes_the_address_that_the_browser_ended_on(home, remote):
+    class Stay(urllib.request.HTTPRedirectHandler):
+        def http_error_302(self, request, response, *_):
+            return response
+
+    home.manifest(f"mcp: {{x: {{url: '{remote.url}/oauth/mcp', oauth: on}}}}")
+    home.apply()
+    process = home.spawn("login", "x", "--no-browser", stdin=subprocess.PIPE)
+    address = next(line.strip() for line in process.stderr if re.match(r" +http", line))
+    ended_on = urllib.request.build_opener(Stay, urllib.request.ProxyHandler({})).open(address).headers["Location"]
+    assert "Signed in" in process.communicate(f"{ended_on}\n", timeout=60)[0]
+    assert checked(home)["dsh"]["status"] == "ok"
+
+
+def test_a_server_that_wants_a_sign_in_which_the_manifest_lacks_says_what_to_add(home, remote):
+    home.manifest(f"mcp: {{x: {{url: '{remote.url}/oauth/mcp'}}}}")
+    home.apply()
+    assert "`oauth: on`" in checked(home)["dsh"]["message"]
+    assert "`oauth: on`" in home.fails("login", "x")
+
+
+def test_an_sse_address_without_its_type_gets_each_agents_own_verdict(home, remote):
+    home.manifest(f"agents: [dsh, claude, codex]\nmcp: {{x: {{url: '{remote.url}/sse'}}}}")
+    home.apply()
+    for words in ((), ("--live",)):
+        statuses = {agent: one["status"] for agent, one in checked(home, *words).items()}
+        assert statuses == {"dsh": "broken", "claude": "ok", "codex": "broken"}
+
+
+def test_check_uses_the_headers_that_an_agents_helper_prints(home, remote):
+    remote.access_tokens.add("good")
+    entry = {"type": "http", "url": f"{remote.url}/oauth/mcp", "headersHelper": """echo '{"Authorization": "Bearer good"}'"""}
+    home.write(".claude.json", json.dumps({"mcpServers": {"x": entry}}))
+    home.manifest("agents: [claude]")
+    assert checked(home, "--live")["claude"]["tools"] == TOOLS
+
+
+def test_check_runs_a_secrets_command_only_once_it_is_applied_and_names_an_idle_switch(home, remote):
+    home.manifest(f"""
+        secrets: {{T: {{command: [sh, -c, "touch ~/ran; echo canary-value"]}}}}
+        mcp: {{x: {{url: '{remote.url}/mcp', headers: {{X-Key: "${{T}}"}}, tools: {{"*_note": off, ecko: off}}}}}}
+        """)
+    assert checked(home, "--live")["dsh"]["status"] == "skipped"
+    home.apply()
+    assert not (home / "ran").exists()
+    result = checked(home, "--live")["dsh"]
+    assert (result["tools"], "match none of its tools: ecko" in result["message"]) == (["echo"], True)
+    assert remote.sent("tools/list")[0].headers["x-key"] == "canary-value"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 from reconciler.core.servers import Fields, texts_in
 
@@ -11,6 +12,12 @@ MASK = "***"
 
 def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def some_of(names: Sequence[str], limit: int) -> str:
+    """The first names, and a count of the rest."""
+    shown = ", ".join(names[:limit])
+    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
 
 
 def command_line(fields: Fields) -> str:

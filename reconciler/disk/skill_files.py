@@ -123,17 +123,20 @@ def read_files(folder: str, walked: Iterable[WalkedFile]) -> dict[str, File]:
     return files
 
 
-def confined_files(folder: str) -> dict[str, File]:
-    """The files of a skill that someone else made. No link may lead out of it."""
+def confined_files(folder: str, without: tuple[str, ...] = ()) -> dict[str, File]:
+    """The files of a skill that someone else made, `without` those under these prefixes. No link may lead out of it."""
 
     def stays_inside(name: str) -> bool:
+        if f"{name}/".startswith(without):
+            return False
         path = os.path.join(folder, name)
         if os.path.exists(path) and not within(os.path.realpath(path), folder):
             hint = "Switch the skill off in the manifest."
             raise Failure(Code.UNSAFE_SOURCE, "this link leads out of the skill", path, hint=hint)
         return True
 
-    return read_files(folder, walk(folder, NOT_PART_OF_A_SKILL | {"node_modules"}, stays_inside))
+    walked = walk(folder, NOT_PART_OF_A_SKILL | {"node_modules"}, stays_inside)
+    return read_files(folder, (file for file in walked if not file.name.startswith(without)))
 
 
 def files_of(skill: Skill) -> dict[str, File]:

@@ -15,7 +15,7 @@ from reconciler.formats.brackets import Member
 from reconciler.formats.text import Splice
 from reconciler.formats.yaml_emit import Inline, inline
 from reconciler.formats.yaml_read import Plain, Yaml
-from reconciler.manifest.model import BUILTIN
+from reconciler.manifest.model import BUILTIN, source_address
 from reconciler.manifest.values import switched
 
 Section = Mapping[str, object]
@@ -109,7 +109,7 @@ class Draft:
         """The name of the source with this address, which is added under a free name if it is new."""
         sources = self.section(GLOBAL, Kind.SOURCE)
         for key, value in sources.items():
-            if (value["from"] if isinstance(value, dict) else value) == address:
+            if source_address(value) == address:
                 return key
         stem = slug(name) or "skills"
         candidates = chain([stem], (f"{stem}-{number}" for number in count(2)))

@@ -20,7 +20,7 @@ from reconciler.disk.reading import read
 from reconciler.formats.frontmatter import boolean
 from reconciler.formats.yaml_read import Node, Plain, Yaml, typed
 from reconciler.manifest import mapped
-from reconciler.manifest.model import BUILTIN, Layer, Manifest, Roster, Rule, Rules, Source, When
+from reconciler.manifest.model import BUILTIN, Layer, Manifest, Roster, Rule, Rules, Source, When, source_address
 
 _DEFINING_KEYS = TRANSPORT_FIELDS
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
@@ -141,7 +141,9 @@ class _Loader:
         if not _PLAIN_NAME.fullmatch(name):
             self.fail(place, f"{name!r} cannot name a source", "Use letters, digits, `.`, `_` and `-`.")
         options = value if isinstance(value, dict) else {"from": value}
-        address = str(options["from"])
+        address = source_address(options)
+        if "path" in options and re.search(r"[?#]|(^|[/\\])\.\.($|[/\\])", str(options["path"])):
+            self.fail((*place, "path"), "`path` cannot hold `..`, `?` or `#`", "Name a folder inside the source.")
         if self.check and credentials.in_address(address):
             self.fail(place, f"the address of source {name} holds credentials", credentials.ADDRESS_HINT)
         return Source(name, address, bool(boolean(options.get("optional"))), line)

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from reconciler.core.changes import Change, compared
 from reconciler.core.digests import sha256
@@ -11,7 +11,11 @@ from reconciler.core.layers import GLOBAL, Kind, Label
 from reconciler.core.problems import Code, Failure, Problem, raise_all
 from reconciler.core.servers import Fields
 from reconciler.core.skills import Files
+from reconciler.core.wording import counted
 from reconciler.formats.json_edit import Json
+
+PIN_FORMAT = 2
+"""Marks a pin that takes in links, submodules, LFS files, plugins, and the skills beside a top one."""
 
 
 class LockedSkill(TypedDict):
@@ -21,6 +25,13 @@ class LockedSkill(TypedDict):
     hash: str
 
 
+class LockedPlugin(TypedDict):
+    """The commit of a repository that a source's marketplace.json names."""
+
+    address: str
+    commit: str
+
+
 class Pin(TypedDict):
     """What the lock holds for one source. `schema.Pin` checks the same shape."""
 
@@ -28,6 +39,9 @@ class Pin(TypedDict):
     ref: str | None
     commit: str
     skills: dict[str, LockedSkill]
+    format: NotRequired[int]
+    plugins: NotRequired[dict[str, LockedPlugin]]
+    missing: NotRequired[list[str]]
 
 
 Pins = Mapping[str, Pin]
@@ -66,12 +80,28 @@ def content_hash(files: Files) -> str:
 
 def pin_changes(before: Pins, after: Pins, path: str) -> list[Change]:
     changes = []
-    for action, name in compared(before, after):
+    for action, name in compared(_without_format(before), _without_format(after)):
         old, new = before.get(name), after.get(name)
         skills = compared(old["skills"] if old else {}, new["skills"] if new else {})
         label = Label("", GLOBAL, Kind.SOURCE, name)
-        changes.append(Change(action, label, path, before=_place(old), after=_place(new), items=skills))
+        changes.append(Change(action, label, path, _detail(old, new), _place(old), _place(new), items=skills))
     return changes
+
+
+def _without_format(pins: Pins) -> dict[str, object]:
+    """A newer format that gives the same skills is no reason to rewrite a lock."""
+    return {name: {**pin, "format": None} for name, pin in pins.items()}
+
+
+def _detail(old: Pin | None, new: Pin | None) -> str:
+    if not new:
+        return ""
+    plugins = compared(old.get("plugins", {}) if old else {}, new.get("plugins", {}))
+    missing = new.get("missing", [])
+    remarks = [f"pins of {counted(len(plugins), 'plugin')}"] if plugins else []
+    if missing != (old.get("missing", []) if old else []):
+        remarks.append(f"{counted(len(missing), 'part')} missing")
+    return ", ".join(remarks)
 
 
 def _place(pin: Pin | None) -> Fields | None:

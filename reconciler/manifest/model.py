@@ -1,6 +1,7 @@
 """A loaded manifest: its sources, its layers, and the rules in them."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -125,8 +126,24 @@ class Source(NamedTuple):
 
     name: str
     address: str
+    """With its `path`, if it has one."""
     optional: bool = False
     line: int | None = None
+
+
+def source_address(value: object) -> str:
+    """The address that a value under `sources` means. Its `path` goes after `//`, which every kind of source reads."""
+    if not isinstance(value, dict):
+        return str(value)
+    address = str(value["from"])
+    path = "/".join(step for step in re.split(r"[/\\]", str(value.get("path", ""))) if step not in ("", "."))
+    if not path:
+        return address
+    if re.match(r"[.~/\\]|[A-Za-z]:[/\\]", address):
+        return f"{address.rstrip('/')}/{path}"
+    location = re.split("[?#]", address)[0]
+    start = "" if re.search("[/:]", location.rstrip("/")) else "./"
+    return f"{start}{location.rstrip('/')}//{path}{address[len(location) :]}"
 
 
 class Manifest(NamedTuple):

@@ -93,6 +93,7 @@ SourceOptions = strict(
         "SourceOptions",
         {
             "from": Annotated[Text, Field(description="A folder, git repository or npm:PACKAGE.")],
+            "path": NotRequired[Annotated[Text, Field(description="The folder in it that holds the skills.")]],
             "optional": NotRequired[Annotated[Switch, Field(description="Skip it where it does not exist.")]],
         },
     )
@@ -144,6 +145,14 @@ class LockedSkill(TypedDict):
 
 
 @strict
+class LockedPlugin(TypedDict):
+    """The commit of a repository that a source's marketplace.json names."""
+
+    address: str
+    commit: Annotated[str, Field(pattern="^[0-9a-f]{40}$")]
+
+
+@strict
 class Pin(TypedDict):
     """The commit that one source stands at."""
 
@@ -152,6 +161,11 @@ class Pin(TypedDict):
     """The branch, tag or commit that was asked for; null for the default branch."""
     commit: Annotated[str, Field(pattern="^[0-9a-f]{40}$")]
     skills: dict[str, LockedSkill]
+    format: NotRequired[Literal[2]]
+    """Without it, the commit is read as it was then: its own files alone, and links only inside a skill."""
+    plugins: NotRequired[dict[str, LockedPlugin]]
+    missing: NotRequired[list[str]]
+    """The submodules, LFS files and plugins that could not be fetched. Every machine leaves them out."""
 
 
 @strict

@@ -24,7 +24,7 @@ def parse_skill_target(reading: Reading, target: str) -> SkillTarget:
     location, skill = (target, None) if os.path.isdir(reading.machine.path(target)) else split_skill(target)
     first, _, rest = location.partition("/")
     # `owner/repo@skill` is a repository even where a source is named after the owner.
-    is_known_repository = any(address.partition("#")[0] == location for address in sources.values())
+    is_known_repository = any(address.partition("#")[0].partition("//")[0] == location for address in sources.values())
     is_repository = "/" in rest or bool(rest and (skill or is_known_repository or "#" in rest))
     if first in sources and not is_repository:
         return SkillTarget(sources[first], first, skill or rest or None)

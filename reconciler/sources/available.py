@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from reconciler.core.layers import Kind, is_glob
 from reconciler.core.machine import Machine
-from reconciler.core.problems import Code, Fix, Problem, did_you_mean, raise_all
+from reconciler.core.problems import Code, Failure, Fix, Problem, did_you_mean, raise_all
 from reconciler.core.skills import Skill
+from reconciler.core.wording import some_of
 from reconciler.disk.view import Disk
 from reconciler.manifest.lockfile import Pins
 from reconciler.manifest.model import Manifest, Rule, Source
@@ -22,6 +23,7 @@ class Available(NamedTuple):
     """The skills that some rule takes, on some machine."""
     pins: Pins = {}
     notes: Sequence[Problem] = ()
+    warnings: Sequence[Problem] = ()
 
     @property
     def offered(self) -> list[Skill]:
@@ -52,10 +54,24 @@ class Sources(NamedTuple):
             for name, skill in offer.skills.items()
             if manifest.chooses(source, name, by_glob=name not in offer.unlisted)
         ]
+        warnings = [warning for name, offer in offers.items() for warning in self._shortfalls(name, offer)]
+        chosen = list(_installable(chosen, rules, warnings))
         notes = [*opened.notes, *_idle_rules(manifest, rules, offers), *_twins(manifest, chosen, offers)]
-        return Available(offers, chosen, {name: offer.pin for name, offer in offers.items() if offer.pin}, notes)
+        pins = {name: offer.pin for name, offer in offers.items() if offer.pin}
+        return Available(offers, chosen, pins, notes, warnings)
+
+    def _shortfalls(self, source: str, offer: Offer) -> list[Problem]:
+        warnings = [warning.prefixed(f"source {source}") for warning in offer.warnings]
+        if not offer.gaps:
+            return warnings
+        from reconciler.sources.shortfalls import gap_warnings, passing_losses
+
+        if source in self.unpin and source in self.pins:
+            raise_all(passing_losses(source, self.pins[source], offer.gaps))
+        return [*warnings, *gap_warnings(source, offer.gaps)]
 
     def _request(self, manifest: Manifest, source: Source) -> SourceRequest:
+        names = {rule.name for rule in manifest.rules(Kind.SKILL) if rule.source == source.name and rule.selects}
         return SourceRequest(
             source,
             manifest.folder,
@@ -65,6 +81,7 @@ class Sources(NamedTuple):
             pins=self._pins_for(manifest, source.name),
             placed=self.placed,
             unwritten=self.unwritten,
+            only=None if any(map(is_glob, names)) else names,
         )
 
     def _pins_for(self, manifest: Manifest, source: str) -> Pins:
@@ -93,12 +110,28 @@ class Sources(NamedTuple):
         message, hint = f"source {source} has no skill {rule.name}", skills_like(rule.name, offer.skills)
         if not offer.pin:
             return manifest.problem(Code.NOT_FOUND, rule, message, hint)
+        if offer.gaps:
+            lacking = some_of([f"{gap.path} ({gap.cause.message})" for gap in offer.gaps], 3)
+            hint += f" It may be in what was left out: {lacking}."
         commit = offer.pin["commit"]
         if any(pin["commit"] == commit for pin in self._pins_for(manifest, source).values()):
             problem = manifest.problem(Code.NOT_FOUND, rule, f"{message} at its pinned commit {commit[:12]}", hint)
             return problem._replace(remedies=(Fix.UPDATE.of(source),))
         hint += " If it has gone, take it out of the manifest, or name an older commit after `#` in the address."
         return manifest.problem(Code.NOT_FOUND, rule, f"{message} at its newest commit {commit[:12]}", hint)
+
+
+def _installable(chosen: Iterable[Skill], rules: Iterable[Rule], warnings: list[Problem]) -> Iterator[Skill]:
+    """A skill whose files cannot be had is skipped with a warning. One that is named exactly fails when it is placed."""
+    named = {(rule.source, rule.name) for rule in rules}
+    for skill in chosen:
+        try:
+            if skill.listed and (skill.source, skill.name) not in named:
+                skill.listed()
+        except Failure as failure:
+            warnings.append(failure.problem.prefixed(f"skill {skill.name} is skipped"))
+        else:
+            yield skill
 
 
 def _idle_rules(manifest: Manifest, rules: Iterable[Rule], offers: Mapping[str, Offer]) -> Iterator[Problem]:
@@ -110,12 +143,18 @@ def _idle_rules(manifest: Manifest, rules: Iterable[Rule], offers: Mapping[str, 
 
 
 def _twins(manifest: Manifest, chosen: Iterable[Skill], offers: Mapping[str, Offer]) -> Iterator[Problem]:
+    """One note for each source."""
+    by_source: dict[str, list[Skill]] = {}
     for skill in chosen:
-        source = manifest.sources[str(skill.source)]
-        if twin := offers[source.name].twins.get(skill.name):
-            message = f"source {source.name} has two skills named {skill.name}: {skill.path} is taken, not {twin.path}"
-            hint = "For the other, add its folder as a source of its own."
-            yield Problem(Code.CLASH, message, manifest.path, source.line, hint)
+        if skill.name in offers[str(skill.source)].twins:
+            by_source.setdefault(str(skill.source), []).append(skill)
+    for source, (skill, *others) in by_source.items():
+        twin = offers[source].twins[skill.name]
+        message = f"source {source} has two skills named {skill.name}: {skill.path or '.'} is taken, not {twin.path}"
+        if others:
+            message += f"; likewise {some_of([other.name for other in others], 12)}"
+        hint = "For the other, add its folder as a source of its own."
+        yield Problem(Code.CLASH, message, manifest.path, manifest.sources[source].line, hint)
 
 
 def skills_like(name: str, skills: Mapping[str, Skill]) -> str:

@@ -1,11 +1,11 @@
 """What a kind of source is asked, and what it answers."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from typing import NamedTuple
 
 from reconciler.core import credentials
 from reconciler.core.machine import Machine
-from reconciler.core.problems import Code, Failure
+from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.skills import Files, Skill
 from reconciler.disk.view import Disk
 from reconciler.manifest.lockfile import Pin, Pins
@@ -40,6 +40,17 @@ class SourceRequest(NamedTuple):
     """Paths that skillmcp itself wrote, which no source offers."""
     online: bool = False
     unwritten: UnwrittenSkills = {}
+    only: Collection[str] | None = None
+    """The names that are wanted, unless a glob is. Once it has these, a source need not search other repositories."""
+
+
+class Gap(NamedTuple):
+    """A submodule, LFS file or plugin of a source that is left out."""
+
+    path: str
+    cause: Problem
+    skills: Sequence[str] = ()
+    """The chosen skills that lack it."""
 
 
 class Offer(NamedTuple):
@@ -51,6 +62,11 @@ class Offer(NamedTuple):
     pin: Pin | None = None
     twins: Mapping[str, Skill] = {}
     """By name, a skill with another text that lost its name to the one in `skills`."""
+    origins: Mapping[str, str] = {}
+    """By name, the repository of each skill that lies in a submodule or a plugin."""
+    gaps: Sequence[Gap] = ()
+    warnings: Sequence[Problem] = ()
+    is_third_party: bool = False
 
 
 class SourceKind(NamedTuple):

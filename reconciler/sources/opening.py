@@ -12,7 +12,6 @@ from reconciler.manifest.model import Source
 from reconciler.sources.kind import Absent, NotCached, Offer, SourceRequest, refuse_credentials
 from reconciler.sources.registry import kind_of
 
-FETCHES_AT_ONCE = 12
 Progress = Callable[[list[str]], AbstractContextManager[Callable[[str], None]]]
 """Takes the sources about to be fetched, and gives a function to call as each is done."""
 
@@ -74,32 +73,19 @@ class Opened:
         return Problem(Code.OFFLINE, message, self._where, request.source.line, remedies=(Fix.ALLOW_NETWORK.of(),))
 
     def _fetch(self, requests: Sequence[SourceRequest], progress: Progress) -> None:
-        """On daemon threads: an executor would make Ctrl-C wait for a silent server."""
-        from threading import Semaphore, Thread
-
-        turn = Semaphore(FETCHES_AT_ONCE)
-        crashes: list[Exception] = []
+        from reconciler.sources.threads import side_by_side
 
         def fetch(request: SourceRequest) -> None:
-            try:
-                with turn:
-                    self._open(request._replace(online=True))
-                    done(request.source.name)
-            except Exception as error:
-                crashes.append(error)
+            self._open(request._replace(online=True))
+            done(request.source.name)
 
         with progress([request.source.name for request in requests]) as done:
-            threads = [Thread(target=fetch, args=(request,), daemon=True) for request in requests]
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                thread.join()
-        if crashes:
-            raise crashes[0]
+            side_by_side(fetch, requests)
 
 
 def peek(source: Source, base: str, machine: Machine, network: Network, wanted: str | None) -> Offer:
     """A source that no manifest names, at its newest. Only the `wanted` skill has its files."""
     refuse_credentials(source.address)
     request = SourceRequest(source, base, machine, Disk(), chooses=lambda name, _listed: name == wanted)
+    request = request._replace(only=[wanted] if wanted else None)
     return Opened([request], network, source.address).offers[source.name]

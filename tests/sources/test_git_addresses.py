@@ -11,6 +11,7 @@ from reconciler.sources.kinds import builtin, folder, git, npm
 
 HUB = "https://github.com/acme/tools"
 LAB = "https://gitlab.com/acme/team/tools"
+AZURE = "https://dev.azure.com/org/p/_git/r"
 SPELLINGS = {
     "acme/tools": Address(HUB),
     "acme/tools.git": Address(HUB),
@@ -21,13 +22,23 @@ SPELLINGS = {
     f"{HUB}.git": Address(HUB),
     f"{HUB}?tab=readme-ov-file": Address(HUB),
     "http://www.GitHub.com/acme/tools": Address(HUB),
-    "https://someone@github.com/acme/tools": Address(HUB),
+    "https://someone@github.com/acme/tools": Address(HUB, user="someone"),
     f"{HUB}/tree/feat/x/skills": Address(HUB, tree="feat/x/skills"),
     f"{HUB}.git/tree/main": Address(HUB, tree="main"),
     f"{HUB}/blob/main/my%20skills/pdf/SKILL.md#L3": Address(HUB, tree="main/my skills/pdf"),
     "gitlab:acme/team/tools": Address(LAB),
-    f"{LAB}/-/tree/main/skills?ref_type=heads": Address(LAB, tree="main/skills"),
-    "https://org@dev.azure.com/org/p/_git/r": Address("https://dev.azure.com/org/p/_git/r"),
+    f"{LAB}/-/tree/main/skills?ref_type=heads": Address(LAB, tree="main/skills", is_branch=True),
+    "https://org@dev.azure.com/org/p/_git/r": Address(AZURE, user="org"),
+    f"{AZURE}?path=%2Fskills&version=GBfeat/x&_a=contents": Address(AZURE, "feat/x", "skills", is_branch=True),
+    f"{AZURE}//pdf?path=/skills&version=GTv1": Address(AZURE, "v1", "skills/pdf"),
+    "https://example.com/tools?at=refs%2Fheads%2Fnext": Address("https://example.com/tools", "next", is_branch=True),
+    "acme/tools?ref=v1#v2": Address(HUB, "v2", unused=("?ref=",)),
+    f"{HUB}/tree/main/skills#v2": Address(HUB, tree="main/skills", unused=("#v2",)),
+    "https://codeberg.org/a/b/src/branch/main/skills": Address("https://codeberg.org/a/b", tree="main/skills"),
+    "https://bitbucket.org/a/b/src/main/skills/": Address("https://bitbucket.org/a/b", tree="main/skills"),
+    "git@example.com:tools//agent/skills?ref=v1": Address("git@example.com:tools", "v1", "agent/skills"),
+    "ssh://git@example.com/tools.git/skills#v1": Address("ssh://git@example.com/tools.git", "v1", "skills"),
+    "ssh://git@example.com//srv/tools/.git": Address("ssh://git@example.com//srv/tools/.git"),
     "git@example.com:acme/tools.git#v1": Address("git@example.com:acme/tools.git", "v1"),
     "ssh://git@example.com:2222/tools": Address("ssh://git@example.com:2222/tools"),
     "git://[::1]/tools": Address("git://[::1]/tools"),
@@ -45,6 +56,8 @@ WRONG = [
     "git@example.com:-option",
     "ftp://example.com/tools",
     "acme/to\nols",
+    "acme/tools?path=..",
+    "acme/tools?ref=a%0Ab",
 ]
 PIECES = [
     *("https://", "http://", "ssh://", "git://", "file:///", "git@", "github:", "gitlab:", "npm:", "github.com"),

@@ -53,18 +53,20 @@ def test_links_inside_a_skill_become_files_and_others_are_not_judged(home, tools
     assert [path for path in (home / ROOT).rglob("*") if path.is_symlink()] == []
 
 
-@pytest.mark.parametrize("target", ["HOME/secret", "../../../../secret", "../../good/SKILL.md", "link", ".", ".."])
+@pytest.mark.parametrize("target", ["HOME/secret", "../../../../secret", "../..", "link", ".", ".."])
 def test_a_link_that_leads_out_or_loops_refuses_only_its_own_skill(home, tools, target):
     home.write("secret", "private")
     tools.commit(GOOD | {"bad/SKILL.md": skill("bad"), "bad/sub/link": Link(target.replace("HOME", str(home.path)))})
+    assert "bad/sub/link: skill bad is skipped: this link leads" in home.apply().err
+    assert installed(home) == GOOD
+    declare(home, "acme/tools", "bad")
     assert "bad/sub/link: this link leads" in home.fails("apply", "--yes")
     home.manifest("sources: {s: acme/tools}\nskills: {s/*: on, s/bad: off}\n")
-    home.apply()
-    assert installed(home) == GOOD
+    assert home.apply().err == ""
 
 
 def test_a_skill_file_that_leads_out_is_skipped_with_the_reason(home, tools):
-    tools.commit(GOOD | {"bad/SKILL.md": Link("../good/SKILL.md")})
+    tools.commit(GOOD | {"bad/SKILL.md": Link("../../SKILL.md")})
     assert "this link leads out" in home.apply().err
     assert installed(home) == GOOD
 
@@ -72,7 +74,8 @@ def test_a_skill_file_that_leads_out_is_skipped_with_the_reason(home, tools):
 @pytest.mark.parametrize("name", ["..", ".git", ".GIT ", ".g\u200cit", "../up", "a\\b", "a\x1bb", "x" * 256], ids=ascii)
 def test_a_path_that_is_not_safe_to_write_is_refused(home, tools, name):
     publish(tools, [("bad", [("SKILL.md", skill("bad")), (name, [("config", "text")])])])
-    error = home.fails("apply", "--yes")
+    error = home.apply().err
+    assert installed(home) == {}
     assert "not safe to write" in error
     assert "\x1b" not in error
 
@@ -91,7 +94,7 @@ def test_a_name_that_is_both_a_file_and_a_folder_is_refused(home, tools):
     assert "damaged" in home.fails("apply", "--yes")
 
 
-def test_nothing_runs_and_no_attribute_or_submodule_applies(home, tools):
+def test_nothing_runs_and_no_attribute_applies(home, tools):
     files = {
         "pdf/SKILL.md": skill("pdf", "$Format:%H$\n"),
         "pdf/install.sh": Executable(f"#!/bin/sh\n: >{home / 'ran'}"),
@@ -116,15 +119,13 @@ def test_a_few_trees_that_stand_for_a_billion_files_are_refused(home, tools):
 def test_links_that_stand_for_millions_of_files_are_refused(home, tools):
     links = {f"bad/{level}/{n}": Link(f"../{level + 1}") for level in range(4) for n in range(60)}
     tools.commit(links | {"bad/SKILL.md": skill("bad")})
-    assert "more than 20,000 files" in home.fails("plan")
+    assert "more than 20,000 files" in home.ok("plan").err
 
 
-def test_a_skill_with_too_many_files_can_be_switched_off(home, tools):
+def test_a_skill_with_too_many_files_is_skipped(home, tools):
     crowd = store(tools, [(f"{n:05}", blob) for blob in [store(tools, "")] for n in range(MAX_SKILL_FILES)])
     publish(tools, [("bad", [("SKILL.md", skill("bad")), ("crowd", crowd)]), ("good", [("SKILL.md", skill("good"))])])
-    assert "more than 20,000 files" in home.fails("plan")
-    home.manifest("sources: {s: acme/tools}\nskills: {s/*: on, s/bad: off}\n")
-    home.apply()
+    assert "more than 20,000 files" in home.apply().err
     assert installed(home) == GOOD
 
 
@@ -135,6 +136,7 @@ def test_one_blob_under_many_names_counts_each_time(home, tools, skills, copies,
     blob = store(tools, "0" * 2**20)
     data = store(tools, [(f"{n:03}", blob) for n in range(copies)])
     publish(tools, [(f"s{n}", [("SKILL.md", skill(f"s{n}")), ("data", data)]) for n in range(skills)])
+    declare(home, "acme/tools", *(f"s{n}" for n in range(skills)))
     assert message in home.fails("plan")
 
 

@@ -6,14 +6,13 @@ import pty
 import shlex
 import signal
 import socket
-import sys
 from contextlib import suppress
 from urllib.parse import urlsplit
 
 import pytest
 from support import git_sources
 from support.git_server import GitServer, skill
-from support.git_sources import declare, installed, pins
+from support.git_sources import declare, installed, passwords, pins, stand_in_for_ssh
 from support.web import certificate
 
 from reconciler.net import retries
@@ -21,15 +20,6 @@ from reconciler.net import retries
 home, server = git_sources.home, git_sources.server
 FILES = {"pdf/SKILL.md": skill("pdf"), "pdf/data.txt": "data"}
 TOKEN = "canary-0123456789"
-SSH = """\
-import os, shlex, sys
-with open({log!r}, "a") as log:
-    print(*sys.argv[1:], file=log)
-if {refusal!r}:
-    sys.exit({refusal!r})
-os.chdir({root!r})
-os.execvpe("git", ["git", "upload-pack", shlex.split(sys.argv[-1])[1].lstrip("/")], {env!r})
-"""
 
 
 @pytest.fixture
@@ -50,17 +40,6 @@ def waits(monkeypatch):
     found = []
     monkeypatch.setattr(retries, "sleep", found.append)
     return found
-
-
-def passwords(server):
-    headers = ({key.lower(): value for key, value in seen.headers.items()} for seen in server.requests)
-    return {base64.b64decode(h.get("authorization", "")[6:]).decode().partition(":")[2] for h in headers} - {""}
-
-
-def stand_in_for_ssh(home, server, refusal="", protocol="version=2"):
-    env = server.env | {"GIT_PROTOCOL": protocol}
-    script = SSH.format(log=str(home / "tmp/ssh.log"), refusal=refusal, root=str(server.root), env=env)
-    home.write("bin/ssh", f"#!{sys.executable} -IS\n{script}").chmod(0o755)
 
 
 @pytest.mark.parametrize("variable", ["GITHUB_TOKEN", "GH_TOKEN"])
@@ -95,6 +74,24 @@ def test_netrc_holds_the_token_of_any_other_host(home, server, tools):
     assert TOKEN not in error
     home.write(".netrc", f"machine 127.0.0.1 login me password {TOKEN}\n")
     home.apply()
+    assert installed(home) == FILES
+
+
+def test_a_user_name_in_the_address_goes_with_the_password_of_its_host(home, server, tools):
+    server.token = TOKEN
+    home.write(".netrc", f"machine 127.0.0.1 password {TOKEN}\n")
+    home.manifest("version: 1\n")
+    home.ok("add", tools.url.replace("//", "//contoso@"), "--yes")
+    assert installed(home) == FILES
+    headers = {name.lower(): value for name, value in server.requests[0].headers.items()}
+    assert base64.b64decode(headers["authorization"][6:]).decode() == f"contoso:{TOKEN}"
+
+
+def test_an_ssh_address_takes_a_folder(home, server, tools):
+    stand_in_for_ssh(home, server)
+    tools.commit({"other/SKILL.md": skill("other")})
+    home.manifest("version: 1\n")
+    home.ok("add", "git@example.com:acme/tools.git//pdf", "--yes")
     assert installed(home) == FILES
 
 

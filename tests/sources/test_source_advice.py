@@ -51,10 +51,23 @@ def test_a_missing_skill_names_the_commit_that_lacks_it(home, server):
     assert "later/SKILL.md" in installed(home)
 
 
-def test_add_writes_no_query(home, server):
-    server.repository("a/b", {PDF: skill("pdf")})
-    home.ok("add", f"{server.url}/a/b.git?t=canary", "--yes")
-    assert f"{server.url}/a/b.git\n" in home.read("dotfiles/skillmcp.yaml")
+def test_add_keeps_a_query_that_names_a_branch_and_a_folder(home, server):
+    repository = server.repository("a/b", {PDF: skill("pdf"), "other/SKILL.md": skill("other")})
+    repository.git("tag", "next")
+    repository.commit({PDF: skill("pdf", "Next.")}, branch="next")
+    home.ok("add", f"{repository.url}?path=/skills&version=GBnext&_a=contents", "--yes")
+    assert "b.git?path=/skills&version=GBnext" in home.read("dotfiles/skillmcp.yaml")
+    assert installed(home) == {"pdf/SKILL.md": skill("pdf", "Next.")}
+    home.ok("plan", "--check", "--locked", "--offline")
+
+
+def test_a_query_that_means_nothing_is_named_without_its_value(home, server):
+    address = server.repository("a/b", {PDF: skill("pdf")}).url + "?t=canary"
+    refused = home.fails("add", address, "--yes")
+    declare(home, address)
+    for said in (refused, home.apply().text):
+        assert "?t= in the address cannot be used" in said
+        assert "canary" not in said
 
 
 def test_a_mirror_that_is_no_address_is_named(home):

@@ -13,6 +13,7 @@ home, server = git_sources.home, git_sources.server
 PACKAGE = "node_modules/@acme/tools"
 LAYOUTS = {
     "root": ({"SKILL.md": "one", "examples/inner/SKILL.md": "inner"}, {"one"}),
+    "root beside others": ({"SKILL.md": "one", "skills/a/SKILL.md": "a", "templates/t/SKILL.md": "t"}, {"one", "a"}),
     "skills": ({"skills/a/SKILL.md": "a", "skills/folder/SKILL.md": "other-name"}, {"a", "other-name"}),
     "dot folders": ({"skills/.curated/a/SKILL.md": "a", "skills/.system/b/SKILL.md": "b"}, {"a", "b"}),
     "plugins": ({"plugins/p/skills/a/SKILL.md": "a", "plugins/q/skills/b/SKILL.md": "b"}, {"a", "b"}),
@@ -44,6 +45,20 @@ def test_each_layout_gives_its_skills_under_their_own_names(home, offer, layout)
     assert {name: home.read(f"{ROOT}/{name}/SKILL.md") for name in os.listdir(home / ROOT)} == {
         name: skill(name) for name in names
     }
+
+
+def test_path_picks_a_folder_of_any_source(home, offer):
+    address = offer({"agent/skills/a/SKILL.md": skill("a"), "other/b/SKILL.md": skill("b")})
+    sources = f"sources: {{s: {{from: '{address}', path: ./agent/skills/}}, t: {{from: '{address}', path: other}}}}\n"
+    home.manifest(sources + "skills: {s/*: on}\n")
+    home.apply()
+    assert os.listdir(home / ROOT) == ["a"]
+    home.ok("add", "t/b", "--yes")
+    assert "t/b" in home.read("dotfiles/skillmcp.yaml")
+    assert sorted(os.listdir(home / ROOT)) == ["a", "b"]
+    for path, message in {"../up": "`path` cannot hold", "absent": "absent"}.items():
+        home.manifest(f"sources: {{s: {{from: '{address}', path: {path}}}}}\n")
+        assert message in home.fails("plan")
 
 
 def test_of_two_skills_with_one_name_the_usual_place_wins(home, offer):
@@ -140,7 +155,7 @@ def test_no_link_in_an_npm_package_brings_in_the_users_own_files(home, link, tar
     (home / PACKAGE / link).symlink_to(home / target)
     declare(home, "npm:@acme/tools")
     result = home.run("apply", "--yes")
-    assert result.status == link.startswith("skills/a/")
+    assert (result.status, "a/SKILL.md" in installed(home)) == (0, not link.startswith("skills/a/"))
     assert "canary" not in result.text + repr(installed(home))
 
 

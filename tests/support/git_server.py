@@ -7,6 +7,8 @@ with GitServer(tmp_path / "git") as server:
 """
 
 import base64
+import hashlib
+import json
 import os
 import shutil
 import socket
@@ -36,6 +38,31 @@ class Executable(str):
     """The content of a file with mode 755."""
 
 
+class Submodule(str):
+    """The commit of a submodule."""
+
+
+class Lfs(bytes):
+    """The content of a file that Git LFS stores."""
+
+    @property
+    def oid(self):
+        return hashlib.sha256(self).hexdigest()
+
+    @property
+    def pointer(self):
+        return f"version https://git-lfs.github.com/spec/v1\noid sha256:{self.oid}\nsize {len(self)}\n"
+
+
+def lfs_path(repository, oid):
+    return Path(repository, "lfs", "objects", oid[:2], oid[2:4], oid)
+
+
+def gitmodules(urls):
+    """A .gitmodules, given each submodule's address by its path."""
+    return "".join(f'[submodule "{path}"]\n\tpath = {path}\n\turl = {url}\n' for path, url in urls.items())
+
+
 class Repository:
     """A bare repository. Its commits have a fixed date, so equal histories have equal ids."""
 
@@ -57,8 +84,14 @@ class Repository:
         if parent := self._tips.get(branch) or self._tips.get("main"):
             stream.append(f"from {parent}\n".encode())
         for name, content in files.items():
+            if isinstance(content, Lfs):
+                lfs_path(self.path, content.oid).parent.mkdir(parents=True, exist_ok=True)
+                lfs_path(self.path, content.oid).write_bytes(content)
+                content = content.pointer
             if content is None:
                 stream.append(f"D {name}\n".encode())
+            elif isinstance(content, Submodule):
+                stream.append(f"M 160000 {content} {name}\n".encode())
             else:
                 mode = {Link: 120000, Executable: 100755}.get(type(content), 100644)
                 data = content if isinstance(content, bytes) else content.encode()
@@ -100,6 +133,9 @@ class GitServer:
         """Close the connection after this many bytes of any pack."""
         self.cuts = sys.maxsize
         """How many more packs to cut."""
+        self.lfs_storage = None
+        """Another server's URL, from which LFS files are to be downloaded."""
+        self.lfs_status = 200
         self.lock = threading.Lock()
         self._http = _Http(("127.0.0.1", 0), _Handler)
         self._http.git = self
@@ -169,6 +205,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(301, {"Location": git.redirect + self.path})
         elif git.token and login.partition(":")[2] != git.token:
             self._answer(401, {"WWW-Authenticate": 'Basic realm="git"'})
+        elif "/info/lfs/" in self.path:
+            self._answer(*self._lfs(git, body))
         else:
             self._answer(*self._backend(git, body))
 
@@ -182,6 +220,26 @@ class _Handler(BaseHTTPRequestHandler):
             chunks.append(self.rfile.read(size + 2)[:-2])
         self.rfile.readline()
         return b"".join(chunks)
+
+    def _lfs(self, git, body):
+        """The batch API, and the downloads that it points to."""
+        name, _, what = self.path.partition("/info/lfs/objects/")
+        repository = git.root / name.lstrip("/")
+        if what != "batch":
+            return git.lfs_status, {}, lfs_path(repository, what).read_bytes()
+        objects = json.loads(body)["objects"]
+        for one in objects:
+            if lfs_path(repository, one["oid"]).exists():
+                one["actions"] = {
+                    "download": {"href": f"{git.lfs_storage or git.url}{name}/info/lfs/objects/{one['oid']}"}
+                }
+            else:
+                one["error"] = {"code": 404, "message": "Object does not exist"}
+        return (
+            git.lfs_status,
+            {"Content-Type": "application/vnd.git-lfs+json"},
+            json.dumps({"objects": objects}).encode(),
+        )
 
     def _backend(self, git, body):
         target = urlsplit(self.path)

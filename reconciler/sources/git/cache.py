@@ -8,6 +8,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from reconciler.core.digests import Digest, file_digest, sha256
 from reconciler.core.machine import Machine
@@ -17,13 +18,36 @@ from reconciler.disk.reading import read
 
 Listing = dict[str, tuple[int, str]]
 """The mode and object id of each file of a commit, by path."""
+SUBMODULE = 0o160000
+"""The mode of a submodule, whose id is that of a commit."""
+_MAX_POINTER_BYTES = 1024
+
+
+class Pointer(NamedTuple):
+    """What a repository holds in place of a file that Git LFS stores."""
+
+    oid: str
+    size: int
+
+
+def _parse_pointer(data: bytes) -> Pointer | None:
+    lines = map(str.split, data.decode("utf-8-sig", errors="replace").splitlines())
+    fields = [(words[0], " ".join(words[1:])) for words in lines if words]
+    key, version = fields[0]
+    oid, size = dict(fields).get("oid", ""), dict(fields).get("size", "")
+    is_pointer = key == "version" and re.fullmatch(r"https://(git-lfs|hawser)\.github\.com/spec/v1", version)
+    if is_pointer and re.fullmatch("sha256:[0-9a-f]{64}", oid) and re.fullmatch("[0-9]{1,18}", size):
+        return Pointer(oid.removeprefix("sha256:"), int(size))
+    return None
 
 
 class Listings:
     """The cached listings, by commit. Each is a file of JSON under a line with its checksum."""
 
-    def __init__(self, machine: Machine) -> None:
-        self._folder = os.path.join(machine.cache, "git", "listings")
+    def __init__(self, machine: Machine, *, needs_submodules: bool) -> None:
+        self._folder = os.path.join(machine.cache, "git", "listings-2")
+        without_submodules = os.path.join(machine.cache, "git", "listings")  # earlier releases wrote these
+        self._readable = [self._folder] if needs_submodules else [self._folder, without_submodules]
         self._loaded: dict[str, Listing] = {}
 
     def __contains__(self, commit: object) -> bool:
@@ -31,7 +55,7 @@ class Listings:
 
     def get(self, commit: str) -> Listing | None:
         if commit not in self._loaded and re.fullmatch("[0-9a-f]{40}", commit):
-            stored = read(os.path.join(self._folder, commit)) or b""
+            stored = next(filter(None, (read(os.path.join(folder, commit)) for folder in self._readable)), b"")
             checksum, _, text = stored.partition(b"\n")
             if checksum == sha256(text).encode():
                 self._loaded[commit] = json.loads(text)
@@ -44,12 +68,14 @@ class Listings:
 
 
 class Blobs:
-    """The cached contents of files, by object id."""
+    """The cached contents of files, by object id: git's SHA-1, or the SHA-256 of an LFS file."""
 
     def __init__(self, machine: Machine) -> None:
         self._folder = os.path.join(machine.cache, "git", "blobs")
         self._checked: dict[str, tuple[Digest, int]] = {}
         """The digest and size of each blob that was found sound."""
+        self.pointers: dict[str, Pointer] = {}
+        """Those of them that only stand for an LFS file."""
 
     def missing(self, shas: Iterable[str]) -> list[str]:
         """Those that are absent or damaged, each once. The others are ready for `file` and `size`."""
@@ -58,15 +84,20 @@ class Blobs:
             if sha in self._checked:
                 continue
             data = read(self._path(sha))
-            if data is not None and _blob_id(data) == sha:
-                self._checked[sha] = (file_digest(data), len(data))
+            if data is not None and sha == (_blob_id(data) if len(sha) == 40 else sha256(data)):
+                self._note(sha, data)
             else:
                 missing.append(sha)
         return missing
 
     def add(self, sha: str, data: bytes) -> None:
         store(self._path(sha), data)
+        self._note(sha, data)
+
+    def _note(self, sha: str, data: bytes) -> None:
         self._checked[sha] = (file_digest(data), len(data))
+        if len(data) < _MAX_POINTER_BYTES and b"oid sha256:" in data and (pointer := _parse_pointer(data)):
+            self.pointers[sha] = pointer
 
     def file(self, sha: str, *, executable: bool) -> File:
         digest, _ = self._checked[sha]

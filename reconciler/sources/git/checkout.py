@@ -1,173 +1,161 @@
-"""The skills that a git source offers, and the pin that records them."""
+"""The skills of one repository, and their files."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
-from reconciler.core.problems import Code, Failure, Fix
+from reconciler.core.problems import Code, Failure
 from reconciler.core.skills import SKILL_FILE, File, Skill, SkillMetadata
-from reconciler.disk.skill_files import MAX_SKILL_FILES, check_skill_size
+from reconciler.disk.skill_files import MAX_SKILL_FILES, check_skill_size, content_of
 from reconciler.formats.frontmatter import read_metadata
-from reconciler.manifest.lockfile import Pin, Pins, content_hash
-from reconciler.sources.finder import by_name, is_sample, skill_folders
-from reconciler.sources.git.address import Address, parse_address
-from reconciler.sources.git.commit import Commit
-from reconciler.sources.git.limits import check_totals
-from reconciler.sources.git.paths import UnsafePath, follow_links, safe_subfolders, skill_paths
-from reconciler.sources.kind import Offer, SourceRequest
+from reconciler.sources.finder import is_sample
+from reconciler.sources.git.paths import (
+    UnsafePath,
+    follow_links,
+    open_submodules_under,
+    prefix_of,
+    real_path,
+    skill_paths,
+)
+from reconciler.sources.git.search import Search, skill_file
+from reconciler.sources.git.worktree import Worktree
 
 
-def matching_pin(address: Address, pins: Pins) -> tuple[Address, Pin | None]:
-    """The first pin for this repository and ref, and the address with its ref known."""
-    for pin in pins.values():
-        reading = address.split(pin["ref"] or "") if address.tree else address
-        if reading and reading.url == pin["address"] and reading.ref == pin["ref"]:
-            return reading, pin
-    return address, None
+class Checkout:
+    """The skills under the folder that an address names. A skill is known by its real folder in the worktree."""
 
+    def __init__(self, tree: Worktree, only_under: Sequence[str] = ()) -> None:
+        self.tree = tree
+        self.address = tree.commits[""].address
+        self._request, self._totals = tree.fetcher.request, tree.fetcher.totals
+        self._only_under = tuple(map(prefix_of, only_under))
+        self._skills: dict[str, Skill] = {}
+        self._files: dict[str, dict[str, File] | Failure] = {}
+        self.reaches: dict[str, list[str]] = {}
+        """For each collected skill, the paths that its files come from, or would."""
+        self.top = self._real_top()
+        self.look()
 
-def pinned_offer(request: SourceRequest) -> Offer:
-    """The skills of the pinned commit, or of the newest if the source has no pin yet."""
-    parsed = parse_address(request.source.address)
-    assert parsed
-    address, locked = matching_pin(parsed, request.pins)
-    with closing(Commit(request, address)) as commit:
-        commit.load_listing(locked["commit"] if locked else None)
-        checkout = _Checkout(request, commit)
-        offer = checkout.offer()
-        pin = checkout.pin(offer)
-    if locked:
-        _check_against_lock(request.source.name, commit, pin, locked)
-    return offer._replace(pin=pin)
+    def _real_top(self) -> str:
+        tree, folder = self.tree, self.address.folder
+        top = real_path(tree, "", folder)
+        for path in tree.absent:
+            raise Failure(*tree.fetcher.gaps[tree.label + path].prefixed(f"the submodule {path} cannot be had"))
+        if top is None or (top and not tree.paths_under(top)):
+            raise Failure(Code.NOT_FOUND, f"{self.address.url} has no folder {folder!r}", hint="Check the address.")
+        return top
 
-
-def _check_against_lock(source: str, commit: Commit, found: Pin, locked: Pin) -> None:
-    for name, was in locked["skills"].items():
-        now = found["skills"].get(name)
-        # At another path it is another skill, which a change to the address's folder has picked.
-        differs = now is not None and now["path"] == was["path"] and now["hash"] != was["hash"]
-        is_gone = posixpath.normpath(f"{was['path']}/{SKILL_FILE}") not in commit.listing
-        if differs or is_gone:
-            message = f"the content of {name} does not match the lock"
-            raise Failure(Code.INVALID_LOCK, message, remedies=[Fix.REVIEW_UPDATE.of(source)])
-
-
-class _Checkout:
-    """The skills of one commit. A skill is known by its folder, as a path from the top of the repository."""
-
-    def __init__(self, request: SourceRequest, commit: Commit) -> None:
-        self._request = request
-        self._commit = commit
-        self._files_by_folder: dict[str, dict[str, File]] = {}
-        self._files_used = 0
-        """A few links can stand for any number of files, so each use counts."""
-
-    def offer(self) -> Offer:
-        """Every skill. Of its files, only the SKILL.md is sure to have been fetched."""
-        folders = self._find_skills()
+    def look(self) -> None:
+        """Find the skills, as the worktree is now. Of their files, only each SKILL.md is sure to be fetched."""
+        tree = self.tree
+        self.search = Search(tree, self.top)
+        folders = self.search.folders
+        if self._only_under:
+            folders = {place: one for place, one in folders.items() if f"{place}/".startswith(self._only_under)}
         # Most folders bear their skill's name, which saves a second fetch.
         likely_chosen = (
             folder
             for place, folder in folders.items()
-            if self._request.chooses(self._folder_name(folder), not is_sample(place))
+            if self._request.chooses(self._folder_name(folder), not (is_sample(place) or place in self.search.inner))
         )
-        self._commit.fetch(map(_skill_file, folders.values()), likely=self._paths_to_fetch(likely_chosen))
-        return by_name({place: self._skill(folder) for place, folder in folders.items()}, self._text_id)
-
-    def pin(self, offer: Offer) -> Pin:
-        """Fetch the files of the chosen skills, and record what they hold."""
-        folders = {
-            name: skill.path
-            for name, skill in offer.skills.items()
-            if self._request.chooses(name, name not in offer.unlisted)
-        }
-        self._commit.fetch(self._paths_to_fetch(folders.values()))
-        hashes = self._content_hashes(folders)
-        return {
-            "address": self._commit.address.url,
-            "ref": self._commit.address.ref,
-            "commit": self._commit.id,
-            "skills": {name: {"path": folders[name] or ".", "hash": hashes[name]} for name in hashes},
-        }
-
-    def _content_hashes(self, folders: Mapping[str, str]) -> dict[str, str]:
-        hashes = {}
-        for name, folder in folders.items():
-            with suppress(Failure):  # it is raised again if the skill is ever installed
-                hashes[name] = content_hash(self._files(folder))
-            check_totals(files=self._files_used, size=self._commit.bytes_used)
-        return hashes
-
-    def _find_skills(self) -> dict[str, str]:
-        """Each skill's folder, by its place: its path from the folder that the address names."""
-        commit = self._commit
-        top = commit.address.folder.strip("/")
-        if top and not commit.paths_under(top):
-            raise Failure(Code.NOT_FOUND, f"{commit.address.url} has no folder {top!r}", hint="Check the address.")
-
-        def folder_at(place: str) -> str:
-            return posixpath.join(top, place).rstrip("/")
-
-        def is_skill(place: str) -> bool:
-            return _skill_file(folder_at(place)) in commit.listing
-
-        def subfolders(place: str) -> list[str]:
-            return safe_subfolders(commit, folder_at(place))
-
-        return {place: folder_at(place) for place in skill_folders(is_skill, subfolders)}
+        tree.fetch(map(skill_file, folders.values()), likely=self._paths_to_fetch(likely_chosen))
+        self.found = {place: self._skill(folder) for place, folder in folders.items()}
+        """By place."""
 
     def _paths_to_fetch(self, folders: Iterable[str]) -> Iterator[str]:
-        """The files of these skills, except those of a skill that is over the limit."""
+        """The files of these skills, except those of a skill that is over the limit or that may hold the others."""
         for folder in folders:
-            paths = self._commit.paths_under(folder)
-            if len(paths) <= MAX_SKILL_FILES:
+            paths = self.tree.paths_under(folder)
+            if len(paths) <= MAX_SKILL_FILES and (folder != self.top or len(self.search.folders) == 1):
                 yield from paths
 
     def _folder_name(self, folder: str) -> str:
-        return posixpath.basename(folder) or self._commit.address.name
+        return posixpath.basename(folder) or self.address.name
 
     def _skill(self, folder: str) -> Skill:
-        commit = self._commit
-        path = _skill_file(folder)
-        where = commit.where(path)
-        try:
-            target = follow_links(commit, folder, path)
-            text = commit.read(target) if target in commit.listing else b""
-            metadata = read_metadata(text, where, self._folder_name(folder))
-        except UnsafePath as unsafe:
-            metadata = SkillMetadata(self._folder_name(folder), problem=unsafe.problem)
-        check_totals(size=commit.bytes_used)
-        source = self._request.source.name
-        return Skill(metadata=metadata, path=folder, file=where, source=source, listed=partial(self._files, folder))
+        if folder not in self._skills:
+            where, name = self.tree.where(skill_file(folder)), self._folder_name(folder)
+            try:
+                metadata = read_metadata(self.text(folder), where, name)
+            except UnsafePath as unsafe:
+                metadata = SkillMetadata(name, problem=unsafe.problem)
+            self._totals.check()
+            path, listed = self.tree.label + folder, partial(self.files, folder)
+            self._skills[folder] = Skill(metadata, path, where, source=self._request.source.name, listed=listed)
+        return self._skills[folder]
 
-    def _text_id(self, skill: Skill) -> object:
-        """A value that is equal for two skills if their SKILL.md are."""
-        return self._commit.listing.get(follow_links(self._commit, skill.path, _skill_file(skill.path)))
+    def text(self, folder: str) -> bytes:
+        """A skill's SKILL.md."""
+        tree = self.tree
+        target = follow_links(tree, folder, skill_file(folder))
+        if target not in tree.listing:
+            return b""
+        tree.fetch([target])
+        tree.fetch_lfs([target])
+        self._totals.bytes_used += tree.size(target)
+        return content_of(tree.file(target))
 
-    def _files(self, folder: str) -> dict[str, File]:
-        if folder not in self._files_by_folder:
-            self._files_by_folder[folder] = self._collect_files(folder)
-        return self._files_by_folder[folder]
-
-    def _collect_files(self, folder: str) -> dict[str, File]:
-        commit = self._commit
-        where = commit.where(folder)
-        paths = commit.paths_under(folder)
-        check_skill_size(where, len(paths), 0)
-        if commit.missing_blobs(paths):
-            hint = "Add it to the manifest."
+    def files(self, folder: str) -> dict[str, File]:
+        """Raises why the skill cannot be installed."""
+        files = self._files.get(folder)
+        if files is None:
+            where, hint = self.tree.where(folder), "Add it to the manifest."
             raise Failure(Code.NOT_ON_THIS_MACHINE, "the skill's files have not been fetched", where, hint=hint)
-        files = {}
-        skill_size = 0
-        for count, (name, path) in enumerate(skill_paths(commit, folder), 1):
-            self._files_used += 1
-            if path in commit.listing:  # a link may lead nowhere
-                files[name], size = commit.use(path)
-                skill_size += size
-            check_skill_size(where, count, skill_size)
+        if isinstance(files, Failure):
+            raise files
         return files
 
+    def collect(self, folders: Iterable[str]) -> None:
+        """Fetch these skills' files. A skill that is unsafe or too large is refused alone."""
+        tree = self.tree
+        contents = {folder: self._contents(folder) for folder in folders}
+        tree.fetch(path for paths in contents.values() for path in paths.values())
+        sound = {folder: paths for folder, paths in contents.items() if paths and self._fits(folder, paths)}
+        tree.fetch_lfs(path for paths in sound.values() for path in paths.values())
+        for folder, paths in sound.items():
+            self._files[folder] = {name: tree.file(path) for name, path in paths.items()}
 
-def _skill_file(folder: str) -> str:
-    return posixpath.join(folder, SKILL_FILE)
+    def _contents(self, folder: str) -> dict[str, str]:
+        """The path that each file of a skill comes from. Empty if the skill is refused."""
+        where, without = self.tree.where(folder), self._other_skills(folder)
+        paths = {}
+        reached = self.reaches[folder] = []
+        try:
+            for count, (name, path) in enumerate(skill_paths(self.tree, folder, without), 1):
+                self._totals.files_used += 1
+                check_skill_size(where, count, 0)
+                reached.append(path)
+                if path in self.tree.listing:
+                    paths[name] = path
+            if SKILL_FILE not in paths and not self.tree.fetcher.is_old_pin:
+                raise UnsafePath("this link leads to no file", self.tree.where(skill_file(folder)))
+        except Failure as failure:
+            if not failure.problem.path:  # a fetch failed, which is no fault of this skill
+                raise
+            self._files[folder], paths = failure, {}
+        self._totals.check()
+        return paths
+
+    def _fits(self, folder: str, paths: Mapping[str, str]) -> bool:
+        size = sum(map(self.tree.size, paths.values()))
+        try:
+            check_skill_size(self.tree.where(folder), len(paths), size)
+        except Failure as failure:
+            self._files[folder] = failure
+            return False
+        self._totals.bytes_used += size
+        self._totals.check()
+        return True
+
+    def _other_skills(self, folder: str) -> tuple[str, ...]:
+        """What a skill at the top leaves out: the skills beside it, and links back to itself."""
+        if folder != self.top or self.tree.fetcher.is_old_pin:
+            return ()
+        open_submodules_under(self.tree, folder)
+        self.look()
+        own_name, prefix = self._skill(folder).name, prefix_of(folder)
+        return tuple(
+            f"{prefix}{place}/"
+            for place, other in self.search.folders.items()
+            if place and (other == folder or (place not in self.search.inner and self._skill(other).name != own_name))
+        )

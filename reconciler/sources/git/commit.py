@@ -1,51 +1,101 @@
-"""One commit of a source, read from the cache and fetched where the cache lacks something."""
+"""The commits of one source, read from the cache and fetched where the cache lacks something."""
 
-import stat
-from bisect import bisect_left
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
-from reconciler.core.skills import File
-from reconciler.disk.skill_files import content_of
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.manifest.lockfile import Pin
 from reconciler.sources.git.address import Address
 from reconciler.sources.git.cache import Blobs, Listing, Listings
+from reconciler.sources.git.limits import Totals
 from reconciler.sources.kind import NotCached, SourceRequest
 
 if TYPE_CHECKING:
     from reconciler.sources.git.remote import Remote
 
+T = TypeVar("T")
+_OLD_PIN = Problem(Code.OUTDATED_LOCK, "the pin was made before skillmcp fetched submodules and LFS files")
+_WAS_MISSING = Problem(Code.LEFT_OUT, "fetching failed when the pin was made")
+
+
+class Fetcher:
+    """What the repositories of one source share: the cache, the limits, and the list of what is left out."""
+
+    def __init__(self, request: SourceRequest, locked: Pin | None) -> None:
+        self.request = request
+        self.is_old_pin = locked is not None and "format" not in locked
+        self.listings = Listings(request.machine, needs_submodules=not self.is_old_pin)
+        self.blobs = Blobs(request.machine)
+        self.totals = Totals()
+        self.gaps: dict[str, Problem] = {}
+        """Why each submodule, LFS file or plugin is left out, by its path."""
+        self._missing = frozenset(locked.get("missing", ()) if locked else ())
+
+    def may_fetch(self, path: str) -> bool:
+        """What a pin leaves out stays out, so that every machine installs the same, and none asks again."""
+        if self.is_old_pin or path in self._missing:
+            self.gaps[path] = _OLD_PIN if self.is_old_pin else _WAS_MISSING
+        return path not in self.gaps
+
+    def attempt(self, paths: Iterable[str], fetch: Callable[[str], None]) -> None:
+        """Fetch each submodule or plugin. One that fails is left out."""
+
+        def guarded(path: str) -> None:
+            try:
+                fetch(path)
+            except Failure as failure:
+                self.gaps[path] = failure.problem
+                for inside in [gap for gap in list(self.gaps) if gap.startswith(f"{path}/")]:
+                    del self.gaps[inside]
+            self.totals.check()
+
+        wanted = list(filter(self.may_fetch, paths))
+        self.totals.add(repositories=len(wanted))
+        self.each(guarded, wanted)
+
+    def each(self, fetch: Callable[[T], None], items: Sequence[T]) -> None:
+        """Side by side, if that may use the network."""
+        if self.request.online and len(items) > 1:
+            from reconciler.sources.threads import side_by_side
+
+            side_by_side(fetch, items)
+        else:
+            for item in items:
+                fetch(item)
+
+    def require_network_for(self, url: str) -> None:
+        """Reading a file:// repository is no use of the network."""
+        if not (self.request.online or url.startswith("file://")):
+            raise NotCached
+
 
 class Commit:
-    """The files of a commit, by their paths from the top of the repository. It has none until `load_listing`."""
+    """One commit of one repository. It has no files until `load_listing`."""
 
-    def __init__(self, request: SourceRequest, address: Address) -> None:
+    def __init__(self, fetcher: Fetcher, address: Address) -> None:
         self.address = address
         self.id = ""
         self.listing: Listing = {}
-        self.bytes_used = 0
-        """The sizes of the files handed out. One blob can stand for any number of files, so each use counts."""
-        self._request = request
-        self._blobs = Blobs(request.machine)
-        self._sorted_paths: list[str] = []
+        self._fetcher = fetcher
         self._remote: Remote | None = None
 
     def close(self) -> None:
+        """A later fetch connects again."""
         if self._remote:
             self._remote.close()
+            self._remote = None
 
     def _connected(self) -> "Remote":
         if not self._remote:
-            # Reading a file:// repository is no use of the network.
-            if not (self._request.online or self.address.url.startswith("file://")):
-                raise NotCached
+            self._fetcher.require_network_for(self.address.url)
             from reconciler.sources.git.remote import Remote
 
-            self._remote = Remote(self.address, self._request.machine)
+            self._remote = Remote(self.address, self._fetcher.request.machine)
         return self._remote
 
     def load_listing(self, pinned: str | None) -> None:
         """Become the pinned commit, or else the one that the address names now. That settles the address's ref."""
-        listings = Listings(self._request.machine)
+        listings = self._fetcher.listings
         if pinned and pinned in listings:
             self.id = pinned
         else:
@@ -55,48 +105,15 @@ class Commit:
             listing = self._connected().listing(self.id)
             listings.add(self.id, listing)
         self.listing = listing
-        self._sorted_paths = sorted(listing)
+        self._fetcher.totals.add(listed=len(listing))
 
-    def paths_under(self, folder: str) -> list[str]:
-        """The files at any depth in a folder. "" is the top."""
-        if not folder:
-            return self._sorted_paths
-        start = bisect_left(self._sorted_paths, folder + "/")
-        end = bisect_left(self._sorted_paths, folder + "0")  # the character after the slash
-        return self._sorted_paths[start:end]
-
-    def is_link(self, path: str) -> bool:
-        if path not in self.listing:
-            return False
-        mode, _ = self.listing[path]
-        return stat.S_ISLNK(mode)
+    def fetch(self, shas: Sequence[str]) -> None:
+        """Bring these contents into the cache, in one fetch."""
+        for sha, data in self._connected().blobs(self.id, shas):
+            self._fetcher.totals.add(fetched_bytes=len(data))
+            self._fetcher.blobs.add(sha, data)
 
     def where(self, path: str) -> str:
         """A path for messages. It names the commit, since two refs hold different skills at one path."""
         shown = path if path.isprintable() else ascii(path)
         return f"{self.address.url}#{self.id[:12]}/{shown}"
-
-    def missing_blobs(self, paths: Iterable[str]) -> list[str]:
-        """The ids of these files' contents that the cache lacks."""
-        return self._blobs.missing(self.listing[path][1] for path in paths)
-
-    def fetch(self, paths: Iterable[str], likely: Iterable[str] = ()) -> None:
-        """Bring these files into the cache, in one fetch. If one is needed, the `likely` ones come along."""
-        needed = self.missing_blobs(paths)
-        if not needed:
-            return
-        shas = list(dict.fromkeys(needed + self.missing_blobs(likely)))
-        for sha, data in self._connected().blobs(self.id, shas):
-            self._blobs.add(sha, data)
-
-    def use(self, path: str) -> tuple[File, int]:
-        """A file that has been fetched, and its size, which is added to `bytes_used`."""
-        mode, sha = self.listing[path]
-        size = self._blobs.size(sha)
-        self.bytes_used += size
-        return self._blobs.file(sha, executable=bool(mode & stat.S_IXUSR)), size
-
-    def read(self, path: str) -> bytes:
-        self.fetch([path])
-        file, _ = self.use(path)
-        return content_of(file)

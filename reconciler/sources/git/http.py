@@ -2,7 +2,6 @@
 
 import netrc
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from io import BytesIO
@@ -18,14 +17,14 @@ from reconciler.core.problems import Code, Failure
 from reconciler.net.client import Answer, HttpClient, Request
 from reconciler.net.failures import refused
 from reconciler.net.retries import is_rate_limit
-from reconciler.sources.git.address import GITHUB
+from reconciler.sources.git.address import fetched_url
 from reconciler.sources.git.pack import Download
 
 _THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
 _END_OF_MESSAGE = b"0000"
 
 
-class _Login(NamedTuple):
+class Login(NamedTuple):
     """The credentials for one host."""
 
     user: str | None = None
@@ -33,11 +32,10 @@ class _Login(NamedTuple):
 
 
 @contextmanager
-def connect(url: str, machine: Machine) -> Iterator[tuple[GitClient, str]]:
+def connect(url: str, user: str | None, machine: Machine) -> Iterator[tuple[GitClient, str]]:
     """A client for an HTTP address, and the repository's path for it."""
-    fetched_url = _fetched_url(url, machine)
-    address = urlsplit(fetched_url)
-    login = _token_login(url, fetched_url, machine) or _netrc_login(address.hostname or "", machine)
+    address = urlsplit(fetched_url(url, machine))
+    login = login_for(url, user, machine)
     origin = f"{address.scheme}://{address.netloc}/"
     with closing(HttpClient(machine)) as http:
         # dulwich sends the login to this origin alone, whatever the redirects.
@@ -47,48 +45,42 @@ def connect(url: str, machine: Machine) -> Iterator[tuple[GitClient, str]]:
         yield client, address.path
 
 
-def _fetched_url(url: str, machine: Machine) -> str:
-    """The address to fetch from, which for GitHub may be a mirror's."""
-    if not url.startswith(GITHUB + "/"):
-        return url
-    mirror = machine.env.get("SKILLMCP_GITHUB_URL", "").rstrip("/")
-    if not mirror:
-        return url + ".git"
-    if not re.match(r"https?://[^/]", mirror):
-        hint = "Start it with https://, or unset it."
-        raise Failure(Code.INVALID_ADDRESS, "SKILLMCP_GITHUB_URL is not an HTTP address", hint=hint)
-    return mirror + url.removeprefix(GITHUB)
+def login_for(url: str, user: str | None, machine: Machine) -> Login:
+    """The login for a repository. `user` is the name in its address, for a netrc entry that gives none."""
+    fetched_host = urlsplit(fetched_url(url, machine)).hostname or ""
+    login = _token_login(url, fetched_host, machine) or _netrc_login(fetched_host, machine)
+    return login._replace(user=login.user or user) if login.password else login
 
 
-def _token_login(url: str, fetched_url: str, machine: Machine) -> _Login | None:
+def _token_login(url: str, fetched_host: str, machine: Machine) -> Login | None:
     """The login from the variable of the source's own host."""
     if not url.startswith("https://"):
         return None
     host = urlsplit(url).hostname
-    if urlsplit(fetched_url).hostname not in (host, *_THIS_MACHINE):
+    if fetched_host not in (host, *_THIS_MACHINE):
         return None  # a mirror is someone else's host
     github_token = machine.env.get("GITHUB_TOKEN") or machine.env.get("GH_TOKEN")
     gitlab_token = machine.env.get("GITLAB_TOKEN")
     if host == "github.com" and github_token:
-        return _Login("x-access-token", github_token)
+        return Login("x-access-token", github_token)
     if host == "gitlab.com" and gitlab_token:
-        return _Login("oauth2", gitlab_token)
+        return Login("oauth2", gitlab_token)
     return None
 
 
-def _netrc_login(host: str, machine: Machine) -> _Login:
+def _netrc_login(host: str, machine: Machine) -> Login:
     path = machine.path(machine.env.get("NETRC") or os.path.join(machine.home, ".netrc"))
     try:
         # Not `authenticators`: its `default` entry would go to any host that a manifest names.
         entry = netrc.netrc(path).hosts.get(host)
     except FileNotFoundError:
-        return _Login()
+        return Login()
     except netrc.NetrcParseError as error:
         raise Failure(Code.INVALID_SYNTAX, "invalid netrc file", path, error.lineno, "Repair it.") from None
     if not entry:
-        return _Login()
+        return Login()
     user, _account, password = entry
-    return _Login(user, password)
+    return Login(user, password)
 
 
 class _Downloaded(urllib3.HTTPResponse):

@@ -6,6 +6,9 @@ MAX_DOWNLOAD_BYTES = 2**30
 MAX_UNPACKED_BYTES = 2**31
 MAX_FILES = 500_000
 MAX_PATH = 1024
+MAX_REPOSITORIES = 500
+"""Submodules and plugins, for one source."""
+MAX_NESTED_SUBMODULES = 8
 
 
 def too_large(what: str) -> Failure:
@@ -18,3 +21,23 @@ def check_totals(*, files: int = 0, size: int = 0) -> None:
         raise too_large(f"{MAX_FILES:,} files")
     if size > MAX_UNPACKED_BYTES:
         raise too_large(f"{MAX_UNPACKED_BYTES >> 20} MB unpacked")
+
+
+class Totals:
+    """What one source has taken so far, with all its submodules and plugins."""
+
+    def __init__(self) -> None:
+        self._repositories = self._listed = self._fetched_bytes = 0
+        self.files_used = self.bytes_used = 0
+        """A few links can stand for any number of files, and so can one blob, so each use counts."""
+
+    def add(self, *, repositories: int = 0, listed: int = 0, fetched_bytes: int = 0) -> None:
+        self._repositories += repositories
+        self._listed += listed
+        self._fetched_bytes += fetched_bytes
+        self.check()
+
+    def check(self) -> None:
+        if self._repositories > MAX_REPOSITORIES:
+            raise too_large(f"{MAX_REPOSITORIES} submodules and plugins")
+        check_totals(files=max(self._listed, self.files_used), size=max(self._fetched_bytes, self.bytes_used))

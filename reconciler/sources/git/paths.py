@@ -1,4 +1,4 @@
-"""The paths inside a skill of an untrusted repository: which are safe to write, and where its links lead.
+"""The paths of an untrusted repository: which are safe to write, and where its links lead.
 
 Links are never created on disk. Each is replaced by the files that it leads to.
 """
@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from reconciler.core.problems import Code, Failure
-from reconciler.sources.git.commit import Commit
+from reconciler.sources.git.worktree import Worktree
 
 # macOS ignores the joiners and direction marks in a name, so they could spell `.git`.
 _UNSAFE_LETTERS = r"\\\x00-\x1f\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff\ufffd"
@@ -22,77 +22,87 @@ _MAX_NESTED_FOLDER_LINKS = 5
 
 
 class UnsafePath(Failure):
-    """A path or link for which a skill is refused, if it is ever installed."""
+    """A path or link for which a skill is refused."""
 
     def __init__(self, why: str, where: str) -> None:
         super().__init__(Code.UNSAFE_SOURCE, why, where, hint="Switch the skill off in the manifest.")
 
 
-def safe_subfolders(commit: Commit, folder: str) -> list[str]:
-    """The folders directly in one. A skill without a valid name goes by its folder's, so that must be safe to write."""
-    prefix = _prefix(folder)
-    names = []
-    for path in commit.paths_under(folder):
-        name, slash, _ = path.removeprefix(prefix).partition("/")
-        if slash:
-            names.append(name)
-    return [name for name in dict.fromkeys(names) if not _UNSAFE_NAME.fullmatch(name)]
+def is_safe(path: str) -> bool:
+    return not any(map(_UNSAFE_NAME.fullmatch, path.split("/")))
 
 
-def follow_links(commit: Commit, skill_folder: str, path: str) -> str:
-    """Where a path leads, provided that is inside the skill. Nothing need be there."""
-    if not commit.is_link(path):
-        return path
-    target = _link_target(commit, path)
-    if target is None or not _is_inside(target, skill_folder):
-        raise UnsafePath("this link leads out of the skill, or round in a loop", commit.where(path))
-    return target
-
-
-def _link_target(commit: Commit, link: str) -> str | None:
-    """The end of a chain of links, walked one step at a time as the system would. None if it has no end."""
-    place, _, name = link.rpartition("/")
-    steps = [name]
-    links_followed = 0
-    while steps:
-        if links_followed > _MAX_LINKS:
-            return None
-        place = posixpath.normpath(posixpath.join(place, steps.pop(0)))
-        if commit.is_link(place):
-            links_followed += 1
-            target = commit.read(place)[:_MAX_LINK_BYTES].decode(errors="replace")
-            place = "/" if target.startswith("/") else posixpath.dirname(place)
-            steps = target.split("/") + steps
-    return place
-
-
-def _is_inside(path: str, folder: str) -> bool:
-    leaves_repository = path.split("/")[0] in ("", ".", "..")
-    return not leaves_repository and path.startswith(_prefix(folder))
-
-
-def _prefix(folder: str) -> str:
+def prefix_of(folder: str) -> str:
     """What the paths in a folder start with."""
     return folder + "/" if folder else ""
 
 
-def skill_paths(commit: Commit, skill_folder: str) -> Iterator[tuple[str, str]]:
-    """For each file of a skill, its name there, and the path in the repository that has its content."""
+def real_path(tree: Worktree, folder: str, path: str) -> str | None:
+    """Where a path from a real folder leads, walked one step at a time as the system would. Nothing need be there.
+
+    None if it leaves the repository, or has no end.
+    """
+    place, steps = folder, path.split("/")
+    links_followed = 0
+    while steps:
+        place = posixpath.normpath(posixpath.join(place, steps.pop(0)))
+        if place == ".." or links_followed > _MAX_LINKS:
+            return None
+        if place in tree.submodules:
+            tree.open_submodules([place])
+        elif place in tree.links:
+            links_followed += 1
+            target = tree.read(place, likely=tree.links)[:_MAX_LINK_BYTES].decode(errors="replace")
+            if target.startswith("/"):
+                return None
+            place, steps = posixpath.dirname(place), target.split("/") + steps
+    return "" if place == "." else place
+
+
+def follow_links(tree: Worktree, skill_folder: str, path: str) -> str:
+    """Where a file of a skill leads. Under an old pin, that has to be inside the skill."""
+    if path not in tree.links:
+        return path
+    target = real_path(tree, *posixpath.split(path))
+    if target is None:
+        raise UnsafePath("this link leads out of the repository, or round in a loop", tree.where(path))
+    if tree.fetcher.is_old_pin and not target.startswith(prefix_of(skill_folder)):
+        raise UnsafePath(
+            "this link leads out of the skill, which is followed once the source is updated", tree.where(path)
+        )
+    return target
+
+
+def open_submodules_under(tree: Worktree, folder: str) -> None:
+    prefix = prefix_of(folder)
+    while inside := [path for path in tree.submodules if path.startswith(prefix)]:
+        tree.open_submodules(inside)
+
+
+def skill_paths(tree: Worktree, skill_folder: str, without: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    """For each file of a skill, its name there, and the path that has its content. `without` are prefixes of paths.
+
+    Nothing need be at that path: a link may lead nowhere, and a submodule may be left out.
+    """
 
     def expand(folder: str, depth: int) -> Iterator[tuple[str, str]]:
-        prefix = _prefix(folder)
-        for path in commit.paths_under(folder):
+        open_submodules_under(tree, folder)
+        prefix = prefix_of(folder)
+        yield from (("", path) for path in tree.absent if path.startswith(prefix) and not path.startswith(without))
+        for path in tree.paths_under(folder):
             name = path.removeprefix(prefix)
-            if any(map(_UNSAFE_NAME.fullmatch, name.split("/"))):
-                raise UnsafePath("this path is not safe to write", commit.where(path))
-            target = follow_links(commit, skill_folder, path)
-            linked_paths = commit.paths_under(target)
-            if not linked_paths:
+            if without and f"{path}/".startswith(without):
+                if depth:  # so that it counts against the limits
+                    yield name, ""
+                continue
+            if not is_safe(name):
+                raise UnsafePath("this path is not safe to write", tree.where(path))
+            target = follow_links(tree, skill_folder, path)
+            if target in tree.listing or not tree.paths_under(target):
                 yield name, target
-            elif depth >= _MAX_NESTED_FOLDER_LINKS or path in linked_paths:
-                raise UnsafePath("this link leads round in a loop", commit.where(path))
+            elif depth >= _MAX_NESTED_FOLDER_LINKS or path.startswith(prefix_of(target)):
+                raise UnsafePath("this link leads round in a loop", tree.where(path))
             else:
-                for inner_name, inner_path in expand(target, depth + 1):
-                    yield f"{name}/{inner_name}", inner_path
+                yield from ((f"{name}/{inner}", content) for inner, content in expand(target, depth + 1))
 
     return expand(skill_folder, 0)

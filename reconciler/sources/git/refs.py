@@ -25,7 +25,8 @@ def resolve(address: Address, refs: Refs) -> tuple[Address, str]:
         return shortest, shortest.ref.lower()
     for reading in readings:
         ref = reading.ref or "HEAD"
-        for name in (f"refs/tags/{ref}", f"refs/heads/{ref}", ref):
+        tag, branch = f"refs/tags/{ref}", f"refs/heads/{ref}"
+        for name in (branch, tag, ref) if address.is_branch else (tag, branch, ref):
             if name in ids:
                 return reading, ids[name]
     if not shortest.ref:

@@ -10,7 +10,7 @@ from dulwich.objects import ObjectID, parse_tree
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.sources.git.address import Address
-from reconciler.sources.git.cache import Listing
+from reconciler.sources.git.cache import SUBMODULE, Listing
 from reconciler.sources.git.limits import MAX_PATH, check_totals, too_large
 from reconciler.sources.git.pack import COMMIT, TAG, TREE
 from reconciler.sources.git.refs import Refs, resolve, tips
@@ -91,14 +91,14 @@ class Remote:
         return None
 
     def listing(self, commit: str) -> Listing:
-        """The files and links of a commit whose trees have been fetched. Submodules are left out."""
+        """The files, links and submodules of a commit whose trees have been fetched."""
         files: Listing = {}
         with explained(self.url):
             for count, (path, mode, sha) in enumerate(self._walk(commit), 1):
                 if len(path) > MAX_PATH:
                     raise too_large(f"{MAX_PATH:,} characters in a path")
                 check_totals(files=count)
-                if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
+                if stat.S_ISREG(mode) or stat.S_ISLNK(mode) or mode == SUBMODULE:
                     files[path] = (mode, sha.decode())
         return files
 

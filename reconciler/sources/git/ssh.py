@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+from contextlib import closing
 from urllib.parse import urlparse
 
 from dulwich.client import GitClient, SSHGitClient, SSHVendor, SubprocessWrapper, parse_rsync_url
@@ -10,6 +11,7 @@ from dulwich.client import GitClient, SSHGitClient, SSHVendor, SubprocessWrapper
 from reconciler.core.machine import Machine
 from reconciler.net import retries
 
+_MAX_ANSWER_BYTES = 2**16
 _KEEPALIVES = 3
 """How many may go unanswered, spread over the time-out."""
 
@@ -22,6 +24,18 @@ def connect(url: str, machine: Machine) -> tuple[GitClient, str]:
         return SSHGitClient.from_parsedurl(address, vendor=program, quiet=True), address.path
     user, host, path = parse_rsync_url(url)
     return SSHGitClient(host, username=user, vendor=program, quiet=True), path
+
+
+def lfs_authenticate(url: str, machine: Machine) -> bytes:
+    """The host's answer on where a repository's LFS files are, and how to sign in there. Empty if it gives none."""
+    client, path = connect(url, machine)
+    assert isinstance(client, SSHGitClient)
+    command = f"git-lfs-authenticate {shlex.quote(path)} download".encode()
+    with closing(_SshProgram(machine).run_command(client.host, command, client.username, client.port)) as program:
+        answer = b""
+        while len(answer) < _MAX_ANSWER_BYTES and (more := program.read(_MAX_ANSWER_BYTES)):
+            answer += more
+        return answer
 
 
 class _SshProgram(SSHVendor):

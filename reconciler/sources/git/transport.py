@@ -27,13 +27,17 @@ _DAMAGED = (ApplyDeltaError, FileFormatException, zlib.error, AssertionError, Lo
 logging.getLogger("dulwich").addHandler(logging.NullHandler())  # it logs each server without filters
 
 
+def local_path(url: str) -> str:
+    from urllib.request import url2pathname
+
+    return url2pathname(url.removeprefix("file://"))
+
+
 class LocalTransport:
     """A file:// repository, whose objects are all at hand."""
 
     def __init__(self, url: str) -> None:
-        from urllib.request import url2pathname
-
-        self._repository = Repo(url2pathname(url.removeprefix("file://")))
+        self._repository = Repo(local_path(url))
         self.objects = self._repository.object_store
 
     def close(self) -> None:
@@ -47,7 +51,7 @@ class NetworkTransport:
     """A repository on a server, and a scratch store of the objects that have been fetched from it."""
 
     def __init__(self, address: Address, machine: Machine) -> None:
-        self._url = address.url
+        self._url, self._user = address.url, address.user
         self._machine = machine
         # Not all of refs/: GitHub lists every pull request there.
         self._ref_prefixes = [b"HEAD", b"refs/heads/", b"refs/tags/", (address.ref or "HEAD").encode()]
@@ -63,7 +67,7 @@ class NetworkTransport:
         if self._url.startswith(("http://", "https://")):
             from reconciler.sources.git import http
 
-            return self._resources.enter_context(http.connect(self._url, self._machine))
+            return self._resources.enter_context(http.connect(self._url, self._user, self._machine))
         if self._url.startswith("git://"):
             address = urlsplit(self._url)
             client = TCPGitClient(address.hostname or "", address.port, timeout=retries.TIMEOUT, quiet=True)

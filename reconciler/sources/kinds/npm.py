@@ -4,26 +4,31 @@ import os
 import re
 
 from reconciler.core.machine import Machine
+from reconciler.core.paths import within
 from reconciler.manifest.model import Manifest
 from reconciler.sources.finder import folder_offer
 from reconciler.sources.kind import Absent, Offer, SourceKind, SourceRequest
 
 
 def _accepts(address: str) -> bool:
-    return bool(re.fullmatch(r"npm:(?:@\w[\w.-]*/)?\w[\w.-]*", address))
+    return bool(re.fullmatch(r"npm:(?:@\w[\w.-]*/)?\w[\w.-]*(?://.+)?", address)) and ".." not in address.split("/")
 
 
 def _offer(request: SourceRequest) -> Offer:
-    package, folder = request.source.address.removeprefix("npm:"), request.base
+    package, _, inside = request.source.address.removeprefix("npm:").partition("//")
+    folder = request.base
     while not os.path.isdir(path := os.path.join(folder, "node_modules", *package.split("/"))):
         if folder == os.path.dirname(folder):
             raise Absent(f"no node_modules at or above {request.base} holds {package}")
         folder = os.path.dirname(folder)
-    return folder_offer(request, request.disk.real(path), copied=True)
+    top = request.disk.real(os.path.join(path, *inside.split("/")))
+    if not (os.path.isdir(top) and within(top, request.disk.real(path))):
+        raise Absent(f"{package} has no folder {inside}")
+    return folder_offer(request, top, copied=True)._replace(is_third_party=True)
 
 
 def _declared(typed: str, manifest: Manifest, machine: Machine) -> tuple[str, str]:
-    return typed, typed.removeprefix("npm:").rpartition("/")[2]
+    return typed, typed.removeprefix("npm:").partition("//")[0].rpartition("/")[2]
 
 
 KIND = SourceKind(_accepts, _offer, _declared)

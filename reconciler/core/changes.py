@@ -23,6 +23,26 @@ class Action(StrEnum):
 WRITING = frozenset((Action.CREATE, Action.UPDATE, Action.DELETE))
 
 
+class FactKind(StrEnum):
+    """Something that a reviewer should know about a third party's skill. Programs rely on these values."""
+
+    COMMANDS = auto()
+    HOOKS = auto()
+    INVISIBLE = auto()
+    TOOLS = auto()
+    EXECUTABLES = auto()
+    ORIGIN = auto()
+
+
+class Fact(NamedTuple):
+    """The commands, tools or files of one kind that a skill brings."""
+
+    kind: FactKind
+    items: tuple[str, ...]
+    is_new: bool = False
+    """The skill is installed already, and these are what the update adds."""
+
+
 class Change(NamedTuple):
     """One line of a plan."""
 
@@ -43,6 +63,7 @@ class Change(NamedTuple):
     """`before` and `after` in a manifest's terms, where they come from an agent's file."""
     show_path: bool = False
     """The label alone does not say which thing this is."""
+    facts: Sequence[Fact] = ()
 
 
 class Vocabulary(NamedTuple):

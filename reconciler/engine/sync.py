@@ -26,6 +26,7 @@ from reconciler.sources.opening import Uncached
 if TYPE_CHECKING:
     from reconciler.manifest.draft import Draft
 
+_WARNINGS_SHOWN_SINGLY = 5
 Slots = dict[Slot, Claim | None]
 """The slots to visit, each with its claim. None takes back what we put there."""
 
@@ -80,7 +81,22 @@ def _plan_all(
         message, path = f"the lock would change for {names}", lockfile_path(baseline.path)
         raise Failure(Code.OUTDATED_LOCK, message, path, remedies=[Fix.ALLOW_LOCK_CHANGE.of()])
     planner.ledger = trusting(planner.ledger, planner.manifest)
-    return planner.finish()._replace(available=available)
+    return _finish(planner, available)
+
+
+def _finish(planner: Planner, available: Available) -> Plan:
+    """The plan, with what a reviewer should know of its sources. An idle one loads nothing for that."""
+    plan = planner.finish()
+    changes, warnings = plan.report.changes, [*available.warnings, *plan.report.warnings]
+    if plan.folders and any(offer.is_third_party for offer in available.offers.values()):
+        from reconciler.engine.review import changes_with_facts
+
+        changes = changes_with_facts(plan, available.offers)
+    if len(warnings) > _WARNINGS_SHOWN_SINGLY:
+        from reconciler.sources.shortfalls import merged
+
+        warnings = merged(warnings, available.offered)
+    return plan._replace(available=available, report=plan.report._replace(changes=changes, warnings=warnings))
 
 
 def plan_update(baseline: Baseline, sources: Collection[str], overwrite: Sequence[str]) -> Plan:
@@ -162,7 +178,7 @@ def _plan_difference(
     planner.write_lockfile(_own_pins(baseline.pins, available, available_before, unpinned))
     if baseline.text is not None or planner.manifest is not baseline.manifest:
         planner.ledger = trusting_edit(planner.ledger, baseline.manifest, planner.manifest)
-    return planner.finish()._replace(available=available, available_before=available_before)
+    return _finish(planner, available)._replace(available_before=available_before)
 
 
 def _saved_claims(planner: Planner) -> tuple[Claims | None, Available | None]:

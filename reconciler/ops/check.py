@@ -23,6 +23,7 @@ from reconciler.manifest.inheritance import inherit
 from reconciler.ops.inventory import Inventory, Item, Status, Viewpoint, inventories, items_of
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
+from reconciler.ops.source_checks import incomplete_sources
 
 _LONGEST_LINE = 400
 
@@ -68,7 +69,7 @@ class Check(Query[list[Checked]]):
         verdicts = self._verdicts([_target(reading, items[index], folder) for index in to_try], reading.machine)
         for index, verdict in zip(to_try, verdicts, strict=True):
             results[index] = _worded(reading, items[index], verdict, folder)
-        return [result for result in results.values() if result]
+        return [*filter(None, results.values()), *map(_lacking, incomplete_sources(reading, self.name))]
 
     def _chosen(self, items: list[Item]) -> list[Item]:
         """What is in use or at fault. One that is off is checked only by name."""
@@ -104,6 +105,11 @@ class Check(Query[list[Checked]]):
         from reconciler.health.live import check_live  # the SDK takes a second to import
 
         return check_live(targets, self.timeout, machine)
+
+
+def _lacking(source: Item) -> Checked:
+    health = Health.BROKEN if source.status is Status.BROKEN else Health.SKIPPED
+    return Checked(source, health, mask_text(str(source.problem)).removeprefix(f"source {source.name} "))
 
 
 def _came_with_project(reading: Reading, agent: Agent, item: Item, folder: str) -> bool:

@@ -63,6 +63,10 @@ def differing_names(before: Fields, after: Fields) -> list[str]:
 def describe(change: Change) -> tuple[str, list[str]]:
     """A change's headline, and a line for each field that matters, masked."""
     headline, lines = (change.detail or "put back as it was", []) if is_switch(change) else _describe_fields(change)
+    if change.facts:
+        from reconciler.render.facts import fact_lines
+
+        lines += fact_lines(change.facts)
     return headline, [f"at {change.path}", *lines] if change.show_path else lines
 
 
@@ -117,6 +121,7 @@ def by_layer(changes: Iterable[Change]) -> dict[str, list[Grouped]]:
             repr(change.before),
             repr(change.after),
             *change.items,
+            *change.facts,
         )
         heading = "sources" if label.kind is Kind.SOURCE else f"{label.layer.kind} {label.layer.key}".rstrip()
         layers.setdefault(heading, {}).setdefault(key, Grouped(change, [])).agents.append(label.agent)

@@ -24,10 +24,11 @@ def checked_lines(results: Sequence[Checked], paint: Paint, *, with_sound_skills
     shows_agents = names_other_agents(result.item.agent for result in results)
     for result in results:
         if with_sound_skills or result.item.server or result.health is not Health.OK:
-            yield from _lines(result, f"{result.item.agent} " if shows_agents else "", paint)
+            yield from _lines(result, f"{result.item.agent} " if shows_agents and result.item.agent else "", paint)
     skills = sum(result.item.kind is Kind.SKILL for result in results)
+    servers = sum(result.item.kind is Kind.SERVER for result in results)
     broken = sum(result.health is Health.BROKEN for result in results)
-    yield f"Checked {counted(skills, 'skill')} and {counted(len(results) - skills, 'server')}: {broken or 'none'} broken."
+    yield f"Checked {counted(skills, 'skill')} and {counted(servers, 'server')}: {broken or 'none'} broken."
 
 
 def _lines(result: Checked, who: str, paint: Paint) -> Iterator[str]:

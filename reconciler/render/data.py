@@ -11,6 +11,12 @@ def label_data(label: Label) -> dict[str, object]:
     return {"agent": label.agent or None, "layer": str(label.layer), "kind": label.kind, "name": label.name}
 
 
+def _facts_data(change: Change) -> list[dict[str, object]]:
+    from reconciler.render.facts import fact_data
+
+    return list(map(fact_data, change.facts))
+
+
 def change_data(change: Change, command: str = "apply") -> dict[str, object]:
     before, after = mask_sides(change)
     optional = {
@@ -19,6 +25,7 @@ def change_data(change: Change, command: str = "apply") -> dict[str, object]:
         "after": after,
         "fields": change.before and change.after and differing_names(change.before, change.after),
         "items": [{"action": action, "name": name} for action, name in change.items],
+        "facts": change.facts and _facts_data(change),
         "reason": change.problem and worded(change.problem, command),
         "code": change.problem and change.problem.code,
     }

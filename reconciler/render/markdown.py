@@ -7,7 +7,7 @@ from reconciler.core.changes import Action, Change, Report
 from reconciler.core.layers import Kind
 from reconciler.core.masking import mask_sides, printable
 from reconciler.core.servers import TEXT_FIELDS, Fields
-from reconciler.core.wording import command_line
+from reconciler.core.wording import command_line, some_of
 from reconciler.render.changes import (
     DIFFERENCES,
     Grouped,
@@ -18,6 +18,7 @@ from reconciler.render.changes import (
     reading_order,
     summary,
 )
+from reconciler.render.facts import NAMES_SHOWN, skills_by_fact
 from reconciler.render.problems import worded
 
 
@@ -67,6 +68,8 @@ def _about_server(name: str, before: Fields, after: Fields, changed: Sequence[st
 def markdown_lines(report: Report) -> Iterator[str]:
     yield f"### skillmcp: {summary(report.changes).removeprefix('Plan: ')}"
     attention = dict.fromkeys(filter(None, map(_attention, sorted(report.changes, key=reading_order))))
+    for words, names in skills_by_fact(report.changes).items():
+        attention[f"**{words}**: {some_of(list(map(code, names)), NAMES_SHOWN)}"] = None
     if attention:
         yield from ("", "> [!WARNING]", *(f"> - {line}" for line in attention))
     for heading, groups in by_layer(report.changes).items():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from reconciler.core.changes import Action, Change
 from reconciler.core.layers import Kind
 from reconciler.core.masking import mask_fields, printable
-from reconciler.core.wording import command_line
+from reconciler.core.wording import command_line, counted, some_of
 from reconciler.ops.request import Outcome, Proposal
 from reconciler.render.changes import SIGNS, by_layer, describe, names_other_agents, summary
 from reconciler.render.colours import Colour, Paint
@@ -20,6 +20,7 @@ ACTION_COLOURS = {
 }
 _ITEMS_SHOWN = 12
 _WIDEST_NAME = 32
+_FACTS_SEEN_AT_A_GLANCE = 5
 
 
 def plan_lines(changes: Sequence[Change], paint: Paint) -> Iterator[str]:
@@ -31,6 +32,12 @@ def plan_lines(changes: Sequence[Change], paint: Paint) -> Iterator[str]:
         for change, agents in groups:
             who = f"{', '.join(agents):<{agents_width}}  " if agents_width else ""
             yield from _change_lines(change, name_width, who, paint)
+        yield ""
+    if len({change.label.name for change in changes if change.facts}) > _FACTS_SEEN_AT_A_GLANCE:
+        from reconciler.render.facts import NAMES_SHOWN, skills_by_fact
+
+        for words, names in skills_by_fact(changes).items():
+            yield printable(f"{words} ({counted(len(names), 'skill')}): {some_of(names, NAMES_SHOWN)}")
         yield ""
 
 

@@ -52,7 +52,9 @@ def parts_of_top(paths: Collection[str]) -> set[str]:
 
 def names_other_repositories(marketplace: bytes) -> bool:
     """A quick look at a marketplace.json, which spares most plans the parsing."""
-    return bool(re.search(rb'"source"\s*:\s*(?:\{(?![^}]{0,999}"(?:local"|url"\s*:\s*"\./))|"[^":]{0,99}:)', marketplace))
+    return bool(
+        re.search(rb'"source"\s*:\s*(?:\{(?![^}]{0,999}"(?:local"|url"\s*:\s*"\./))|"[^":]{0,99}:)', marketplace)
+    )
 
 
 def by_name(

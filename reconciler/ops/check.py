@@ -24,6 +24,7 @@ from reconciler.manifest.inheritance import inherit
 from reconciler.ops.inventory import Inventory, Item, Status, Viewpoint, inventories, items_of
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
+from reconciler.ops.source_checks import incomplete_sources
 from reconciler.ops.trials import target_for
 
 _LONGEST_LINE = 400
@@ -85,7 +86,8 @@ class Check(Query[list[Checked]]):
         verdicts |= {index: one for index, one in self._verdicts(again, reading.machine).items() if not one.error}
         for index, target in targets.items():
             results[index] = _worded(reading, items[index], target, verdicts[index], folder)
-        return [results[index] for index in range(len(items))]
+        lacking = map(_lacking, incomplete_sources(reading, self.name))
+        return [*(results[index] for index in range(len(items))), *lacking]
 
     def _chosen(self, items: list[Item]) -> list[Item]:
         """What is in use or at fault. One that is off is checked only by name."""
@@ -133,6 +135,11 @@ def _prepared(reading: Reading, item: Item, folder: str) -> Target | Checked:
 def _falls_back_to_sse(reading: Reading, item: Item) -> bool:
     is_own_http_entry = bool(item.server and item.server.url and not item.server.sse and not item.bridged)
     return is_own_http_entry and reading.agents[item.agent].spec.entries.falls_back_to_sse
+
+
+def _lacking(source: Item) -> Checked:
+    health = Health.BROKEN if source.status is Status.BROKEN else Health.SKIPPED
+    return Checked(source, health, mask_text(str(source.problem)).removeprefix(f"source {source.name} "))
 
 
 def _came_with_project(reading: Reading, agent: Agent, item: Item, folder: str) -> bool:

@@ -17,7 +17,8 @@ from reconciler.core.machine import Machine
 
 def machine_of(home, **variables):
     """The home as a machine, whose variables and folder are not those of this process."""
-    return Machine(env=home.env | variables, home=str(home.path), cwd=str(home.cwd), os="linux", host="test")
+    env = {name: value for name, value in home.env.items() if not name.endswith("_PROXY")}
+    return Machine(env=env | variables, home=str(home.path), cwd=str(home.cwd), os="linux", host="test")
 
 
 def certificate(path):

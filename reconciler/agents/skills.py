@@ -1,12 +1,14 @@
 """An agent's skills: where it looks, what it loads, and what state each has."""
 
 import os
-from collections.abc import Container
+import re
+from collections.abc import Container, Sequence
 
 from reconciler.agents.places import Places, SwitchSlot, allowed_by
-from reconciler.agents.spec import AgentSpec, LoadCheck, SameName
+from reconciler.agents.spec import AgentSpec, SameName
 from reconciler.core.paths import name_of
-from reconciler.core.skills import OFF, ON, SKILL_FILE, File, Flags, Skill, on_or_off
+from reconciler.core.problems import Code, Problem
+from reconciler.core.skills import OFF, ON, SKILL_FILE, File, Flags, LoadCheck, Skill, on_or_off, plain_name
 from reconciler.disk.skill_files import content_of
 from reconciler.formats.text import decode
 from reconciler.observed.inputs import Inputs
@@ -55,26 +57,56 @@ class AgentSkills:
     # What it loads
 
     def loads(self, skill: Skill) -> bool:
-        is_invalid = skill.metadata.problem and LoadCheck.VALID_FRONTMATTER in self.support.load_checks
-        return not is_invalid and self._can_read_file(skill)
+        return not self.fault_of(skill)
 
-    def _can_read_file(self, skill: Skill) -> bool:
-        """By the rules that a copy of the skill would meet."""
-        if skill.metadata.bom and LoadCheck.NO_BOM in self.support.load_checks:
-            return False
-        return (
-            LoadCheck.FILE_IS_NO_LINK not in self.support.load_checks
-            or skill.file == f"{skill.target}{os.sep}{SKILL_FILE}"
-        )
+    def fault_of(self, skill: Skill) -> Problem | None:
+        """Why it drops a skill that lies in one of its roots."""
+        return self.objection_to(skill, name_of(skill.path)) or self._fault_of_file(skill)
+
+    def objection_to(self, skill: Skill, folder: str | None = None) -> Problem | None:
+        """Why it would drop even a copy of the skill, in a folder of this name or else of the skill's own."""
+        metadata, support = skill.metadata, self.support
+        if metadata.problem and not metadata.failed:
+            return metadata.problem
+        for check, problem in metadata.failed.items():
+            if check in support.load_checks:
+                return problem
+        if support.longest_name and len(metadata.own_name or metadata.name) > support.longest_name:
+            return _dropped(skill, f"its name is longer than {support.longest_name} characters", "Shorten it.")
+        if support.skipped_folders and re.fullmatch(support.skipped_folders, folder or skill.name):
+            return _dropped(skill, f"{self.spec.title} passes over a folder {folder or skill.name}", "Rename it.")
+        return None
+
+    def _fault_of_file(self, skill: Skill) -> Problem | None:
+        """What a copy of the skill would mend."""
+        checks = self.support.load_checks
+        if skill.metadata.bom and LoadCheck.NO_BOM in checks:
+            return _dropped(skill, "it starts with a BOM", "Save it without one.")
+        if LoadCheck.FILE_IS_NO_LINK in checks and skill.file != f"{skill.target}{os.sep}{SKILL_FILE}":
+            return _dropped(skill, f"its {SKILL_FILE} is a link", "Link the whole folder instead.")
+        return None
+
+    def may_load(self, skill: Skill) -> bool:
+        """Where we only assume that it wants valid frontmatter, it may well load a skill without."""
+        is_assumed = LoadCheck.VALID_FRONTMATTER in self.support.load_checks and not self.support.load_checks_are_exact
+        return bool(is_assumed and skill.metadata.problem) or self.loads(skill)
 
     def name_of(self, skill: Skill) -> str:
         """The name under which it lists and switches a skill in one of its roots."""
-        return name_of(skill.path) if self.support.named_by_folder else skill.name
+        metadata, edit = skill.metadata, self.support.name_edit
+        if self.support.named_by_folder:
+            return name_of(skill.path)
+        if metadata.own_name:
+            return re.sub(*edit, metadata.own_name).strip() if edit else metadata.own_name
+        is_nameless = LoadCheck.HAS_NAME_KEY in metadata.failed and not skill.is_single_file
+        return name_of(skill.path) if is_nameless else skill.name
 
     def alias_of(self, skill: Skill) -> str | None:
-        """That name, if it is not the one in the frontmatter. A manifest may use either."""
+        """The other name by which a manifest may mean it: its folder's or its frontmatter's."""
+        if skill.metadata.own_name:
+            return skill.metadata.alias
         name = self.name_of(skill)
-        return None if name == skill.name else name.lower()
+        return None if name == skill.name else plain_name(name)
 
     # Who may invoke a skill
 
@@ -100,7 +132,8 @@ class AgentSkills:
     # What we place for it
 
     def can_link(self, skill: Skill, flags: Flags) -> bool:
-        return self.support.follows_links and self._takes_form_of(skill) and self._can_read_file(skill)
+        is_as_it_should_be = self._takes_form_of(skill) and not skill.metadata.original_name
+        return self.support.follows_links and is_as_it_should_be and not self._fault_of_file(skill)
 
     def opened_to_model(self, skill: Skill) -> Skill | None:
         """The skill with other files, if something beside its frontmatter keeps it from the model."""
@@ -112,3 +145,16 @@ class AgentSkills:
             text = decode(content_of(files[SKILL_FILE]))
             files[SKILL_FILE] = File.of_text(text.removeprefix("\ufeff"), like=files[SKILL_FILE])
         return files
+
+
+def newly_dropped(readers: Sequence[AgentSkills], old: Skill | None, new: Skill) -> Problem | None:
+    """Why a new version of a skill is lost to an agent that loaded the old one, or to all of them."""
+    objections = {reader: problem for reader in readers if (problem := reader.objection_to(new))}
+    for reader, problem in objections.items():
+        if len(objections) == len(readers) or (old and not reader.objection_to(old)):
+            return problem
+    return None
+
+
+def _dropped(skill: Skill, reason: str, hint: str) -> Problem:
+    return Problem(Code.INVALID_SKILL, reason, skill.file, hint=hint)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from reconciler.core.layers import Kind, LayerKind
 from reconciler.core.servers import Transport
-from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY, Flags
+from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY, Flags, LoadCheck
 from reconciler.core.slots import KeyPath
 from reconciler.formats.documents import Syntax
 
@@ -67,15 +67,6 @@ class Switches(NamedTuple):
     project: Sequence[Switch] = ()
 
 
-class LoadCheck(Enum):
-    """Something that an agent asks of a skill before it loads it."""
-
-    VALID_FRONTMATTER = auto()
-    """A lower-case name, a description, and flags that are booleans."""
-    NO_BOM = auto()
-    FILE_IS_NO_LINK = auto()
-
-
 class SameName(Enum):
     """What an agent does with two skills of one name."""
 
@@ -105,6 +96,11 @@ class SkillSupport(NamedTuple):
     follows_links: bool = True
     ignored_folders: Collection[str] = ()
     """Names in its own global root that are no skills."""
+    skipped_folders: str | None = None
+    """Matches the names of the folders that it passes over, in any root."""
+    longest_name: int | None = None
+    name_edit: tuple[str, str] | None = None
+    """A pattern, and what it puts for that in the name of a skill."""
     load_checks: Collection[LoadCheck] = (LoadCheck.VALID_FRONTMATTER,)
     load_checks_are_exact: bool = False
     """It is known to drop every skill that breaks them. Otherwise it may well load one."""

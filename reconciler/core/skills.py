@@ -3,23 +3,44 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
 from reconciler.core.digests import Digest, file_digest, sha256
+from reconciler.core.layers import is_glob
 from reconciler.core.paths import name_of
 from reconciler.core.problems import Failure, Problem
 
 SKILL_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+"""A name that every agent takes."""
 SKILL_FILE = "SKILL.md"
 OVERLAY_PREFIX = "_skillmcp-"
 """Starts the name of a folder of ours that stands in front of another skill. It sorts ahead of any skill's name."""
 STUB_DESCRIPTION = "Switched off by skillmcp."
+_MAX_NAME_BYTES = 240
+"""With `OVERLAY_PREFIX`, it still fits the name of a file."""
 
 
 def slug(text: str) -> str:
     """Any text as a name that a skill or a source may have."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
+
+
+def plain_name(text: str) -> str:
+    """A skill's name as a manifest compares it and a folder can bear it: `Release Notes` is `release-notes`."""
+    if SKILL_NAME.fullmatch(text):
+        return text
+    from unicodedata import normalize
+
+    visible = "".join(char if char.isprintable() else " " for char in normalize("NFC", text.lower()))
+    hyphenated = re.sub(r"[^a-z0-9_.\x80-\U0010ffff]+", "-", visible)
+    return hyphenated.encode()[:_MAX_NAME_BYTES].decode(errors="ignore").strip("-._")
+
+
+def rule_name(text: str) -> str:
+    """`plain_name` for a name, and the like for a glob."""
+    return re.sub(r"[\s:]+", "-", text.lower()) if is_glob(text) else plain_name(text)
 
 
 class Flags(NamedTuple):
@@ -49,10 +70,29 @@ def on_or_off(on: bool | None) -> Flags:
     return ON if on else OFF
 
 
+class LoadCheck(Enum):
+    """Something that an agent may ask of a skill before it loads it."""
+
+    VALID_FRONTMATTER = auto()
+    """Strict YAML with a lower-case name, a description, and flags that are booleans."""
+    HAS_FRONTMATTER = auto()
+    UTF8 = auto()
+    NEARLY_YAML = auto()
+    """It is YAML once values such as `Use when: x` are put in quotes."""
+    NO_REPEATED_KEY = auto()
+    HAS_NAME_KEY = auto()
+    HAS_DESCRIPTION_KEY = auto()
+    DESCRIPTION_IS_TEXT = auto()
+    METADATA_IS_MAP = auto()
+    NO_BOM = auto()
+    FILE_IS_NO_LINK = auto()
+
+
 class SkillMetadata(NamedTuple):
     """What a skill's frontmatter says."""
 
     name: str
+    """What a manifest calls it: the name in its frontmatter if every agent takes that, or else its folder's."""
     description: str = ""
     flags: Flags = ON
     problem: Problem | None = None
@@ -62,6 +102,23 @@ class SkillMetadata(NamedTuple):
     """Its author hides it from globs, with `metadata.internal`."""
     marked_key: str | None = None
     """The flag that skillmcp set, on any machine, to switch off a skill that was partly off already."""
+    failed: Mapping[LoadCheck, Problem] = {}
+    """The checks that its frontmatter fails. With a `problem` and none of these, it could not be read at all."""
+    own_name: str | None = None
+    """The name in its frontmatter, where that is not `name`."""
+    original_name: str | None = None
+    """What its source calls it, if the manifest installs it `as` something else."""
+
+    @property
+    def alias(self) -> str | None:
+        """The other name by which a rule may mean it."""
+        return plain_name(self.own_name) if self.own_name else None
+
+    @property
+    def can_be_rewritten(self) -> bool:
+        """Whether a copy can be given other flags, or another name."""
+        needed = (LoadCheck.HAS_FRONTMATTER, LoadCheck.UTF8, LoadCheck.NEARLY_YAML, LoadCheck.NO_REPEATED_KEY)
+        return not self.problem or (bool(self.failed) and self.failed.keys().isdisjoint(needed))
 
 
 class Link(NamedTuple):

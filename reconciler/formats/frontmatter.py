@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from reconciler.core.problems import Code, Failure
-from reconciler.core.skills import OFF, SKILL_NAME, Flags, SkillMetadata
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.core.skills import OFF, SKILL_NAME, Flags, LoadCheck, SkillMetadata, plain_name
 from reconciler.formats.text import decode
 from reconciler.formats.yaml_read import Yaml
 
@@ -83,7 +83,7 @@ class Frontmatter:
             inside += _MARK.format(marked_key) + self.yaml.text.newline
         return self._before + inside + self._after
 
-    def metadata(self) -> SkillMetadata:
+    def metadata(self, path: str = "") -> SkillMetadata:
         """Raises the first thing that makes it invalid."""
         name, description = self._text("name"), self._text("description")
         if not SKILL_NAME.fullmatch(name):
@@ -95,13 +95,13 @@ class Frontmatter:
         for key in FLAG_KEYS:
             if key in self.data and boolean(self.data[key]) is None:
                 raise _invalid(f"`{key}` is not a boolean", self.line(key), "Write true or false.")
-        more = self.data.get("metadata")
         return SkillMetadata(
             name,
             description,
             flags_of(self.data),
             bom=self._before.startswith("\ufeff"),
-            internal=isinstance(more, dict) and bool(boolean(more.get("internal"))),
+            internal=_is_internal(self.data),
+            failed=_metadata_faults(self.data, path, self.line("metadata")),
             marked_key=self.marked_key,
         )
 
@@ -110,6 +110,19 @@ class Frontmatter:
         if not isinstance(value, str) or not value:
             raise _invalid(f"`{key}` is missing or is not text", self.line(key), f'Write {key}: "...".')
         return value
+
+
+def _is_internal(keys: Mapping[str, object]) -> bool:
+    more = keys.get("metadata")
+    return isinstance(more, dict) and bool(boolean(more.get("internal")))
+
+
+def _metadata_faults(keys: Mapping[str, object], path: str, line: int) -> dict[LoadCheck, Problem]:
+    more = keys.get("metadata")
+    if more is None or (isinstance(more, dict) and not isinstance(more.get("short-description"), list | dict)):
+        return {}
+    message, hint = "`metadata` is not a map of texts", "Write `key: value` lines below it."
+    return {LoadCheck.METADATA_IS_MAP: Problem(Code.INVALID_SKILL, message, path, line, hint)}
 
 
 def flags_of(keys: Mapping[str, object]) -> Flags:
@@ -132,8 +145,38 @@ def read_metadata(data: bytes, path: str, folder_name: str) -> SkillMetadata:
         text = decode(data)
         if simple := _SIMPLE.match(data):
             return SkillMetadata(simple[1].decode(), simple[2].decode())
-        return Frontmatter(text).metadata()
+        return Frontmatter(text).metadata(path)
     except Failure as failure:
-        start = data[:4096].decode(errors="replace")
-        name = re.search(rf"""^name: *["']?({SKILL_NAME.pattern})["']?\s*$""", start, re.M)
-        return SkillMetadata(name[1] if name else folder_name, problem=failure.problem._replace(path=path))
+        return _invalid_metadata(data, failure.problem._replace(path=path), folder_name)
+
+
+def _invalid_metadata(data: bytes, problem: Problem, folder_name: str) -> SkillMetadata:
+    from reconciler.formats.loose_frontmatter import read_loosely
+
+    keys, failed = read_loosely(data, problem)
+    own_name, description = (
+        str(text) if isinstance(text, str) else "" for text in map(keys.get, ("name", "description"))
+    )
+    usual = re.search(rf"""^name: *["']?({SKILL_NAME.pattern})["']?\s*$""", data[:4096].decode(errors="replace"), re.M)
+    name = usual[1] if usual else plain_name(folder_name) or plain_name(own_name) or "skill"
+    return SkillMetadata(
+        name,
+        description,
+        flags_of(keys)._replace(user=bool(boolean(keys.get(USER_KEY, True)))),
+        problem,
+        bom=data.startswith("\ufeff".encode()),
+        internal=_is_internal(keys),
+        failed=failed | _metadata_faults(keys, problem.path or "", 2),
+        own_name=own_name if own_name not in ("", name) else None,
+    )
+
+
+def with_keys(text: str, values: Mapping[str, object]) -> str:
+    """For a copy of a skill: its Markdown with these keys set, and mended first if it is only nearly valid."""
+    try:
+        document = Frontmatter(text)
+    except Failure:
+        from reconciler.formats.loose_frontmatter import repaired
+
+        document = Frontmatter(repaired(text))
+    return document.rewrite(values)

@@ -79,6 +79,8 @@ def _described(manifest: Manifest) -> _Described:
     for kind in LAYERED_KINDS:
         for rule in manifest.rules(kind):
             described[Label("", rule.layer, kind, rule.key)] = _fields_of(rule, manifest.agents)
+            if rule.source and rule.name in manifest.renames.get(rule.source, {}).values():
+                described[Label("", rule.layer, kind, rule.key)]["as"] = rule.name
     return described
 
 

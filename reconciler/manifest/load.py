@@ -13,7 +13,7 @@ from reconciler.core.layers import GLOBAL, LayerId, LayerKind, is_glob
 from reconciler.core.problems import Code, Failure, Problem, did_you_mean, located, raise_all
 from reconciler.core.references import NAME
 from reconciler.core.servers import TRANSPORT_FIELDS, Server
-from reconciler.core.skills import SKILL_NAME
+from reconciler.core.skills import SKILL_NAME, rule_name
 from reconciler.core.slots import KeyPath
 from reconciler.disk.cache import store
 from reconciler.disk.reading import read
@@ -87,6 +87,7 @@ class _Loader:
         self.problems = [failure.problem._replace(path=path) for failure in document.problems]
         self.warnings: list[Problem] = []
         self.sources: dict[str, Source] = {}
+        self.renames: dict[str, dict[str, str]] = {}
         self.invalid: set[tuple[object, ...]] = set()
         """Each place that the schema refused, and every place above it."""
         if check:
@@ -115,6 +116,7 @@ class _Loader:
 
     def manifest(self, digest: str) -> Manifest:
         self.sources = {name: self.source(name, value, line) for name, value, line in self.items(("sources",))}
+        self.read_renames()
         has_usable_agents = isinstance(self.document.data, dict) and ("agents",) not in self.invalid
         agents = self.agents((), self.document.data) if has_usable_agents else None
         manifest = Manifest(
@@ -127,6 +129,7 @@ class _Loader:
             projects=self.layers(LayerKind.PROJECT),
             sessions=self.layers(LayerKind.SESSION),
             warnings=self.warnings,
+            renames=self.renames,
         )
         for name in manifest.profiles:
             if not _PLAIN_NAME.fullmatch(name):
@@ -181,6 +184,23 @@ class _Loader:
                 self.fail((*place, "when", "env"), "`when.env` takes just the name of a variable", hint)
         return When(tuple(_SYSTEMS.get(system.lower(), "") for system in systems), hosts, variables)
 
+    def read_renames(self) -> None:
+        """An `as` in any layer names the skill in all of them, so they are read ahead of the rules."""
+        sections = [(group, key, "skills") for group in ("projects", "sessions") for key, _, _ in self.items((group,))]
+        for section in [("skills",), *sections]:
+            for key, value, _ in self.items(section):
+                if isinstance(value, dict) and "as" in value and (*section, key) not in self.invalid:
+                    self.rename((*section, key, "as"), key, str(value["as"]))
+
+    def rename(self, place: KeyPath, key: str, new: str) -> None:
+        source, _, name = key.rpartition("/")
+        if not source or is_glob(name):
+            self.fail(place, "`as` renames one skill of a source", "Write SOURCE/NAME as its key.")
+        elif not SKILL_NAME.fullmatch(new):
+            self.fail(place, f"{new!r} is not a name that every agent takes", "Use a-z, digits and single hyphens.")
+        elif (first := self.renames.setdefault(source, {}).setdefault(rule_name(name), new)) != new:
+            self.fail(place, f"{key} is installed as {first} already", "A skill has one name in all layers.")
+
     def skill_rule(self, place: KeyPath, value: object, layer: LayerId, line: int) -> Rule:
         key = place[-1]
         source, slash, name = key.rpartition("/")
@@ -189,9 +209,10 @@ class _Loader:
         elif slash and source not in self.sources:
             hint = did_you_mean(source, self.sources) or "Declare it under `sources`, then write SOURCE/NAME here."
             self.fail(place, f"unknown source {source!r}", hint)
-        if not is_glob(name) and not SKILL_NAME.fullmatch(name.lower()):
-            self.fail(place, f"{name!r} is not a skill's name", "Use lower-case letters, digits and single hyphens.")
-        rule = Rule(key, name.lower(), layer, line, source=source if slash else None)
+        if not (rule_name(name) and name.isprintable()):
+            self.fail(place, f"{name!r} is not a skill's name", "Write the name that the agent lists it under.")
+        rule = Rule(key, rule_name(name), layer, line, source=source if slash else None)
+        rule = rule._replace(name=self.renames.get(source, {}).get(rule.name, rule.name))
         if not isinstance(value, dict):
             return rule._replace(on=boolean(value))
         rule = rule._replace(when=self.when(place, value), agents=self.agents(place, value))

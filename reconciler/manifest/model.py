@@ -98,10 +98,11 @@ class Rules:
         found = [rule for rule in self.globs if rule.source in (None, source) and rule.matches(name)]
         if alias:
             found = [rule for rule in self.globs if rule in found or (not rule.source and rule.matches(alias))]
-            found[:0] = [rule for rule in self.exact.get(alias, ()) if not rule.source]
-        if name in self.exact:
-            found[:0] = [rule for rule in self.exact[name] if rule.source in (None, source)]
-        return found
+        exact = [rule for rule in self.exact.get(name, ()) if rule.source in (None, source)]
+        if alias and alias != name and alias in self.exact:
+            exact += [rule for rule in self.exact[alias] if not rule.source]
+            exact.sort(key=self.all.index, reverse=True)
+        return exact + found
 
 
 class Layer(NamedTuple):
@@ -142,6 +143,15 @@ class Manifest(NamedTuple):
     projects: Mapping[str, Layer] = {}
     sessions: Mapping[str, Layer] = {}
     warnings: Sequence[Problem] = ()
+    renames: Mapping[str, Mapping[str, str]] = {}
+    """By source and skill, the name that `as` gives it. Rules, offers and the lock all use that name."""
+
+    def key_of(self, source: str, name: str) -> str:
+        """The `SOURCE/NAME` to write for the skill that is installed under this name."""
+        spelled = (
+            rule.key for layer in self.layers for rule in layer.skills.exact.get(name, ()) if rule.source == source
+        )
+        return next(spelled, f"{source}/{name}")
 
     @property
     def folder(self) -> str:

@@ -40,8 +40,12 @@ class When(TypedDict, total=False):
     """Variables that must be set and not empty."""
 
 
+_AS = Annotated[Text, Field(description="Install a source's skill under this name.")]
+_Renaming = TypedDict("_Renaming", {"as": _AS}, total=False)
+
+
 @strict
-class SkillOptions(TypedDict, total=False):
+class SkillOptions(_Renaming, total=False):
     """How a skill is switched, and for whom."""
 
     model: Switch

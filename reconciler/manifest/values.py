@@ -38,6 +38,27 @@ mcp:
 """
 
 
+def team_template(roster: Roster) -> str:
+    """The text of a new manifest for a repository."""
+    others = ", ".join(name for name in roster.names if name not in roster.default)
+    return f"""\
+# The skills and MCP servers of this repository. Commit it, and each member runs `skillmcp apply` here.
+version: 1
+agents: [{", ".join(roster.default)}]  # also: {others}
+
+sources:
+  # team: ./skills
+
+projects:
+  .:
+    skills:
+      # team/*: on
+    mcp:
+      # docs:
+      #   url: https://example.com/mcp
+"""
+
+
 def switch_value(on: bool) -> Plain:
     return Plain("on" if on else "off")
 

@@ -75,7 +75,7 @@ class Check(Query[list[Checked]]):
         items = [item for item in items if item.problem or item.status is not Status.SHADOWED]
         if not self.name:
             return [item for item in items if item.problem or item.state != OFF]
-        named = [item for item in items if self.name in item.names]
+        named = [item for item in items if item.goes_by(self.name)]
         if not named:
             raise unknown_name(noun_for(None), self.name, (item.name for item in items))
         return named

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 from typing import Literal, NamedTuple
 
+from reconciler.agents.skills import newly_dropped
 from reconciler.core.layers import Kind
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix
@@ -88,7 +89,7 @@ def _unsaved(machine: Machine, name: str) -> str:
 
 def _skill_to_edit(names: Names, name: str) -> Skill:
     """The one that the manifest installs, or else one that an agent has, or else one that a source offers."""
-    source, _, name = name.rpartition("/")
+    source, _, name = names.installed_as(names.spelled(name, Kind.SKILL)).rpartition("/")
     offered = [skill for skill in names.offered if skill.name == name]
     sources = [source] if source else names.sources_of(name)
     candidates = sorted((skill for skill in offered if skill.source in sources), key=lambda skill: not skill.target)
@@ -101,8 +102,14 @@ def _skill_to_edit(names: Names, name: str) -> Skill:
     return candidates[0]
 
 
-def _require_valid(text: str, path: str) -> None:
-    if problem := read_metadata(text.encode(), path, "").problem:
+def _require_loadable(reading: Reading, skill: Skill, before: str | None, text: str, path: str) -> None:
+    """An edit must not cost an agent the skill. With no text `before`, it starts from the skill as it is."""
+
+    def saying(words: str) -> Skill:
+        return skill._replace(metadata=read_metadata(words.encode(), path, skill.name))
+
+    readers = [agent.skills for agent in reading.agents.managed]
+    if problem := newly_dropped(readers, skill if before is None else saying(before), saying(text)):
         raise invalid_skill(problem)
 
 
@@ -138,7 +145,7 @@ class ForkSkill(_Edited):
 
     def propose(self, reading: Reading) -> Proposal:
         skill, own, draft = _skill_to_edit(Names(reading), self.name), OwnFolder(reading), reading.draft()
-        _require_valid(self.text, os.path.join(own.path, skill.name, SKILL_FILE))
+        _require_loadable(reading, skill, None, self.text, os.path.join(own.path, skill.name, SKILL_FILE))
         files = files_of(skill)
         write = own.new_skill(skill.name, files | {SKILL_FILE: File.of_text(self.text, like=files[SKILL_FILE])})
         if not own.take_over(draft, skill.name, [str(skill.source)]):
@@ -155,7 +162,7 @@ class SkillEdited(_Edited):
     def propose(self, reading: Reading) -> Proposal:
         skill = _skill_to_edit(Names(reading), self.name)
         text = read_text(skill.file) or ""
-        _require_valid(text, skill.file)
+        _require_loadable(reading, skill, self.before, text, skill.file)
         done = [own_file_write(skill.file, self.before.encode(), text.encode())._replace(done=True)]
         edit = ManifestEdit(
             reading.draft(), [skill.name] if skill.source else [], files=done if text != self.before else []

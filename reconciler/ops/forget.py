@@ -30,14 +30,15 @@ class Forget(Request):
 
     def propose(self, reading: Reading) -> Proposal:
         names, draft = Names(reading), reading.draft()
-        kind = names.kinds(self.name, self.kind)[0]
+        kind, name = names.resolve(self.name, self.kind)
+        installed = names.installed_as(name) if kind is Kind.SKILL else name
         known: list[Record | SavedCopy] = [*reading.ledger.records.values(), *reading.ledger.originals.values()]
-        is_recorded = any(one.owner == reading.path and one.label.subject == (kind, self.name) for one in known)
-        if not remove_rules(names, draft, self.name, kind, None) and not is_recorded:
-            raise Failure(Code.NOT_MANAGED, f"{self.name} is not managed by this manifest", reading.path)
+        is_recorded = any(one.owner == reading.path and one.label.subject == (kind, name) for one in known)
+        if not remove_rules(names, draft, name, kind, None) and not is_recorded:
+            raise Failure(Code.NOT_MANAGED, f"{name} is not managed by this manifest", reading.path)
         if kind is Kind.SKILL:
-            _keep_from_globs(reading, draft, self.name)
-        return Proposal(self, reading.workspace, plan_edit(reading, ManifestEdit(draft, [self.name], release=kind), ()))
+            _keep_from_globs(reading, draft, installed)
+        return Proposal(self, reading.workspace, plan_edit(reading, ManifestEdit(draft, [installed], release=kind), ()))
 
 
 def _keep_from_globs(reading: Reading, draft: Draft, name: str) -> None:

@@ -11,7 +11,7 @@ from reconciler.agents.servers import FoundServer
 from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, LayerId, LayerKind
 from reconciler.core.problems import Code, Failure, Problem, did_you_mean
 from reconciler.core.servers import Server
-from reconciler.core.skills import OFF, ON, Flags, Skill, on_or_off
+from reconciler.core.skills import OFF, ON, Flags, Skill, on_or_off, plain_name
 from reconciler.core.slots import FOLDER, Record, Slot
 from reconciler.manifest.inheritance import Setting, inherit
 from reconciler.manifest.model import Layer
@@ -53,8 +53,13 @@ class Item(NamedTuple):
 
     @property
     def names(self) -> set[str]:
-        """A skill also goes by the name in its frontmatter, where its agent uses another."""
-        return {self.name, self.skill.name} if self.skill else {self.name}
+        """A skill goes by its agent's name for it, by the manifest's, and by the one in its frontmatter."""
+        if not self.skill:
+            return {self.name}
+        return {self.name, plain_name(self.name), self.skill.name, self.skill.metadata.alias or self.name}
+
+    def goes_by(self, typed: str) -> bool:
+        return (plain_name(typed) if self.skill else typed) in self.names
 
 
 @dataclass(frozen=True)
@@ -119,7 +124,7 @@ class Inventory:
             setting=self.setting(Kind.SKILL, skill.name, source, skills.alias_of(skill)),
             slot=Slot(FOLDER, skill.path),
             skill=skill,
-            problem=skill.metadata.problem if is_broken else None,
+            problem=skills.fault_of(skill) if is_broken else None,
         )
 
     def _skill_roots(self) -> dict[str, LayerId]:

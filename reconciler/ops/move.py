@@ -36,17 +36,17 @@ class Move(EditRequest):
         origin = self._origin(reading)
         names = Names(reading)
         draft = reading.draft()
-        kind = names.kinds(self.name, self.kind)[0]
+        kind, name = names.resolve(self.name, self.kind)
         if kind is Kind.SKILL and target.profile:
             raise skill_in_profile()
-        globs = names.installing_globs(self.name, origin) if kind is Kind.SKILL else {}
-        rules = [rule for rule in names.rules(self.name, kind) if rule.layer != target and origin in (None, rule.layer)]
+        globs = names.installing_globs(name, origin) if kind is Kind.SKILL else {}
+        rules = [rule for rule in names.rules(name, kind) if rule.layer != target and origin in (None, rule.layer)]
         place = self._place_to_leave(rules, by_glob=[(layer, key) for layer, key in globs if layer != target])
         layer, key = place
         values = draft.section(layer, kind)
         there = draft.section(target, kind).get(key)
         if defines_server(there) and there != values[key]:
-            message = f"{target} defines {self.name} already"
+            message = f"{target} defines {name} already"
             raise Failure(Code.ALREADY_EXISTS, message, reading.path, hint="Remove that one first.")
         if key in values:
             draft.move(kind, place, (target, key), copy=self.copy)
@@ -54,7 +54,7 @@ class Move(EditRequest):
             draft.set(target, kind, key, values[globs[place].key])
         if place in globs and not self.copy:
             draft.set(layer, kind, key, left_out())
-        return self.proposal(reading, ManifestEdit(draft, [self.name]))
+        return self.proposal(reading, ManifestEdit(draft, [name]))
 
     def _origin(self, reading: Reading) -> LayerId | None:
         if not self.origin:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, Label, LayerId, is_glob, noun_for
 from reconciler.core.problems import Code, Failure, Fix, unknown_name
-from reconciler.core.skills import Skill
+from reconciler.core.skills import Skill, rule_name
 from reconciler.core.slots import Role, Slot
 from reconciler.manifest.model import Rule
 from reconciler.ops.inventory import Inventory, Item
@@ -24,6 +24,33 @@ class Names:
         if layer and layer.project:
             self._folder = reading.machine.path(layer.key, self.manifest.folder)
 
+    def resolve(self, typed: str, kind: Kind | None) -> tuple[Kind, str]:
+        """What one name means: its kind, and the manifest's spelling of it."""
+        found = self.kinds(typed, kind)[0]
+        return found, self.spelled(typed, found)
+
+    def spelled(self, typed: str, kind: Kind) -> str:
+        """A skill's name or `SOURCE/NAME` as the manifest's rules have it, whichever of its names was typed."""
+        if kind is not Kind.SKILL:
+            return typed
+        source, _, name = self.installed_as(typed).rpartition("/")
+        if not (is_glob(name) or self.rules(name, kind) or self.is_recorded(kind, name)):
+            name = self._behind_alias(name)
+        return self.manifest.key_of(source, name) if source else name
+
+    def installed_as(self, key: str) -> str:
+        """A name or `SOURCE/NAME`, with the name that the skill has in an agent's root."""
+        source, slash, rest = key.rpartition("/")
+        name = rule_name(rest)
+        return source + slash + self.manifest.renames.get(source, {}).get(name, name)
+
+    def _behind_alias(self, name: str) -> str:
+        """The name of the skill whose frontmatter has this odd name, unless another skill has it outright."""
+        found = [item.skill for item in self.items(Kind.SKILL, name) if item.skill] or self.offered
+        if any(skill.name == name for skill in found):
+            return name
+        return next((skill.name for skill in found if skill.metadata.alias == name), name)
+
     def rules(self, name: str, kind: Kind) -> list[Rule]:
         """The rules with exactly this key or name, in every layer."""
         return [
@@ -32,12 +59,12 @@ class Names:
 
     def installing_globs(self, name: str, layer: LayerId | None) -> dict[tuple[LayerId, str], Rule]:
         """By layer and `SOURCE/NAME`, each glob that installs this skill."""
-        source, _, bare = name.rpartition("/")
+        source, _, bare = self.installed_as(name).rpartition("/")
         if is_glob(bare):
             return {}
         layers = [one for one in self.manifest.layers if layer in (None, one.id)]
         return {
-            (one.id, f"{offering}/{bare}"): rule
+            (one.id, self.manifest.key_of(offering, bare)): rule
             for offering in ([source] if source else self.sources_of(bare))
             for one in layers
             for rule in reversed(one.skills.matching(bare, offering))
@@ -79,7 +106,7 @@ class Names:
         named |= {(kind, rule.name) for kind in LAYERED_KINDS for rule in self.manifest.rules(kind)}
         yield {(kind, name) for kind, name in named if not is_glob(name)}
         yield {(item.kind, name) for item in self.present for name in item.names}
-        yield {(Kind.SKILL, skill.name) for skill in self.offered}
+        yield {(Kind.SKILL, name) for skill in self.offered for name in (skill.name, skill.metadata.alias) if name}
 
     def all(self) -> set[str]:
         return {name for known in self._known() for _, name in known}
@@ -89,9 +116,10 @@ class Names:
         if "/" in name:
             return [Kind.SKILL]
         wanted = [kind] if kind else LAYERED_KINDS
+        patterns = {Kind.SKILL: rule_name(name), Kind.SERVER: name}
         matched: set[Kind] = set()
         for known in self._known():
-            matched |= {one for one, other in known if one in wanted and fnmatchcase(other, name)}
+            matched |= {one for one, other in known if one in wanted and fnmatchcase(other, patterns[one])}
             if len(matched) == len(wanted) or (matched and not is_glob(name)):
                 break
         if not matched:

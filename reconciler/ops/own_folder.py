@@ -55,7 +55,9 @@ class OwnFolder:
         source = draft.source(self.address, "mine")
         others = sorted(set(rivals) - {source})
         replaced = [
-            _replace(draft, layer, rival, f"{source}/{name}") for layer in self._manifest.layers for rival in others
+            _replace(draft, layer, self._manifest.key_of(rival, name), f"{source}/{name}")
+            for layer in self._manifest.layers
+            for rival in others
         ]
         return any(replaced)
 
@@ -81,10 +83,10 @@ def _installs(layer: Layer, source: str, name: str) -> bool:
     return bool(strongest and strongest.on is not False and not strongest.leaves_out)
 
 
-def _replace(draft: Draft, layer: Layer, rival: str, key: str) -> bool:
+def _replace(draft: Draft, layer: Layer, theirs: str, key: str) -> bool:
     """Give `key` whatever this layer says of the rival's skill. Returns whether it says anything."""
     name, values = key.rpartition("/")[2], draft.section(layer.id, Kind.SKILL)
-    theirs, rules = f"{rival}/{name}", layer.skills.matching(name, rival)
+    rules = layer.skills.matching(name, theirs.rpartition("/")[0])
     if values.get(theirs) == left_out() or not any(rule.source for rule in rules):
         return False
     if theirs in values:

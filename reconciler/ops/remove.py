@@ -35,29 +35,31 @@ class Remove(EditRequest):
         if self._means_a_source(names):
             _remove_source(reading.manifest, draft, self.name)
             return self.proposal(reading, ManifestEdit(draft, [f"{self.name}/*"]))
-        kind = names.kinds(self.name, self.kind)[0]
-        is_only_left_out = all(rule.leaves_out for rule in names.rules(self.name, kind))
-        if not remove_rules(names, draft, self.name, kind, layer) or (is_only_left_out and draft.text == reading.text):
-            return self.proposal(reading, self._outside_the_manifest(names, draft, kind, layer))
-        others = {} if layer else names.unmanaged(kind, self.name)
-        if _is_only_switched(names, self.name, kind):  # taking a switch away would bring the thing back, not remove it
-            return self.proposal(reading, ManifestEdit(draft, [self.name], discard=others))
+        kind, name = names.resolve(self.name, self.kind)
+        is_only_left_out = all(rule.leaves_out for rule in names.rules(name, kind))
+        if not remove_rules(names, draft, name, kind, layer) or (is_only_left_out and draft.text == reading.text):
+            return self.proposal(reading, self._outside_the_manifest(names, draft, name, kind, layer))
+        others = {} if layer else names.unmanaged(kind, name)
+        if _is_only_switched(names, name, kind):  # taking a switch away would bring the thing back, not remove it
+            return self.proposal(reading, ManifestEdit(draft, [name], discard=others))
         notes = [_stays(slot, label) for slot, label in others.items()]
-        return self.proposal(reading, ManifestEdit(draft, [self.name])).saying(notes=notes)
+        return self.proposal(reading, ManifestEdit(draft, [name])).saying(notes=notes)
 
     def _means_a_source(self, names: Names) -> bool:
         if self.name not in names.manifest.sources:
             return False
         return self.kind is Kind.SOURCE or (self.kind is None and self.name not in names.all())
 
-    def _outside_the_manifest(self, names: Names, draft: Draft, kind: Kind, layer: LayerId | None) -> ManifestEdit:
+    def _outside_the_manifest(
+        self, names: Names, draft: Draft, name: str, kind: Kind, layer: LayerId | None
+    ) -> ManifestEdit:
         if self.save_only:
-            raise Failure(Code.NOT_MANAGED, f"{self.name} is not in the manifest, so there is nothing to save")
-        if not layer and names.is_recorded(kind, self.name):  # it has left the manifest already
-            return ManifestEdit(draft, [self.name])
-        if discard := names.unmanaged(kind, self.name, layer):
+            raise Failure(Code.NOT_MANAGED, f"{name} is not in the manifest, so there is nothing to save")
+        if not layer and names.is_recorded(kind, name):  # it has left the manifest already
+            return ManifestEdit(draft, [name])
+        if discard := names.unmanaged(kind, name, layer):
             return ManifestEdit(draft, discard=discard)
-        raise _not_removable(names, self.name, kind, layer)
+        raise _not_removable(names, name, kind, layer)
 
 
 def remove_rules(names: Names, draft: Draft, name: str, kind: Kind, layer: LayerId | None) -> bool:

@@ -106,6 +106,7 @@ def _brought(reading: Reading, target: str, sources: dict[str, Source]) -> list[
     address, _, skill = parse_skill_target(reading, target)
     source = next((name for name, known in sources.items() if known.address == address), address)
     sources.setdefault(source, Source(source, address))
+    skill = reading.manifest.renames.get(source, {}).get(skill or "", skill)
     taking = Rule(target, skill or "*", _TYPED, 0, True, source)
     # It takes the place of any other skill of its name.
     return [Rule(skill, skill, _TYPED, 0, False), taking] if skill else [taking]

@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from reconciler.core.skills import rule_name
 from reconciler.manifest.model import BUILTIN
 from reconciler.ops.reading import Reading
 from reconciler.sources.git.address import split_skill
@@ -27,6 +28,7 @@ def parse_skill_target(reading: Reading, target: str) -> SkillTarget:
     is_known_repository = any(address.partition("#")[0] == location for address in sources.values())
     is_repository = "/" in rest or bool(rest and (skill or is_known_repository or "#" in rest))
     if first in sources and not is_repository:
-        return SkillTarget(sources[first], first, skill or rest or None)
+        name = skill or rule_name(rest)
+        return SkillTarget(sources[first], first, name or None)
     address, proposed = kind_of(location).declared(location, reading.manifest, reading.machine)
     return SkillTarget(address, next((name for name, other in sources.items() if other == address), proposed), skill)

@@ -36,11 +36,11 @@ class Toggle(EditRequest):
         notes: list[Problem] = []
         for name in self.names:
             for kind in self._kinds(names, name):
-                layer = chosen or self._own_layer(names, name, kind)
+                layer = chosen or self._own_layer(names, names.spelled(name, kind), kind)
                 if is_glob(name.rpartition("/")[2]):
                     notes += GlobSwitch(names, draft, layer, kind, name).switch(self.on, self.flags)
                 else:
-                    self._switch_one(names, draft, layer, kind, name)
+                    self._switch_one(names, draft, layer, kind, names.spelled(name, kind))
         proposal = self.proposal(reading, ManifestEdit(draft, self.names))
         _refuse_pending_definitions(proposal)
         return proposal.saying(notes=notes)
@@ -104,7 +104,7 @@ def _installing_keys(names: Names, layer: LayerId, name: str) -> list[str]:
     if len(offers) > 1:
         message = f"sources {' and '.join(offers)} both offer {name}"
         raise Failure(Code.AMBIGUOUS_NAME, message, hint=f"Write {offers[0]}/{name}.")
-    return [f"{offers[0]}/{name}"]
+    return [manifest.key_of(offers[0], name)]
 
 
 def _refuse_pending_definitions(proposal: Proposal) -> None:

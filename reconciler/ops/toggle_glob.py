@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
 from reconciler.core.problems import Code, Fix, Problem
+from reconciler.core.skills import rule_name
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Rule
@@ -29,7 +30,7 @@ class GlobSwitch:
     def __init__(self, names: Names, draft: Draft, layer: LayerId, kind: Kind, key: str) -> None:
         self._names, self._draft, self._layer, self._kind = names, draft, layer, kind
         source, _, name = key.rpartition("/")
-        self._glob = Rule(key, name, layer, 0, source=source or None)
+        self._glob = Rule(key, rule_name(name) if kind is Kind.SKILL else name, layer, 0, source=source or None)
         rules = [rule for rule in names.manifest.layer(layer).rules(kind).all if not rule.leaves_out]
         self._own = next((rule for rule in rules if rule.key == key), None)
         """The glob's own rule, if the layer has it already."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from reconciler.core.layers import Kind, is_glob
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Fix, Problem, did_you_mean, raise_all
-from reconciler.core.skills import Skill
+from reconciler.core.skills import Skill, rule_name
 from reconciler.disk.view import Disk
 from reconciler.manifest.lockfile import Pins
 from reconciler.manifest.model import Manifest, Rule, Source
@@ -45,6 +45,8 @@ class Sources(NamedTuple):
         opened = Opened(requests, self.network, manifest.path)
         offers = {name: opened.offers[name] for name in manifest.sources if name in opened.offers}
         rules = [rule for rule in manifest.rules(Kind.SKILL) if rule.source in offers]
+        for source in self._sources_to_rename(manifest, rules, offers):
+            offers[source] = self._renamed(manifest, source, offers[source])
         raise_all(filter(None, (self._error(manifest, rule, offers[str(rule.source)]) for rule in rules)))
         chosen = [
             skill
@@ -54,6 +56,22 @@ class Sources(NamedTuple):
         ]
         notes = [*opened.notes, *_idle_rules(manifest, rules, offers), *_twins(manifest, chosen, offers)]
         return Available(offers, chosen, {name: offer.pin for name, offer in offers.items() if offer.pin}, notes)
+
+    def _sources_to_rename(self, manifest: Manifest, rules: Iterable[Rule], offers: Mapping[str, Offer]) -> list[str]:
+        unmatched = (
+            rule for rule in rules if not is_glob(rule.name) and rule.name not in offers[str(rule.source)].skills
+        )
+        return sorted({str(rule.source) for rule in unmatched} | (manifest.renames.keys() & offers.keys()))
+
+    def _renamed(self, manifest: Manifest, source: str, offer: Offer) -> Offer:
+        from reconciler.sources.renaming import renamed_offer, renamed_request, renames_for
+
+        renames = renames_for(manifest, source, offer.skills)
+        if renames and offer.pin:  # only now is it known which files to fetch and pin
+            request = self._request(manifest, manifest.sources[source])
+            request = renamed_request(request._replace(pins=request.pins or {source: offer.pin}), renames)
+            offer = Opened([request], self.network, manifest.path).offers.get(source, offer)
+        return renamed_offer(manifest, source, offer, renames)
 
     def _request(self, manifest: Manifest, source: Source) -> SourceRequest:
         return SourceRequest(
@@ -80,17 +98,13 @@ class Sources(NamedTuple):
         source = str(rule.source)
         if rule.on is False or rule.leaves_out or is_glob(rule.name):
             return None
-        if rule.name not in offer.skills:
-            return None if manifest.sources[source].optional else self._lacks(manifest, rule, offer)
-        fault = offer.skills[rule.name].metadata.problem
-        if not (fault and offer.pin and source in self.unpin):
-            return None
-        problem = fault.prefixed(f"source {source} keeps its pin, since its newest {rule.name} is broken")
-        return problem._replace(hint="Report it upstream", remedies=(Fix.DISABLE.of(rule.key),))
+        is_missing = rule.name not in offer.skills and not manifest.sources[source].optional
+        return self._lacks(manifest, rule, offer) if is_missing else None
 
     def _lacks(self, manifest: Manifest, rule: Rule, offer: Offer) -> Problem:
         source = str(rule.source)
-        message, hint = f"source {source} has no skill {rule.name}", skills_like(rule.name, offer.skills)
+        name = rule_name(rule.key.rpartition("/")[2])
+        message, hint = f"source {source} has no skill {name}", skills_like(name, offer.skills)
         if not offer.pin:
             return manifest.problem(Code.NOT_FOUND, rule, message, hint)
         commit = offer.pin["commit"]

@@ -14,11 +14,11 @@ from support.rows import declared
 
 from reconciler.agents.agent import OwnCode
 from reconciler.agents.registry import AGENT_NAMES, spec_of
-from reconciler.agents.spec import THE_LOWERCASE_NAME, THE_NAME, THE_SKILL_FILE, LoadCheck
+from reconciler.agents.spec import THE_LOWERCASE_NAME, THE_NAME, THE_SKILL_FILE
 from reconciler.core.layers import LayerKind
 from reconciler.core.plugins import load_module
 from reconciler.core.problems import Code
-from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY
+from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY, LoadCheck
 
 OURS = {"ours": {"command": "our-command"}}
 STDIO = {"command": "run", "args": ["-y", "@a/b", "08"], "env": {"TOKEN": "${TOKEN}", "LOG_LEVEL": "debug"}}

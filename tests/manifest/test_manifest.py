@@ -6,11 +6,11 @@ from support.parts import assert_has
 from reconciler.agents.registry import ROSTER
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Failure
+from reconciler.core.server_paths import localized
 from reconciler.core.servers import Js
 from reconciler.core.skills import OFF, ON, USER_ONLY, Flags
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.load import load_manifest
-from reconciler.core.server_paths import localized
 
 MACHINE = Machine({"SET": "1", "EMPTY": ""}, "/home/me", "/cwd", "linux", "Work-7.example.com")
 
@@ -47,7 +47,7 @@ def test_a_switch_has_several_spellings(word, on):
 
 def test_every_error_comes_at_once_with_its_line():
     problems = errors(
-        "version: 1\nagents: [dsh, claud]\nskils: {}\nskills:\n  nope/a: on\n  b: maybe\n  b: on\n  Bad_Name: on\n"
+        "version: 1\nagents: [dsh, claud]\nskils: {}\nskills:\n  nope/a: on\n  b: maybe\n  b: on\n  '!!!': on\n"
         "mcp:\n  one: {comand: x}\n  two: {command: x, url: 'https://a'}\n  three: {url: 'https://a', type: sse}\n"
         "  four: {command: x, args: one two}\n  five: {command: x, timeout: 5s}\n  a.b: {command: x}\n"
         "profiles:\n  web: {skills: {a: on}}\n"

@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 from support.home import ECHO, ROOT
@@ -38,6 +39,8 @@ trust_level = "trusted"
 
 class Clients:
     """They trust the project `api`, a git repository."""
+
+    minds_warnings = True
 
     def __init__(self, home):
         assert (PROGRAMS / "codex").exists(), "run `make test-clients`"
@@ -84,7 +87,9 @@ class Clients:
         )
         text = done.stdout + done.stderr
         assert done.returncode == 0, done.stderr
-        assert agent == "codex" or not re.search("Invalid configuration|Skipped|conflict", text), text
+        assert (
+            agent == "codex" or not self.minds_warnings or not re.search("Invalid configuration|Skipped|conflict", text)
+        ), text
         return text
 
     def started(self, agent, cwd="elsewhere"):
@@ -104,7 +109,7 @@ class Clients:
     def skills(self, agent, cwd="elsewhere"):
         """The names that Codex or Gemini offers the model, repeats included, without those that it ships."""
         if agent == "codex":
-            listed = re.findall(r"- ([\w-]+): [^\\]*?\(file: ", self.run(agent, "debug", "prompt-input", cwd=cwd))
-            shipped = {path.name for path in Path(self.home / ".codex/skills/.system").glob("*")}
-            return sorted(name for name in listed if name not in shipped)
-        return sorted(re.findall(r"^([\w-]+) \[Enabled\]$", self.run(agent, "skills", "list", cwd=cwd), re.M))
+            listed = re.findall(r"\\n- ([^\\]+?): \(file: ", self.run(agent, "debug", "prompt-input", cwd=cwd))
+            shipped = Counter(path.name for path in Path(self.home / ".codex/skills/.system").glob("*"))
+            return sorted((Counter(listed) - shipped).elements())
+        return sorted(re.findall(r"^(.+) \[Enabled\]$", self.run(agent, "skills", "list", cwd=cwd), re.M))

@@ -40,6 +40,7 @@ SPEC = AgentSpec(
         user=SkillRoots(f"{_HOME}/skills"),
         project=SkillRoots(".claude/skills"),
         load_checks=(),  # it loads a skill even without a name or a description
+        skipped_folders="synced",
         named_by_folder=True,
         same_name=SameName.GLOBAL_WINS,
         switches=Switches(

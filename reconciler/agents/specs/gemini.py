@@ -18,7 +18,7 @@ from reconciler.agents.spec import (
 )
 from reconciler.core.references import NAME
 from reconciler.core.servers import Http
-from reconciler.core.skills import OFF, ON
+from reconciler.core.skills import OFF, ON, LoadCheck
 from reconciler.formats.documents import JSON, Syntax
 from reconciler.formats.tree import ITEM
 
@@ -36,6 +36,9 @@ SPEC = AgentSpec(
     skills=SkillSupport(
         user=SkillRoots(f"{_HOME}/.gemini/skills", stronger=[f"{_HOME}/.agents/skills"]),
         project=SkillRoots(".gemini/skills", stronger=[".agents/skills"]),
+        skipped_folders=r"\..*|node_modules",
+        name_edit=(r'[:\\/<>*?"|]', "-"),
+        load_checks=(LoadCheck.HAS_FRONTMATTER, LoadCheck.HAS_NAME_KEY, LoadCheck.HAS_DESCRIPTION_KEY),
         obeys=OFF,
         states=(ON, OFF),
         switches=Switches(

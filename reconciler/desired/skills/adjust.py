@@ -34,7 +34,8 @@ def adjust(task: Task, visible: VisibleSkill, setting: Setting, wish: Flags, *, 
 
     if agent_skills.support.hides_by_stub:
         return place_in_front(task, visible, goal, copied=False)
-    if agent_skills.lists_every_copy and goal != OFF and not is_held_by_another_manifest(task, visible):
+    can_be_copied = goal != OFF and visible.skill.metadata.can_be_rewritten
+    if agent_skills.lists_every_copy and can_be_copied and not is_held_by_another_manifest(task, visible):
         return _by_stand_in(task, visible, setting, goal, opened or visible.skill)
     task.warn_that_it_cannot_be(setting, goal)
     return visible

@@ -10,7 +10,7 @@ from reconciler.core.skills import SKILL_FILE, STUB_DESCRIPTION, File, Flags, Li
 from reconciler.core.slots import Tree
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.disk.skill_files import content_of, files_of
-from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, Frontmatter, keys_for
+from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, keys_for, with_keys
 from reconciler.formats.text import decode
 from reconciler.formats.yaml_emit import block
 from reconciler.observed.inputs import Inputs
@@ -43,8 +43,8 @@ def copy_of(agent: Agent, frontmatter: FrontmatterFlags, skill: Skill, flags: Fl
         if put_back or keys:
             text = decode(content_of(files[SKILL_FILE]))
             # In two steps, so that the copy is the same before and after the original is switched.
-            text = Frontmatter(text).rewrite(put_back) if put_back else text
-            files[SKILL_FILE] = File.of_text(Frontmatter(text).rewrite(keys), like=files[SKILL_FILE])
+            text = with_keys(text, put_back) if put_back else text
+            files[SKILL_FILE] = File.of_text(with_keys(text, keys), like=files[SKILL_FILE])
         return Tree(links_to_left_behind(frontmatter.inputs, skill) | agent.skills.adapted(files, flags))
 
 

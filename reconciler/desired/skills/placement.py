@@ -106,6 +106,7 @@ def _has_strays(folder: str, record: Record | None) -> bool:
 def _worded(machine: Machine, skill: Skill, flags: Flags, content: Content) -> str:
     if flags == OFF:
         return "off (a stub hides it)"
-    origin = machine.short(skill.target) if skill.target else f"{skill.source}/{skill.name}"
+    offered_as = skill.metadata.original_name or skill.name
+    origin = machine.short(skill.target) if skill.target else f"{skill.source}/{offered_as}"
     detail = f"link to {origin}" if isinstance(content, Link) else f"copy of {origin}"
     return detail if flags == ON else f"{detail}, {flags}"

@@ -54,8 +54,9 @@ def idle_skill_rules(sites: Sequence[Site], plan: SkillPlan) -> Iterator[Problem
     names: dict[LayerId, set[str]] = {}
     for site in sites:
         found = names.setdefault(site.layer.id, set())
-        found.update(name for skill in site.found for name in (skill.name, site.agent_skills.name_of(skill).lower()))
-    everywhere = names.get(GLOBAL, set()) | plan.chooser.by_name.keys()
+        found.update(name for skill in site.found for name in (skill.name, site.agent_skills.alias_of(skill)) if name)
+    aliases = {skill.metadata.alias or skill.name for skill in plan.available.chosen}
+    everywhere = names.get(GLOBAL, set()) | plan.chooser.by_name.keys() | aliases
     for site in {site.layer.id: site for site in sites}.values():
         here = names[site.layer.id]
         for rule in site.rules.all:

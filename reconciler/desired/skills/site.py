@@ -62,12 +62,7 @@ class Site:
 
     def counts(self, skill: Skill) -> bool:
         """Whether the agent may load it, and it is no leftover of ours."""
-        may_load = (
-            not self.agent_skills.support.load_checks_are_exact
-            if skill.metadata.problem
-            else self.agent_skills.loads(skill)
-        )
-        return may_load and not self.is_leftover(skill)
+        return self.agent_skills.may_load(skill) and not self.is_leftover(skill)
 
     def is_managed(self, visible: VisibleSkill) -> bool:
         """Whether a manifest has put it there, or this plan will."""

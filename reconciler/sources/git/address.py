@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from reconciler.core.skills import slug
+from reconciler.core.skills import rule_name, slug
 
 GITHUB = "https://github.com"
 _ALIASES = {"gitlab:": "https://gitlab.com/", "gitlab.com/": "https://gitlab.com/", "github.com/": GITHUB + "/"}
@@ -98,7 +98,8 @@ def _from_page(repository: str, path: str) -> Address | None:
 
 def split_skill(text: str) -> tuple[str, str | None]:
     """`SOURCE@SKILL` as its two parts. The `@` picks a skill, never a version."""
-    match = re.fullmatch(r"(?P<source>.*[^:/])@(?P<skill>[\w*?-]+)", text)
-    if not match:
+    match = re.fullmatch(r"(?P<source>.*[^:/])@(?P<skill>[^@/\\#]+)", text)
+    is_ssh_address = match and ":" in match["skill"] and re.fullmatch(r"\w[\w.-]*", match["source"])  # user@host:path
+    if not match or is_ssh_address or not rule_name(match["skill"]):
         return text, None
-    return match["source"], match["skill"].lower()
+    return match["source"], rule_name(match["skill"])

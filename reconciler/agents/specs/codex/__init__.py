@@ -8,7 +8,6 @@ from reconciler.agents.spec import (
     ConfigFile,
     EntryFormat,
     Environment,
-    LoadCheck,
     SameName,
     ServerPlaces,
     SkillRoots,
@@ -20,7 +19,7 @@ from reconciler.agents.spec import (
 from reconciler.agents.specs.codex.dialect import CodexDialect
 from reconciler.agents.specs.codex.servers import CodexServers
 from reconciler.agents.specs.codex.skills import CodexSkills
-from reconciler.core.skills import OFF, ON, USER_ONLY
+from reconciler.core.skills import OFF, ON, USER_ONLY, LoadCheck
 from reconciler.formats.documents import TOML
 from reconciler.formats.tree import ITEM
 
@@ -43,7 +42,13 @@ SPEC = AgentSpec(
         user=SkillRoots(f"{_HOME}/skills", weaker=["~/.agents/skills"]),
         project=SkillRoots(".codex/skills", weaker=[".agents/skills"]),
         depth=6,
-        load_checks=(LoadCheck.VALID_FRONTMATTER, LoadCheck.NO_BOM, LoadCheck.FILE_IS_NO_LINK),
+        skipped_folders=r"\..*",
+        longest_name=64,
+        name_edit=(r"\s+", " "),
+        load_checks=(
+            *(LoadCheck.HAS_FRONTMATTER, LoadCheck.UTF8, LoadCheck.NEARLY_YAML, LoadCheck.DESCRIPTION_IS_TEXT),
+            *(LoadCheck.METADATA_IS_MAP, LoadCheck.NO_BOM, LoadCheck.FILE_IS_NO_LINK),
+        ),
         same_name=SameName.LISTS_BOTH,
         obeys=OFF,
         states=(ON, OFF, USER_ONLY),

@@ -14,6 +14,9 @@ SERVICE = Service(
 )
 MAX_PAGES = 20
 _PAGE_SIZE = 100
+_SHORTEST_QUERY = 3
+_WORDS_ASKED = 3
+_PAGES_FOR_A_WORD = 3
 _SERVERS = "/v0.1/servers"
 _NAME = re.compile(r"(?!git(?:hub|lab)\.com/)([A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+/[A-Za-z0-9._-]+)(?:@([\w.+-]+))?", re.A)
 
@@ -24,20 +27,45 @@ def is_registry_name(text: str) -> bool:
 
 
 def search(query: str, limit: int, machine: Machine) -> list[Result]:
-    """The servers that match, each at its latest version."""
-    parameters: dict[str, str | int] = {"search": query, "version": "latest", "limit": min(limit, _PAGE_SIZE)}
-    results: dict[str, Result] = {}
-    for _ in range(MAX_PAGES):
+    """The servers that match, each at its latest version. Deprecated ones come last."""
+    words = query.lower().split()
+    if len(words) > 1:
+        records = _with_all_of(words, limit, machine)
+    else:
+        records = _named_like(query.strip(), machine, limit, MAX_PAGES)
+    return sorted(map(_result, records[:limit]), key=lambda result: result.deprecated)
+
+
+def _with_all_of(words: list[str], limit: int, machine: Machine) -> list[JsonObject]:
+    """The registry matches only a piece of a name. So ask for each piece, and look for the other words ourselves."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    longest = sorted((word for word in words if len(word) >= _SHORTEST_QUERY), key=len, reverse=True)
+    pieces = dict.fromkeys(["-".join(words), "".join(words), *longest[:_WORDS_ASKED]])
+    enough = max(limit, _PAGES_FOR_A_WORD * _PAGE_SIZE)
+    with ThreadPoolExecutor() as pool:
+        answers = pool.map(lambda piece: _named_like(piece, machine, enough, enough // _PAGE_SIZE + 1), pieces)
+        by_name = {record["name"]: record for records in answers for record in records}
+
+    def found_in(record: JsonObject, *keys: str) -> int:
+        text = " ".join(str(record.get(key) or "") for key in keys).lower()
+        return sum(word in text for word in words)
+
+    matching = [one for one in by_name.values() if found_in(one, "name", "title", "description") == len(words)]
+    return sorted(matching, key=lambda record: found_in(record, "name"), reverse=True)
+
+
+def _named_like(piece: str, machine: Machine, enough: int, pages: int) -> list[JsonObject]:
+    parameters: dict[str, str | int] = {"search": piece, "version": "latest", "limit": min(enough, _PAGE_SIZE)}
+    records: dict[object, JsonObject] = {}
+    for _ in range(min(pages, MAX_PAGES)):
         page = SERVICE.get(machine, _SERVERS, parameters)
-        for record in _records(page):
-            if record["status"] != "deleted":
-                result = _result(record)
-                results[result.name] = result
+        records |= {record["name"]: record for record in _records(page) if record["status"] != "deleted"}
         cursor = _next_cursor(page)
-        if not cursor or cursor == parameters.get("cursor") or len(results) >= limit:
+        if not cursor or cursor == parameters.get("cursor") or len(records) >= enough:
             break
         parameters["cursor"] = cursor
-    return list(results.values())[:limit]
+    return list(records.values())
 
 
 def fetch(target: str, machine: Machine) -> JsonObject:
@@ -96,6 +124,7 @@ def _result(record: JsonObject) -> Result:
         target=name if is_registry_name(name) else "",
         link=_own_link(record) or SERVICE.site + _version_path(name, "latest"),
         description=str(record.get("description") or ""),
+        deprecated=record["status"] == "deprecated",
         runs=what_it_runs(record),
     )
 

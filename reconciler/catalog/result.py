@@ -14,5 +14,6 @@ class Result(NamedTuple):
     link: str
     description: str = ""
     installs: int | None = None
+    deprecated: bool = False
     runs: frozenset[str] = frozenset()
     """A server's packages and addresses."""

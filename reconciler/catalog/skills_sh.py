@@ -6,6 +6,7 @@ from urllib.parse import quote
 from reconciler.catalog.result import Result
 from reconciler.catalog.service import Service
 from reconciler.core.machine import Machine
+from reconciler.core.skills import plain_name
 
 SERVICE = Service(name="skills.sh", site="https://skills.sh", mirror_variable="SKILLMCP_SKILLS_URL")
 _MAX_RESULTS = 200
@@ -46,4 +47,4 @@ def _slug(name: object) -> str:
     if not name:
         raise SERVICE.malformed()
     hyphenated = re.sub(r"[ _]", "-", str(name).lower())
-    return re.sub(r"[^a-z0-9-]", "", hyphenated)
+    return re.sub(r"[^a-z0-9-]", "", hyphenated) or plain_name(str(name))

@@ -21,6 +21,8 @@ def hit_lines(hit: Hit, paint: Paint) -> Iterator[str]:
     result, marks = hit.result, [hit.result.source]
     if result.installs is not None:
         marks.append(counted(result.installs, "install"))
+    if result.deprecated:
+        marks.append("deprecated")
     if hit.installed:
         marks.append("installed")
     yield f"{result.kind:<6}{paint(printable(result.name), Colour.BOLD)}  {printable(', '.join(filter(None, marks)))}"

@@ -374,3 +374,15 @@ def test_a_record_of_any_shape_is_a_definition_or_a_refusal(kind, fields):
         assert "io.github.acme/pg" in str(failure)
     else:
         assert [field for field, value in server.texts() if not isinstance(value, str)] == []
+
+
+def test_several_words_find_a_server_and_a_deprecated_one_is_marked(home, catalogs):
+    catalogs.records = [
+        record("com.old/google-drive", status="deprecated"),
+        record("com.acme/gdrive", description="Files in Google Drive."),
+        record("com.acme/google_drive"),
+        record("com.acme/google-maps"),
+    ]
+    found = [(one["name"], one["deprecated"]) for one in search(home, "Google", "drive", "--servers")]
+    assert found == [("com.acme/google_drive", False), ("com.acme/gdrive", False), ("com.old/google-drive", True)]
+    assert "com.old, deprecated" in home.ok("search", "google", "drive").out

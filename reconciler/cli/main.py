@@ -18,7 +18,7 @@ from reconciler.core.problems import Code, Failure, Problem, did_you_mean, syste
 
 _SECTIONS = {
     "Keep the machine in sync": ("plan", "apply", "update", "destroy", "run"),
-    "Start": ("init", "import"),
+    "Start": ("init", "import", "use"),
     "See": ("list", "show", "check"),
     "Change": ("enable", "disable", "add", "remove", "move", "forget", "new", "edit"),
     "Go back": ("history", "undo"),

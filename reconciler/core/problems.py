@@ -75,6 +75,7 @@ class Fix(StrEnum):
     """Repeat the request, taking over the conflicting entry NAME."""
     REPLACE = auto()
     """Repeat the request, replacing what the manifest has under NAME."""
+    REPLACE_MANIFEST = auto()
     RENAME = auto()
     CHOOSE_KIND = auto()
     CHOOSE_LAYER = auto()

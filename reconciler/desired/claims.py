@@ -1,9 +1,11 @@
 """Every claim that a manifest makes on this machine."""
 
+import os
 from collections.abc import Collection
 
 from reconciler.agents.registry import Agents
 from reconciler.core.claims import Claims
+from reconciler.core.paths import within
 from reconciler.core.problems import Code, Problem
 from reconciler.desired.git_hiding import keep_out_of_git
 from reconciler.desired.servers import claim_servers
@@ -20,6 +22,7 @@ def make_claims(agents: Agents, available: Available, claims: Claims) -> None:
     claim_skills(agents, available, claims)
     claim_servers(agents, claims)
     claim_for_released(agents, claims, skip=inputs.manifest.agents)
+    _spare_absent_agents(agents, claims)
     keep_out_of_git(inputs, claims)
     _check_projects(inputs, claims)
 
@@ -28,6 +31,28 @@ def claim_for_released(agents: Agents, claims: Claims, skip: Collection[str] = (
     """For the agents in which the manifest has something, and which it no longer names."""
     for name in {record.label.agent for record in agents.inputs.ownership.owned.values()}.difference(skip):
         agents[name].servers.claim_for_released(claims)
+
+
+def _spare_absent_agents(agents: Agents, claims: Claims) -> None:
+    """A team's manifest names the agents of all its members, and gives no member the home of one that they lack."""
+    inputs = agents.inputs
+    project = inputs.projects.of_layer(inputs.manifest.default_layer)
+    if not (project and project.shared):
+        return
+    shared = [one.path for one in inputs.projects.present if one.shared]
+    for agent in agents.managed:
+        home = os.path.dirname(agent.skills.own_root(None))
+        own = [slot for slot, claim in claims.by_slot.items() if claim.label.agent == agent.name]
+        in_home = [slot for slot in own if not any(within(slot.path, folder) for folder in shared)]
+        if not in_home or os.path.lexists(home) or any(os.path.lexists(slot.path) for slot in in_home):
+            continue
+        for slot in in_home:
+            del claims.by_slot[slot]
+        claims.supported = [pair for pair in claims.supported if pair[1] in claims.by_slot]
+        message = f"{agent.title} is not on this machine, so nothing is written to {inputs.machine.short(home)}"
+        claims.notes.append(
+            Problem(Code.NOT_ON_THIS_MACHINE, message, hint="If you use it, start it once and apply again.")
+        )
 
 
 def _check_projects(inputs: Inputs, claims: Claims) -> None:

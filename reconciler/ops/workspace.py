@@ -32,7 +32,7 @@ class Workspace(NamedTuple):
     @property
     def may_be_a_strangers(self) -> bool:
         """Whether the manifest was merely found, and so may have come with a clone."""
-        return not self.is_named and self.manifest != os.path.realpath(_personal(self.machine))
+        return not self.is_named and self.manifest != os.path.realpath(personal_path(self.machine))
 
     def naming(self, path: str) -> "Workspace":
         """The same machine, with another manifest."""
@@ -46,17 +46,17 @@ def open_workspace(machine: Machine, named: str | None = None, progress: Progres
         path = machine.path(named)
         path = os.path.join(path, MANIFEST) if os.path.isdir(path) else path
         return Workspace(machine, os.path.realpath(path), is_named=True, progress=progress)
-    for path in (os.path.join(machine.cwd, MANIFEST), _personal(machine)):
+    for path in (os.path.join(machine.cwd, MANIFEST), personal_path(machine)):
         if os.path.lexists(path):
             return Workspace(machine, os.path.realpath(path), progress=progress)
     applied = _applied_manifests(machine)
     personal = [path for path in applied if not speaks_only_of_its_project(machine, path)]
     if len(personal) == 1:
         return Workspace(machine, personal[0], progress=progress)
-    return Workspace(machine, os.path.realpath(_personal(machine)), elsewhere=applied, progress=progress)
+    return Workspace(machine, os.path.realpath(personal_path(machine)), elsewhere=applied, progress=progress)
 
 
-def _personal(machine: Machine) -> str:
+def personal_path(machine: Machine) -> str:
     return os.path.join(machine.config, MANIFEST)
 
 

@@ -10,6 +10,7 @@ from reconciler.render.colours import Colour, Paint
 _REMEDIES = {
     Fix.OVERWRITE: "take it over with `skillmcp {command} --overwrite {0}`",
     Fix.REPLACE: "replace it by adding --overwrite {0}",
+    Fix.REPLACE_MANIFEST: "add --replace, which keeps a backup",
     Fix.RENAME: "give this one another name (with --as, if it is from the registry)",
     Fix.CHOOSE_KIND: "add --skill or --server",
     Fix.CHOOSE_LAYER: "choose one with --profile, --project or --session",

@@ -77,6 +77,11 @@ def outcome_lines(outcome: Outcome) -> Iterator[str]:
     elif outcome.journal_number:
         yield "Saved."
     yield from (f"  {title}: {advice}." for title, advice in outcome.reload_advice)
+    yield from backup_lines(outcome)
+
+
+def backup_lines(outcome: Outcome) -> Iterator[str]:
+    short = outcome.proposal.workspace.machine.short
     if outcome.backup:
         yield f"  Backups are in {printable(short(outcome.backup))}."
         yield f"  To get it all back, run `skillmcp undo {outcome.journal_number}`."

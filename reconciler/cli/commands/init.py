@@ -10,13 +10,15 @@ from reconciler.core.masking import printable
 from reconciler.ops.init import Init
 
 
-@click.command("init", epilog=options.example("init", "init -f ~/dotfiles/skillmcp.yaml"))
+@click.command("init", epilog=options.example("init", "init --team", "init -f ~/dotfiles/skillmcp.yaml"))
+@click.option("--team", is_flag=True, help="One for this repository, to commit at its top.")
 @click.option("-y", "--yes", is_flag=True, expose_value=False, help="Accepted, but not needed: nothing is asked.")
 @options.file
-def command() -> int:
+def command(team: bool) -> int:
     """Start a manifest in this folder."""
-    path = ops.carry_out(preview(Init())).proposal.plan.manifest.path
+    path = ops.carry_out(preview(Init(team))).proposal.plan.manifest.path
+    filler = "add" if team else "import"
     current_terminal().say(
-        f"Created {printable(path)}\nFill it by hand or with `skillmcp import`, then run `skillmcp plan`."
+        f"Created {printable(path)}\nFill it by hand or with `skillmcp {filler}`, then run `skillmcp plan`."
     )
     return 0

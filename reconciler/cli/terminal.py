@@ -30,6 +30,11 @@ class Terminal:
     def width(self) -> int | None:
         return (os.get_terminal_size().columns or None) if sys.stdout.isatty() else None
 
+    @property
+    def is_interactive(self) -> bool:
+        """Whether a list can be drawn, and keys read."""
+        return sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
     def say(self, lines: str | Iterable[str], *, err: bool = False) -> None:
         text = lines if isinstance(lines, str) else "\n".join(lines)
         if text:

@@ -1,4 +1,4 @@
-"""add: skills from a source, a server by its command or address, or a server from the MCP Registry."""
+"""add: a server by its command or address, or from the MCP Registry."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -6,20 +6,17 @@ from dataclasses import dataclass, field
 
 from reconciler.agents.agent import Agent
 from reconciler.catalog import registry
-from reconciler.core.layers import Kind, LayerId
+from reconciler.core.layers import Kind
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.references import Ref
 from reconciler.core.servers import Http, Server, Stdio
 from reconciler.engine.sync import ManifestEdit
-from reconciler.manifest.draft import Draft
-from reconciler.manifest.model import BUILTIN
 from reconciler.manifest.paths import spelled_argument, spelled_path
-from reconciler.manifest.values import defines_server, definition_value, left_out
+from reconciler.manifest.values import defines_server, definition_value
 from reconciler.ops.editing import EditRequest
-from reconciler.ops.reading import Reading, skill_in_profile
+from reconciler.ops.reading import Reading
 from reconciler.ops.request import Proposal
 from reconciler.ops.secrets import SecretsTakenOut
-from reconciler.ops.skill_targets import SkillTarget, parse_skill_target
 
 _RELATIVE = ("./", "../")
 
@@ -27,37 +24,6 @@ _RELATIVE = ("./", "../")
 def is_registry_name(target: str) -> bool:
     """Whether a target is for `AddFromRegistry`, rather than for `AddSkills`."""
     return registry.is_registry_name(target)
-
-
-@dataclass(frozen=True)
-class AddSkills(EditRequest):
-    """Add a source, and one of its skills or all of them. `alias` names a source that is new."""
-
-    target: str
-    alias: str | None = None
-
-    @property
-    def command(self) -> str:
-        return f"add {self.target.partition('?')[0]}"
-
-    def propose(self, reading: Reading) -> Proposal:
-        if self.layer.profile:
-            raise skill_in_profile()
-        layer = reading.chosen_layer(self.layer) or reading.manifest.default_layer
-        address, name, skill = parse_skill_target(reading, self.target)
-        draft = reading.draft(may_start_personal=True)
-        key = select_skill(draft, layer, SkillTarget(address, self.alias or name, skill))
-        return self.proposal(reading, ManifestEdit(draft, [key]))
-
-
-def select_skill(draft: Draft, layer: LayerId, target: SkillTarget) -> str:
-    """Make the draft install the target. Returns the key that does."""
-    source = BUILTIN if target.address == BUILTIN else draft.source(target.address, target.source)
-    key = f"{source}/{target.skill or '*'}"
-    value = draft.section(layer, Kind.SKILL).get(key)
-    if not isinstance(value, dict) or value == left_out():
-        draft.switch(layer, Kind.SKILL, key, True)
-    return key
 
 
 @dataclass(frozen=True, kw_only=True)

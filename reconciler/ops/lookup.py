@@ -4,18 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from reconciler.agents.skills import newly_dropped
 from reconciler.catalog import registry
 from reconciler.catalog.definition import propose
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.servers import Server
 from reconciler.core.skills import Skill, invalid_skill
 from reconciler.manifest.model import Source
+from reconciler.ops.browse import Contents, contents_of
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
 from reconciler.ops.show import SkillText, text_of_skill
 from reconciler.ops.skill_targets import parse_skill_target
 from reconciler.sources.available import skills_like
 from reconciler.sources.opening import Network, peek
+from reconciler.sources.renaming import offered_name
 
 
 class RemoteSkill(NamedTuple):
@@ -41,16 +44,21 @@ class RegistryServer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LookUp(Query[RemoteSkill | RegistryServer]):
-    """The details of anything that `add` takes, such as a result of `search`."""
+class LookUp(Query[RemoteSkill | RegistryServer | Contents]):
+    """The details of anything that `add` takes, such as a result of `search`. A source with one skill is that skill."""
 
     target: str
 
-    def answer(self, reading: Reading) -> RemoteSkill | RegistryServer:
+    def answer(self, reading: Reading) -> RemoteSkill | RegistryServer | Contents:
         return self._server(reading) if registry.is_registry_name(self.target) else self._skill(reading)
 
-    def _skill(self, reading: Reading) -> RemoteSkill:
-        address, source, name = parse_skill_target(reading, self.target)
+    def _skill(self, reading: Reading) -> RemoteSkill | Contents:
+        address, source, name = target = parse_skill_target(reading, self.target)
+        if not name:
+            contents = contents_of(reading, self.target, target, sizes=True)
+            if len(contents.skills) != 1 or self.target in reading.manifest.sources:
+                return contents
+        name = reading.manifest.renames.get(source, {}).get(name or "", name)
         declared = reading.manifest.sources.get(source)
         chosen = reading.available.chosen if declared and declared.address == address else ()
         pinned = next((skill for skill in chosen if (skill.source, skill.name) == (source, name)), None)
@@ -75,8 +83,11 @@ def remote_skill(reading: Reading, address: str, name: str | None) -> Skill:
         return remote_skill(reading, address, next(iter(skills)))
     if name is None:
         raise Failure(Code.AMBIGUOUS_NAME, "name one skill, as SOURCE@SKILL", hint=skills_like("", skills))
-    if name not in skills:
+    offered = offered_name(name, skills)
+    if not offered:
         raise Failure(Code.NOT_FOUND, f"{address} has no skill {name}", hint=skills_like(name, skills))
-    if problem := skills[name].metadata.problem:
+    if offered != name:
+        return remote_skill(reading, address, offered)
+    if problem := newly_dropped([agent.skills for agent in reading.agents.managed], None, skills[name]):
         raise invalid_skill(problem)
     return skills[name]

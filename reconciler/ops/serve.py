@@ -17,7 +17,7 @@ from reconciler.engine import files
 from reconciler.engine.scratch import fill, scratch_folder
 from reconciler.engine.sync import ManifestEdit
 from reconciler.manifest.paths import project_layer
-from reconciler.ops.add import select_skill
+from reconciler.ops.add_skills import select_skill
 from reconciler.ops.editing import EditRequest
 from reconciler.ops.inventory import Item, Status, Viewpoint, inventories, items_of
 from reconciler.ops.lookup import remote_skill

@@ -1,5 +1,6 @@
 """show: one skill or server, and why it is on or off; or one that is not installed yet."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,11 +8,11 @@ from typing import NamedTuple
 from reconciler.agents.registry import ROSTER
 from reconciler.core.layers import LAYERED_KINDS, Kind, noun_for
 from reconciler.core.problems import unknown_name
-from reconciler.core.skills import OFF, SKILL_FILE, Skill, on_or_off
+from reconciler.core.skills import OFF, SKILL_FILE, Skill, on_or_off, plain_name
 from reconciler.disk.reading import read
 from reconciler.disk.skill_files import content_of, files_of, walk
 from reconciler.manifest.inheritance import Setting
-from reconciler.manifest.model import Rule
+from reconciler.manifest.model import BUILTIN, Rule
 from reconciler.ops.inventory import STUB, Inventory, Item, Status, Viewpoint, inventories, items_of
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
@@ -51,17 +52,21 @@ class Shown(NamedTuple):
 
 @dataclass(frozen=True)
 class Show(Query[list[Shown]]):
-    """The skill and the server with this name, if there are both."""
+    """The skill and the server with this name, if there are both. Empty for a source or an address: see `LookUp`."""
 
     name: str
     kind: Kind | None = None
     viewpoint: Viewpoint = Viewpoint()
 
     def answer(self, reading: Reading) -> list[Shown]:
+        if re.search(r"[/@]|^npm:|^(?:\.\.?|~)$", self.name):
+            return []
         each = inventories(reading, self.viewpoint)
         first = each[0] if each else inventories(reading, Viewpoint(ROSTER.default, self.viewpoint.layer))[0]
         items = [item for item in items_of(each) if self.kind in (None, item.kind)]
-        named = [item for item in items if self.name in item.names] or self._absent(first)
+        named = [item for item in items if item.goes_by(self.name)] or self._absent(first)
+        if not named and not self.kind and self.name in (BUILTIN, *reading.manifest.sources):
+            return []
         if not named:
             raise unknown_name(noun_for(self.kind), self.name, (item.name for item in items))
         named.sort(key=lambda item: item.status in (Status.SHADOWED, Status.BROKEN))
@@ -71,7 +76,7 @@ class Show(Query[list[Shown]]):
     def _absent(self, inventory: Inventory) -> list[Item]:
         """What the manifest or its sources have under a name that the agent does not get here."""
         servers = [] if self.kind is Kind.SKILL else _absent_server(inventory, self.name)
-        return servers if servers or self.kind is Kind.SERVER else _absent_skills(inventory, self.name)
+        return servers if servers or self.kind is Kind.SERVER else _absent_skills(inventory, plain_name(self.name))
 
 
 def _absent_server(inventory: Inventory, name: str) -> list[Item]:
@@ -88,7 +93,8 @@ def _absent_skills(inventory: Inventory, name: str) -> list[Item]:
     return [
         inventory.offered_skill(skill, OFF, _why_absent(inventory.setting(Kind.SKILL, name, skill.source)), None)
         for skill in inventory.reading.available.offered
-        if skill.name == name and (skill.target or manifest.chooses(str(skill.source), name))
+        if name in (skill.name, skill.metadata.alias)
+        and (skill.target or manifest.chooses(str(skill.source), skill.name))
     ]
 
 

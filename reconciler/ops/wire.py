@@ -5,7 +5,8 @@ import json
 from pydantic import TypeAdapter, ValidationError
 
 from reconciler.core.problems import Code, Failure
-from reconciler.ops.add import AddFromRegistry, AddServer, AddSkills
+from reconciler.ops.add import AddFromRegistry, AddServer
+from reconciler.ops.add_skills import AddSkills
 from reconciler.ops.apply import Apply
 from reconciler.ops.destroy import Destroy
 from reconciler.ops.edit import EditManifest, ForkSkill, SkillEdited
@@ -20,6 +21,7 @@ from reconciler.ops.request import Request
 from reconciler.ops.toggle import Toggle
 from reconciler.ops.undo import Undo
 from reconciler.ops.update import Update
+from reconciler.ops.use import Use
 
 REQUESTS: dict[str, type[Request]] = {
     "add_server": AddServer,
@@ -40,6 +42,7 @@ REQUESTS: dict[str, type[Request]] = {
     "toggle": Toggle,
     "undo": Undo,
     "update": Update,
+    "use": Use,
 }
 _NAMES = {kind: name for name, kind in REQUESTS.items()}
 

@@ -13,7 +13,8 @@ from support.rows import PATCH, row
 from reconciler import ops
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure
-from reconciler.ops.add import AddServer, AddSkills
+from reconciler.ops.add import AddServer
+from reconciler.ops.add_skills import AddSkills
 from reconciler.ops.apply import Apply
 from reconciler.ops.import_ import Import
 from reconciler.ops.reading import LayerChoice

@@ -11,13 +11,18 @@ from reconciler.cli.workspace import current_workspace
 from reconciler.core.layers import Kind
 from reconciler.core.masking import printable
 from reconciler.core.problems import Code, Failure
+from reconciler.ops.browse import Contents
 from reconciler.ops.inventory import Viewpoint
 from reconciler.ops.show import Show
+from reconciler.render.contents import contents_data, contents_lines
 from reconciler.render.details import Details, body_of, details_of, fact_lines, remote_details, rendered
 
 
 @click.command(
-    "show", epilog=options.example("show code-review", "show github --project .", "show obra/superpowers@brainstorming")
+    "show",
+    epilog=options.example(
+        "show code-review", "show github --project .", "show obra/superpowers", "show obra/superpowers@brainstorming"
+    ),
 )
 @options.name
 @click.option("--raw", is_flag=True, help="Print a skill's source, and nothing else.")
@@ -26,9 +31,13 @@ from reconciler.render.details import Details, body_of, details_of, fact_lines, 
 def command(name: str, raw: bool, kind: Kind | None, viewpoint: Viewpoint, format: str) -> int:
     """Show one skill or server, and why it is on or off.
 
-    NAME may also be a result of `search`, which is shown without installing it.
+    NAME may also be a result of `search`, which is shown without installing it, or a source or its address, whose
+    skills are listed.
     """
-    first, *others = found = _look_up(name, kind, viewpoint)
+    found = _look_up(name, kind, viewpoint)
+    if not isinstance(found, list):
+        return _list_source(found, raw, format)
+    first, *others = found
     if raw and first.text is None:
         raise Failure(Code.USAGE, f"{name} is a server, and --raw is for skills")
     if raw and first.text is not None:
@@ -42,12 +51,24 @@ def command(name: str, raw: bool, kind: Kind | None, viewpoint: Viewpoint, forma
     return 0
 
 
-def _look_up(name: str, kind: Kind | None, viewpoint: Viewpoint) -> list[Details]:
-    if "/" in name or "@" in name:
-        from reconciler.ops.lookup import LookUp
+def _look_up(name: str, kind: Kind | None, viewpoint: Viewpoint) -> list[Details] | Contents:
+    if here := ops.ask(current_workspace(), Show(name, kind, viewpoint)):
+        return list(map(details_of, here))
+    from reconciler.ops.lookup import LookUp
 
-        return [remote_details(ops.ask(current_workspace(), LookUp(name)))]
-    return [details_of(shown) for shown in ops.ask(current_workspace(), Show(name, kind, viewpoint))]
+    found = ops.ask(current_workspace(), LookUp(name))
+    return found if isinstance(found, Contents) else [remote_details(found)]
+
+
+def _list_source(contents: Contents, raw: bool, format: str) -> int:
+    terminal = current_terminal()
+    if raw:
+        raise Failure(Code.USAGE, f"{contents.target} is a source, and --raw is for one skill", hint="Add @SKILL.")
+    if format == "json":
+        terminal.say_json(contents_data(contents))
+    else:
+        terminal.say(contents_lines(contents, terminal.width, terminal.paint()))
+    return 0
 
 
 def _print(details: Details) -> None:

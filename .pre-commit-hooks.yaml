@@ -1,7 +1,8 @@
 - id: skillmcp-validate
   name: skillmcp validate
-  description: Check a skillmcp manifest and its lock, with no home directory and no network.
-  entry: skillmcp validate
+  description: Check a skillmcp manifest, its lock, its skills and the files that it keeps, with no home and no network.
+  entry: skillmcp validate --changed
   language: python
-  files: (^|/)skillmcp\.(yaml|lock)$
+  files: ""
+  always_run: true  # a commit that only deletes a skill names no file
   require_serial: true

@@ -51,3 +51,36 @@ def test_the_workflows_own_commands_write_a_comment(home):
     for step in (step for step in steps if step.get("name") in ("Validate", "Compare")):
         subprocess.run(["bash", "-e", "-c", step["run"]], cwd=home / "repo", env=env, check=True)
     assert "uvx other-mcp" in home.read("summary")
+
+
+# Keeps the comments in a file, and answers the three calls that the workflow makes.
+GH = """#!/bin/sh
+case "$*" in
+  *--paginate*) jq -r "$5" "$HOME/comments.json" ;;
+  *) echo "$4 $5" >> "$HOME/calls"; cat "${7#body=@}" > "$HOME/body" ;;
+esac
+"""
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq, to stand in for the one inside gh")
+def test_the_workflow_edits_only_its_own_comment(home):
+    workflow = yaml.safe_load((EXAMPLES / "dotfiles/.github/workflows/skillmcp.yml").read_text())
+    script = workflow["jobs"]["review"]["steps"][-1]["run"]
+    home.write("bin/gh", GH).chmod(0o755)
+    env = home.env | {"RUNNER_TEMP": str(home / "tmp"), "GITHUB_REPOSITORY": "a/b", "NUMBER": "7"}
+    env["PATH"] = f"{home / 'bin'}:{env['PATH']}"
+
+    def comment(text, *comments):
+        home.write("tmp/comment.md", text)
+        listed = [{"id": id, "user": {"login": user}, "body": body} for id, (user, body) in enumerate(comments, 1)]
+        home.write("comments.json", json.dumps(listed))
+        home.write("calls", "")
+        subprocess.run(["bash", "-e", "-c", script], env=env, check=True)
+        return home.read("calls").strip()
+
+    bot = "github-actions[bot]"
+    home.manifest("version: 1\n")
+    assert comment(home.ok("diff", *["dotfiles/skillmcp.yaml"] * 2, "--format", "markdown").out) == ""
+    assert comment("Changes.\n", (bot, "Coverage: 90%")) == "POST repos/a/b/issues/7/comments"
+    ours = home.read("body")
+    assert comment("More.\n", ("someone", ours), (bot, ours), (bot, "Coverage")) == "PATCH repos/a/b/issues/comments/2"

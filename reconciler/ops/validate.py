@@ -1,46 +1,57 @@
-"""validate: check manifests and their locks, without looking at the machine."""
+"""validate: check manifests, their locks and the files committed with them, without looking at the machine."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from reconciler.core.problems import Failure, Problem
+from reconciler.core.paths import ancestors, within
+from reconciler.core.problems import Failure
+from reconciler.manifest.model import MANIFEST
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
+from reconciler.ops.stand_in import Findings, plan_for_stand_ins
 from reconciler.ops.versions import existing_version
+from reconciler.ops.workspace import Workspace
 from reconciler.sources.audit import audit
 
 
-class Validation(NamedTuple):
-    """A manifest is valid if there are no errors."""
-
-    errors: Sequence[Problem]
-    warnings: Sequence[Problem]
-
-
 @dataclass(frozen=True)
-class Validate(Query[Validation]):
+class Validate(Query[Findings]):
     """Check these manifests or locks, or else the workspace's own."""
 
     paths: tuple[str, ...] = ()
+    changed: bool = False
+    """The paths are any files of a commit. Check the manifests above them, as far up as the working directory."""
 
-    def answer(self, reading: Reading) -> Validation:
-        named = [reading.workspace.naming(_manifest_of(reading.machine.path(path))) for path in self.paths]
-        errors: list[Problem] = []
-        warnings: list[Problem] = []
-        for workspace in {one.manifest: one for one in named or [reading.workspace]}.values():
+    def answer(self, reading: Reading) -> Findings:
+        errors, warnings = findings = Findings([], [])
+        for workspace in {one.manifest: one for one in self._workspaces(reading)}.values():
             try:
                 version = existing_version(workspace)
                 warnings += version.manifest.warnings
-                warnings += audit(version.manifest, version.pins, reading.machine)
+                audit(version.manifest, version.pins, reading.machine)
             except Failure as failure:
                 errors += failure.problems
-        return Validation(errors, warnings)
+                continue
+            planned = plan_for_stand_ins(version.manifest)
+            errors += planned.errors
+            warnings += [warning for warning in planned.warnings if warning not in warnings]
+        return findings
+
+    def _workspaces(self, reading: Reading) -> list[Workspace]:
+        paths = [reading.machine.path(path) for path in self.paths]
+        if self.changed:
+            return [reading.workspace.naming(path) for path in _manifests_above(paths, reading.machine.cwd)]
+        return [reading.workspace.naming(_manifest_of(path)) for path in paths] or [reading.workspace]
+
+
+def _manifests_above(paths: Iterable[str], top: str) -> list[str]:
+    folders = {top, *(folder for folder in ancestors(paths) if within(folder, top))}
+    return sorted(filter(os.path.isfile, (os.path.join(folder, MANIFEST) for folder in folders)))
 
 
 def _manifest_of(path: str) -> str:
-    """A pre-commit hook passes whichever of the manifest and its lock has changed."""
+    """The manifest, given either it or its lock."""
     stem, extension = os.path.splitext(path)
     candidates = [stem + other for other in (".yaml", ".yml", ".json")] if extension == ".lock" else [path]
     return next(filter(os.path.isfile, candidates), candidates[0])

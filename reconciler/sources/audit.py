@@ -1,12 +1,11 @@
 """Whether a manifest's sources agree with its lock and its own folder, on any machine."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from reconciler.core.layers import Kind, is_glob
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
-from reconciler.core.skills import Skill
 from reconciler.disk.view import Disk
 from reconciler.manifest.lockfile import Pin, Pins, lockfile_path
 from reconciler.manifest.model import Manifest, Source
@@ -17,8 +16,8 @@ from reconciler.sources.registry import kind_of
 _COMMIT_THE_LOCK = "Bring the lock up to date, and commit it."
 
 
-def audit(manifest: Manifest, pins: Pins, machine: Machine) -> list[Problem]:
-    """Raises the errors, and returns the warnings."""
+def audit(manifest: Manifest, pins: Pins, machine: Machine) -> None:
+    """Raises every error at once."""
     errors: list[Problem] = []
     travelling: dict[str, Source] = {}
     unused = dict(pins)
@@ -36,15 +35,12 @@ def audit(manifest: Manifest, pins: Pins, machine: Machine) -> list[Problem]:
     for name in sorted(unused):
         message = f"the lock pins {name}, which is not a git source of the manifest"
         errors.append(_outdated(message, lockfile_path(manifest.path)))
-    chosen: Sequence[Skill] = ()
     try:
         sources = Sources(machine, Disk(), network=Network(Uncached.FAIL))
-        chosen = sources.open(manifest._replace(sources=travelling)).chosen
+        sources.open(manifest._replace(sources=travelling))
     except Failure as failure:
         errors += failure.problems
     raise_all(errors)
-    invalid = [(skill.name, skill.metadata.problem) for skill in chosen]
-    return [problem.prefixed(f"an agent would drop the skill {name}") for name, problem in invalid if problem]
 
 
 def _outdated(message: str, path: str, line: int | None = None) -> Problem:

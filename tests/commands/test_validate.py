@@ -14,6 +14,14 @@ from support.rows import MANIFEST
 pinned = review.pinned
 
 
+def run_hook(home, run, *staged):
+    """As pre-commit does, from the top of the repository."""
+    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_bytes())
+    program, *command = shlex.split(hook["entry"])
+    assert (program, hook["always_run"]) == ("skillmcp", True)
+    return run(*command, *(name for name in staged if re.search(hook["files"], name)))
+
+
 def test_validate_and_diff_need_no_home_and_no_network(home, pinned):
     commit(home)
     pinned.server.requests.clear()
@@ -43,13 +51,9 @@ def test_validate_reports_every_error_of_every_file_with_its_line(home):
     ],
 )
 def test_the_pre_commit_hook_finds_a_lock_that_does_not_fit(home, pinned, path, old, new, said):
-    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_bytes())
-    staged = [name for name in (MANIFEST, LOCK, "not-skillmcp.yaml") if re.search(hook["files"], name)]
-    program, *command = shlex.split(hook["entry"])
-    assert (program, staged) == ("skillmcp", [MANIFEST, LOCK])
-    home.ok(*command, *staged)
+    run_hook(home, home.ok, MANIFEST, LOCK, "not-skillmcp.yaml")
     home.write(path, home.read(path).replace(old, new))
-    assert said in home.fails(*command, path)
+    assert said in run_hook(home, home.fails, path)
 
 
 @pytest.mark.parametrize("written", ["${WORK}", "$WORK", "WORK=canary"])
@@ -89,3 +93,66 @@ def test_a_missing_manifest_points_to_the_one_at_the_top_of_the_repository(home,
     home.cwd = home.write("repo/src/file", "").parent
     del home.env["SKILLMCP_MANIFEST"]
     assert "-f ~/repo/skillmcp.yaml" in home.fails(command)
+
+
+def test_the_hook_runs_for_a_commit_that_changes_only_skills(home):
+    home.manifest("sources: {mine: ./skills}\nskills: {mine/a: on}\n")
+    home.skill("dotfiles/skills/a", name="b")
+    assert "has no skill a" in run_hook(home, home.fails, "dotfiles/skills/a/SKILL.md")
+    run_hook(home, home.ok, "README.md")
+    home.cwd = home / "dotfiles"
+    assert "has no skill a" in run_hook(home, home.fails)
+
+
+REFUSED = "{command: !!js process.execPath%s}"
+
+
+@pytest.mark.parametrize(
+    "layer", ["mcp: {x: %s}", "projects: {~/code/api: {mcp: {x: %s}}}", "projects: {.: {mcp: {x: %s}}}"]
+)
+def test_what_plan_would_refuse_anywhere_fails(home, layer):
+    home.manifest("agents: [claude]\n" + layer % (REFUSED % ""))
+    assert "skillmcp.yaml:2: server x cannot go to Claude Code" in home.fails("validate")
+
+
+def test_what_only_some_machines_would_refuse_is_a_warning(home):
+    home.manifest("agents: [claude]\nmcp: {x: %s}" % (REFUSED % ", when: {os: windows, host: 'work-*', env: WORK}"))
+    assert "on some machines: server x cannot go" in home.ok("validate").err
+
+
+def test_what_this_machine_has_or_lacks_is_no_matter(home):
+    home.write(".claude.json", "broken")
+    home.write("app/.codex/config.toml", "broken")
+    home.manifest(f"""
+        agents: [claude, codex]
+        sources: {{far: ~/absent, package: "npm:absent"}}
+        skills: {{far/a: on, package/*: on, theirs: off}}
+        mcp: {{x: {{command: srv, env: {{TOKEN: "${{TOKEN}}"}}}}}}
+        projects: {{"{home / "app"}": {{mcp: {{x: off}}}}}}
+        """)
+    assert home.ok("validate")[1:] == ("Valid.\n", "")
+
+
+def test_a_clash_with_a_pinned_skill_is_known_from_the_lock(home, pinned):
+    home.skill("dotfiles/other/pdf")
+    text = home.read(MANIFEST)
+    data = yaml.load(text, yaml.BaseLoader)
+    data["sources"]["other"], data["skills"]["other/pdf"] = "./other", "on"
+    home.manifest(yaml.safe_dump(data))
+    assert "both offer the skill pdf" in home.fails("validate")
+
+
+@pytest.mark.parametrize(("agent", "file"), [("claude", ".mcp.json"), ("codex", ".codex/config.toml")])
+def test_a_committed_file_that_differs_from_a_teams_manifest_fails(home, agent, file):
+    manifest = f"agents: [dsh, {agent}]\nprojects: {{.: {{mcp: {{db: {{command: srv}}%s}}}}}}\n"
+    home.git("dotfiles", "init")
+    home.manifest(manifest % "")
+    home.ok("validate")
+    home.apply()
+    home.git("dotfiles", "add", ".")
+    home.ok("validate")
+    home.manifest(manifest % ", new: {command: srv}")
+    assert f"{file}: server new is not here as the manifest has it" in home.fails("validate")
+    home.manifest(manifest % "")
+    home.write(f"dotfiles/{file}", home.read(f"dotfiles/{file}").replace("srv", "other"))
+    assert f"{file}: server db is not" in home.fails("validate")

@@ -13,12 +13,13 @@ from reconciler.render.problems import errors_data, worded
 
 @click.command("validate", epilog=options.example("validate", "validate dotfiles/skillmcp.yaml"))
 @click.argument("paths", metavar="[FILE]...", nargs=-1)
+@click.option("--changed", is_flag=True, help="Each FILE is one that a commit changes: check the manifests above it.")
 @options.formats()
 @options.file
-def command(paths: tuple[str, ...], format: str) -> int:
-    """Check a manifest and its lock, without looking at the machine."""
+def command(paths: tuple[str, ...], changed: bool, format: str) -> int:
+    """Check a manifest, its lock and committed files, for any machine."""
     terminal = current_terminal()
-    errors, warnings = ops.ask(current_workspace(), Validate(paths))
+    errors, warnings = ops.ask(current_workspace(), Validate(paths, changed))
     if format == "json":
         terminal.say_json({"valid": not errors, **errors_data(errors), "warnings": list(map(worded, warnings))})
     else:

@@ -2,7 +2,6 @@ name: skillmcp
 
 on:
   pull_request:
-    paths: [skillmcp.yaml, skillmcp.lock, "skills/**"]
 
 permissions:
   contents: read
@@ -37,4 +36,16 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
-        run: gh pr comment "$NUMBER" --body-file "$RUNNER_TEMP/comment.md" --edit-last --create-if-none
+        # Other workflows comment as the same bot, so ours is known by its first line.
+        run: |
+          mark='<!-- skillmcp -->'
+          issues="repos/$GITHUB_REPOSITORY/issues"
+          ours=".[] | select(.user.login == \"github-actions[bot]\" and (.body | startswith(\"$mark\"))) | .id"
+          ids=$(gh api --paginate "$issues/$NUMBER/comments" --jq "$ours")
+          id=$(echo "$ids" | head -n 1)
+          { echo "$mark"; cat "$RUNNER_TEMP/comment.md"; } > "$RUNNER_TEMP/body.md"
+          if [ -n "$id" ]; then
+            gh api --silent --method PATCH "$issues/comments/$id" --field "body=@$RUNNER_TEMP/body.md"
+          elif ! grep -qx '### skillmcp: No changes.' "$RUNNER_TEMP/comment.md"; then
+            gh api --silent --method POST "$issues/$NUMBER/comments" --field "body=@$RUNNER_TEMP/body.md"
+          fi

@@ -96,13 +96,16 @@ class Rules:
     def matching(self, name: str, source: str | None = None, alias: str | None = None) -> list[Rule]:
         """Strongest first: an exact name beats a glob, and a later rule beats an earlier one."""
         found = [rule for rule in self.globs if rule.source in (None, source) and rule.matches(name)]
-        if alias:
-            found = [rule for rule in self.globs if rule in found or (not rule.source and rule.matches(alias))]
-        exact = [rule for rule in self.exact.get(name, ()) if rule.source in (None, source)]
-        if alias and alias != name and alias in self.exact:
-            exact += [rule for rule in self.exact[alias] if not rule.source]
-            exact.sort(key=self.all.index, reverse=True)
-        return exact + found
+        if name in self.exact:
+            found[:0] = [rule for rule in self.exact[name] if rule.source in (None, source)]
+        return self._with_alias(found, alias) if alias else found
+
+    def _with_alias(self, found: list[Rule], alias: str) -> list[Rule]:
+        """Only a bare rule may use a skill's other name."""
+        more = [rule for rule in self.matching(alias) if rule not in found]
+        if not more:
+            return found
+        return sorted([*found, *more], key=lambda rule: (is_glob(rule.name), -self.all.index(rule)))
 
 
 class Layer(NamedTuple):
@@ -145,6 +148,9 @@ class Manifest(NamedTuple):
     warnings: Sequence[Problem] = ()
     renames: Mapping[str, Mapping[str, str]] = {}
     """By source and skill, the name that `as` gives it. Rules, offers and the lock all use that name."""
+
+    def installed_name(self, source: str | None, name: str) -> str:
+        return self.renames.get(source or "", {}).get(name, name)
 
     def key_of(self, source: str, name: str) -> str:
         """The `SOURCE/NAME` to write for the skill that is installed under this name."""

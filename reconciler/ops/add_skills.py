@@ -72,7 +72,7 @@ def _as_the_manifest_has_it(reading: Reading, target: SkillTarget) -> SkillTarge
     """Spelled like the rule that the skill has already, if it has one."""
     if not (target.skill and _is_known(reading, target)):
         return target
-    name = reading.manifest.renames.get(target.source, {}).get(target.skill, target.skill)
+    name = reading.manifest.installed_name(target.source, target.skill)
     return target._replace(skill=reading.manifest.key_of(target.source, name).rpartition("/")[2])
 
 

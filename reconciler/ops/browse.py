@@ -80,7 +80,7 @@ def _offer(reading: Reading, source: Source, *, with_files: bool) -> Offer:
 
 def _offered(reading: Reading, skill: Skill, *, is_listed: bool) -> OfferedSkill:
     manifest, source = reading.manifest, str(skill.source)
-    installed_as = manifest.renames.get(source, {}).get(skill.name, skill.name)
+    installed_as = manifest.installed_name(source, skill.name)
     problem = newly_dropped([agent.skills for agent in reading.agents.managed], None, skill)
     in_manifest = manifest.chooses(source, installed_as, by_glob=is_listed)
     return OfferedSkill(skill.name, skill.metadata.description, in_manifest, problem)

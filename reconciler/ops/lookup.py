@@ -58,7 +58,7 @@ class LookUp(Query[RemoteSkill | RegistryServer | Contents]):
             contents = contents_of(reading, self.target, target, sizes=True)
             if len(contents.skills) != 1 or self.target in reading.manifest.sources:
                 return contents
-        name = reading.manifest.renames.get(source, {}).get(name or "", name)
+        name = name and reading.manifest.installed_name(source, name)
         declared = reading.manifest.sources.get(source)
         chosen = reading.available.chosen if declared and declared.address == address else ()
         pinned = next((skill for skill in chosen if (skill.source, skill.name) == (source, name)), None)

@@ -41,8 +41,7 @@ class Names:
     def installed_as(self, key: str) -> str:
         """A name or `SOURCE/NAME`, with the name that the skill has in an agent's root."""
         source, slash, rest = key.rpartition("/")
-        name = rule_name(rest)
-        return source + slash + self.manifest.renames.get(source, {}).get(name, name)
+        return source + slash + self.manifest.installed_name(source, rule_name(rest))
 
     def _behind_alias(self, name: str) -> str:
         """The name of the skill whose frontmatter has this odd name, unless another skill has it outright."""

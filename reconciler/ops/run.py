@@ -76,6 +76,7 @@ class Run(Query[Launch]):
         manifest, sources = reading.manifest, dict(reading.manifest.sources)
         switches = [_switch(key, False, sources) for key in self.off] + [_switch(key, True, sources) for key in self.on]
         brought = [rule for target in self.skills for rule in _brought(reading, target, sources)]
+        switches = [rule._replace(name=manifest.installed_name(rule.source, rule.name)) for rule in switches]
         layer = Layer(_TYPED, Rules([*switches, *brought]), Rules(rule for rule in switches if not rule.source))
         return manifest._replace(sources=sources, sessions={**manifest.sessions, _TYPED.key: layer}), layer
 
@@ -106,7 +107,7 @@ def _brought(reading: Reading, target: str, sources: dict[str, Source]) -> list[
     address, _, skill = parse_skill_target(reading, target)
     source = next((name for name, known in sources.items() if known.address == address), address)
     sources.setdefault(source, Source(source, address))
-    skill = reading.manifest.renames.get(source, {}).get(skill or "", skill)
+    skill = skill and reading.manifest.installed_name(source, skill)
     taking = Rule(target, skill or "*", _TYPED, 0, True, source)
     # It takes the place of any other skill of its name.
     return [Rule(skill, skill, _TYPED, 0, False), taking] if skill else [taking]

@@ -65,18 +65,22 @@ class Show(Query[list[Shown]]):
         first = each[0] if each else inventories(reading, Viewpoint(ROSTER.default, self.viewpoint.layer))[0]
         items = [item for item in items_of(each) if self.kind in (None, item.kind)]
         named = [item for item in items if item.goes_by(self.name)] or self._absent(first)
-        if not named and not self.kind and self.name in (BUILTIN, *reading.manifest.sources):
+        if not named and self.name in (BUILTIN, *reading.manifest.sources):
             return []
         if not named:
             raise unknown_name(noun_for(self.kind), self.name, (item.name for item in items))
-        named.sort(key=lambda item: item.status in (Status.SHADOWED, Status.BROKEN))
-        groups = ([item for item in named if item.kind is kind] for kind in LAYERED_KINDS)
-        return [_shown(first, group) for group in groups if group]
+        return _by_kind(first, named)
 
     def _absent(self, inventory: Inventory) -> list[Item]:
         """What the manifest or its sources have under a name that the agent does not get here."""
         servers = [] if self.kind is Kind.SKILL else _absent_server(inventory, self.name)
         return servers if servers or self.kind is Kind.SERVER else _absent_skills(inventory, plain_name(self.name))
+
+
+def _by_kind(inventory: Inventory, named: list[Item]) -> list[Shown]:
+    named.sort(key=lambda item: item.status in (Status.SHADOWED, Status.BROKEN))
+    groups = ([item for item in named if item.kind is kind] for kind in LAYERED_KINDS)
+    return [_shown(inventory, group) for group in groups if group]
 
 
 def _absent_server(inventory: Inventory, name: str) -> list[Item]:

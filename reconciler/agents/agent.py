@@ -1,20 +1,26 @@
 """An agent on this machine: its description, bound to the inputs of one plan."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from reconciler.agents.dialect import Dialect
 from reconciler.agents.other_tools import OtherTools
 from reconciler.agents.places import Places
 from reconciler.agents.server_maps import ServerMaps
 from reconciler.agents.servers import AgentServers
-from reconciler.agents.skills import AgentSkills
+from reconciler.agents.skills import AgentSkills, Plugin
 from reconciler.agents.spec import AgentSpec
 from reconciler.agents.variables import AgentVariables
+from reconciler.core.layers import Kind
 from reconciler.core.paths import within
 from reconciler.core.slots import FLAGS, FOLDER, Slot
 from reconciler.formats.documents import Document
 from reconciler.observed.inputs import Inputs
+
+if TYPE_CHECKING:
+    from reconciler.agents.plugins import Provided
 
 
 class OwnCode(NamedTuple):
@@ -40,6 +46,7 @@ class Agent:
         self.other_tools = code.other_tools(self.skills)
         self._roots: dict[str | None, list[str]] = {}
         self._skill_files: dict[str | None, set[str]] = {}
+        self._provided: dict[str | None, list[Provided]] = {}
 
     def reads(self, slot: Slot, project: str | None) -> bool:
         """Whether the slot lies where the agent now looks, globally or in this project, and not in another home."""
@@ -52,6 +59,25 @@ class Agent:
             switches = self.spec.skills.switches
             is_for_skills = any(slot.path in self._places.switch_files(switches, layer) for layer in layers)
         return is_for_skills or self.servers.has_slot(slot, project)
+
+    def provided(self, project: str | None) -> "Sequence[Provided]":
+        """The skills and servers that its plugins bring, everywhere or in this real folder."""
+        if project not in self._provided:
+            self._provided[project] = []
+            odd, support = self._odd_plugins, self.spec.plugins
+            if odd or (support and os.path.isdir(self._places.path(support.folder))):
+                from reconciler.agents.plugins import PluginReader
+
+                self._provided[project] = PluginReader(self.skills, self.servers, project).provided(odd)
+        return self._provided[project]
+
+    @cached_property
+    def _odd_plugins(self) -> list[Plugin]:
+        return self.skills.odd_plugins()
+
+    def provided_names(self, kind: Kind, projects: Sequence[str]) -> set[str]:
+        """As a manifest's rules have them."""
+        return {one.key for project in (None, *projects) for one in self.provided(project) if one.kind is kind}
 
     def _real_roots(self, project: str | None) -> list[str]:
         if project not in self._roots:

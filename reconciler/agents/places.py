@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reconciler.agents.spec import (
     THE_LOWERCASE_NAME,
     THE_NAME,
+    THE_PLUGIN,
     THE_REPOSITORY,
     THE_SKILL_FILE,
     AgentSpec,
@@ -86,9 +87,11 @@ class Places:
         file = self.file(place.file, project)
         return Slot(file.format, file.path, tuple([filled.get(key, key) for key in place.keys]))
 
-    def switches(self, switches: Switches, project: str | None, name: str, skill_file: str = "") -> list[SwitchSlot]:
+    def switches(
+        self, switches: Switches, project: str | None, name: str, skill_file: str = "", plugin: str = ""
+    ) -> list[SwitchSlot]:
         """One layer's switches for one skill or server."""
-        filled = {THE_NAME: name, THE_LOWERCASE_NAME: name.lower(), THE_SKILL_FILE: skill_file}
+        filled = {THE_NAME: name, THE_LOWERCASE_NAME: name.lower(), THE_SKILL_FILE: skill_file, THE_PLUGIN: plugin}
         found = []
         for switch in switches.project if project else switches.user:
             if project and THE_SKILL_FILE in switch.place.keys and not within(skill_file, project):

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Container, Sequence
+from typing import NamedTuple
 
 from reconciler.agents.places import Places, SwitchSlot, allowed_by
 from reconciler.agents.spec import AgentSpec, SameName
@@ -12,6 +13,19 @@ from reconciler.core.skills import OFF, ON, SKILL_FILE, File, Flags, LoadCheck, 
 from reconciler.disk.skill_files import content_of
 from reconciler.formats.text import decode
 from reconciler.observed.inputs import Inputs
+
+
+class Plugin(NamedTuple):
+    """A plugin or extension that an agent has installed."""
+
+    id: str
+    folder: str
+    on: bool = True
+    skill_roots: Sequence[str] | None = None
+    """Given where only the agent's own code can tell."""
+    profile: str | None = None
+    beats_global: bool = False
+    """Its skills may win over those in the agent's global roots."""
 
 
 class AgentSkills:
@@ -53,6 +67,10 @@ class AgentSkills:
 
     def _takes_form_of(self, skill: Skill) -> bool:
         return self.support.single_files or not skill.is_single_file
+
+    def odd_plugins(self) -> list[Plugin]:
+        """The plugins that no `PluginSupport` can describe."""
+        return []
 
     # What it loads
 
@@ -118,7 +136,10 @@ class AgentSkills:
         name = self.name_of(skill)
         switches = [switch for layer in (project, None) for switch in self.switches(name, skill.file, layer)]
         allowed = allowed_by(switches, lambda switch: switch.state_of(self.inputs.snapshot.find(switch.slot)))
-        return self.obeyed(skill.metadata.flags) & allowed
+        return self.state_by_files(skill) & allowed
+
+    def state_by_files(self, skill: Skill) -> Flags:
+        return self.obeyed(skill.metadata.flags)
 
     def obeyed(self, flags: Flags) -> Flags:
         """What a skill with these flags in its frontmatter is to this agent."""

@@ -18,6 +18,7 @@ from reconciler.formats.documents import Syntax
 THE_NAME = "{name}"
 THE_LOWERCASE_NAME = "{lowercase name}"
 THE_SKILL_FILE = "{skill file}"
+THE_PLUGIN = "{plugin}"
 THE_REPOSITORY = "{repository}"
 """The main checkout of the project's repository or, outside git, the project itself."""
 
@@ -116,6 +117,32 @@ class SkillSupport(NamedTuple):
     """A skill in its own root silently hides all others of its name, in any wider layer too."""
     imported_as_source: bool = False
     """`import` makes its own global root an optional source."""
+
+
+class PluginSupport(NamedTuple):
+    """Where an agent keeps its plugins, and how their skills and servers are named and switched."""
+
+    folder: str
+    manifests: Sequence[str]
+    """The files in which a plugin may describe itself. The first that it has counts."""
+    index_file: str | None = None
+    """A file in `folder` that says where each plugin lies. Otherwise each is a subfolder."""
+    by_market: bool = False
+    """A plugin `NAME@MARKET` lies in `MARKET/NAME/VERSION`."""
+    link_file: str | None = None
+    """A file that says where a linked plugin really is."""
+    enabled: Sequence[Place] = ()
+    """The settings that switch a plugin on, narrowest first. With any, a plugin that none mentions is off."""
+    all_enabled: Place | None = None
+    folder_rules: str | None = None
+    """A file in `folder` that switches each plugin by globs on the working folder."""
+    servers_file: str | None = None
+    adds_to_usual: bool = False
+    """The skills and servers that a plugin's manifest names come beside those in the usual places, not instead."""
+    skill_name: str = THE_NAME
+    server_name: str = THE_NAME
+    skill_switches: Switches = Switches()
+    server_switches: Switches = Switches()
 
 
 class References(NamedTuple):
@@ -217,6 +244,7 @@ class AgentSpec(NamedTuple):
     entries: EntryFormat
     servers: ServerPlaces | None = None
     """None where its own code keeps its servers."""
+    plugins: PluginSupport | None = None
     formats: Mapping[str, Syntax] = {}
     environment: Environment = Environment()
     layers: Collection[LayerKind] = (LayerKind.GLOBAL, LayerKind.PROJECT)

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Collection
 
+from reconciler.agents.agent import Agent
 from reconciler.agents.registry import Agents
-from reconciler.core.claims import Claims
+from reconciler.core.claims import Claim, Claims
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Problem
+from reconciler.core.slots import Slot
 from reconciler.desired.git_hiding import keep_out_of_git
 from reconciler.desired.servers import claim_servers
 from reconciler.desired.skills.planner import claim_skills
@@ -21,6 +23,7 @@ def make_claims(agents: Agents, available: Available, claims: Claims) -> None:
     claims.notes += available.notes
     claim_skills(agents, available, claims)
     claim_servers(agents, claims)
+    _claim_plugins(agents, claims)
     claim_for_released(agents, claims, skip=inputs.manifest.agents)
     _spare_absent_agents(agents, claims)
     keep_out_of_git(inputs, claims)
@@ -33,6 +36,18 @@ def claim_for_released(agents: Agents, claims: Claims, skip: Collection[str] = (
         agents[name].servers.claim_for_released(claims)
 
 
+def _claim_plugins(agents: Agents, claims: Claims) -> None:
+    inputs = agents.inputs
+    for project in (None, *inputs.projects.present):
+        layers = (inputs.manifest.base, project.layer) if project else (inputs.manifest.base,)
+        has_rules = any(layer.skills.all or layer.servers.all for layer in layers)
+        for agent in agents.managed if has_rules else ():
+            if agent.provided(project.path if project else None):
+                from reconciler.desired.plugins import PluginLayer
+
+                PluginLayer(agent, project, claims).claim()
+
+
 def _spare_absent_agents(agents: Agents, claims: Claims) -> None:
     """A team's manifest names the agents of all its members, and gives no member the home of one that they lack."""
     inputs = agents.inputs
@@ -40,19 +55,28 @@ def _spare_absent_agents(agents: Agents, claims: Claims) -> None:
     if not (project and project.shared):
         return
     shared = [one.path for one in inputs.projects.present if one.shared]
+    outside = [slot for slot in claims.by_slot if not any(within(slot.path, folder) for folder in shared)]
     for agent in agents.managed:
-        home = os.path.dirname(agent.skills.own_root(None))
-        own = [slot for slot, claim in claims.by_slot.items() if claim.label.agent == agent.name]
-        in_home = [slot for slot in own if not any(within(slot.path, folder) for folder in shared)]
-        if not in_home or os.path.lexists(home) or any(os.path.lexists(slot.path) for slot in in_home):
-            continue
-        for slot in in_home:
-            del claims.by_slot[slot]
-        claims.supported = [pair for pair in claims.supported if pair[1] in claims.by_slot]
-        message = f"{agent.title} is not on this machine, so nothing is written to {inputs.machine.short(home)}"
-        claims.notes.append(
-            Problem(Code.NOT_ON_THIS_MACHINE, message, hint="If you use it, start it once and apply again.")
-        )
+        _drop_if_absent(agent, {slot for slot in outside if _is_for(agent, claims.by_slot.get(slot))}, claims)
+
+
+def _is_for(agent: Agent, claim: Claim | None) -> bool:
+    return bool(claim and claim.label.agent == agent.name)
+
+
+def _drop_if_absent(agent: Agent, in_home: Collection[Slot], claims: Claims) -> None:
+    home = os.path.dirname(agent.skills.own_root(None))
+    if not in_home or os.path.lexists(home) or any(os.path.lexists(slot.path) for slot in in_home):
+        return
+    for slot in in_home:
+        del claims.by_slot[slot]
+    claims.supported = [(slot, support) for slot, support in claims.supported if support not in in_home]
+    message = (
+        f"{agent.title} is not on this machine, so nothing is written to {agent.skills.inputs.machine.short(home)}"
+    )
+    claims.notes.append(
+        Problem(Code.NOT_ON_THIS_MACHINE, message, hint="If you use it, start it once and apply again.")
+    )
 
 
 def _check_projects(inputs: Inputs, claims: Claims) -> None:

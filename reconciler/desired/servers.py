@@ -136,6 +136,7 @@ def _note_idle_switches(agents: Agents, claims: Claims) -> None:
         return
     for agent in agents.managed:
         names.update(agent.servers.names([project.path for project in projects]))
+        names.update(agent.provided_names(Kind.SERVER, [project.path for project in projects]))
     for rule in switches:
         if rule.name not in names and not (is_glob(rule.name) and any(map(rule.matches, names))):
             claims.notes.append(manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no server on this machine"))

@@ -87,6 +87,8 @@ class Check(Query[list[Checked]]):
         if not item.server:
             return Checked(item, Health.OK, "loads")
         agent = reading.agents[item.agent]
+        if item.plugin and agent.spec.plugins:  # its definition may hold variables that only the agent sets
+            return Checked(item, Health.SKIPPED, f"{agent.title} starts it for the plugin {item.plugin}")
         if not self.name and _came_with_project(reading, agent, item, folder):
             return Checked(item, Health.SKIPPED, "it came with this project; name it to check it")
         unset = [name for name in required_variables(item.server) if not agent.variables.values(folder).get(name)]

@@ -95,7 +95,9 @@ def _skill_to_edit(names: Names, name: str) -> Skill:
     candidates = sorted((skill for skill in offered if skill.source in sources), key=lambda skill: not skill.target)
     if not (candidates or source):
         candidates = [
-            item.skill for item in names.items(Kind.SKILL, name) if item.skill and item.origin != STUB
+            item.skill
+            for item in names.items(Kind.SKILL, name)
+            if item.skill and item.origin != STUB and not item.plugin
         ] or offered
     if not candidates:
         raise Failure(Code.UNKNOWN_NAME, f"{source or 'this machine'} has no skill {name}", remedies=[Fix.LIST.of()])

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from reconciler.agents.agent import Agent
 from reconciler.agents.servers import FoundServer
@@ -17,6 +17,9 @@ from reconciler.manifest.inheritance import Setting, inherit
 from reconciler.manifest.model import Layer
 from reconciler.ops.reading import LayerChoice, Reading
 from reconciler.ops.workspace import AGENT_NAMES
+
+if TYPE_CHECKING:
+    from reconciler.agents.plugins import Provided
 
 STUB = "stub"
 
@@ -50,12 +53,16 @@ class Item(NamedTuple):
     skill: Skill | None = None
     server: Server | None = None
     problem: Problem | None = None
+    plugin: str | None = None
+    """The plugin or extension that it comes with."""
 
     @property
     def names(self) -> set[str]:
         """A skill goes by its agent's name for it, by the manifest's, and by the one in its frontmatter."""
         if not self.skill:
             return {self.name}
+        if self.plugin:
+            return {self.name, plain_name(self.name)}
         return {self.name, plain_name(self.name), self.skill.name, self.skill.metadata.alias or self.name}
 
     def goes_by(self, typed: str) -> bool:
@@ -87,6 +94,9 @@ class Inventory:
 
     def items(self) -> list[Item]:
         items = [*self.skills(), *map(self._server, self.agent.servers.found(self.profile, self.folder))]
+        for one in self.agent.provided(self.root):
+            if not self.profile or one.plugin.profile in (None, self.profile):
+                self._add_provided(items, one)
         return self._during_session(items) if self.sessions else items
 
     def setting(self, kind: Kind, name: str, source: str | None = None, alias: str | None = None) -> Setting:
@@ -156,6 +166,36 @@ class Inventory:
             server=found.server,
             problem=problem,
         )
+
+    def _add_provided(self, items: list[Item], one: "Provided") -> None:
+        plugin, origin = one.plugin, f"plugin {one.plugin.id}"
+        rivals = [index for index, item in enumerate(items) if (item.kind, item.name) == (one.kind, one.name)]
+        if one.is_an_entry:
+            for index in (index for index in rivals if items[index].path == one.path):
+                items[index] = items[index]._replace(origin=origin, plugin=plugin.id)
+            return
+        is_shadowed = self._is_shadowed(one, [items[index] for index in rivals])
+        is_everywhere = any(other.plugin.id == plugin.id for other in self.agent.provided(None))
+        layer = GLOBAL if is_everywhere else self.project_layer
+        item = Item(
+            self.agent.name,
+            one.kind,
+            one.name,
+            state=one.state(self.agent.skills, self.root),
+            status=Status.SHADOWED if is_shadowed else Status.EXTERNAL,
+            layer=LayerId(LayerKind.PROFILE, plugin.profile) if plugin.profile else layer,
+            path=one.path,
+            origin=origin,
+            setting=self.setting(one.kind, one.key),
+            plugin=plugin.id,
+        )
+        items.append(item._replace(skill=one.skill, server=one.server))
+
+    def _is_shadowed(self, one: "Provided", rivals: Sequence[Item]) -> bool:
+        """The user's own skill or server of a name wins over a plugin's."""
+        if one.skill and self.agent.skills.lists_every_copy:
+            return False
+        return any(item.status in (Status.MANAGED, Status.EXTERNAL) and not item.plugin for item in rivals)
 
     def declared_server(self, name: str, server: Server, state: Flags, status: Status, layer: LayerId) -> Item:
         """A server that is in none of the agent's files."""

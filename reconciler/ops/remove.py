@@ -107,7 +107,7 @@ def _not_removable(names: Names, name: str, kind: Kind, layer: LayerId | None) -
     if owners:
         reason = f"belongs to the manifest {owners[0]}"
     elif items:
-        reason = "comes with a plugin"
+        reason = f"comes with a plugin, {items[0].plugin}" if items[0].plugin else "comes with a plugin"
     else:
         reason = f"is not in {layer or 'the manifest'}"
     return Failure(Code.NOT_MANAGED, f"{name} {reason}", remedies=[Fix.DISABLE.of(name)] if items or layer else [])

@@ -26,6 +26,8 @@ def item_data(item: Item) -> dict[str, object]:
     }
     if item.skill:
         data |= item.state._asdict()
+    if item.plugin:
+        data["plugin"] = item.plugin
     if item.problem:
         data["problem"] = worded(item.problem)
     return data

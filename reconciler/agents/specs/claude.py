@@ -3,10 +3,12 @@
 from reconciler.agents.spec import (
     LISTED,
     THE_NAME,
+    THE_PLUGIN,
     THE_REPOSITORY,
     AgentSpec,
     ConfigFile,
     EntryFormat,
+    PluginSupport,
     References,
     SameName,
     ServerPlaces,
@@ -32,10 +34,26 @@ def _skill_override(path: str) -> list[Switch]:
     ]
 
 
+_SETTINGS = (".claude/settings.local.json", ".claude/settings.json", f"{_HOME}/settings.json")
+_PLUGINS = PluginSupport(
+    f"{_HOME}/plugins",
+    manifests=[".claude-plugin/plugin.json"],
+    index_file="installed_plugins.json",
+    enabled=[ConfigFile("settings", path).at("enabledPlugins", THE_PLUGIN) for path in _SETTINGS],
+    servers_file=".mcp.json",
+    adds_to_usual=True,
+    skill_name=f"{THE_PLUGIN}:{THE_NAME}",
+    server_name=f"plugin:{THE_PLUGIN}:{THE_NAME}",
+    server_switches=Switches(
+        project=[Switch(_STATE.at("projects", THE_REPOSITORY, "disabledMcpServers", ITEM, THE_NAME), LISTED)]
+    ),
+)
+
 SPEC = AgentSpec(
     name="claude",
     title="Claude Code",
     formats={"servers": JSON, "settings": JSON},
+    plugins=_PLUGINS,
     skills=SkillSupport(
         user=SkillRoots(f"{_HOME}/skills"),
         project=SkillRoots(".claude/skills"),

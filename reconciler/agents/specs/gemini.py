@@ -8,6 +8,7 @@ from reconciler.agents.spec import (
     ConfigFile,
     EntryFormat,
     Environment,
+    PluginSupport,
     References,
     ServerPlaces,
     SkillRoots,
@@ -73,4 +74,15 @@ SPEC = AgentSpec(
         settings=("includeTools", "excludeTools", "tcp"),
     ),
     environment=Environment(file=f"{_HOME}/.gemini/.env", withholds="TOKEN|SECRET|PASSWORD|KEY"),
+)
+assert SPEC.servers
+SPEC = SPEC._replace(
+    plugins=PluginSupport(
+        f"{_HOME}/.gemini/extensions",
+        manifests=["gemini-extension.json"],
+        link_file=".gemini-extension-install.json",
+        folder_rules="extension-enablement.json",
+        skill_switches=SPEC.skills.switches,
+        server_switches=SPEC.servers.switches,
+    )
 )

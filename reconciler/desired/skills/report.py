@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from reconciler.core.layers import GLOBAL, LayerId, is_glob
+from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
 from reconciler.core.problems import Code, Problem
 from reconciler.desired.skills.context import SkillPlan
 from reconciler.desired.skills.site import Site
@@ -53,8 +53,7 @@ def idle_skill_rules(sites: Sequence[Site], plan: SkillPlan) -> Iterator[Problem
     """Bare names and globs that match nothing."""
     names: dict[LayerId, set[str]] = {}
     for site in sites:
-        found = names.setdefault(site.layer.id, set())
-        found.update(name for skill in site.found for name in (skill.name, site.agent_skills.alias_of(skill)) if name)
+        names.setdefault(site.layer.id, set()).update(_names_at(site))
     aliases = {skill.metadata.alias or skill.name for skill in plan.available.chosen}
     everywhere = names.get(GLOBAL, set()) | plan.chooser.by_name.keys() | aliases
     for site in {site.layer.id: site for site in sites}.values():
@@ -64,6 +63,13 @@ def idle_skill_rules(sites: Sequence[Site], plan: SkillPlan) -> Iterator[Problem
                 continue
             if not (is_glob(rule.name) and any(map(rule.matches, chain(everywhere, here)))):
                 yield _idle(site.inputs.manifest, rule, plan.available)
+
+
+def _names_at(site: Site) -> set[str]:
+    names = {name for skill in site.found for name in (skill.name, site.agent_skills.alias_of(skill)) if name}
+    if site.rules.all:
+        names |= site.agent.provided_names(Kind.SKILL, [site.folder] if site.folder else [])
+    return names
 
 
 def _idle(manifest: Manifest, rule: Rule, available: Available) -> Problem:

@@ -3,11 +3,13 @@
 from reconciler.agents.agent import OwnCode
 from reconciler.agents.spec import (
     THE_NAME,
+    THE_PLUGIN,
     THE_SKILL_FILE,
     AgentSpec,
     ConfigFile,
     EntryFormat,
     Environment,
+    PluginSupport,
     SameName,
     ServerPlaces,
     SkillRoots,
@@ -32,11 +34,31 @@ def _skill_switch(key: str, placeholder: str) -> Switch:
     return Switch(_USER.at("skills", "config", ITEM, placeholder), values)
 
 
+def _plugin_server_switch(file: ConfigFile) -> list[Switch]:
+    place = file.at("plugins", THE_PLUGIN, "mcp_servers", THE_NAME, "enabled")
+    return [Switch(place, {ON: True, OFF: False}, overrides_wider=True)]
+
+
+_PROJECT = ConfigFile("config", ".codex/config.toml")
+_PLUGINS = PluginSupport(
+    f"{_HOME}/plugins/cache",
+    manifests=[".codex-plugin/plugin.json", ".claude-plugin/plugin.json"],
+    by_market=True,
+    enabled=[file.at("plugins", THE_PLUGIN, "enabled") for file in (_PROJECT, _USER)],
+    all_enabled=_USER.at("features", "plugins"),
+    servers_file=".mcp.json",
+    skill_name=f"{THE_PLUGIN}:{THE_NAME}",
+    # By name first, since the path changes with the plugin's version.
+    skill_switches=Switches(user=[_skill_switch("name", THE_NAME), _skill_switch("path", THE_SKILL_FILE)]),
+    server_switches=Switches(user=_plugin_server_switch(_USER), project=_plugin_server_switch(_PROJECT)),
+)
+
 SPEC = AgentSpec(
     name="codex",
     title="Codex",
     formats={"config": TOML},
     own_files=r"\.toml$",
+    plugins=_PLUGINS,
     skills=SkillSupport(
         # A skill in .agents/skills would reach three other agents as well.
         user=SkillRoots(f"{_HOME}/skills", weaker=["~/.agents/skills"]),

@@ -18,9 +18,9 @@ _IMPLICIT = ("policy", "allow_implicit_invocation")
 class CodexSkills(AgentSkills):
     """Keeps a skill from Codex's model, or opens it, by the policy in a copy."""
 
-    def state_of(self, skill: Skill, project: str | None) -> Flags:
+    def state_by_files(self, skill: Skill) -> Flags:
         is_barred = _bars_model(read_file(os.path.join(skill.path, _POLICY)))
-        return super().state_of(skill, project) & (USER_ONLY if is_barred else ON)
+        return super().state_by_files(skill) & (USER_ONLY if is_barred else ON)
 
     def can_link(self, skill: Skill, flags: Flags) -> bool:
         return flags.model and super().can_link(skill, flags)

@@ -32,6 +32,8 @@ class PatchRow(NamedTuple):
     profile: str | None
     """None for the home patch."""
     bundled: bool = False
+    package: tuple[str, str] = ("", "")
+    """The name and the folder of the plugin that it is bundled with."""
 
     @property
     def slot(self) -> Slot:
@@ -81,22 +83,25 @@ class Home:
         folders = list_folder(os.path.join(self.folder, "profiles"))
         return sorted(entry.name for entry in folders if is_folder(entry) and entry.name != "node_modules")
 
-    def _bundles(self, profile: str) -> Iterator[Patch]:
+    def _bundles(self, profile: str) -> Iterator[tuple[tuple[str, str], Patch]]:
         """The patches of the plugins that are installed in a profile. dsh skips one that it cannot read."""
         folder = self.profile_folder(profile)
         for name in _package_setting(folder, "profile", "bundles"):
             package = os.path.join(folder, "node_modules", name)
             with suppress(Failure):
                 for path in _package_setting(package, "bundle", "patch"):
-                    yield self._open(self.inputs.snapshot.slot(PATCH_FORMAT, os.path.join(package, path)))
+                    yield (
+                        (name, package),
+                        self._open(self.inputs.snapshot.slot(PATCH_FORMAT, os.path.join(package, path))),
+                    )
 
     @cached_property
     def rows(self) -> list[PatchRow]:
         """Every inserted row, of the profiles first and then of the home patch: dsh's own order."""
         rows = []
         for profile in self.profiles:
-            for bundle in self._bundles(profile):
-                rows += [PatchRow(row, bundle, profile, bundled=True) for row in bundle.rows]
+            for package, bundle in self._bundles(profile):
+                rows += [PatchRow(row, bundle, profile, bundled=True, package=package) for row in bundle.rows]
             rows += [PatchRow(row, self.patch(profile), profile) for row in self.patch(profile).rows]
         patch = self.patch(None)
         return rows + [PatchRow(row, patch, None) for row in patch.rows]

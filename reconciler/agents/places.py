@@ -8,6 +8,7 @@ from typing import NamedTuple
 from reconciler.agents.spec import (
     THE_LOWERCASE_NAME,
     THE_NAME,
+    THE_PLUGIN,
     THE_REPOSITORY,
     THE_SKILL_FILE,
     AgentSpec,
@@ -100,9 +101,11 @@ class Places:
             return peek(document.parsed.data, slot.selector) if isinstance(document, Settings) else None
         return None
 
-    def switches(self, switches: Switches, project: str | None, name: str, skill_file: str = "") -> list[SwitchSlot]:
+    def switches(
+        self, switches: Switches, project: str | None, name: str, skill_file: str = "", plugin: str = ""
+    ) -> list[SwitchSlot]:
         """One layer's switches for one skill or server."""
-        filled = {THE_NAME: name, THE_LOWERCASE_NAME: name.lower(), THE_SKILL_FILE: skill_file}
+        filled = {THE_NAME: name, THE_LOWERCASE_NAME: name.lower(), THE_SKILL_FILE: skill_file, THE_PLUGIN: plugin}
         found = []
         for switch in switches.project if project else switches.user:
             if project and THE_SKILL_FILE in switch.place.keys and not within(skill_file, project):

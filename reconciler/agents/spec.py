@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from reconciler.core.layers import Kind, LayerKind
 from reconciler.core.servers import Transport
-from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY, Flags
+from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY, Flags, LoadCheck
 from reconciler.core.slots import KeyPath
 from reconciler.formats.documents import Syntax
 
@@ -18,6 +18,7 @@ from reconciler.formats.documents import Syntax
 THE_NAME = "{name}"
 THE_LOWERCASE_NAME = "{lowercase name}"
 THE_SKILL_FILE = "{skill file}"
+THE_PLUGIN = "{plugin}"
 THE_REPOSITORY = "{repository}"
 """The main checkout of the project's repository or, outside git, the project itself."""
 
@@ -67,15 +68,6 @@ class Switches(NamedTuple):
     project: Sequence[Switch] = ()
 
 
-class LoadCheck(Enum):
-    """Something that an agent asks of a skill before it loads it."""
-
-    VALID_FRONTMATTER = auto()
-    """A lower-case name, a description, and flags that are booleans."""
-    NO_BOM = auto()
-    FILE_IS_NO_LINK = auto()
-
-
 class SameName(Enum):
     """What an agent does with two skills of one name."""
 
@@ -105,6 +97,11 @@ class SkillSupport(NamedTuple):
     follows_links: bool = True
     ignored_folders: Collection[str] = ()
     """Names in its own global root that are no skills."""
+    skipped_folders: str | None = None
+    """Matches the names of the folders that it passes over, in any root."""
+    longest_name: int | None = None
+    name_edit: tuple[str, str] | None = None
+    """A pattern, and what it puts for that in the name of a skill."""
     load_checks: Collection[LoadCheck] = (LoadCheck.VALID_FRONTMATTER,)
     load_checks_are_exact: bool = False
     """It is known to drop every skill that breaks them. Otherwise it may well load one."""
@@ -120,6 +117,32 @@ class SkillSupport(NamedTuple):
     """A skill in its own root silently hides all others of its name, in any wider layer too."""
     imported_as_source: bool = False
     """`import` makes its own global root an optional source."""
+
+
+class PluginSupport(NamedTuple):
+    """Where an agent keeps its plugins, and how their skills and servers are named and switched."""
+
+    folder: str
+    manifests: Sequence[str]
+    """The files in which a plugin may describe itself. The first that it has counts."""
+    index_file: str | None = None
+    """A file in `folder` that says where each plugin lies. Otherwise each is a subfolder."""
+    by_market: bool = False
+    """A plugin `NAME@MARKET` lies in `MARKET/NAME/VERSION`."""
+    link_file: str | None = None
+    """A file that says where a linked plugin really is."""
+    enabled: Sequence[Place] = ()
+    """The settings that switch a plugin on, narrowest first. With any, a plugin that none mentions is off."""
+    all_enabled: Place | None = None
+    folder_rules: str | None = None
+    """A file in `folder` that switches each plugin by globs on the working folder."""
+    servers_file: str | None = None
+    adds_to_usual: bool = False
+    """The skills and servers that a plugin's manifest names come beside those in the usual places, not instead."""
+    skill_name: str = THE_NAME
+    server_name: str = THE_NAME
+    skill_switches: Switches = Switches()
+    server_switches: Switches = Switches()
 
 
 class References(NamedTuple):
@@ -281,6 +304,7 @@ class AgentSpec(NamedTuple):
     entries: EntryFormat
     servers: ServerPlaces | None = None
     """None where its own code keeps its servers."""
+    plugins: PluginSupport | None = None
     formats: Mapping[str, Syntax] = {}
     environment: Environment = Environment()
     layers: Collection[LayerKind] = (LayerKind.GLOBAL, LayerKind.PROJECT)

@@ -121,7 +121,13 @@ def plan_edit(baseline: Baseline, edit: ManifestEdit, overwrite: Sequence[str]) 
         planner.slots.visit(slot, Claim(label, None))
     # An edit that changes nothing is a request to apply what it names.
     covers_named = bool(edit.release) or (planner.manifest is baseline.manifest)
-    return _plan_difference(planner, available, named.match, covers_named=covers_named, skip=edit.discard)
+    # A file cannot be both the user's edit and ours in one apply, so a flag in it stays pending.
+    edited = {write.edit.path for write in edit.files}
+
+    def is_skipped(slot: Slot) -> bool:
+        return slot in edit.discard or slot.path in edited
+
+    return _plan_difference(planner, available, named.match, covers_named=covers_named, is_skipped=is_skipped)
 
 
 def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncached.FETCH) -> Plan:
@@ -168,7 +174,7 @@ def _plan_difference(
     *,
     covers_named: bool = False,
     unpinned: Collection[str] = (),
-    skip: Container[Slot] = (),
+    is_skipped: Callable[[Slot], bool] = lambda _slot: False,
 ) -> Plan:
     """Plan the slots whose claims differ from those of the saved manifest and lock."""
     baseline, claims = planner.baseline, planner.claims
@@ -179,7 +185,7 @@ def _plan_difference(
         basis = claim or planner.ownership.records[slot]
         is_covered = (covers_named or earlier is None) and is_named(basis.label, basis.source)
         differs = earlier is not None and _differ(earlier.by_slot.get(slot), claim)
-        if (differs or is_covered) and slot not in skip:
+        if (differs or is_covered) and not is_skipped(slot):
             own[slot] = claim
     own |= {support: claims.by_slot[support] for slot, support in claims.supported if slot in own}
     if earlier is not None:

@@ -94,7 +94,7 @@ class Check(Query[list[Checked]]):
         items = [item for item in items if item.problem or item.status is not Status.SHADOWED]
         if not self.name:
             return [item for item in items if item.problem or item.state != OFF]
-        named = [item for item in items if self.name in item.names]
+        named = [item for item in items if item.goes_by(self.name)]
         if not named:
             raise unknown_name(noun_for(None), self.name, (item.name for item in items))
         return named
@@ -108,6 +108,8 @@ class Check(Query[list[Checked]]):
         if not item.server:
             return Checked(item, Health.OK, "loads")
         agent = reading.agents[item.agent]
+        if item.plugin and agent.spec.plugins:  # its definition may hold variables that only the agent sets
+            return Checked(item, Health.SKIPPED, f"{agent.title} starts it for the plugin {item.plugin}")
         if not self.name and _came_with_project(reading, agent, item, folder):
             return Checked(item, Health.SKIPPED, "it came with this project; name it to check it")
         for field, value in item.server.texts():

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from reconciler.agents.agent import Agent
 from reconciler.agents.lifting import Bridged
@@ -12,12 +12,15 @@ from reconciler.agents.servers import FoundServer
 from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, LayerId, LayerKind
 from reconciler.core.problems import Code, Failure, Problem, did_you_mean
 from reconciler.core.servers import Server
-from reconciler.core.skills import OFF, ON, Flags, Skill, on_or_off
+from reconciler.core.skills import OFF, ON, Flags, Skill, on_or_off, plain_name
 from reconciler.core.slots import FOLDER, Record, Slot
 from reconciler.manifest.inheritance import Setting, inherit
 from reconciler.manifest.model import Layer
 from reconciler.ops.reading import LayerChoice, Reading
 from reconciler.ops.workspace import AGENT_NAMES
+
+if TYPE_CHECKING:
+    from reconciler.agents.plugins import Provided
 
 STUB = "stub"
 
@@ -51,16 +54,23 @@ class Item(NamedTuple):
     skill: Skill | None = None
     server: Server | None = None
     problem: Problem | None = None
+    plugin: str | None = None
+    """The plugin or extension that it comes with."""
     bridged: Bridged | None = None
     cause: str | None = None
     """A setting of the agent's that keeps it off."""
 
     @property
     def names(self) -> set[str]:
-        """A skill also goes by the name in its frontmatter, and a server by the manifest's, where its agent uses another."""
-        if self.server and self.setting.definition:
-            return {self.name, self.setting.definition.name}
-        return {self.name, self.skill.name} if self.skill else {self.name}
+        """A skill goes by its agent's name for it, by the manifest's, and by the one in its frontmatter."""
+        if not self.skill:  # a server's agent may have refused the manifest's name
+            return {self.name, self.setting.definition.name} if self.setting.definition else {self.name}
+        if self.plugin:
+            return {self.name, plain_name(self.name)}
+        return {self.name, plain_name(self.name), self.skill.name, self.skill.metadata.alias or self.name}
+
+    def goes_by(self, typed: str) -> bool:
+        return (plain_name(typed) if self.skill else typed) in self.names
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,9 @@ class Inventory:
 
     def items(self) -> list[Item]:
         items = [*self.skills(), *self.servers()]
+        for one in self.agent.provided(self.root):
+            if not self.profile or one.plugin.profile in (None, self.profile):
+                self._add_provided(items, one)
         return self._during_session(items) if self.sessions else items
 
     def servers(self) -> list[Item]:
@@ -128,7 +141,7 @@ class Inventory:
             setting=self.setting(Kind.SKILL, skill.name, source, skills.alias_of(skill)),
             slot=Slot(FOLDER, skill.path),
             skill=skill,
-            problem=skill.metadata.problem if is_broken else None,
+            problem=skills.fault_of(skill) if is_broken else None,
         )
 
     def _skill_roots(self) -> dict[str, LayerId]:
@@ -162,6 +175,36 @@ class Inventory:
             cause=found.cause,
             problem=problem,
         )
+
+    def _add_provided(self, items: list[Item], one: "Provided") -> None:
+        plugin, origin = one.plugin, f"plugin {one.plugin.id}"
+        rivals = [index for index, item in enumerate(items) if (item.kind, item.name) == (one.kind, one.name)]
+        if one.is_an_entry:
+            for index in (index for index in rivals if items[index].path == one.path):
+                items[index] = items[index]._replace(origin=origin, plugin=plugin.id)
+            return
+        is_shadowed = self._is_shadowed(one, [items[index] for index in rivals])
+        is_everywhere = any(other.plugin.id == plugin.id for other in self.agent.provided(None))
+        layer = GLOBAL if is_everywhere else self.project_layer
+        item = Item(
+            self.agent.name,
+            one.kind,
+            one.name,
+            state=one.state(self.agent.skills, self.root),
+            status=Status.SHADOWED if is_shadowed else Status.EXTERNAL,
+            layer=LayerId(LayerKind.PROFILE, plugin.profile) if plugin.profile else layer,
+            path=one.path,
+            origin=origin,
+            setting=self.setting(one.kind, one.key),
+            plugin=plugin.id,
+        )
+        items.append(item._replace(skill=one.skill, server=one.server))
+
+    def _is_shadowed(self, one: "Provided", rivals: Sequence[Item]) -> bool:
+        """The user's own skill or server of a name wins over a plugin's."""
+        if one.skill and self.agent.skills.lists_every_copy:
+            return False
+        return any(item.status in (Status.MANAGED, Status.EXTERNAL) and not item.plugin for item in rivals)
 
     def declared_server(self, name: str, server: Server, state: Flags, status: Status, layer: LayerId) -> Item:
         """A server that is in none of the agent's files."""

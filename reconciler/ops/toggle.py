@@ -38,14 +38,14 @@ class Toggle(EditRequest):
         notes: list[Problem] = []
         for name in self.names:
             for kind in self._kinds(names, name):
-                layer = chosen or self._own_layer(names, name, kind)
+                layer = chosen or self._own_layer(names, names.spelled(name, kind), kind)
                 if self.tools:
                     for tool in self.tools:
                         draft.switch_tool(layer, name, tool, self.on)
                 elif is_glob(name.rpartition("/")[2]):
                     notes += GlobSwitch(names, draft, layer, kind, name).switch(self.on, self.flags)
                 else:
-                    self._switch_one(names, draft, layer, kind, name)
+                    self._switch_one(names, draft, layer, kind, names.spelled(name, kind))
         proposal = self.proposal(reading, ManifestEdit(draft, self.names))
         refuse_pending_definitions(proposal, but=("tools", "bridge", "oauth") if self.tools else ("bridge",))
         return proposal.saying(notes=notes)
@@ -113,4 +113,4 @@ def _installing_keys(names: Names, layer: LayerId, name: str) -> list[str]:
     if len(offers) > 1:
         message = f"sources {' and '.join(offers)} both offer {name}"
         raise Failure(Code.AMBIGUOUS_NAME, message, hint=f"Write {offers[0]}/{name}.")
-    return [f"{offers[0]}/{name}"]
+    return [manifest.key_of(offers[0], name)]

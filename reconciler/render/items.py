@@ -32,6 +32,8 @@ def item_data(item: Item) -> dict[str, object]:
         data["bridged"] = True
     if item.cause:
         data["cause"] = item.cause
+    if item.plugin:
+        data["plugin"] = item.plugin
     if item.problem:
         data["problem"] = worded(item.problem)
     return data

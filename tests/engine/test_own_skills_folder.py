@@ -17,3 +17,23 @@ def test_import_does_not_replace_what_was_installed_through_a_linked_root(home):
     home.ok("apply", "--yes", "-f", other)
     home.manifest("version: 1\n")
     assert "is installed at this very path" in home.fails("import", "a", "--yes")
+
+
+def test_a_skill_that_the_manifest_names_is_not_replaced_in_its_source(home):
+    home.skill("dotfiles/skills/pdf")
+    home.skill("library/pdf", body="Another.\n")
+    (home / ".gemini").mkdir()
+    (home / ".gemini/skills").symlink_to(home / "dotfiles/skills")
+    home.manifest("agents: [gemini]\nsources: {mine: ./skills}\nskills: {mine/pdf: off}\n")
+    assert "take the place of mine/pdf" in home.fails("add", "~/library@pdf", "--yes", "--overwrite", "*")
+
+
+def test_editing_a_skill_with_a_pending_flag_journals_the_edit_alone(home):
+    file = home.skill(".codex/skills/pdf")
+    before = file.read_text()
+    home.manifest("agents: [cursor]\nsources: {lib: ~/.codex/skills}\nskills: {lib/*: on, pdf: {model: off}}\n")
+    home.env["EDITOR"] = "sed -i s/Body/Edited/"
+    home.ok("edit", "pdf", "--yes")
+    assert "Edited" in file.read_text()
+    home.ok("undo", "--yes")
+    assert file.read_text() == before

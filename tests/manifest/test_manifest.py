@@ -47,7 +47,7 @@ def test_a_switch_has_several_spellings(word, on):
 
 def test_every_error_comes_at_once_with_its_line():
     problems = errors(
-        "version: 1\nagents: [dsh, claud]\nskils: {}\nskills:\n  nope/a: on\n  b: maybe\n  b: on\n  Bad_Name: on\n"
+        "version: 1\nagents: [dsh, claud]\nskils: {}\nskills:\n  nope/a: on\n  b: maybe\n  b: on\n  '!!!': on\n"
         "mcp:\n  one: {comand: x}\n  two: {command: x, url: 'https://a'}\n  three: {url: 'https://a', type: ws}\n"
         "  four: {command: x, args: one two}\n  five: {command: x, timeout: 5s}\n  a*b: {command: x}\n"
         "profiles:\n  web: {skills: {a: on}}\n"

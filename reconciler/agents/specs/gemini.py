@@ -8,6 +8,7 @@ from reconciler.agents.spec import (
     ConfigFile,
     EntryFormat,
     Environment,
+    PluginSupport,
     References,
     ServerFilter,
     ServerPlaces,
@@ -20,7 +21,7 @@ from reconciler.agents.spec import (
 )
 from reconciler.core.references import NAME
 from reconciler.core.servers import Http
-from reconciler.core.skills import OFF, ON
+from reconciler.core.skills import OFF, ON, LoadCheck
 from reconciler.formats.documents import JSON, Syntax
 from reconciler.formats.tree import ITEM
 
@@ -38,6 +39,9 @@ SPEC = AgentSpec(
     skills=SkillSupport(
         user=SkillRoots(f"{_HOME}/.gemini/skills", stronger=[f"{_HOME}/.agents/skills"]),
         project=SkillRoots(".gemini/skills", stronger=[".agents/skills"]),
+        skipped_folders=r"\..*|node_modules",
+        name_edit=(r'[:\\/<>*?"|]', "-"),
+        load_checks=(LoadCheck.HAS_FRONTMATTER, LoadCheck.HAS_NAME_KEY, LoadCheck.HAS_DESCRIPTION_KEY),
         obeys=OFF,
         states=(ON, OFF),
         switches=Switches(
@@ -95,4 +99,15 @@ SPEC = AgentSpec(
         "|^(?:(?:AZURE_)?CLIENT_ID|DB_URI|DATABASE_URL|CONNECTION_STRING|AWS_DEFAULT_REGION|AZURE_TENANT_ID"
         "|SLACK_WEBHOOK_URL|TWILIO_ACCOUNT_SID|GOOGLE_CLOUD_(?:PROJECT|ACCOUNT)|FIREBASE_PROJECT_ID)$",
     ),
+)
+assert SPEC.servers
+SPEC = SPEC._replace(
+    plugins=PluginSupport(
+        f"{_HOME}/.gemini/extensions",
+        manifests=["gemini-extension.json"],
+        link_file=".gemini-extension-install.json",
+        folder_rules="extension-enablement.json",
+        skill_switches=SPEC.skills.switches,
+        server_switches=SPEC.servers.switches,
+    )
 )

@@ -8,8 +8,10 @@ import click
 from reconciler.cli import options
 from reconciler.cli.options import Consent, Editing
 from reconciler.cli.proposals import execute
+from reconciler.cli.terminal import current_terminal
 from reconciler.core.references import Ref
-from reconciler.ops.add import AddFromRegistry, AddServer, AddSkills, is_registry_name
+from reconciler.ops.add import AddFromRegistry, AddServer, is_registry_name
+from reconciler.ops.add_skills import AddSkills, are_more_skills
 
 
 class ServerOptions(TypedDict):
@@ -25,7 +27,7 @@ class ServerOptions(TypedDict):
 @click.command(
     "add",
     epilog=options.example(
-        "add obra/superpowers@brainstorming",
+        "add obra/superpowers@brainstorming @writing-plans",
         "add ./skills",
         "add github --env GITHUB_TOKEN -- npx -y @modelcontextprotocol/server-github",
         "add docs --url https://example.com/mcp --header 'Authorization: Bearer ${DOCS_TOKEN}'",
@@ -33,14 +35,16 @@ class ServerOptions(TypedDict):
     ),
 )
 @click.argument("target", metavar="SOURCE[@SKILL]|NAME")
-@click.argument("words", metavar="[-- COMMAND...]", nargs=-1)
+@click.argument("words", metavar="[@SKILL... | -- COMMAND...]", nargs=-1)
 @click.option("--url", help="The address of a remote server.")
 @click.option("--transport", type=click.Choice(["http", "sse"]), help="Its transport. By default the server is asked.")
 @click.option("--oauth/--no-oauth", default=None, help="Whether it signs in. By default the server is asked.")
 @click.option("--offline", is_flag=True, help="Do not ask the server.")
 @click.option("--env", "-e", multiple=True, metavar="NAME[=VALUE]", help="A variable; NAME alone passes on yours.")
 @click.option("--header", "-H", multiple=True, metavar="'NAME: VALUE'", help="An HTTP header.")
-@click.option("--as", "alias", metavar="NAME", help="The name for a new source, or for a server from the registry.")
+@click.option(
+    "--as", "alias", metavar="NAME", help="The name for a new source, a known source's skill, or a registry's server."
+)
 @options.editing
 def command(
     target: str,
@@ -55,18 +59,25 @@ def command(
     editing: Editing,
     consent: Consent,
 ) -> int:
-    """Add skills from a repository or folder, or add a server."""
+    """Add skills from a repository or folder, or add a server.
+
+    On a terminal, a source with many skills offers a list to choose from.
+    """
     variables, headers = _pairs(env, "="), _pairs(header, ":")
     server = ServerOptions(env=variables, headers=headers, transport=transport, oauth=oauth, offline=offline)
-    if words or url:
+    if url or not are_more_skills(target, words):
         return execute(AddServer(target, words, url, **server, **editing), consent)
-    if is_registry_name(target):
+    if is_registry_name(target) and not words:
         return execute(AddFromRegistry(target, alias, **server, **editing), consent)
     if any(server.values()):
         raise click.UsageError(
             "--env, --header, --transport, --oauth and --offline go with a server: add a command after -- or a --url."
         )
-    return execute(AddSkills(target, alias, **editing), consent)
+    if not (words or consent.yes) and consent.format == "text" and current_terminal().is_interactive:
+        from reconciler.cli.choosing import choose_skills
+
+        words = choose_skills(target)
+    return execute(AddSkills(target, alias, words, **editing), consent)
 
 
 def _pairs(texts: tuple[str, ...], separator: str) -> dict[str, str]:

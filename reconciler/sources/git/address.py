@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Problem
-from reconciler.core.skills import slug
+from reconciler.core.skills import rule_name, slug
 
 GITHUB = "https://github.com"
 _ALIASES = {"gitlab:": "https://gitlab.com/", "gitlab.com/": "https://gitlab.com/", "github.com/": GITHUB + "/"}
@@ -182,7 +182,8 @@ def fetched_url(url: str, machine: Machine) -> str:
 
 def split_skill(text: str) -> tuple[str, str | None]:
     """`SOURCE@SKILL` as its two parts. The `@` picks a skill, never a version."""
-    match = re.fullmatch(r"(?P<source>.*[^:/])@(?P<skill>[\w*?-]+)", text)
-    if not match:
+    match = re.fullmatch(r"(?P<source>.*[^:/])@(?P<skill>[^@/\\#]+)", text)
+    is_ssh_address = match and ":" in match["skill"] and re.fullmatch(r"\w[\w.-]*", match["source"])  # user@host:path
+    if not match or is_ssh_address or not rule_name(match["skill"]):
         return text, None
-    return match["source"], match["skill"].lower()
+    return match["source"], rule_name(match["skill"])

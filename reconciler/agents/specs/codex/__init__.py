@@ -3,12 +3,13 @@
 from reconciler.agents.agent import OwnCode
 from reconciler.agents.spec import (
     THE_NAME,
+    THE_PLUGIN,
     THE_SKILL_FILE,
     AgentSpec,
     ConfigFile,
     EntryFormat,
     Environment,
-    LoadCheck,
+    PluginSupport,
     SameName,
     ServerPlaces,
     SignIn,
@@ -21,8 +22,8 @@ from reconciler.agents.spec import (
 from reconciler.agents.specs.codex.dialect import CodexDialect
 from reconciler.agents.specs.codex.servers import CodexServers
 from reconciler.agents.specs.codex.skills import CodexSkills
-from reconciler.core.skills import OFF, ON, USER_ONLY
-from reconciler.formats.documents import JSON, TOML
+from reconciler.core.skills import OFF, ON, USER_ONLY, LoadCheck
+from reconciler.formats.documents import TOML
 from reconciler.formats.tree import ITEM
 
 _HOME = "${CODEX_HOME:-~/.codex}"
@@ -34,17 +35,43 @@ def _skill_switch(key: str, placeholder: str) -> Switch:
     return Switch(_USER.at("skills", "config", ITEM, placeholder), values)
 
 
+def _plugin_server_switch(file: ConfigFile) -> list[Switch]:
+    place = file.at("plugins", THE_PLUGIN, "mcp_servers", THE_NAME, "enabled")
+    return [Switch(place, {ON: True, OFF: False}, overrides_wider=True)]
+
+
+_PROJECT = ConfigFile("config", ".codex/config.toml")
+_PLUGINS = PluginSupport(
+    f"{_HOME}/plugins/cache",
+    manifests=[".codex-plugin/plugin.json", ".claude-plugin/plugin.json"],
+    by_market=True,
+    enabled=[file.at("plugins", THE_PLUGIN, "enabled") for file in (_PROJECT, _USER)],
+    all_enabled=_USER.at("features", "plugins"),
+    servers_file=".mcp.json",
+    skill_name=f"{THE_PLUGIN}:{THE_NAME}",
+    # By name first, since the path changes with the plugin's version.
+    skill_switches=Switches(user=[_skill_switch("name", THE_NAME), _skill_switch("path", THE_SKILL_FILE)]),
+    server_switches=Switches(user=_plugin_server_switch(_USER), project=_plugin_server_switch(_PROJECT)),
+)
+
 SPEC = AgentSpec(
     name="codex",
     title="Codex",
     formats={"config": TOML},
     own_files=r"\.toml$",
+    plugins=_PLUGINS,
     skills=SkillSupport(
         # A skill in .agents/skills would reach three other agents as well.
         user=SkillRoots(f"{_HOME}/skills", weaker=["~/.agents/skills"]),
         project=SkillRoots(".codex/skills", weaker=[".agents/skills"]),
         depth=6,
-        load_checks=(LoadCheck.VALID_FRONTMATTER, LoadCheck.NO_BOM, LoadCheck.FILE_IS_NO_LINK),
+        skipped_folders=r"\..*",
+        longest_name=64,
+        name_edit=(r"\s+", " "),
+        load_checks=(
+            *(LoadCheck.HAS_FRONTMATTER, LoadCheck.UTF8, LoadCheck.NEARLY_YAML, LoadCheck.DESCRIPTION_IS_TEXT),
+            *(LoadCheck.METADATA_IS_MAP, LoadCheck.NO_BOM, LoadCheck.FILE_IS_NO_LINK),
+        ),
         same_name=SameName.LISTS_BOTH,
         obeys=OFF,
         states=(ON, OFF, USER_ONLY),

@@ -7,6 +7,9 @@ from reconciler.core.digests import sha256
 from reconciler.core.layers import Kind
 from reconciler.manifest.model import Manifest
 
+_DIGITS_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
+"""Every agent takes lower-case letters and hyphens."""
+
 
 class ServerNames:
     """A server keeps its name wherever the agent takes it. Otherwise it gets the nearest that is free."""
@@ -31,5 +34,7 @@ class ServerNames:
 
     def _another(self, name: str, taken: set[str]) -> str:
         plain = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-")
-        free = (one for one in (plain, f"{plain}-mcp") if plain and self._is_taken_as_it_is(one) and one not in taken)
-        return next(free, f"{plain[:25].rstrip('-') or 'server'}-{sha256(name.encode())[:6]}")
+        letters = re.sub(r"[^a-z]+", "-", name.lower()).strip("-")
+        unique = f"{letters[:25].rstrip('-') or 'server'}-{sha256(name.encode())[:6].translate(_DIGITS_AS_LETTERS)}"
+        candidates = (plain, f"{plain}-mcp", letters) if letters else ()
+        return next((one for one in candidates if self._is_taken_as_it_is(one) and one not in taken), unique)

@@ -31,7 +31,7 @@ class Guards:
 
     def warn_of_leak(self, slot: Slot, change: Change) -> None:
         """For an entry of ours that was edited."""
-        fields, name = ", ".join(_replaced_literals(change)), change.label.name
+        fields, name = ", ".join(replaced_literals(change)), change.label.name
         if fields:
             message = f"probable leak: {fields} of server {name} now holds a value, not a reference"
             hint = "Another program may have expanded it, so rotate the secret."
@@ -40,7 +40,7 @@ class Guards:
 
     def keep_working_literals(self, slot: Slot, change: Change) -> None:
         """Refuse to trade a value for a reference to a variable that is not set."""
-        for field, value in _replaced_literals(change).items():
+        for field, value in replaced_literals(change).items():
             agent = self._agents[change.label.agent]
             for ref in refs_in(value):
                 if ref.default is None and not agent.variables.can_resolve(ref.name, self._claims):
@@ -54,7 +54,7 @@ class Guards:
                         self._claims.errors.append(agent.variables.with_advice(problem, ref.name))
 
 
-def _replaced_literals(change: Change) -> dict[str, Value]:
+def replaced_literals(change: Change) -> dict[str, Value]:
     """The fields that hold a literal now, and should hold a reference, with that wanted value."""
     if not change.shown:
         return {}

@@ -1,10 +1,12 @@
 """What we take out of a slot that was not ours: when it is kept for good, and how it finds its way back."""
 
+from reconciler.core.changes import Change
 from reconciler.core.claims import Claim
 from reconciler.core.problems import located
 from reconciler.core.skills import SKILL_FILE
 from reconciler.core.slots import FOLDER, Content, FolderState, Record, Role, Slot, State, Tree
 from reconciler.disk.reading import read_text
+from reconciler.engine.guards import replaced_literals
 from reconciler.engine.journal import Journal
 from reconciler.engine.ledger import THIS_APPLY, Ledger, SavedCopy
 from reconciler.engine.step import Step
@@ -111,7 +113,9 @@ class Originals:
         both_are_copies = isinstance(step.seen.found, FolderState) and isinstance(step.seen.wanted, FolderState)
         changes_form = step.slot.format == FOLDER and not both_are_copies
         is_taken_over = step.foreign or self._ownership.other_owner(step.slot) is not None
-        return is_taken_over or step.value is None or changes_form or bool(claim and claim.holds_back)
+        # The user's own entry worked with no variable, and without skillmcp.
+        is_respelled = bool(replaced_literals(step.change)) or _gains_bridge(step.change)
+        return is_taken_over or is_respelled or step.value is None or changes_form or bool(claim and claim.holds_back)
 
     def _removed_entry(self, step: Step) -> object:
         """The entry that we once removed from this slot, if it was for the server that now returns."""
@@ -148,3 +152,8 @@ def _is_part_of(found: State | None, recorded: State) -> bool:
     if isinstance(found, FolderState) and isinstance(recorded, FolderState):
         return found.items() <= recorded.items()
     return found == recorded
+
+
+def _gains_bridge(change: Change) -> bool:
+    before, after = change.shown or (None, None)
+    return "bridge" in (after or {}) and "bridge" not in (before or {})

@@ -66,7 +66,12 @@ class Plan(NamedTuple):
     @property
     def digest(self) -> str:
         """Changes with the manifest, the pins, and the wanted or found state of anything managed."""
-        return digest([self.manifest.digest, self.available and self.available.pins, sorted(self.facts)])
+        # A plan that was saved before pins had a format must still apply.
+        pins = self.available and {
+            source: {key: value for key, value in pin.items() if key != "format"}
+            for source, pin in self.available.pins.items()
+        }
+        return digest([self.manifest.digest, pins, sorted(self.facts)])
 
     def asks_no_more_than(self, shown: "Plan") -> bool:
         """Whether consent to the plan that was shown covers this one, which was made later."""

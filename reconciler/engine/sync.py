@@ -9,7 +9,8 @@ from reconciler.core.changes import Action, Change
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label, Patterns
 from reconciler.core.problems import Code, Failure, Fix
-from reconciler.core.slots import FOLDER, LeftBehind, Role, Slot
+from reconciler.core.skills import Link
+from reconciler.core.slots import FLAGS, FOLDER, LeftBehind, Role, Slot
 from reconciler.desired.claims import make_claims
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.baseline import Baseline
@@ -257,9 +258,15 @@ def _visit(planner: Planner, slots: Slots) -> None:
 def _can_be_taken_back(planner: Planner, slot: Slot, made: Container[str]) -> bool:
     """A switch inside an entry that is now ours stays, until that entry is first written. See `buried_switches`."""
     record = planner.ownership.records[slot]
-    if is_out_of_reach(planner.agents, slot, record, made):
+    if is_out_of_reach(planner.agents, slot, record, made) and not _will_be_linked_to(planner, slot):
         return False
     return record.role is not Role.SWITCH or planner.baseline.snapshot.host_of(slot) not in planner.claims.by_slot
+
+
+def _will_be_linked_to(planner: Planner, slot: Slot) -> bool:
+    """Whether a flag lies in a skill that this plan brings back within the agent's reach."""
+    link = Link(os.path.dirname(slot.path))
+    return slot.format == FLAGS and any(claim.value == link for claim in planner.claims.by_slot.values())
 
 
 def _inherit_originals(planner: Planner) -> None:

@@ -168,6 +168,7 @@ def test_an_sse_server_that_dies_ends_the_bridge(home, remote):
 
 
 def test_it_follows_the_machines_proxy_and_certificates(home):
+    home.without_the_dead_proxy()
     pem = certificate(home / "server.pem")
     with serving(plain_server, pem) as secure, serving(plain_server) as proxy:
         assert "CERTIFICATE_VERIFY_FAILED" in refusal(home, at(secure))

@@ -53,3 +53,13 @@ def test_a_flag_that_goes_back_to_its_authors_value_leaves_no_record_to_drop(hom
     applied = home.snapshot(skip=[".cache"])
     home.apply()
     assert home.snapshot(skip=[".cache"]) == applied
+
+
+def test_a_flag_in_a_home_that_the_agent_has_left_goes_when_a_link_leads_back_to_it(home):
+    original = home.skill(".claude/skills/lint").read_text()
+    home.manifest("agents: [claude]\nskills: {lint: off}")
+    home.apply()
+    home.env["CLAUDE_CONFIG_DIR"] = str(home / "other")
+    home.manifest("agents: [claude]\nsources: {old: ~/.claude/skills}\nskills: {old/*: on}")
+    home.apply()
+    assert home.read(".claude/skills/lint/SKILL.md") == original

@@ -127,6 +127,7 @@ def test_a_credential_in_an_address_reaches_no_lock_or_message(home, server, spe
 
 
 def test_a_proxy_carries_every_request_unless_the_host_is_exempt(home, server, tools):
+    home.without_the_dead_proxy()
     with GitServer(server.root) as proxy:
         home.env["http_proxy"] = proxy.url.replace("//", "//me:p%40ss@")
         home.apply()
@@ -143,6 +144,7 @@ def test_a_proxy_carries_every_request_unless_the_host_is_exempt(home, server, t
 
 
 def test_https_is_tunnelled_and_the_proxy_never_sees_the_token(home, server):
+    home.without_the_dead_proxy()
     host = urlsplit(server.url).netloc
     home.write(".netrc", f"machine 127.0.0.1 login me password {TOKEN}\n")
     declare(home, f"https://{host}/acme/tools")
@@ -155,6 +157,7 @@ def test_https_is_tunnelled_and_the_proxy_never_sees_the_token(home, server):
 
 
 def test_an_unusable_proxy_is_an_error_that_hides_its_password(home, server, tools):
+    home.without_the_dead_proxy()
     home.env["ALL_PROXY"] = server.url.replace("http://", f"socks5://me:{TOKEN}@")
     error = home.fails("plan")
     assert "not an HTTP or HTTPS address" in error

@@ -72,6 +72,10 @@ class Home:
             "NO_PROXY": "127.0.0.1,localhost",
         }
 
+    def without_the_dead_proxy(self):
+        """For a test of proxies."""
+        del self.env["HTTPS_PROXY"], self.env["NO_PROXY"]
+
     def __truediv__(self, relative):
         return self.path / relative
 

@@ -27,12 +27,12 @@ FLOORS = [
     {"engine"},
     {"ops"},
     {"render"},
-    {"serve"},
+    {"serve", "web"},
     {"cli"},
 ]
 """From the bottom. A package imports only from lower floors."""
 FLOOR = {package: number for number, packages in enumerate(FLOORS) for package in packages}
-FRONT_ENDS = ("cli", "serve")
+FRONT_ENDS = ("cli", "serve", "web")
 
 
 def _name(path):

@@ -1,0 +1,1 @@
+"""The screens, a module for each. Their templates have the same names."""

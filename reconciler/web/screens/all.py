@@ -1,0 +1,5 @@
+"""The screens, in the order of their tabs."""
+
+from reconciler.web.screens import skills
+
+SCREENS = (skills.screen,)

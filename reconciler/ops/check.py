@@ -49,6 +49,8 @@ class Checked(NamedTuple):
     """The servers behind a gateway."""
     advice: Problem | None = None
     """What to do about it."""
+    all_tools: Sequence[str] | None = None
+    """With those that are switched off."""
 
 
 @dataclass(frozen=True)
@@ -186,7 +188,8 @@ def _worded(reading: Reading, item: Item, target: Target, verdict: Verdict, fold
     if item.status is Status.NOT_APPLIED:
         lines[0] += " (not applied yet)"
     health = Health.BROKEN if verdict.error else Health.OK
-    return Checked(item, health, "\n".join(lines), masked(verdict.tools), masked(verdict.children))
+    checked = Checked(item, health, "\n".join(lines), masked(verdict.tools), masked(verdict.children))
+    return checked._replace(all_tools=masked(verdict.all_tools))
 
 
 def _about_switches(switches: ToolSwitches, verdict: Verdict) -> Iterator[str]:

@@ -70,7 +70,7 @@ class FindEditable(Query[Editable]):
                 message = f"server {self.name} is not in the manifest"
                 raise Failure(Code.NOT_MANAGED, message, remedies=[Fix.IMPORT.of(self.name)])
             return Editable("manifest", self.name, reading.text or "", _unsaved(reading.machine, MANIFEST))
-        skill = _skill_to_edit(names, self.name)
+        skill = skill_to_edit(names, self.name)
         if skill.target:
             return Editable("own skill", skill.name, read_text(skill.file) or "", skill.file)
         OwnFolder(reading).new_skill(skill.name, files_of(skill))  # refuse now what could not be saved later
@@ -87,7 +87,7 @@ def _unsaved(machine: Machine, name: str) -> str:
     return next(path for path in paths if not os.path.lexists(path))
 
 
-def _skill_to_edit(names: Names, name: str) -> Skill:
+def skill_to_edit(names: Names, name: str) -> Skill:
     """The one that the manifest installs, or else one that an agent has, or else one that a source offers."""
     source, _, name = names.installed_as(names.spelled(name, Kind.SKILL)).rpartition("/")
     offered = [skill for skill in names.offered if skill.name == name]
@@ -104,7 +104,7 @@ def _skill_to_edit(names: Names, name: str) -> Skill:
     return candidates[0]
 
 
-def _require_loadable(reading: Reading, skill: Skill, before: str | None, text: str, path: str) -> None:
+def require_loadable(reading: Reading, skill: Skill, before: str | None, text: str, path: str) -> None:
     """An edit must not cost an agent the skill. With no text `before`, it starts from the skill as it is."""
 
     def saying(words: str) -> Skill:
@@ -146,8 +146,8 @@ class ForkSkill(_Edited):
     text: str
 
     def propose(self, reading: Reading) -> Proposal:
-        skill, own, draft = _skill_to_edit(Names(reading), self.name), OwnFolder(reading), reading.draft()
-        _require_loadable(reading, skill, None, self.text, os.path.join(own.path, skill.name, SKILL_FILE))
+        skill, own, draft = skill_to_edit(Names(reading), self.name), OwnFolder(reading), reading.draft()
+        require_loadable(reading, skill, None, self.text, os.path.join(own.path, skill.name, SKILL_FILE))
         files = files_of(skill)
         write = own.new_skill(skill.name, files | {SKILL_FILE: File.of_text(self.text, like=files[SKILL_FILE])})
         if not own.take_over(draft, skill.name, [str(skill.source)]):
@@ -162,9 +162,9 @@ class SkillEdited(_Edited):
     before: str
 
     def propose(self, reading: Reading) -> Proposal:
-        skill = _skill_to_edit(Names(reading), self.name)
+        skill = skill_to_edit(Names(reading), self.name)
         text = read_text(skill.file) or ""
-        _require_loadable(reading, skill, self.before, text, skill.file)
+        require_loadable(reading, skill, self.before, text, skill.file)
         done = [own_file_write(skill.file, self.before.encode(), text.encode())._replace(done=True)]
         edit = ManifestEdit(
             reading.draft(), [skill.name] if skill.source else [], files=done if text != self.before else []

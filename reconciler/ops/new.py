@@ -81,7 +81,7 @@ def _completed(text: str, given: Mapping[str, str]) -> tuple[str, File]:
         newline = Text(text).newline
         text = f"---{newline}---{newline}{newline}" + text.removeprefix("\ufeff")
     document = Frontmatter(text)
-    values = _guessed(document) | dict(given)
+    values = guessed(document) | dict(given)
     for key, fix in (("name", Fix.GIVE_NAME), ("description", Fix.GIVE_DESCRIPTION)):
         if not values[key]:
             raise Failure(Code.INVALID_SKILL, f"the skill has no {key}", remedies=[fix.of()])
@@ -91,7 +91,7 @@ def _completed(text: str, given: Mapping[str, str]) -> tuple[str, File]:
     return str(values["name"]), file
 
 
-def _guessed(document: Frontmatter) -> dict[str, object]:
+def guessed(document: Frontmatter) -> dict[str, object]:
     """The name falls back to the title or the first heading, and the description to the first paragraph."""
     prose = re.sub(r"^(```|~~~).*?^\1", "", document.body, flags=re.M | re.S)
     heading = re.search(r"^#{1,6} +(.+)", prose, re.M)

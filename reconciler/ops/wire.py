@@ -19,6 +19,8 @@ from reconciler.ops.new import New
 from reconciler.ops.remove import Remove
 from reconciler.ops.request import Request
 from reconciler.ops.secret import RemoveSecret, SetSecret
+from reconciler.ops.server_form import EditServer
+from reconciler.ops.skill_form import SaveSkill
 from reconciler.ops.toggle import Toggle
 from reconciler.ops.undo import Undo
 from reconciler.ops.update import Update
@@ -31,6 +33,7 @@ REQUESTS: dict[str, type[Request]] = {
     "apply": Apply,
     "destroy": Destroy,
     "edit_manifest": EditManifest,
+    "edit_server": EditServer,
     "fork_skill": ForkSkill,
     "forget": Forget,
     "import": Import,
@@ -40,6 +43,7 @@ REQUESTS: dict[str, type[Request]] = {
     "purge": Purge,
     "remove": Remove,
     "remove_secret": RemoveSecret,
+    "save_skill": SaveSkill,
     "set_secret": SetSecret,
     "skill_edited": SkillEdited,
     "toggle": Toggle,

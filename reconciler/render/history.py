@@ -37,10 +37,10 @@ def history_lines(applies: Sequence[PastApply], machine: Machine, paint: Paint) 
         command = paint(printable(mask_text(past.command)), Colour.BOLD)
         remark = paint(printable(f"  ({', '.join(remarks)})"), Colour.DIM) if remarks else ""
         yield f"{past.number:>{width}}  {past.time}  {command}{remark}"
-        yield " " * (width + 2) + printable(_what_changed(past, machine))
+        yield " " * (width + 2) + printable(what_changed(past, machine))
 
 
-def _what_changed(past: PastApply, machine: Machine) -> str:
+def what_changed(past: PastApply, machine: Machine) -> str:
     changes = sorted(past.changes, key=reading_order)
     things = list(dict.fromkeys(f"{SIGNS[one.action]} {one.label.kind} {one.label.name}" for one in changes))
     if len(things) > _NAMES_SHOWN:

@@ -17,9 +17,10 @@ from reconciler.core.problems import Code, Failure, system_problem
 from reconciler.ops import Workspace
 from reconciler.web.access import Access
 from reconciler.web.host import Host
+from reconciler.web.panel import Panel
 from reconciler.web.problems import refusal
 from reconciler.web.screens.all import SCREENS
-from reconciler.web.visit import Panel, View, Visit
+from reconciler.web.visit import View, Visit
 
 LARGEST_BODY = 4 * 2**20
 MOST_FIELDS = 10_000

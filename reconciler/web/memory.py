@@ -1,5 +1,6 @@
 """What the panel remembers between requests. None of it outlives the process."""
 
+import hmac
 import secrets
 import threading
 from collections.abc import Hashable
@@ -15,6 +16,7 @@ class Recent(Generic[Value]):
         self._limit = limit
         self._values: dict[Hashable, Value] = {}
         self._lock = threading.Lock()
+        self._salt = secrets.token_bytes(16)
 
     def get(self, key: Hashable) -> Value | None:
         return self._values.get(key)
@@ -27,8 +29,8 @@ class Recent(Generic[Value]):
                 del self._values[next(iter(self._values))]
 
     def add(self, value: Value) -> str:
-        """Keep it under a new key, which the browser can hold in its place."""
-        key = secrets.token_urlsafe(12)
+        """Keep it under a key that the browser can hold in its place. It is the same for a value that reads the same."""
+        key = hmac.new(self._salt, ascii(value).encode(), "sha256").hexdigest()[:24]
         self.put(key, value)
         return key
 

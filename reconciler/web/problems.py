@@ -1,13 +1,147 @@
-"""Problems as the panel shows them."""
+"""Problems as the panel shows them: masked, with a button for each remedy that it can carry out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import is_dataclass, replace
+from typing import Any, NamedTuple
 
 from starlette.responses import Response
 
-from reconciler.core.problems import Problem
-from reconciler.render.problems import worded
+from reconciler import ops
+from reconciler.core.masking import mask_text
+from reconciler.core.problems import Code, Fix, Problem, Remedy
+from reconciler.ops.apply import Apply
+from reconciler.ops.forget import Forget
+from reconciler.ops.import_ import Import
+from reconciler.ops.toggle import Toggle
+from reconciler.ops.update import Update
+from reconciler.render.problems import advice_of
+from reconciler.web.language import phrase
+from reconciler.web.panel import Offer
 from reconciler.web.visit import Visit
 
+_LABELS = {
+    Fix.OVERWRITE: phrase("Overwrite {name}"),
+    Fix.REPLACE: phrase("Replace {name}"),
+    Fix.SAVE_ONLY: phrase("Change only the manifest"),
+    Fix.KEEP_LITERAL: phrase("{name} is no secret"),
+    Fix.APPLY: phrase("Review what is pending"),
+    Fix.APPLY_OVERWRITING: phrase("Let the manifest win"),
+    Fix.START_MANIFEST: phrase("Import what I have"),
+    Fix.FILL_MANIFEST: phrase("Import what I have"),
+    Fix.IMPORT: phrase("Import {name}"),
+    Fix.IMPORT_EDIT: phrase("Keep the edit of {name}"),
+    Fix.FORGET: phrase("Stop managing {name}"),
+    Fix.ENABLE: phrase("Switch {name} on"),
+    Fix.DISABLE: phrase("Switch {name} off"),
+    Fix.UPDATE: phrase("Update {name}"),
+    Fix.REVIEW_UPDATE: phrase("Update {name}"),
+    Fix.UPDATE_ALL: phrase("Check for updates"),
+    Fix.EDIT: phrase("Edit {name}"),
+    Fix.SET_SECRET: phrase("Set {name}"),
+    Fix.LOG_IN: phrase("Sign in to {name}"),
+    Fix.HISTORY: phrase("History"),
+    Fix.UNDO_LATER: phrase("History"),
+    Fix.SEARCH: phrase("Find"),
+}
+_ROUTES = {
+    Fix.EDIT: ("get", "edit-skill"),
+    Fix.SET_SECRET: ("get", "secret"),
+    Fix.LOG_IN: ("post", "sign-in"),
+    Fix.HISTORY: ("get", "changes"),
+    Fix.UNDO_LATER: ("get", "changes"),
+    Fix.SEARCH: ("get", "find"),
+}
+_PLAIN_FROM_THE_FORM = (Fix.RENAME, Fix.GIVE_NAME, Fix.GIVE_DESCRIPTION, Fix.GIVE_COMMAND, Fix.SAY_TRANSPORT, Fix.LIST)
 
-def refusal(visit: Visit, problems: Sequence[Problem]) -> Response:
-    return visit.render("problems.html", 422, problems=list(map(worded, problems)))
+
+class Button(NamedTuple):
+    """A remedy that one click carries out, or opens the plan of."""
+
+    label: str
+    method: str
+    url: str
+
+
+class Notice(NamedTuple):
+    """A problem, ready to be shown."""
+
+    message: str
+    place: str
+    advice: str
+    """Its hint, and the remedies that take the command line."""
+    buttons: Sequence[Button]
+
+
+def notices(visit: Visit, problems: Iterable[Problem], request: ops.Request | None = None) -> list[Notice]:
+    """`request` is the one that met them, which some remedies repeat."""
+    return [_notice(visit, problem, request) for problem in problems]
+
+
+def _notice(visit: Visit, problem: Problem, request: ops.Request | None) -> Notice:
+    buttons = {remedy: _button(visit, remedy, request) for remedy in problem.remedies}
+    left = tuple(one for one, button in buttons.items() if not button and one.fix not in _PLAIN_FROM_THE_FORM)
+    place = visit.workspace.machine.short(problem.path) if problem.path else ""
+    return Notice(
+        mask_text(problem.message),
+        place=f"{place}:{problem.line}" if place and problem.line else place,
+        advice=mask_text(advice_of(problem._replace(remedies=left))),
+        buttons=[button for button in buttons.values() if button],
+    )
+
+
+def _button(visit: Visit, remedy: Remedy, request: ops.Request | None) -> Button | None:
+    if remedy.fix not in _LABELS:
+        return None
+    name = remedy.subjects[0] if remedy.subjects else ""
+    label = visit.t(_LABELS[remedy.fix], name=mask_text(name))
+    if remedy.fix in _ROUTES:
+        method, route = _ROUTES[remedy.fix]
+        return Button(label, method, visit.url(route, name=name))
+    following = _repeated(remedy, request) or _another_request(remedy)
+    if not following:
+        return None
+    return Button(label, "post", visit.url("review", offer=visit.panel.offers.add(Offer(following, label))))
+
+
+def _repeated(remedy: Remedy, request: ops.Request | None) -> ops.Request | None:
+    """The same request, with the remedy's names added to one of its fields."""
+    field = {Fix.OVERWRITE: "overwrite", Fix.REPLACE: "overwrite", Fix.KEEP_LITERAL: "literal"}.get(remedy.fix)
+    if remedy.fix is Fix.SAVE_ONLY and hasattr(request, "save_only"):
+        changes: dict[str, Any] = {"save_only": True}
+    elif field and hasattr(request, field):
+        changes = {field: (*getattr(request, field), *remedy.subjects)}
+    else:
+        return None
+    return replace(request, **changes) if is_dataclass(request) else None
+
+
+def _another_request(remedy: Remedy) -> ops.Request | None:
+    names = remedy.subjects
+    match remedy.fix:
+        case Fix.APPLY | Fix.APPLY_OVERWRITING:
+            return Apply(overwrite=names)
+        case Fix.START_MANIFEST | Fix.FILL_MANIFEST:
+            return Import()
+        case Fix.IMPORT | Fix.IMPORT_EDIT:
+            return Import(names[0])
+        case Fix.FORGET:
+            return Forget(names[0])
+        case Fix.ENABLE | Fix.DISABLE:
+            return Toggle(names, on=remedy.fix is Fix.ENABLE)
+        case Fix.UPDATE | Fix.REVIEW_UPDATE | Fix.UPDATE_ALL:
+            return Update(names)
+    return None
+
+
+def refusal(
+    visit: Visit, problems: Sequence[Problem], request: ops.Request | None = None, again: Button | None = None
+) -> Response:
+    """A whole page if a page was asked for, so that it can mend itself once the cause is gone."""
+    shown = notices(visit, problems, request)
+    if again:
+        shown[-1] = shown[-1]._replace(buttons=[*shown[-1].buttons, again])
+    route = visit.request.url.path.rpartition("/")[2]
+    is_page = visit.purpose != "action" or route in (tab.route for tab in visit.panel.tabs)
+    template = "trouble.html" if is_page and visit.request.method == "GET" else "problems.html"
+    status = {Code.OVER_LIMIT: 413, Code.STALE: 409}.get(problems[0].code, 422)
+    return visit.render(template, status, notices=shown, tab=route)

@@ -1,8 +1,8 @@
 """Screens, and the visit that each of their views is given."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import TypeVar, cast
 from urllib.parse import urlencode
 
 from starlette.datastructures import ImmutableMultiDict
@@ -10,21 +10,17 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from reconciler import ops
+from reconciler.ops.outline import GetOutline, Outline, Place
+from reconciler.ops.reading import LayerChoice
 from reconciler.web.language import LANGUAGES, Translator, language_for
-from reconciler.web.live import LiveServers
+from reconciler.web.panel import Panel, Tab
 from reconciler.web.templating import TEMPLATES
+
+__all__ = ["Screen", "Tab", "View", "Visit"]
 
 Answer = TypeVar("Answer")
 View = Callable[["Visit"], Response]
 _STICKY = ("layer", "lang", "theme")
-
-
-class Tab(NamedTuple):
-    """A screen's place in the navigation."""
-
-    route: str
-    title: str
-    icon: str
 
 
 class Screen:
@@ -41,30 +37,44 @@ class Screen:
         return lambda view: self.views.setdefault(("POST", route), view)
 
 
-@dataclass
-class Panel:
-    """What all visits share."""
-
-    workspace: ops.Workspace
-    tabs: Sequence[Tab]
-    is_framed: bool
-    live_servers: LiveServers
-    activities: list[str] = field(default_factory=list)
-
-
 class Visit(Translator):
     """One HTTP request. `fields` holds its query and its form."""
 
     def __init__(self, panel: Panel, request: Request, fields: ImmutableMultiDict[str, str]) -> None:
         super().__init__(language_for(fields.get("lang", ""), request.headers.get("accept-language", "")))
         self.panel, self.request, self.fields, self.workspace = panel, request, fields, panel.workspace
+        self.purpose = request.headers.get("x-panel", "load")
+        """Why the script asks: an `action`, a `refresh` after one, a `poll`, or a `filter` that is being typed."""
 
     def text(self, name: str) -> str:
         """A field of one line, or nothing."""
         return self.fields.get(name, "").strip()
 
-    def ask(self, query: ops.Query[Answer]) -> Answer:
-        return ops.ask(self.workspace, query)
+    def number(self, name: str) -> int | None:
+        text = self.text(name)
+        return int(text) if text.isdecimal() and len(text) < 10 else None
+
+    def ask(self, query: ops.Query[Answer], *, reuse_on: str | None = None) -> Answer:
+        """For the purpose `reuse_on`, the last answer will do."""
+        answer = self.panel.answers.get(query) if self.purpose == reuse_on else None
+        if answer is None:
+            answer = ops.ask(self.workspace, query)
+        if reuse_on:
+            self.panel.answers.put(query, answer)
+        return cast(Answer, answer)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return self.ask(GetOutline())
+
+    @property
+    def place(self) -> Place:
+        return self.outline.place(self.text("layer"))
+
+    @property
+    def layer(self) -> LayerChoice:
+        """For a request. The default layer takes no look at the manifest."""
+        return self.place.choice if self.text("layer") else LayerChoice()
 
     def url(self, route: str, **parameters: object) -> str:
         """A relative address that keeps the chosen layer, language and theme."""
@@ -75,4 +85,5 @@ class Visit(Translator):
     def render(self, template: str, status: int = 200, **values: object) -> Response:
         theme = self.text("theme") if self.text("theme") in ("light", "dark") else ""
         shared = {"visit": self, "t": self.t, "tn": self.tn, "url": self.url, "theme": theme, "languages": LANGUAGES}
+        shared["short"] = self.workspace.machine.short
         return HTMLResponse(TEMPLATES.get_template(template).render(shared | values), status)

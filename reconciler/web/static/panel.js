@@ -28,8 +28,8 @@ function remember(within) {
 // The focus, the ticks and what was unfolded carry over, by id.
 function replace(old, fresh) {
   const focused = old.contains(document.activeElement) && document.activeElement.id
-  const twin = (id) => $(`#${CSS.escape(id)}`, fresh)
-  for (const { id } of $$('input[id]:checked', old)) twin(id)?.setAttribute('checked', '')
+  const twin = (id) => (fresh.id === id ? fresh : $(`#${CSS.escape(id)}`, fresh))
+  for (const { id } of $$('input[id]:checked', old)) if (twin(id)) twin(id).checked = true
   for (const { id, open } of $$('details[id]', old)) twin(id)?.toggleAttribute('open', open)
   old.replaceWith(fresh)
   if (focused) twin(focused)?.focus({ preventScroll: true })
@@ -70,6 +70,7 @@ function sayText(text, kind) {
 
 function openDialog(dialog) {
   const opener = document.activeElement.id
+  say(null)
   dialog.addEventListener('close', () => {
     if (dialog.contains($('#messages'))) say($('#messages > *'))
     dialog.remove()
@@ -146,7 +147,7 @@ document.addEventListener('submit', (event) => {
   if (setting('method') === 'dialog') return
   event.preventDefault()
   const fields = new URLSearchParams(new FormData(form, submitter))
-  const action = setting('action') ?? location.href
+  const action = setting('action') || location.href
   if (setting('method') === 'post') act(submitter ?? form, withFields(action, [['lang', root.lang]]), fields)
   else act(submitter ?? form, withFields(action, fields))
 })
@@ -162,6 +163,7 @@ document.addEventListener('click', (event) => {
   if (copier) navigator.clipboard.writeText(copier.dataset.copy).then(() => sayText(copier.dataset.copied, 'brief'))
   if (target.closest('[data-close]')) target.closest('dialog').close()
   if (target.closest('[data-dismiss]')) say(null)
+  if (target.matches('[data-untick]')) $$('[type=checkbox]', target.form).forEach((box) => (box.checked = false))
 })
 
 document.addEventListener('input', ({ target }) => {
@@ -205,7 +207,7 @@ addEventListener('message', async ({ origin, source, data }) => {
 
 async function keepFresh() {
   if (!document.hidden && !working)
-    await refresh().then(
+    await refresh('poll').then(
       () => $('#messages .offline')?.remove(),
       () => $('#messages .offline') ?? sayText($('#page').dataset.offline, 'offline'),
     )

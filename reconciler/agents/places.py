@@ -130,7 +130,8 @@ def is_anothers(switch: SwitchSlot, label: Label, spec: AgentSpec, ownership: Ow
     """Whether another manifest set this switch, as a member may against the team's. It then stands, with a warning."""
     owner = ownership.other_owner(switch.slot)
     if owner:
-        claims.warnings.append(
-            Problem(Code.OTHER_MANIFEST, f"another manifest keeps {label.name} from {spec.title}", owner)
+        claims.warn(
+            *label.subject,
+            Problem(Code.OTHER_MANIFEST, f"another manifest keeps {label.name} from {spec.title}", owner),
         )
     return owner is not None

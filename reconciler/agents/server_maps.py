@@ -200,7 +200,8 @@ class ServerMaps(AgentServers):
             is_off = ownership.once_applied(switch.slot, claims) == switch.values[OFF]
             if is_off and not is_anothers(switch, label, self.spec, ownership, claims):
                 raise cannot(
-                    "a project cannot undo the user's own switch", "Define it in this project under another name"
+                    "the agent's global settings switch it off, which a project cannot undo",
+                    "Define it in this project under another name",
                 )
 
     def _set(self, claims: Claims, switch: SwitchSlot, state: Flags, label: Label, project: Project | None) -> None:

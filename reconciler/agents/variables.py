@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from reconciler.agents.places import Places
 from reconciler.agents.spec import AgentSpec
 from reconciler.core.claims import Claims
+from reconciler.core.layers import Kind
 from reconciler.core.paths import ancestors
-from reconciler.core.problems import Code, Fix, Problem
+from reconciler.core.problems import Code, Fix, Problem, Subject
 from reconciler.core.references import required_variables
 from reconciler.core.servers import Server
 from reconciler.disk.reading import read_text
@@ -24,7 +25,7 @@ class AgentVariables:
     def __init__(self, spec: AgentSpec, places: Places, inputs: Inputs) -> None:
         self._title, self._environment, self._inputs = spec.title, spec.environment, inputs
         self._file = places.path(spec.environment.file) if spec.environment.file else None
-        self._places = places
+        self._name, self._places = spec.name, places
         self._by_folder: dict[str | None, Mapping[str, str]] = {}
 
     @property
@@ -76,13 +77,15 @@ class AgentVariables:
             effect = f"{self._title} {consequence} server {rule.name}"
             if variable in self._inputs.manifest.secrets:
                 if not self._has_secret(variable, claims):
-                    claims.warnings.append(missing_secret(variable))
+                    cause = f"secret {variable} is not stored on this machine yet"
+                    message, remedies = f"{cause}, so server {rule.name} cannot start", (Fix.SET_SECRET.of(variable),)
+                    about = Subject(Kind.SERVER, rule.name, self._name, cause)
+                    claims.warnings.append(Problem(Code.MISSING_SECRET, message, remedies=remedies, about=about))
             elif not self.values(self._inputs.machine.cwd).get(variable):
-                claims.warnings.append(self._unset(rule, variable, f"{variable} is not set, so {effect}"))
+                claims.warnings.append(self._unset(rule, variable, f"{variable} is not set", effect))
             elif not self.values().get(variable) and not (rule.layer.project or rule.layer.session):
-                claims.notes.append(
-                    self._unset(rule, variable, f"only this folder sets {variable}, so elsewhere {effect}")
-                )
+                cause = f"{variable} is set only in this folder"
+                claims.notes.append(self._unset(rule, variable, cause, f"elsewhere {effect}"))
 
     def can_resolve(self, variable: str, claims: Claims) -> bool:
         """Whether a reference to it will have a value, wherever the agent starts."""
@@ -96,11 +99,6 @@ class AgentVariables:
             return True
         return os.path.exists(SecretStore(self._inputs.machine.state).path(name))
 
-    def _unset(self, rule: Rule, variable: str, message: str) -> Problem:
-        return self.with_advice(self._inputs.manifest.problem(Code.UNSET_VARIABLE, rule, message), variable)
-
-
-def missing_secret(name: str) -> Problem:
-    """The same for every agent and server, so that it is said once."""
-    message = f"secret {name} is not stored on this machine yet, so the servers that need it cannot start"
-    return Problem(Code.MISSING_SECRET, message, remedies=(Fix.SET_SECRET.of(name),))
+    def _unset(self, rule: Rule, variable: str, cause: str, effect: str) -> Problem:
+        problem = self._inputs.manifest.problem(Code.UNSET_VARIABLE, rule, f"{cause}, so {effect}")
+        return self.with_advice(problem, variable)._replace(about=Subject(Kind.SERVER, rule.name, self._name, cause))

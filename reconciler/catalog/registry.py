@@ -77,7 +77,7 @@ def fetch(target: str, machine: Machine) -> JsonObject:
         if failure.problem.code != Code.NOT_FOUND:
             raise
         message = f"{SERVICE.name} has no server {target}, or it was deleted"
-        raise Failure(Code.NOT_FOUND, message, remedies=[Fix.SEARCH.of()]) from None
+        raise Failure(Code.NOT_FOUND, message, remedies=[Fix.SEARCH.of(name.rpartition("/")[2])]) from None
 
 
 def _version_path(name: str, version: str) -> str:

@@ -61,7 +61,7 @@ def skillmcp(file: str | None) -> None:
 def invoke(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments)
-    terminal = Terminal(wants_json=_asks_for_json(words))
+    terminal = Terminal(words, wants_json=_asks_for_json(words))
     try:
         # On Windows, click would otherwise expand variables and globs in arguments, and so write out secrets.
         return int(

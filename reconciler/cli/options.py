@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 import click
 
 from reconciler import ops
+from reconciler.cli.terminal import Terminal
 from reconciler.cli.workspace import current_workspace
 from reconciler.core.layers import Kind
 from reconciler.ops.reading import LayerChoice
@@ -92,6 +93,14 @@ def _gather_kind(values: dict[str, Any]) -> None:
     values["kind"] = Kind(values["kind"]) if values["kind"] else None
 
 
+def _set_folding(context: click.Context, _parameter: click.Parameter, unfolds: bool) -> None:
+    if terminal := context.find_object(Terminal):
+        terminal.folds = not unfolds
+
+
+unfold = click.option(
+    "--unfold", is_flag=True, expose_value=False, callback=_set_folding, help="Give like changes a line each."
+)
 _yes = click.option("-y", "--yes", is_flag=True, help="Do not ask. Required without a terminal.")
 _layer = (
     click.option("--profile", metavar="NAME", shell_complete=completing("profiles"), help="This dsh profile."),
@@ -127,6 +136,6 @@ kind = _group(
     click.option("--server", "kind", flag_value=str(Kind.SERVER), help="The name is a server's."),
     gather=_gather_kind,
 )
-consent = _group(_yes, formats(), file, gather=_gather_consent)
-editing = _group(_yes, _no_apply, overwrite, *_layer, formats(), file, gather=_gather_editing)
+consent = _group(_yes, unfold, formats(), file, gather=_gather_consent)
+editing = _group(_yes, _no_apply, overwrite, *_layer, unfold, formats(), file, gather=_gather_editing)
 viewing = _group(_agents, *_layer, formats(), file, gather=_gather_viewing)

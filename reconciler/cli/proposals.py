@@ -1,6 +1,8 @@
 """Preview, show, ask, carry out: the way of every command that writes."""
 
+import re
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 
 import click
 
@@ -9,13 +11,17 @@ from reconciler.cli.options import Consent
 from reconciler.cli.terminal import current_terminal
 from reconciler.cli.workspace import current_workspace
 from reconciler.core.changes import Report
+from reconciler.core.masking import mask_text
+from reconciler.core.wording import as_argument
 from reconciler.ops.request import Proposal, Request
 from reconciler.render.changes import summary
 from reconciler.render.colours import Paint, plain
-from reconciler.render.text import beside_the_plan, outcome_lines, plan_lines
+from reconciler.render.problems import Invocation
+from reconciler.render.text import beside_the_plan, outcome_lines
 
 MoreLines = Callable[[Paint], Iterable[str]]
 """Further lines to show with a plan, such as a diff."""
+_BEFORE_VALUES = frozenset(("--", "--env", "--header"))
 
 
 def show_report(report: Report, format: str, more: MoreLines = lambda _paint: ()) -> None:
@@ -43,15 +49,29 @@ def _show_text(report: Report, lines: list[str], *, says_no_changes: bool) -> No
     terminal.diagnose("note", report.notes)
     terminal.diagnose("warning", report.warnings)
     if report.changes or says_no_changes:
-        gap = [""] if lines else []
-        lines = [*plan_lines(report.changes, terminal.paint()), *lines, *gap, summary(report.changes)]
+        lines = [*lines, *([""] if lines else []), summary(report.changes)]
+    if report.changes:
+        from reconciler.render.plans import plan_lines
+
+        lines[:0] = plan_lines(report.changes, terminal.paint(), terminal.width, folds=terminal.folds)
     terminal.say(lines)
 
 
 def preview(request: Request, repeat_as: str | None = None) -> Proposal:
     """`repeat_as` is how to type the command again, if it has no arguments to leave out."""
-    current_terminal().command = repeat_as or f"{click.get_current_context().info_name} ..."
+    terminal = current_terminal()
+    overwritten = click.get_current_context().params.get("overwrite", ())
+    again = [*repeat_as.split(), *(f"--overwrite={name}" for name in overwritten)] if repeat_as else _typed_again()
+    terminal.command = Invocation(" ".join(map(as_argument, again)) or None)
     return ops.preview(current_workspace(), request)
+
+
+def _typed_again() -> list[str]:
+    """The arguments without consent and manifest. Empty unless all are names or paths: anything else may be a secret."""
+    pairs = pairwise(("", *current_terminal().words))
+    words = [word for last, word in pairs if {last, word}.isdisjoint(("-f", "--file")) and word not in ("-y", "--yes")]
+    are_names = all(re.fullmatch(r"[\w@*?~./-]+", word) for word in words) and _BEFORE_VALUES.isdisjoint(words)
+    return words if are_names and mask_text(" ".join(words)) == " ".join(words) else []
 
 
 def execute(request: Request, consent: Consent, repeat_as: str | None = None) -> int:

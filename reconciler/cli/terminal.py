@@ -10,16 +10,17 @@ import click
 
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.render.colours import Paint, painted, plain
-from reconciler.render.problems import diagnostic, errors_data
+from reconciler.render.problems import Invocation, diagnostic, errors_data
 
 
 class Terminal:
     """The streams of one command."""
 
-    def __init__(self, *, wants_json: bool) -> None:
-        self.owes_json = wants_json
-        self.command = "apply"
-        """What to repeat with another option, for the advice in a problem."""
+    def __init__(self, words: Sequence[str] = (), *, wants_json: bool) -> None:
+        self.words, self.owes_json = words, wants_json
+        self.command = Invocation()
+        self.folds = False
+        """Whether like changes and warnings are folded. Only a command that can unfold them does so."""
 
     def paint(self, *, err: bool = False) -> Paint:
         if os.environ.get("NO_COLOR"):
@@ -28,6 +29,10 @@ class Terminal:
 
     @property
     def width(self) -> int | None:
+        """None for a pipe, unless $COLUMNS gives one."""
+        columns = os.environ.get("COLUMNS", "")
+        if columns.isdecimal() and len(columns) < 6 and int(columns):
+            return int(columns)
         return (os.get_terminal_size().columns or None) if sys.stdout.isatty() else None
 
     @property
@@ -40,13 +45,22 @@ class Terminal:
         if text:
             click.echo(text, err=err, color=True)
 
+    def page(self, text: str) -> bool:
+        """Say it, through the user's pager if it is longer than the terminal. Returns whether it was."""
+        is_long = self.is_interactive and 0 < os.get_terminal_size().lines <= text.count("\n") + 1
+        if is_long:
+            click.echo_via_pager(text)
+        else:
+            self.say(text)
+        return is_long
+
     def say_json(self, data: Mapping[str, object]) -> None:
         self.owes_json = False
         click.echo(json.dumps({"version": 1, **data}, indent=2, default=str))
 
     def diagnose(self, level: str, problems: Iterable[Problem]) -> None:
         paint = self.paint(err=True)
-        self.say((diagnostic(level, problem, self.command, paint) for problem in problems), err=True)
+        self.say((diagnostic(level, problem, self.command, paint, folds=self.folds) for problem in problems), err=True)
 
     def fail(self, problems: Sequence[Problem]) -> None:
         self.diagnose("error", problems)

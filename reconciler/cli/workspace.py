@@ -4,7 +4,7 @@ import click
 
 from reconciler import ops
 from reconciler.cli.machine import this_machine
-from reconciler.cli.terminal import fetching
+from reconciler.cli.terminal import Terminal, fetching
 from reconciler.ops.workspace import Workspace
 
 
@@ -15,4 +15,10 @@ def named_manifest(context: click.Context) -> str | None:
 
 
 def current_workspace(context: click.Context | None = None) -> Workspace:
-    return ops.open_workspace(this_machine(), named_manifest(context or click.get_current_context()), fetching)
+    context = context or click.get_current_context()
+    named = named_manifest(context)
+    if terminal := context.find_object(Terminal):
+        chosen = (option for option in ("project", "session", "profile") if context.params.get(option))
+        layer = next(((f"--{option}", context.params[option]) for option in chosen), ())
+        terminal.command = terminal.command._replace(manifest=named, layer=layer)
+    return ops.open_workspace(this_machine(), named, fetching)

@@ -64,6 +64,8 @@ class Change(NamedTuple):
     show_path: bool = False
     """The label alone does not say which thing this is."""
     facts: Sequence[Fact] = ()
+    switch_beside: str = ""
+    """The detail of a switch that is written with this entry, elsewhere in the agent's settings."""
 
 
 class Vocabulary(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from enum import Enum, auto
 from typing import NamedTuple
 
-from reconciler.core.layers import Label, Patterns
+from reconciler.core.layers import Kind, Label, Patterns
 from reconciler.core.problems import Code, Problem
 from reconciler.core.slots import Role, Slot
 
@@ -56,6 +56,10 @@ class Claims:
         self.warnings: list[Problem] = []
         self.notes: list[Problem] = []
 
+    def warn(self, kind: Kind, name: str, problem: Problem) -> None:
+        """Of one skill or server."""
+        self.warnings.append(problem.concerning(kind, name))
+
     def add(self, slot: Slot, claim: Claim) -> None:
         """A claim on a slot that is claimed already must agree with the first, unless one only wants it empty."""
         first = self.by_slot.setdefault(slot, claim)
@@ -66,7 +70,7 @@ class Claims:
         elif first.value != claim.value:
             wanting = " and ".join(f"{one.label.agent} ({one.label.layer})" for one in (first, claim))
             message = f"{wanting} want different things for {claim.label.name}"
-            hint = "They share this path, so give both the same setting."
+            hint = "Both read this one path, so give them the same setting in the manifest."
             self.errors.append(Problem(Code.CLASH, message, slot.path, hint=hint))
         elif first.in_git is InGit.UNRELATED:
             self.by_slot[slot] = first._replace(in_git=claim.in_git)

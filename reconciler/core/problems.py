@@ -4,7 +4,10 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from reconciler.core.layers import Kind, LayerKind
 
 
 class Code(StrEnum):
@@ -129,6 +132,16 @@ class Remedy(NamedTuple):
     subjects: tuple[str, ...] = ()
 
 
+class Subject(NamedTuple):
+    """The skill, server, source or layer that a problem is about."""
+
+    kind: "Kind | LayerKind"
+    name: str
+    agent: str = ""
+    shared_cause: str = ""
+    """For a server that lacks a variable: what is wrong, in the same words for every server and agent."""
+
+
 class Problem(NamedTuple):
     """An error, a warning or a note. Its text never quotes a value read from an agent's file."""
 
@@ -139,6 +152,13 @@ class Problem(NamedTuple):
     hint: str | None = None
     """What to do by hand, in words that suit any front end. With no full stop, it is an alternative to the remedies."""
     remedies: tuple[Remedy, ...] = ()
+    about: Subject | None = None
+    """By this a command knows the warnings and notes that concern it, and those that repeat each other."""
+    likewise: tuple[str, ...] = ()
+    """The names of the others of its subject's kind, of which the same is true."""
+
+    def concerning(self, kind: "Kind | LayerKind", name: str) -> "Problem":
+        return self._replace(about=Subject(kind, name))
 
     def prefixed(self, words: str) -> "Problem":
         """The same problem, as the reason for something larger."""
@@ -166,9 +186,11 @@ class Failure(Exception):
         line: int | None = None,
         hint: str | None = None,
         remedies: Sequence[Remedy] = (),
+        about: Subject | None = None,
+        likewise: tuple[str, ...] = (),
     ) -> None:
         super().__init__(message)
-        self.problems = [Problem(code, message, path, line, hint, tuple(remedies))]
+        self.problems = [Problem(code, message, path, line, hint, tuple(remedies), about, likewise)]
 
     @property
     def problem(self) -> Problem:
@@ -219,5 +241,5 @@ def system_problem(error: OSError | UnicodeError) -> Problem:
         message = "a path, an argument or a variable is not UTF-8 text, which is all that the agents' files can hold"
         return Problem(Code.USAGE, message, hint="Nothing was written. Rename it, or type it in UTF-8.")
     path = error.filename2 or error.filename
-    hint = "Every file is wholly old or wholly new. Fix the cause, and run the command again."
+    hint = "No file is left half written. Fix the cause, and run the command again."
     return Problem(Code.SYSTEM_ERROR, error.strerror or str(error), os.fsdecode(path) if path else None, hint=hint)

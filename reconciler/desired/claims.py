@@ -96,7 +96,9 @@ def _check_projects(inputs: Inputs, claims: Claims) -> None:
         first = projects.by_path.get(projects.with_key(key).path)
         if not first:
             message = f"project {key} is skipped: it is not on this machine"
-            claims.notes.append(Problem(Code.NOT_ON_THIS_MACHINE, message, manifest.path, layer.line))
+            claims.notes.append(
+                Problem(Code.NOT_ON_THIS_MACHINE, message, manifest.path, layer.line).concerning(*layer.id)
+            )
         elif first.layer is not layer:
             message = f"{first.layer.id} and {layer.id} are the same folder"
             claims.errors.append(Problem(Code.CLASH, message, manifest.path, layer.line, "Merge the two."))

@@ -67,7 +67,7 @@ class PluginLayer:
             self._say_it_cannot_be(one, rule, goal)
         elif not one.plugin.on and goal != OFF and not is_glob(rule.name) and rule.name not in self._ours[one.kind]:
             message = f"{one.name} stays off for {self._agent.title}, where its plugin {one.plugin.id} is off"
-            self._warn(Code.OVERRIDDEN, rule, message, "Switch the plugin on there.")
+            self._warn(one.kind, one.key, Code.OVERRIDDEN, rule, message, "Switch the plugin on there.")
 
     def _switch_off(self, one: Provided, label: Label) -> None:
         switches, can_hide = self._switches(one), self._project or not one.plugin.beats_global
@@ -109,7 +109,7 @@ class PluginLayer:
         has_project_switch = one.plugin.beats_global or one.switches(self._agent.skills, self._inputs.manifest.folder)
         if goal == OFF and not self._project and has_project_switch:
             hint = "Switch it off in a project, or switch the whole plugin off there."
-        self._warn(Code.UNSUPPORTED, rule, message, hint)
+        self._warn(one.kind, one.key, Code.UNSUPPORTED, rule, message, hint)
 
     @cached_property
     def _ours(self) -> dict[Kind, set[str]]:
@@ -136,6 +136,8 @@ class PluginLayer:
             message = f"{self._agent.title} has {one.kind.noun} {name} from its plugin {one.plugin.id} too"
             also = f", as {one.name}" if one.name != name else ""
             self._warn(
+                one.kind,
+                name,
                 Code.CLASH,
                 rule,
                 message + also,
@@ -152,8 +154,8 @@ class PluginLayer:
                     return rule
         return None
 
-    def _warn(self, code: Code, rule: Rule | None, message: str, hint: str) -> None:
-        self._claims.warnings.append(self._inputs.manifest.problem(code, rule, message, hint))
+    def _warn(self, kind: Kind, name: str, code: Code, rule: Rule | None, message: str, hint: str) -> None:
+        self._claims.warn(kind, name, self._inputs.manifest.problem(code, rule, message, hint))
 
 
 def _what_runs(server: Server) -> list[str]:

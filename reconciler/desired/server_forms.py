@@ -8,7 +8,7 @@ from reconciler.agents.bridging import TeamFile, Written
 from reconciler.agents.server_maps import ServerMaps
 from reconciler.agents.team_paths import TeamSpelling
 from reconciler.core.claims import Claim, Claims
-from reconciler.core.layers import Label
+from reconciler.core.layers import Kind, Label
 from reconciler.core.problems import Failure
 from reconciler.core.server_paths import localized
 from reconciler.core.servers import Server
@@ -34,7 +34,8 @@ class ServerForms:
         if on:
             self.maps.variables.report_unset(self.claims, rule, server, "cannot configure")
         written = self._written(rule, server, project, self._clash_of_forms(rule.name))
-        self.claims.warnings += self.maps.dialect.caveats(rule.name, written.server, self.maps.variables.values())
+        for caveat in self.maps.dialect.caveats(rule.name, written.server, self.maps.variables.values()):
+            self.claims.warn(Kind.SERVER, rule.name, caveat)
         return written
 
     def _localized(self, rule: Rule) -> Server:

@@ -125,8 +125,10 @@ class _ServerLayer:
         project, is_teams = self.project.path if self.project else None, bool(self.project and self.project.shared)
         if cause := self.maps.restrictions.cause(key, server, project, is_teams=is_teams):
             message = f"server {definition.name} stays off in {self.maps.spec.title}: {cause}"
-            self.claims.warnings.append(
-                self.manifest.problem(Code.OVERRIDDEN, definition, message, "Change that list.")
+            self.claims.warn(
+                Kind.SERVER,
+                definition.name,
+                self.manifest.problem(Code.OVERRIDDEN, definition, message, "Change that list."),
             )
 
     def _as_it_will_stand(self, slot: Slot, entry: object) -> object:
@@ -148,7 +150,11 @@ def _note_idle_switches(agents: Agents, claims: Claims) -> None:
         names.update(agent.provided_names(Kind.SERVER, [project.path for project in projects]))
     for rule in switches:
         if rule.name not in names and not (is_glob(rule.name) and any(map(rule.matches, names))):
-            claims.notes.append(manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no server on this machine"))
+            claims.notes.append(
+                manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no server on this machine").concerning(
+                    Kind.SERVER, rule.name
+                )
+            )
 
 
 def _check_tools_of_others(agents: Agents, claims: Claims) -> None:
@@ -169,4 +175,4 @@ def _check_tools_of_others(agents: Agents, claims: Claims) -> None:
 def _report_tools_of_other(manifest: Manifest, claims: Claims, rule: Rule, name: str, agent: str) -> None:
     message = f"the tools of server {name} cannot be switched in {agent}: the manifest does not define it there"
     problem = manifest.problem(Code.NOT_MANAGED, rule, message)._replace(remedies=(Fix.IMPORT.of(name),))
-    (claims.warnings if is_glob(rule.name) else claims.errors).append(problem)
+    (claims.warnings if is_glob(rule.name) else claims.errors).append(problem.concerning(Kind.SERVER, name))

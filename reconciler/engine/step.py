@@ -50,8 +50,12 @@ def changes_of(steps: Sequence[Step]) -> list[Change]:
         if step.role is Role.SWITCH and first is change:
             switches.add(key)
         if (first.action, change.action) == (Action.CREATE, Action.UPDATE) or says_more:
-            changes[key] = change
+            changes[key] = _in_place_of(first, change, is_switch=key in switches)
     return [*changes.values(), *_lone_support(steps, shown={label for label, _, _ in changes})]
+
+
+def _in_place_of(first: Change, change: Change, *, is_switch: bool) -> Change:
+    return change._replace(switch_beside=first.detail) if is_switch else change
 
 
 def _lone_support(steps: Iterable[Step], shown: Container[Label]) -> Iterator[Change]:

@@ -28,7 +28,6 @@ from reconciler.sources.opening import Uncached
 if TYPE_CHECKING:
     from reconciler.manifest.draft import Draft
 
-_WARNINGS_SHOWN_SINGLY = 5
 Slots = dict[Slot, Claim | None]
 """The slots to visit, each with its claim. None takes back what we put there."""
 
@@ -96,10 +95,6 @@ def _finish(planner: Planner, available: Available) -> Plan:
         from reconciler.engine.review import changes_with_facts
 
         changes = changes_with_facts(plan, available.offers)
-    if len(warnings) > _WARNINGS_SHOWN_SINGLY:
-        from reconciler.sources.shortfalls import merged
-
-        warnings = merged(warnings, available.offered)
     return plan._replace(available=available, report=plan.report._replace(changes=changes, warnings=warnings))
 
 
@@ -140,7 +135,10 @@ def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncac
         claim = planner.claims.by_slot.get(slot)
         if claim and claim.value is not None and not planner.ownership.other_owner(slot):
             planner.slots.accept(slot, claim)
-    return planner.finish()._replace(available=available)
+    from reconciler.engine.concerns import with_own_problems
+
+    plan = planner.finish()._replace(available=available)
+    return with_own_problems(plan, baseline, Patterns(edit.names).match, lambda: _saved_claims(planner, uncached))
 
 
 def plan_secrets(baseline: Baseline, values: Mapping[str, str | None]) -> Plan:
@@ -196,18 +194,24 @@ def _plan_difference(
     planner.write_lockfile(_own_pins(baseline.pins, available, available_before, unpinned))
     if baseline.text is not None or planner.manifest is not baseline.manifest:
         planner.ledger = trusting_edit(planner.ledger, baseline.manifest, planner.manifest)
-    return _finish(planner, available)._replace(available_before=available_before)
+    from reconciler.engine.concerns import with_own_problems
+
+    plan = _finish(planner, available)._replace(available_before=available_before)
+    return with_own_problems(plan, baseline, is_named, lambda: (earlier, available_before))
 
 
-def _saved_claims(planner: Planner) -> tuple[Claims | None, Available | None]:
+def _saved_claims(planner: Planner, uncached: Uncached = Uncached.FETCH) -> tuple[Claims | None, Available | None]:
     """None if they cannot be made: the operation may be the very repair that the saved manifest needs."""
     baseline, claims = planner.baseline, Claims()
     ledger = planner.ledger._replace(left_behind=baseline.ledger.left_behind)
     try:
-        make_claims(baseline.agents_for(baseline.manifest, ledger), baseline.available, claims)
+        before = (
+            baseline.available if uncached is Uncached.FETCH else baseline.sources(uncached).open(baseline.manifest)
+        )
+        make_claims(baseline.agents_for(baseline.manifest, ledger), before, claims)
     except Failure:
         return None, None
-    return claims, baseline.available
+    return claims, before
 
 
 def _differ(was: Claim | None, now: Claim | None) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from reconciler import __version__
 from reconciler.core import credentials
 from reconciler.core.digests import sha256
-from reconciler.core.layers import GLOBAL, LayerId, LayerKind, is_glob
+from reconciler.core.layers import GLOBAL, Kind, LayerId, LayerKind, is_glob
 from reconciler.core.problems import Code, Failure, Problem, did_you_mean, located, raise_all
 from reconciler.core.recipes import Secret
 from reconciler.core.references import NAME
@@ -277,5 +277,7 @@ class _Loader:
             message = f"{'.'.join(keys)} of server {place[-1]} looks like a credential"
             line = self.document.line((*place, *keys))
             hint = "Write a reference instead, as in ${TOKEN}."
-            self.warnings.append(Problem(Code.CREDENTIAL, message, self.path, line, hint))
+            self.warnings.append(
+                Problem(Code.CREDENTIAL, message, self.path, line, hint).concerning(Kind.SERVER, place[-1])
+            )
         return server

@@ -111,7 +111,9 @@ class Check(Query[list[Checked]]):
         if item.plugin and agent.spec.plugins:  # its definition may hold variables that only the agent sets
             return Checked(item, Health.SKIPPED, f"{agent.title} starts it for the plugin {item.plugin}")
         if not self.name and _came_with_project(reading, agent, item, folder):
-            return Checked(item, Health.SKIPPED, "it came with this project; name it to check it")
+            return Checked(
+                item, Health.SKIPPED, "it came with this project's files, so it is checked only if you give its name"
+            )
         for field, value in item.server.texts():
             if isinstance(value, Js):
                 return Checked(item, Health.SKIPPED, f"only {agent.title} can evaluate the !!js in {field}")

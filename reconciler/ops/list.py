@@ -1,27 +1,131 @@
 """list: every skill and server that the agents get in one place."""
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from reconciler.core.layers import Kind
 from reconciler.core.masking import mask_fields
+from reconciler.core.problems import unknown_name
+from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY
 from reconciler.core.tools import shown_switches, simplified
 from reconciler.core.wording import command_line
-from reconciler.ops.inventory import Item, Viewpoint, inventories, items_of
+from reconciler.ops.inventory import STUB, Inventory, Item, Status, Viewpoint, inventories, items_of
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
 
+_STATUSES = (Status.MANAGED, Status.EXTERNAL, Status.SHADOWED, Status.BROKEN)
+STATES = tuple(str(one).replace(" ", "-") for one in (ON, OFF, USER_ONLY, MODEL_ONLY, *_STATUSES))
+"""What a list can be narrowed to."""
+Identity = tuple[Kind, str]
+
+
+class Row(NamedTuple):
+    """One skill or server, across the agents."""
+
+    kind: Kind
+    name: str
+    by_agent: Mapping[str, Item]
+    """For each agent that has it, the copy that was asked for, or else the one that the agent uses."""
+    first: Item
+    """The copy that says best what it is."""
+
+
+class Listing(NamedTuple):
+    """The items that were asked for, and the same in rows."""
+
+    agents: Sequence[str]
+    items: Sequence[Item]
+    rows: Sequence[Row]
+
 
 @dataclass(frozen=True)
-class List(Query[list[Item]]):
-    """`text` searches names, descriptions and paths."""
+class List(Query[Listing]):
+    """`text` searches names, descriptions and paths. An item must pass every filter, by any of its values."""
 
     text: str | None = None
     viewpoint: Viewpoint = Viewpoint()
+    kind: Kind | None = None
+    states: tuple[str, ...] = ()
+    """With `off`, the list includes what the manifest keeps off by not installing it."""
+    sources: tuple[str, ...] = ()
 
-    def answer(self, reading: Reading) -> list[Item]:
-        items = items_of(inventories(reading, self.viewpoint))
-        if not self.text:
-            return items
-        return [item for item in items if self.text.casefold() in _searchable(item).casefold()]
+    def answer(self, reading: Reading) -> Listing:
+        each = inventories(reading, self.viewpoint)
+        everything = items_of(each)
+        if str(OFF) in self.states:
+            everything += [item for inventory in each for item in _left_out(inventory, everything)]
+            everything.sort(key=lambda item: (item.kind is not Kind.SKILL, item.name))
+        sources = self._sources(reading, everything)
+        items = [item for item in everything if self._passes(item)]
+        real = _real_copies(everything)
+        if sources:
+            items = [one for one in items if source_of(real[_identity(one)] if one.origin == STUB else one) in sources]
+        return Listing([inventory.agent.name for inventory in each], items, _rows(items, everything, real))
+
+    def _sources(self, reading: Reading, items: Iterable[Item]) -> set[str]:
+        """A shell will have expanded the `~` of a folder."""
+        sources = set(map(reading.machine.short, self.sources))
+        known = {*reading.manifest.sources, *map(source_of, items)} if sources else set()
+        for source in sorted(sources - known):
+            raise unknown_name("source", source, known)
+        return sources
+
+    def _passes(self, item: Item) -> bool:
+        states = {item.status} if item.problem else {item.status, str(item.state).replace(" ", "-")}
+        if self.kind not in (None, item.kind) or (self.states and states.isdisjoint(self.states)):
+            return False
+        return not self.text or self.text.casefold() in _searchable(item).casefold()
+
+
+def _left_out(inventory: Inventory, items: Iterable[Item]) -> Iterator[Item]:
+    """What is off, and so is not in the agent's files at all."""
+    present = {(item.kind, name) for item in items if item.agent == inventory.agent.name for name in item.names}
+    rules = {rule.name: rule for layer in inventory.stack for rule in layer.servers.all}
+    defined = (inventory.setting(Kind.SERVER, name).definition for name in rules)
+    absent = [
+        *(inventory.offered_skill(one, OFF, Status.NOT_INSTALLED, None) for one in inventory.reading.available.chosen),
+        *(
+            inventory.declared_server(rule.name, rule.server, OFF, Status.NOT_INSTALLED, rule.layer)
+            for rule in defined
+            if rule and rule.server
+        ),
+    ]
+    return (item for item in absent if item.setting.on is False and (item.kind, item.name) not in present)
+
+
+def _real_copies(items: Iterable[Item]) -> dict[Identity, Item]:
+    """For each skill or server, the copy that says best what it is. A stub says nothing."""
+    best_first = sorted(winners_first(items), key=lambda item: item.origin == STUB)
+    return {_identity(item): item for item in reversed(best_first)}
+
+
+def _rows(wanted: Sequence[Item], everything: Sequence[Item], real: Mapping[Identity, Item]) -> list[Row]:
+    rows: dict[Identity, dict[str, Item]] = {_identity(item): {} for item in wanted}
+    for item in (*winners_first(wanted), *winners_first(everything)):
+        rows.get(_identity(item), {}).setdefault(item.agent, item)
+    described = {**real, **_real_copies(item for item in wanted if item.origin != STUB)}
+    return [Row(*identity, by_agent, described[identity]) for identity, by_agent in rows.items()]
+
+
+def winners_first(items: Iterable[Item]) -> list[Item]:
+    return sorted(items, key=lambda item: item.status in (Status.SHADOWED, Status.BROKEN))
+
+
+def _identity(item: Item) -> Identity:
+    """By the manifest's name, since agents may differ in theirs."""
+    if item.plugin:
+        return item.kind, item.name
+    named = item.skill or item.setting.definition or item
+    return item.kind, named.name
+
+
+def source_of(item: Item) -> str:
+    """Its source, `manifest` for a server that is defined there, or else the plugin, folder or file that has it."""
+    definition = item.setting.definition
+    if definition and item.server and item.status is not Status.EXTERNAL:
+        return "manifest"
+    return item.origin
 
 
 def summary_of(item: Item) -> str:

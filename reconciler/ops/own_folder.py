@@ -48,7 +48,9 @@ class OwnFolder:
         """An agent's root may be a link to this folder, and what is installed there is no skill of the user's."""
         if record := self._reading.inputs.ownership.placed.get(path):
             message = f"{record.label} is installed at this very path, by {record.owner}"
-            raise Failure(Code.CLASH, message, path, hint="Forget it there, and it becomes a skill of your own.")
+            raise Failure(
+                Code.CLASH, message, path, hint="Have that manifest forget it, and it becomes a skill of your own."
+            )
 
     def take_over(self, draft: Draft, name: str, rivals: Iterable[str]) -> bool:
         """Give this folder's skill all that the manifest says of those sources' skills. Returns whether it said anything."""

@@ -48,7 +48,7 @@ class Reading(Baseline):
         if top and os.path.isfile(os.path.join(top, MANIFEST)):  # only the working directory is searched
             others, hint = [os.path.join(top, MANIFEST)], "This repository has one at its top."
         elif others:
-            hint = "Another has been applied on this machine."
+            hint = "Another manifest has been applied on this machine."
         elif self.workspace.is_named:
             hint = "Check the path"
         remedies = [Fix.CHOOSE_MANIFEST.of(self.machine.short(path)) for path in others] or [Fix.START_MANIFEST.of()]

@@ -123,7 +123,17 @@ def preview(workspace: Workspace, request: Request) -> Proposal:
         proposal = request.propose(reading)._replace(workspace=workspace)
         # Planning takes no lock, so the writes of an apply that ran meanwhile can pass for hand edits.
         if not proposal.report.conflicts or read(ledger_path(workspace.machine)) == reading.ledger_bytes:
-            return proposal.saying(notes=_sign_in_notes(proposal.plan))
+            return _without_repeats(proposal.saying(notes=_sign_in_notes(proposal.plan)))
+
+
+def _without_repeats(proposal: Proposal) -> Proposal:
+    report = proposal.report
+    if len(report.warnings) < 2 and len(report.notes) < 2:
+        return proposal
+    from reconciler.core.repeats import said_once
+
+    report = report._replace(warnings=said_once(report.warnings), notes=said_once(report.notes))
+    return proposal._replace(plan=proposal.plan._replace(report=report))
 
 
 def _sign_in_notes(plan: Plan) -> list[Problem]:

@@ -10,6 +10,7 @@ from reconciler.agents.registry import DEFAULT_AGENT, agents_with, spec_of
 from reconciler.core.layers import LAYERED_KINDS, Kind, LayerId, LayerKind, noun_for
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix, Problem, did_you_mean, raise_all, unknown_name
+from reconciler.core.repeats import said_once
 from reconciler.desired.session import SessionPlan
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.files import mark
@@ -58,7 +59,7 @@ class Run(Query[Launch]):
 
     def answer(self, reading: Reading) -> Launch:
         if both := set(self.on) & set(self.off):
-            raise Failure(Code.USAGE, f"{min(both)} is to be both on and off")
+            raise Failure(Code.USAGE, f"{min(both)} is named to be switched both on and off")
         name = _agent_started_by(self.words)
         reading.require_trust()
         agent, named = reading.agents[name], [reading.session(self.session)] if self.session else []
@@ -74,7 +75,7 @@ class Run(Query[Launch]):
         for rule in typed.servers.all:
             _require_effect(reading, plan, rule, known[Kind.SKILL] | known[Kind.SERVER])
         notes = [note for layer in named for note in _unmatched(reading, name, layer, known)]
-        return Launch(reading.machine, self.words, plan, notes, list(dict.fromkeys(plan.problems.warnings)))
+        return Launch(reading.machine, self.words, plan, notes, said_once(plan.problems.warnings))
 
     def _typed_layer(self, reading: Reading) -> tuple[Manifest, Layer]:
         """A layer from the request's own switches and skills, and the manifest with that layer and its sources."""

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from reconciler.agents.registry import ROSTER
 from reconciler.core.layers import LAYERED_KINDS, Kind, noun_for
-from reconciler.core.problems import unknown_name
+from reconciler.core.problems import Failure, unknown_name
 from reconciler.core.skills import OFF, SKILL_FILE, Skill, on_or_off, plain_name
 from reconciler.core.tools import shown_switches
 from reconciler.disk.reading import read
@@ -15,7 +17,10 @@ from reconciler.disk.skill_files import content_of, files_of, walk
 from reconciler.manifest.inheritance import Setting
 from reconciler.manifest.model import BUILTIN, Rule
 from reconciler.ops.inventory import STUB, Inventory, Item, Status, Viewpoint, inventories, items_of
+from reconciler.ops.list import winners_first
+from reconciler.ops.misplaced import misplaced
 from reconciler.ops.reading import Reading
+from reconciler.ops.reasons import Standing, standing
 from reconciler.ops.request import Query
 
 
@@ -49,6 +54,8 @@ class Shown(NamedTuple):
     remarks: Sequence[str]
     manifest: str
     skill: SkillText | None
+    standings: Sequence[Standing]
+    """One for each agent."""
 
 
 @dataclass(frozen=True)
@@ -60,17 +67,40 @@ class Show(Query[list[Shown]]):
     viewpoint: Viewpoint = Viewpoint()
 
     def answer(self, reading: Reading) -> list[Shown]:
-        if re.search(r"[/@]|^npm:|^(?:\.\.?|~)$", self.name):
-            return []
+        is_address = re.search(r"[/@]|^npm:|^(?:\.\.?|~)$", self.name)
+        return [] if is_address else self._on_this_machine(reading)
+
+    def _on_this_machine(self, reading: Reading) -> list[Shown]:
         each = inventories(reading, self.viewpoint)
         first = each[0] if each else inventories(reading, Viewpoint(ROSTER.default, self.viewpoint.layer))[0]
         items = [item for item in items_of(each) if self.kind in (None, item.kind)]
-        named = [item for item in items if item.goes_by(self.name)] or self._absent(first)
+        present = self._named(items)
+        named = present or self._absent(first)
         if not named and self.name in (BUILTIN, *reading.manifest.sources):
             return []
+        named = named or self._misplaced(each)
+        if not named:
+            present = named = self._in_other_agents(reading, each)
         if not named:
             raise unknown_name(noun_for(self.kind), self.name, (item.name for item in items))
-        return _by_kind(first, named)
+        return [_shown(first, each, group, group if present else []) for group in _by_kind(named)]
+
+    def _misplaced(self, each: Sequence[Inventory]) -> list[Item]:
+        found = (
+            () if self.kind is Kind.SERVER else (item for one in each for item in misplaced(one, plain_name(self.name)))
+        )
+        return list(islice(found, 1))
+
+    def _in_other_agents(self, reading: Reading, asked: Sequence[Inventory]) -> list[Item]:
+        items: list[Item] = []
+        for agent in ROSTER.names:
+            if all(inventory.agent.name != agent for inventory in asked):
+                with suppress(Failure):  # nobody asked about this agent's files
+                    items += items_of(inventories(reading, Viewpoint((agent,), self.viewpoint.layer)))
+        return self._named(items)
+
+    def _named(self, items: Sequence[Item]) -> list[Item]:
+        return winners_first(item for item in items if self.kind in (None, item.kind) and item.goes_by(self.name))
 
     def _absent(self, inventory: Inventory) -> list[Item]:
         """What the manifest or its sources have under a name that the agent does not get here."""
@@ -78,10 +108,8 @@ class Show(Query[list[Shown]]):
         return servers if servers or self.kind is Kind.SERVER else _absent_skills(inventory, plain_name(self.name))
 
 
-def _by_kind(inventory: Inventory, named: list[Item]) -> list[Shown]:
-    named.sort(key=lambda item: item.status in (Status.SHADOWED, Status.BROKEN))
-    groups = ([item for item in named if item.kind is kind] for kind in LAYERED_KINDS)
-    return [_shown(inventory, group) for group in groups if group]
+def _by_kind(items: Sequence[Item]) -> Iterator[list[Item]]:
+    return filter(None, ([item for item in items if item.kind is kind] for kind in LAYERED_KINDS))
 
 
 def _absent_server(inventory: Inventory, name: str) -> list[Item]:
@@ -107,8 +135,8 @@ def _why_absent(setting: Setting) -> Status:
     return Status.NOT_APPLIED if setting.on else Status.NOT_INSTALLED
 
 
-def _shown(inventory: Inventory, items: Sequence[Item]) -> Shown:
-    """Of items with one kind and name, the winner first."""
+def _shown(inventory: Inventory, each: Sequence[Inventory], items: Sequence[Item], present: Sequence[Item]) -> Shown:
+    """Of items with one kind and name, the winner first. Those that are `present` are in an agent's files."""
     winner, *others = items
     real = next((item for item in items if item.origin != STUB), winner)
     return Shown(
@@ -118,6 +146,7 @@ def _shown(inventory: Inventory, items: Sequence[Item]) -> Shown:
         remarks=list(_remarks(inventory, winner)),
         manifest=inventory.inputs.manifest.path,
         skill=text_of_skill(real.skill) if real.skill else None,
+        standings=[standing(one, real, present) for one in each],
     )
 
 

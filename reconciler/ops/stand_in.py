@@ -127,5 +127,9 @@ def _drift(stand_in: _StandIn, plan: Plan) -> Iterator[Problem]:
             message = f"{label.kind.noun} {label.name} is not here as the manifest has it"
             fix = Fix.APPLY_OVERWRITING.of(label.name) if action is Action.CONFLICT else Fix.APPLY.of()
             yield Problem(
-                Code.PENDING_CHANGE, message, path, hint="Bring the two in line, and commit both.", remedies=(fix,)
+                Code.PENDING_CHANGE,
+                message,
+                path,
+                hint="Make the manifest and this file agree, and commit both.",
+                remedies=(fix,),
             )

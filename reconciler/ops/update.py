@@ -43,7 +43,9 @@ class Update(Request):
         unpinned = [name for name in self.sources if name not in plan.available.pins]
         notes = [Problem(Code.NO_EFFECT, f"source {name} has no pin, so there is nothing to move") for name in unpinned]
         if not is_trusted(reading.ledger, reading.manifest):
-            message = "update applies only what the pins change, and the manifest has edits of its own"
+            message = (
+                "update applies only what the pins change, and the manifest has other edits that are not applied yet"
+            )
             notes.append(Problem(Code.PENDING_CHANGE, message, remedies=(Fix.APPLY.of(),)))
         return Proposal(self, reading.workspace, plan).saying(notes=notes)
 

@@ -65,6 +65,6 @@ def _what_to_know(reading: Reading, personal: str) -> list[Problem]:
     if named and reading.workspace.naming(named).manifest != reading.path:
         notes.append(Problem(Code.OVERRIDDEN, "SKILLMCP_MANIFEST names another manifest, and wins", hint="Unset it."))
     if earlier not in (reading.path, personal) and earlier in reading.ledger.manifests:
-        message = f"what {machine.short(earlier)} has applied stays"
+        message = f"what {machine.short(earlier)} has applied stays in the agents' files, and this manifest does not manage it"
         notes.append(Problem(Code.OTHER_MANIFEST, message, remedies=(Fix.DESTROY_OTHER.of(machine.short(earlier)),)))
     return notes

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from reconciler.core.paths import ancestors, within
 from reconciler.core.problems import Failure
+from reconciler.core.repeats import said_once
 from reconciler.manifest.model import MANIFEST
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
@@ -24,7 +25,7 @@ class Validate(Query[Findings]):
     """The paths are any files of a commit. Check the manifests above them, as far up as the working directory."""
 
     def answer(self, reading: Reading) -> Findings:
-        errors, warnings = findings = Findings([], [])
+        errors, warnings = Findings([], [])
         for workspace in {one.manifest: one for one in self._workspaces(reading)}.values():
             try:
                 version = existing_version(workspace)
@@ -36,7 +37,7 @@ class Validate(Query[Findings]):
             planned = plan_for_stand_ins(version.manifest)
             errors += planned.errors
             warnings += [warning for warning in planned.warnings if warning not in warnings]
-        return findings
+        return Findings(errors, said_once(warnings))
 
     def _workspaces(self, reading: Reading) -> list[Workspace]:
         paths = [reading.machine.path(path) for path in self.paths]

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from reconciler.agents.registry import DEFAULT_AGENT
 from reconciler.core.changes import Action, Change, differing, flattened
@@ -95,37 +94,6 @@ def _value(side: Fields, field: str) -> str:
     if field in side:
         return as_shown(side[field])
     return "on" if field == "state" else "(none)"
-
-
-class Grouped(NamedTuple):
-    """A change that is the same for these agents."""
-
-    change: Change
-    agents: list[str]
-
-
-def by_layer(changes: Iterable[Change]) -> dict[str, list[Grouped]]:
-    """Changes in reading order, under a heading for each layer."""
-    layers: dict[str, dict[object, Grouped]] = {}
-    ordered = sorted(changes, key=reading_order)
-    places = Counter(label for label, _ in {(change.label, change.path) for change in ordered})
-    for change in ordered:
-        if places[change.label] > 1:
-            change = change._replace(show_path=True)
-        label, path = change.label, change.path if change.show_path else None
-        key = (
-            path,
-            change.action,
-            label.subject,
-            change.detail,
-            repr(change.before),
-            repr(change.after),
-            *change.items,
-            *change.facts,
-        )
-        heading = "sources" if label.kind is Kind.SOURCE else f"{label.layer.kind} {label.layer.key}".rstrip()
-        layers.setdefault(heading, {}).setdefault(key, Grouped(change, [])).agents.append(label.agent)
-    return {heading: list(groups.values()) for heading, groups in layers.items()}
 
 
 def reading_order(change: Change) -> tuple[object, ...]:

@@ -26,11 +26,15 @@ def checked_data(result: Checked) -> dict[str, object]:
 
 
 def checked_lines(results: Sequence[Checked], paint: Paint, *, with_sound_skills: bool) -> Iterator[str]:
-    """Skills that load are usually only counted."""
+    """Skills that load are usually only counted, and agents with the same result share a line."""
     shows_agents = names_other_agents(result.item.agent for result in results)
+    alike: dict[object, list[Checked]] = {}
     for result in results:
         if with_sound_skills or result.item.server or result.health is not Health.OK:
-            yield from _lines(result, f"{result.item.agent} " if shows_agents and result.item.agent else "", paint)
+            alike.setdefault(tuple(_lines(result, "", paint)), []).append(result)
+    for group in alike.values():
+        agents = ", ".join(dict.fromkeys(result.item.agent for result in group))
+        yield from _lines(group[0], f"{agents} " if shows_agents and agents else "", paint)
     skills = sum(result.item.kind is Kind.SKILL for result in results)
     servers = sum(result.item.kind is Kind.SERVER for result in results)
     broken = sum(result.health is Health.BROKEN for result in results)

@@ -8,7 +8,7 @@ from reconciler.core.wording import counted
 from reconciler.ops.browse import Contents, OfferedSkill
 from reconciler.render.colours import Paint
 from reconciler.render.problems import worded
-from reconciler.render.text import table
+from reconciler.render.tables import table
 
 _WIDEST_NAME = 32
 

@@ -4,7 +4,7 @@ from reconciler.core.changes import Change, Report
 from reconciler.core.layers import Label
 from reconciler.core.masking import mask_sides
 from reconciler.render.changes import differing_names, in_manifests_terms, reading_order
-from reconciler.render.problems import worded
+from reconciler.render.problems import PLAIN_APPLY, Invocation, worded
 
 
 def label_data(label: Label) -> dict[str, object]:
@@ -17,7 +17,7 @@ def _facts_data(change: Change) -> list[dict[str, object]]:
     return list(map(fact_data, change.facts))
 
 
-def change_data(change: Change, command: str = "apply") -> dict[str, object]:
+def change_data(change: Change, command: Invocation = PLAIN_APPLY) -> dict[str, object]:
     if change.shown and any(side and "bridge" in side for side in change.shown):
         change = in_manifests_terms(change)  # a recipe is one text, in which nothing could be masked
     before, after = mask_sides(change)
@@ -35,7 +35,7 @@ def change_data(change: Change, command: str = "apply") -> dict[str, object]:
     return data | {key: value for key, value in optional.items() if value}
 
 
-def report_data(report: Report, command: str = "apply") -> dict[str, object]:
+def report_data(report: Report, command: Invocation = PLAIN_APPLY) -> dict[str, object]:
     data: dict[str, object] = {
         "warnings": [worded(problem, command) for problem in report.warnings],
         "notes": [worded(problem, command) for problem in report.notes],

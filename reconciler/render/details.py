@@ -8,30 +8,21 @@ from reconciler.core.layers import Kind
 from reconciler.core.masking import mask_fields, printable
 from reconciler.core.servers import Server
 from reconciler.core.skills import on_or_off
+from reconciler.ops.inventory import Status
+from reconciler.ops.reasons import Standing
 from reconciler.ops.show import Shown, SkillText
 from reconciler.render.changes import as_shown
 from reconciler.render.colours import Colour, Paint
 from reconciler.render.items import item_data
-from reconciler.render.problems import worded
+from reconciler.render.problems import PLAIN_APPLY, Invocation, worded
+from reconciler.render.tables import cell, wrapped
 
 if TYPE_CHECKING:
     from rich.markdown import Markdown
 
     from reconciler.ops.lookup import RegistryServer, RemoteSkill
 
-_PLAIN_FACTS = [
-    "description",
-    "problem",
-    "state",
-    "status",
-    "agent",
-    "layer",
-    "origin",
-    "release",
-    "path",
-    "command",
-    "add",
-]
+_PLAIN_FACTS = ["description", "problem", "layer", "origin", "release", "path", "command", "add"]
 
 
 class Details(NamedTuple):
@@ -41,9 +32,11 @@ class Details(NamedTuple):
     more_facts: Sequence[tuple[str, object]]
     text: str | None
     """A skill's Markdown."""
+    states: Sequence[tuple[str, str]] = ()
+    """Each agent's state, and under it the reasons."""
 
 
-def details_of(shown: Shown) -> Details:
+def details_of(shown: Shown, command: Invocation = PLAIN_APPLY) -> Details:
     item, manifest = shown.item, shown.manifest
     data = item_data(item)
     data["decided_by"] = [
@@ -51,19 +44,44 @@ def details_of(shown: Shown) -> Details:
         for value, rule in shown.decisions
     ]
     data["others"] = list(map(item_data, shown.others))
+    data["agents"] = [_standing_data(one, command) for one in shown.standings]
     decided = [
         f"{value} by `{rule.key}` in layer {rule.layer} ({manifest}:{rule.line})" for value, rule in shown.decisions
     ]
     facts: list[tuple[str, object]] = [("decided", one) for one in decided or ["by no entry of the manifest"]]
-    facts += [("also", f"{other.agent}: {other.state}, {other.status}, {other.path}") for other in shown.others]
+    for other in shown.others:
+        is_in_use = any(other is one.item for one in shown.standings)
+        if other.path != item.path or not is_in_use:
+            facts.append(("also", f"{other.agent}: {other.path}" + ("" if is_in_use else f" ({other.status})")))
     if item.server:
         facts += _add_settings(data, item.server, found=item.path != manifest)
-    if item.bridged:
-        facts.append(("runs", "through the bridge"))
     if item.skill and item.state.user:
         data["command"] = f"/{item.name}"
     facts += [("note", remark) for remark in shown.remarks]
-    return _with_skill(Details(data | {"notes": shown.remarks}, facts, None), shown.skill)
+    details = _with_skill(Details(data | {"notes": shown.remarks}, facts, None), shown.skill)
+    return details._replace(states=_states(shown.standings, command))
+
+
+def _standing_data(standing: Standing, command: Invocation) -> dict[str, object]:
+    item = standing.item
+    return {
+        "agent": standing.agent,
+        "state": item and str(item.state),
+        "status": item and item.status,
+        "reasons": [{"code": reason.code, "message": worded(reason, command)} for reason in standing.reasons],
+    }
+
+
+def _states(standings: Sequence[Standing], command: Invocation) -> list[tuple[str, str]]:
+    lines: list[tuple[str, str]] = []
+    for agent, item, reasons in standings:
+        state = "does not have it"
+        if item:
+            state = "cannot load it" if item.status is Status.BROKEN else f"{item.state}, {item.status}"
+            state += ", through the bridge" if item.bridged else ""
+        said = [worded(reason, command) for reason in reasons]
+        lines += [(agent, ": ".join([state, *said[:1]])), *(("", more) for more in said[1:])]
+    return lines
 
 
 def remote_details(found: "RemoteSkill | RegistryServer") -> Details:
@@ -104,13 +122,26 @@ def _with_skill(details: Details, skill: SkillText | None) -> Details:
     return Details(details.data | skill._asdict(), [*details.more_facts, ("files", ", ".join(skill.files))], skill.text)
 
 
-def fact_lines(details: Details, paint: Paint) -> Iterator[str]:
+def state_lines(details: Details, width: int | None, paint: Paint) -> Iterator[str]:
+    yield paint(printable(f"{details.data['kind']} {details.data['name']}"), Colour.BOLD)
+    yield from _labelled(details.states, width)
+
+
+def fact_lines(details: Details, width: int | None, paint: Paint) -> Iterator[str]:
+    """The state comes first."""
     data = details.data
-    facts = [*((key, data[key]) for key in _PLAIN_FACTS if data.get(key)), *details.more_facts]
-    lines = [(printable(key), printable(" ".join(str(value).split()))) for key, value in facts]
-    width = max(len(key) for key, _ in lines)
-    yield paint(printable(f"{data['kind']} {data['name']}"), Colour.BOLD)
-    yield from (f"  {key:<{width}}  {value}" for key, value in lines)
+    keys = [key for key in _PLAIN_FACTS if data.get(key) and not (key == "problem" and details.states)]
+    yield from state_lines(details, width, paint)
+    if details.states:
+        yield ""
+    yield from _labelled([*((key, data[key]) for key in keys), *details.more_facts], width)
+
+
+def _labelled(facts: Sequence[tuple[str, object]], width: int | None) -> Iterator[str]:
+    lines = [(printable(key), cell(str(value))) for key, value in facts]
+    key_width = max((len(key) for key, _ in lines), default=0)
+    for key, value in lines:
+        yield from wrapped(f"  {key:<{key_width}}  ", value, width, indent=key_width + 4)
 
 
 def body_of(text: str) -> str:

@@ -1,15 +1,8 @@
-"""The skills and servers of `list`."""
-
-from collections.abc import Iterator, Sequence
+"""A skill or server of `list` and `show`, as JSON."""
 
 from reconciler.ops.inventory import Item
 from reconciler.ops.list import summary_of
-from reconciler.render.changes import names_other_agents
-from reconciler.render.colours import Paint
 from reconciler.render.problems import worded
-from reconciler.render.text import table
-
-_HEADER = ("AGENT", "KIND", "NAME", "STATE", "STATUS", "LAYER", "ORIGIN", "DESCRIPTION")
 
 
 def item_data(item: Item) -> dict[str, object]:
@@ -37,21 +30,3 @@ def item_data(item: Item) -> dict[str, object]:
     if item.problem:
         data["problem"] = worded(item.problem)
     return data
-
-
-def item_table(items: Sequence[Item], width: int | None, paint: Paint) -> Iterator[str]:
-    first = 0 if names_other_agents(item.agent for item in items) else 1
-    rows = [
-        (
-            item.agent,
-            item.kind,
-            item.name,
-            str(item.state),
-            item.status,
-            str(item.layer or ""),
-            item.origin,
-            summary_of(item),
-        )
-        for item in items
-    ]
-    return table(_HEADER[first:], [row[first:] for row in rows], width, paint)

@@ -8,17 +8,8 @@ from reconciler.core.layers import Kind
 from reconciler.core.masking import mask_sides, printable
 from reconciler.core.servers import TEXT_FIELDS, Fields
 from reconciler.core.wording import command_line, some_of
-from reconciler.render.changes import (
-    DIFFERENCES,
-    Grouped,
-    by_layer,
-    changed_fields,
-    describe,
-    in_manifests_terms,
-    is_switch,
-    reading_order,
-    summary,
-)
+from reconciler.render.changes import DIFFERENCES, changed_fields, in_manifests_terms, is_switch, reading_order, summary
+from reconciler.render.entries import Entry, by_layer
 from reconciler.render.facts import NAMES_SHOWN, skills_by_fact
 from reconciler.render.problems import worded
 
@@ -85,9 +76,8 @@ def markdown_lines(report: Report) -> Iterator[str]:
             yield from ("", f"#### {title}", "", *(f"- {code(worded(problem))}" for problem in problems))
 
 
-def _row(group: Grouped) -> str:
-    change, agents = group
-    headline, lines = describe(change)
+def _row(entry: Entry) -> str:
+    change, agents, headline, lines = entry
     details = [headline, *lines, *(f"{action} {item}" for action, item in change.items)]
     cell = "<br>".join(code(line, in_table=True) for line in details if line)
     kind = f"{change.label.kind} ({', '.join(agents)})" if any(agents) else change.label.kind

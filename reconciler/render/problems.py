@@ -1,15 +1,17 @@
 """Problems in words, with their remedies as commands."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from reconciler.core.layers import Kind
 from reconciler.core.masking import mask_text, printable
 from reconciler.core.problems import Fix, Problem, Remedy
-from reconciler.core.wording import as_argument
+from reconciler.core.wording import as_argument, counted, some_of
 from reconciler.render.colours import Colour, Paint
 
 _REMEDIES = {
-    Fix.OVERWRITE: "take it over with `skillmcp {command} --overwrite {0}`",
-    Fix.REPLACE: "replace it by adding --overwrite {0}",
+    Fix.OVERWRITE: "take it over with `skillmcp {again} --overwrite {0}`",
+    Fix.REPLACE: "replace it by adding --overwrite {0} (before any `--`)",
     Fix.REPLACE_MANIFEST: "add --replace, which keeps a backup",
     Fix.RENAME: "give this one another name (with --as, if it is from the registry)",
     Fix.CHOOSE_KIND: "add --skill or --server",
@@ -36,9 +38,9 @@ _REMEDIES = {
     Fix.IMPORT_REPLACING: "to take this one instead, run `skillmcp import {0} --overwrite {1}`",
     Fix.IMPORT_INTO_PROJECT: "take one with `skillmcp import NAME --project .`",
     Fix.FORGET: "leave it alone with `skillmcp forget {0}`",
-    Fix.ENABLE: "switch it on with `skillmcp enable {0}`",
+    Fix.ENABLE: "switch it on with `skillmcp enable {0}{layer}`",
     Fix.ENABLE_IN_PROJECT: "use a project layer: `skillmcp enable NAME --project .`",
-    Fix.DISABLE: "switch it off with `skillmcp disable {0}`",
+    Fix.DISABLE: "switch it off with `skillmcp disable {0}{layer}`",
     Fix.EDIT: "change it with `skillmcp edit {0}`",
     Fix.UPDATE: "move the pin with `skillmcp update {0}`",
     Fix.UPDATE_ALL: "run `skillmcp update`",
@@ -50,20 +52,41 @@ _REMEDIES = {
     Fix.LIST_SECRETS: "see `skillmcp secret list`",
     Fix.LOG_IN: "run `skillmcp login {0}`",
     Fix.LIST: "see `skillmcp list`",
-    Fix.SEARCH: "look for it with `skillmcp search`",
+    Fix.SEARCH: "look for it with `skillmcp search {0}`",
     Fix.HISTORY: "see `skillmcp history`",
 }
 _LEVEL_COLOURS = {"error": Colour.RED, "conflict": Colour.MAGENTA, "warning": Colour.YELLOW, "note": Colour.DIM}
+_OVERWRITE_UNQUOTED = "take it over by adding --overwrite {0} (before any `--`)"
+_NAMES_SHOWN = 10
 
 
-def _clause(remedy: Remedy, command: str) -> str:
+class Invocation(NamedTuple):
+    """What advice must know of the command line, to work when it is typed as it stands."""
+
+    again: str | None = "apply"
+    """The arguments that repeat the command. None if they may hold a secret."""
+    manifest: str | None = None
+    """What `-f` said."""
+    layer: Sequence[str] = ()
+    """The option that chose a layer, and its value."""
+
+
+PLAIN_APPLY = Invocation()
+
+
+def _clause(remedy: Remedy, command: Invocation) -> str:
     subjects = list(map(as_argument, remedy.subjects))
     overwriting = " ".join(f"--overwrite {subject}" for subject in subjects)
-    return _REMEDIES[remedy.fix].format(*subjects, command=command, overwriting=overwriting)
+    words = _OVERWRITE_UNQUOTED if remedy.fix is Fix.OVERWRITE and not command.again else _REMEDIES[remedy.fix]
+    layer = "".join(f" {as_argument(word)}" for word in command.layer)
+    clause = words.format(*subjects, again=command.again, layer=layer, overwriting=overwriting)
+    if command.manifest and " -f " not in words:
+        return clause.replace("`skillmcp ", f"`skillmcp -f {as_argument(command.manifest)} ")
+    return clause
 
 
-def advice_of(problem: Problem, command: str = "apply") -> str:
-    """The hint and the remedies, as sentences. `command` is what the user would repeat."""
+def advice_of(problem: Problem, command: Invocation = PLAIN_APPLY) -> str:
+    """The hint and the remedies, as sentences."""
     hint, clauses = problem.hint or "", [_clause(remedy, command) for remedy in problem.remedies]
     if not clauses:
         return hint
@@ -73,24 +96,29 @@ def advice_of(problem: Problem, command: str = "apply") -> str:
     return f"{hint} {sentence[0].upper()}{sentence[1:]}.".lstrip()
 
 
-def statement_of(problem: Problem) -> str:
+def statement_of(problem: Problem, *, folds: bool = False) -> str:
     """The place and the message. A message may quote a name that holds a secret."""
-    return problem._replace(message=mask_text(problem.message)).statement
+    message, others = problem.message, problem.likewise
+    if others and problem.about:
+        noun = problem.about.kind.noun if isinstance(problem.about.kind, Kind) else problem.about.kind
+        names = some_of(others, _NAMES_SHOWN if folds else len(others))
+        message += f"; likewise {counted(len(others), f'more {noun}')}: {names}"
+    return problem._replace(message=mask_text(message)).statement
 
 
-def worded(problem: Problem, command: str = "apply") -> str:
+def worded(problem: Problem, command: Invocation = PLAIN_APPLY) -> str:
     """All of a problem on one line."""
     advice = advice_of(problem, command)
     return f"{statement_of(problem)}. {advice}" if advice else statement_of(problem)
 
 
-def diagnostic(level: str, problem: Problem, command: str, paint: Paint) -> str:
-    text = f"{paint(level + ':', _LEVEL_COLOURS[level])} {printable(statement_of(problem))}"
+def diagnostic(level: str, problem: Problem, command: Invocation, paint: Paint, *, folds: bool = False) -> str:
+    text = f"{paint(level + ':', _LEVEL_COLOURS[level])} {printable(statement_of(problem, folds=folds))}"
     advice = advice_of(problem, command)
     return f"{text}\n  {printable(advice)}" if advice else text
 
 
-def problem_data(problem: Problem, command: str) -> dict[str, object]:
+def problem_data(problem: Problem, command: Invocation) -> dict[str, object]:
     return {
         "code": problem.code,
         "message": mask_text(problem.message),
@@ -101,7 +129,7 @@ def problem_data(problem: Problem, command: str) -> dict[str, object]:
     }
 
 
-def errors_data(problems: Sequence[Problem], command: str = "apply") -> dict[str, object]:
+def errors_data(problems: Sequence[Problem], command: Invocation = PLAIN_APPLY) -> dict[str, object]:
     """The keys by which any JSON output reports errors. `code` is that of the first."""
     data: dict[str, object] = {"errors": [worded(problem, command) for problem in problems]}
     if problems:

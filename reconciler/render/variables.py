@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from reconciler.ops.secret import Variable
 from reconciler.render.colours import Paint
-from reconciler.render.text import table
+from reconciler.render.tables import table
 
 
 def variable_data(variable: Variable) -> dict[str, object]:

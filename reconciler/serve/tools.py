@@ -14,7 +14,7 @@ from reconciler.render.changes import summary
 from reconciler.render.colours import plain
 from reconciler.render.hits import hit_data
 from reconciler.render.items import item_data
-from reconciler.render.text import plan_lines
+from reconciler.render.plans import plan_lines
 
 _Scope = Literal["temporary", "project", "global"]
 

@@ -63,7 +63,7 @@ class Sources(NamedTuple):
         return Available(offers, chosen, pins, notes, warnings)
 
     def _shortfalls(self, source: str, offer: Offer) -> list[Problem]:
-        warnings = [warning.prefixed(f"source {source}") for warning in offer.warnings]
+        warnings = [warning.prefixed(f"source {source}").concerning(Kind.SOURCE, source) for warning in offer.warnings]
         if not offer.gaps:
             return warnings
         from reconciler.sources.shortfalls import gap_warnings, passing_losses
@@ -145,7 +145,9 @@ def _installable(chosen: Iterable[Skill], rules: Iterable[Rule], warnings: list[
             if skill.listed and (skill.source, skill.name) not in named:
                 skill.listed()
         except Failure as failure:
-            warnings.append(failure.problem.prefixed(f"skill {skill.name} is skipped"))
+            warnings.append(
+                failure.problem.prefixed(f"skill {skill.name} is skipped").concerning(Kind.SKILL, skill.name)
+            )
         else:
             yield skill
 
@@ -155,7 +157,9 @@ def _idle_rules(manifest: Manifest, rules: Iterable[Rule], offers: Mapping[str, 
         skills = offers[str(rule.source)].skills
         has_match = any(map(rule.matches, skills)) if is_glob(rule.name) else rule.name in skills
         if not (has_match or rule.leaves_out):
-            yield manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no skill")
+            yield manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no skill").concerning(
+                Kind.SKILL, rule.key
+            )
 
 
 def _twins(manifest: Manifest, chosen: Iterable[Skill], offers: Mapping[str, Offer]) -> Iterator[Problem]:
@@ -170,7 +174,9 @@ def _twins(manifest: Manifest, chosen: Iterable[Skill], offers: Mapping[str, Off
         if others:
             message += f"; likewise {some_of([other.name for other in others], 12)}"
         hint = "For the other, add its folder as a source of its own."
-        yield Problem(Code.CLASH, message, manifest.path, manifest.sources[source].line, hint)
+        yield Problem(Code.CLASH, message, manifest.path, manifest.sources[source].line, hint).concerning(
+            Kind.SOURCE, source
+        )
 
 
 def skills_like(name: str, skills: Mapping[str, Skill]) -> str:

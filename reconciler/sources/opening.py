@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from enum import Enum, auto
 from typing import NamedTuple
 
+from reconciler.core.layers import Kind
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix, Problem, located, raise_all
 from reconciler.disk.view import Disk
@@ -61,7 +62,11 @@ class Opened:
         except Absent as absent:
             problem = Problem(Code.NOT_ON_THIS_MACHINE, f"source {source.name}: {absent}", self._where, source.line)
             if source.optional:
-                self.notes.append(problem._replace(message=f"skipped the optional {problem.message}"))
+                self.notes.append(
+                    problem._replace(message=f"skipped the optional {problem.message}").concerning(
+                        Kind.SOURCE, source.name
+                    )
+                )
             else:
                 self._errors.append(problem._replace(hint="Correct it, or write {from: ..., optional: true}."))
         except Failure as failure:

@@ -127,7 +127,7 @@ def test_a_group_that_is_off_keeps_its_rows_off_and_that_is_said(home):
     home.write(HOME, insert(group(row("x", command="ours"), row("y"), more=", disabled: true")))
     home.manifest(X + "  y: on\n")
     said = home.apply().err
-    assert "server x is in a group that is switched off" in said
+    assert "server x is off, since dsh's patch has it in a group" in said
     assert "server y stays off" in said
     assert running(home) == {}
     assert "cannot switch it on" in home.fails("run", "--on", "y", "--", "dsh", "web")

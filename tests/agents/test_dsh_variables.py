@@ -17,7 +17,7 @@ def test_this_folders_file_does_not_vouch_for_a_reference_in_place_of_a_literal(
 def test_plan_says_when_only_this_folder_sets_a_global_servers_variable(home):
     home.manifest("mcp: {x: {command: x, env: {T: '${T}'}}}\n")
     home.cwd = home.write("w/.env", "T=1\n").parent
-    assert "only this folder sets T" in home.ok("plan").err
+    assert "T is set only in this folder" in home.ok("plan").err
 
 
 def test_check_reads_the_file_of_the_project_that_it_is_given(home):

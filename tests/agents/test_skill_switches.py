@@ -336,7 +336,7 @@ def test_a_stub_that_outlives_the_ledger_is_reported(home, api):
     round_trip(home, in_api("{x: off}"))
     lose_ledger(home)
     home.manifest(in_api("{x: on}"))
-    assert "stands in front of skill x" in warnings(home)
+    assert "hides skill x from dsh" in warnings(home)
 
 
 def test_skills_that_dsh_drops_are_named_and_the_rest_proceed(home):

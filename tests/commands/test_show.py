@@ -78,3 +78,67 @@ def test_show_says_where_a_server_that_is_hidden_here_is_defined(home):
     home.apply()
     assert f"defined by `db` in layer project:~/api ({home / MANIFEST}:4)" in home.ok("show", "db").out
     assert "does not reach" not in home.ok("show", "db", "--project", "api").out
+
+
+def reasons(home, name):
+    agents = home.ok("show", name, "--format", "json").json["agents"]
+    return {one["agent"]: " ".join(reason["message"] for reason in one["reasons"]) for one in agents}
+
+
+SKILL = "---\nname: a\ndescription: About a.\n---\n"
+MINE = "sources: {mine: ./skills}\nskills: {mine/a: %s}"
+
+
+@pytest.mark.parametrize(
+    ("files", "rules", "of_dsh", "of_codex"),
+    [
+        ({".codex/skills/a/SKILL.md": SKILL}, "", "only in codex (~/.codex/skills)", ""),
+        ({".claude/skills/a/SKILL.md": SKILL}, "", "only in claude", "only in claude"),
+        ({"dotfiles/skills/a/SKILL.md": SKILL}, MINE % "{agents: [codex]}", "narrowed by `agents` to codex", ""),
+        ({"dotfiles/skills/a/SKILL.md": SKILL}, MINE % "off", "(line 3) switches it off", "switches it off"),
+        ({".agents/skills/a/skill.md": SKILL}, "", "Rename it to SKILL.md", "Rename it to SKILL.md"),
+        ({"dotfiles/skills/a/skill.md": SKILL}, "sources: {mine: ./skills}", "named skill.md", "named skill.md"),
+        ({".agents/skills/team/a/SKILL.md": SKILL}, "", "nested too deep: 2 folders down", ""),
+        ({".agents/skills/a.md": SKILL}, "", "", "loads no single files"),
+        ({".agents/skills/a/SKILL.md": SKILL.replace("---\n", "---\nuserInvocable: no\n", 1)}, "", "not supported", ""),
+        (
+            {"dotfiles/skills/a/SKILL.md": SKILL.replace("---\n", "---\nuserInvocable: no\n", 1)},
+            MINE % "on",
+            "not supported",
+            "",
+        ),
+        (
+            {".codex/config.toml": '[mcp_servers.a]\ncommand = "a"\nenabled = false\n'},
+            "",
+            "only in",
+            "a setting of Codex",
+        ),
+        ({}, "mcp: {a: {command: a, agents: [dsh]}}", "", "Add codex to that list"),
+    ],
+)
+def test_show_says_why_each_agent_lacks_it(home, files, rules, of_dsh, of_codex):
+    for path, text in files.items():
+        home.write(path, text)
+    home.manifest(f"agents: [dsh, codex]\n{rules}\n")
+    home.apply()
+    said = reasons(home, "a")
+    for agent, expected in (("dsh", of_dsh), ("codex", of_codex)):
+        assert expected in said[agent] if expected else not said[agent]
+
+
+@pytest.mark.parametrize(("length", "is_paged"), [(1, False), (60, True)])
+def test_a_long_text_is_paged_and_the_state_stays_on_the_screen(home, length, is_paged):
+    home.skill(".dsh/skills/a", body="Step.\n\n" * length)
+    home.manifest("version: 1")
+    home.write("pager", f"#!/bin/sh\ncat > '{home.path}/paged'\n").chmod(0o755)
+    home.env |= {"PAGER": str(home / "pager"), "TERM": "xterm"}
+    terminal, other_end = pytest.importorskip("pty").openpty()
+    pytest.importorskip("termios").tcsetwinsize(other_end, (24, 80))
+    with home.spawn("show", "a", stdin=other_end, stdout=other_end) as process:
+        assert process.wait(timeout=60) == 0
+    out = os.read(terminal, 2**16).decode()
+    os.close(terminal)
+    os.close(other_end)
+    assert "on, external" in out.splitlines()[1]
+    assert ("Step." not in out) == (home / "paged").exists() == is_paged
+    assert not is_paged or home.read("paged").count("Step.") == length

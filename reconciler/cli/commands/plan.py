@@ -7,6 +7,7 @@ import click
 from reconciler.cli import options
 from reconciler.cli.proposals import preview, show_report
 from reconciler.cli.terminal import current_terminal
+from reconciler.core.wording import as_argument
 from reconciler.ops.apply import Apply
 from reconciler.render.colours import Paint
 
@@ -17,6 +18,7 @@ from reconciler.render.colours import Paint
 @click.option("--out", metavar="FILE", help="Save the plan, masked, for `apply FILE`.")
 @options.overwrite
 @options.pins
+@options.unfold
 @options.formats("markdown")
 @options.file
 def command(
@@ -41,5 +43,5 @@ def command(
         from reconciler.render.data import report_data
 
         path = save_plan(proposal, report_data(report), out)
-        current_terminal().say(f"Saved. To apply exactly this: skillmcp apply {path}", err=True)
+        current_terminal().say(f"Saved. To apply exactly this: skillmcp apply {as_argument(path)}", err=True)
     return 2 if check and report.changes else 0

@@ -15,7 +15,7 @@ from reconciler.ops.browse import Contents
 from reconciler.ops.inventory import Viewpoint
 from reconciler.ops.show import Show
 from reconciler.render.contents import contents_data, contents_lines
-from reconciler.render.details import Details, body_of, details_of, fact_lines, remote_details, rendered
+from reconciler.render.details import Details, body_of, details_of, fact_lines, remote_details, rendered, state_lines
 
 
 @click.command(
@@ -29,7 +29,7 @@ from reconciler.render.details import Details, body_of, details_of, fact_lines, 
 @options.kind
 @options.viewing
 def command(name: str, raw: bool, kind: Kind | None, viewpoint: Viewpoint, format: str) -> int:
-    """Show one skill or server, and why it is on or off.
+    """Show one skill or server, and why each agent has it on, off or not at all.
 
     NAME may also be a result of `search`, which is shown without installing it, or a source or its address, whose
     skills are listed.
@@ -46,14 +46,13 @@ def command(name: str, raw: bool, kind: Kind | None, viewpoint: Viewpoint, forma
         also = {"also": [other.data for other in others]} if others else {}
         current_terminal().say_json({**first.data, **also})
     else:
-        for details in found:
-            _print(details)
+        _print(found)
     return 0
 
 
 def _look_up(name: str, kind: Kind | None, viewpoint: Viewpoint) -> list[Details] | Contents:
     if here := ops.ask(current_workspace(), Show(name, kind, viewpoint)):
-        return list(map(details_of, here))
+        return [details_of(shown, current_terminal().command) for shown in here]
     from reconciler.ops.lookup import LookUp
 
     found = ops.ask(current_workspace(), LookUp(name))
@@ -71,14 +70,23 @@ def _list_source(contents: Contents, raw: bool, format: str) -> int:
     return 0
 
 
-def _print(details: Details) -> None:
-    terminal = current_terminal()
-    terminal.say(fact_lines(details, terminal.paint()))
-    if details.text is None:
-        return
-    if sys.stdout.isatty():
-        from rich.console import Console
+def _print(found: list[Details]) -> None:
+    terminal, parts = current_terminal(), []
+    for details in found:
+        parts.append("\n".join(fact_lines(details, terminal.width, terminal.paint())))
+        if details.text is not None:
+            parts.append(_as_text(body_of(details.text)))
+    if terminal.page("\n\n".join(parts)):  # a pager takes its text with it, and a mere `cat` scrolls the top away
+        for details in found:
+            terminal.say(state_lines(details, terminal.width, terminal.paint()))
 
-        Console().print("", rendered(body_of(details.text)))
-    else:
-        terminal.say("\n" + body_of(details.text))
+
+def _as_text(markdown: str) -> str:
+    if not sys.stdout.isatty():
+        return markdown
+    from rich.console import Console
+
+    console = Console()
+    with console.capture() as capture:
+        console.print(rendered(markdown))
+    return capture.get().rstrip("\n")

@@ -19,7 +19,7 @@ from reconciler.render.colours import Paint
 @options.consent
 def command(sources: tuple[str, ...], check: bool, diff: bool, overwrite: tuple[str, ...], consent: Consent) -> int:
     """Move the pins of git sources to their newest commits."""
-    proposal = preview(Update(sources, overwrite), repeat_as="update")
+    proposal = preview(Update(sources, overwrite))
 
     def diff_of_skills(paint: Paint) -> Iterable[str]:
         if not diff:

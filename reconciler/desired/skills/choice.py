@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from reconciler.agents.agent import Agent
 from reconciler.core.claims import Claims
+from reconciler.core.layers import Kind
 from reconciler.core.problems import Code, Problem
 from reconciler.core.skills import OFF, Flags, Skill, plain_name
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
@@ -70,4 +71,6 @@ class Chooser:
             titles.append(agent.title)
         is_for_all = len(titles) == len(self._frontmatter.inputs.manifest.agents)
         whom = "" if is_for_all else f" for {' and '.join(titles)}"
-        warnings[index : index + 1] = [problem.prefixed(f"skill {skill.name} is skipped{whom}")]
+        warnings[index : index + 1] = [
+            problem.prefixed(f"skill {skill.name} is skipped{whom}").concerning(Kind.SKILL, skill.name)
+        ]

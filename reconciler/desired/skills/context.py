@@ -68,7 +68,7 @@ class Task:
 
     def warn(self, code: Code, setting: Setting, message: str, hint: str | None = None) -> None:
         rule = setting.model or setting.user or setting.switch
-        self.plan.claims.warnings.append(self.site.inputs.manifest.problem(code, rule, message, hint))
+        self.plan.claims.warn(Kind.SKILL, self.name, self.site.inputs.manifest.problem(code, rule, message, hint))
 
     def warn_that_it_cannot_be(self, setting: Setting, goal: Flags) -> None:
         where = " in one project" if self.site.project else ""

@@ -88,7 +88,9 @@ def _use_as_it_is(
     is_seen_twice = len({one.skill.path for one in same}) > 1 and any(one.is_planned for one in same)
     if is_seen_twice and not site.agent_skills.support.hides_by_stub:
         message = f"{site.agent.title} reads other agents' folders too, and may list skills twice"
-        task.plan.claims.warnings.append(Problem(Code.CLASH, message, hint="Turn that off in its settings, if it can."))
+        task.plan.claims.warn(
+            *task.label.subject, Problem(Code.CLASH, message, hint="Turn that off in its settings, if it can.")
+        )
     is_users_file = site.holds_already(choice.skill) and not serving.is_planned
     adjusted = adjust(task, serving, choice.setting, choice.flags, may_edit=is_users_file)
     if adjusted.is_planned:

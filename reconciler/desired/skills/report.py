@@ -30,10 +30,14 @@ def faults_in_roots(site: Site, plan: SkillPlan) -> Iterator[Problem]:
     for root, skills in site.by_root.items():
         for skill in skills:
             if skill.metadata.problem:
-                yield skill.metadata.problem.prefixed(f"{title} drops the skill {skill.name}")
+                yield skill.metadata.problem.prefixed(f"{title} drops the skill {skill.name}").concerning(
+                    Kind.SKILL, skill.name
+                )
             elif skill.is_overlay and site.is_leftover(skill) and not plan.placed_at(root, skill.path):
-                message = f"this stands in front of skill {skill.name} for {title}, and no manifest asks for it"
-                yield Problem(Code.OVERRIDDEN, message, skill.path, hint="Remove it.")
+                message = f"this folder, which skillmcp once made, hides skill {skill.name} from {title}, and no manifest asks for it"
+                yield Problem(Code.OVERRIDDEN, message, skill.path, hint="Remove it.").concerning(
+                    Kind.SKILL, skill.name
+                )
         for entry in site.inputs.snapshot.listing(root).values():
             if entry.path not in site.inputs.ownership.placed_by_us and entry.is_symlink() and loops(entry.path):
                 message = f"this link loops, which makes {title} drop every skill"
@@ -46,7 +50,9 @@ def unwanted_skills(site: Site, plan: SkillPlan) -> Iterator[Problem]:
         for placed in plan.placed.get(root, ()):
             if placed.placed_for != site.agent.name and (site, placed.skill.path) not in plan.accounted_for:
                 message = f"{site.agent.title} reads {root}, so it will see skill {placed.skill.name}"
-                yield Problem(Code.UNSUPPORTED, f"{message}, which is not meant for it")
+                yield Problem(Code.UNSUPPORTED, f"{message}, which is not meant for it").concerning(
+                    Kind.SKILL, placed.skill.name
+                )
 
 
 def idle_skill_rules(sites: Sequence[Site], plan: SkillPlan) -> Iterator[Problem]:
@@ -75,4 +81,6 @@ def _names_at(site: Site) -> set[str]:
 def _idle(manifest: Manifest, rule: Rule, available: Available) -> Problem:
     source = next((name for name, offer in available.offers.items() if rule.name in offer.skills), None)
     hint = f"To install it, write {source}/{rule.name}." if source else None
-    return manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no skill on this machine", hint)
+    return manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no skill on this machine", hint).concerning(
+        Kind.SKILL, rule.name
+    )

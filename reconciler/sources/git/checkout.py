@@ -40,7 +40,7 @@ class Checkout:
         tree, folder = self.tree, self.address.folder
         top = real_path(tree, "", folder)
         for path in tree.absent:
-            raise Failure(*tree.fetcher.gaps[tree.label + path].prefixed(f"the submodule {path} cannot be had"))
+            raise Failure(*tree.fetcher.gaps[tree.label + path].prefixed(f"the submodule {path} cannot be fetched"))
         if top is None or (top and not tree.paths_under(top)):
             raise Failure(Code.NOT_FOUND, f"{self.address.url} has no folder {folder!r}", hint="Check the address.")
         return top

@@ -68,7 +68,7 @@ def follow_links(tree: Worktree, skill_folder: str, path: str) -> str:
         raise UnsafePath("this link leads out of the repository, or round in a loop", tree.where(path))
     if tree.fetcher.is_old_pin and not target.startswith(prefix_of(skill_folder)):
         raise UnsafePath(
-            "this link leads out of the skill, which is followed once the source is updated", tree.where(path)
+            "this link leads out of the skill, and is followed only after an update of the source", tree.where(path)
         )
     return target
 

@@ -124,8 +124,8 @@ class Merge:
         if rule:
             self.codex.refuse(self.claims, name, rule, Problem(Code.CLASH, reason, hint=hint))
         elif folder in self.projects:
-            self.claims.warnings.append(
-                Problem(Code.CLASH, f"Codex cannot use server {name}: {reason}", hint=f"{hint}.")
+            self.claims.warn(
+                Kind.SERVER, name, Problem(Code.CLASH, f"Codex cannot use server {name}: {reason}", hint=f"{hint}.")
             )
 
     def _refuse_idle_switches(self, project: Project) -> None:
@@ -156,6 +156,6 @@ class Merge:
 
     def _warn_of_nesting(self, name: str, outer: str, project: Project) -> None:
         inner, around = map(self.inputs.machine.short, (project.path, outer))
-        message = f"Codex adds nested projects up, so in {inner} server {name} is as it is in {around}"
+        message = f"Codex merges the settings of nested projects, so in {inner} server {name} is as it is in {around}"
         rule, hint = self._rule(name, outer), "Define it in both projects."
-        self.claims.warnings.append(self.inputs.manifest.problem(Code.UNSUPPORTED, rule, message, hint))
+        self.claims.warn(Kind.SERVER, name, self.inputs.manifest.problem(Code.UNSUPPORTED, rule, message, hint))

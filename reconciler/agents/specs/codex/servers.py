@@ -10,7 +10,7 @@ from reconciler.agents.specs.codex.dialect import is_disabled, stand_in_for, tra
 from reconciler.agents.specs.codex.merge import Merge, check_merge, teams_switch_refusal
 from reconciler.core import credentials
 from reconciler.core.claims import Claim, Claims
-from reconciler.core.layers import Label
+from reconciler.core.layers import Kind, Label
 from reconciler.core.problems import Code, Problem
 from reconciler.core.skills import on_or_off
 from reconciler.core.slots import Role, Slot
@@ -78,7 +78,7 @@ class CodexServers(ServerMaps):
         if self._trusted.isdisjoint({project.path, self.inputs.disk.repository(project.path)}):
             folder = self.inputs.machine.short(project.path)
             message = f"Codex ignores the servers of {folder} until you trust that folder"
-            claims.notes.append(Problem(Code.NO_EFFECT, message))
+            claims.notes.append(Problem(Code.NO_EFFECT, message).concerning(Kind.SERVER, slot.selector[1]))
 
     def claim_own(self, claims: Claims) -> None:
         layers = [self.inputs.manifest.base, *(project.layer for project in self.inputs.projects.present)]

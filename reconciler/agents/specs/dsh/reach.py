@@ -12,6 +12,7 @@ from reconciler.agents.specs.dsh.patch import ROW
 from reconciler.agents.specs.dsh.rows import DSH
 from reconciler.agents.specs.dsh.scoping import Marks, Scope
 from reconciler.core.claims import Claims
+from reconciler.core.layers import Kind
 from reconciler.core.problems import Code
 from reconciler.manifest.inheritance import Setting, inherit
 from reconciler.manifest.model import Rule
@@ -83,8 +84,10 @@ class Reach:
     def warn_if_hidden_by_others(self, rule: Rule, name: str, scope: Scope) -> None:
         if self.is_hidden_by_others(name, scope):
             message = f"server {name} stays off: another manifest hides it"
-            hint = "Switch it on in that one, or apply it again."
-            self._claims.warnings.append(self._inputs.manifest.problem(Code.OTHER_MANIFEST, rule, message, hint))
+            hint = "Switch it on in that manifest, or apply that manifest again."
+            self._claims.warn(
+                Kind.SERVER, rule.name, self._inputs.manifest.problem(Code.OTHER_MANIFEST, rule, message, hint)
+            )
 
 
 def _holds(definition: Rule, setting: Setting) -> bool:

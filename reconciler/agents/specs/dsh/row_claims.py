@@ -12,7 +12,7 @@ from reconciler.agents.specs.dsh.row_switches import RowSwitches
 from reconciler.agents.specs.dsh.rows import DSH, write_row
 from reconciler.agents.specs.dsh.scoping import Scope, Scoping
 from reconciler.core.claims import Claim, Claims
-from reconciler.core.layers import Kind, Label
+from reconciler.core.layers import Kind, Label, LayerKind
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.server_paths import localized
 from reconciler.core.slots import Slot
@@ -47,7 +47,11 @@ class RowClaims:
         self._refuse_tools_of_profiles_servers()
         for profile in self.manifest.profiles.keys() - set(self.home.profiles):
             message, line = f"dsh has no profile {profile} on this machine yet", self.manifest.profiles[profile].line
-            self.claims.notes.append(Problem(Code.NOT_ON_THIS_MACHINE, message, self.manifest.path, line))
+            self.claims.notes.append(
+                Problem(Code.NOT_ON_THIS_MACHINE, message, self.manifest.path, line).concerning(
+                    LayerKind.PROFILE, profile
+                )
+            )
         return self.reach.hidden.scoping(), self.reach.named_on.scoping()
 
     def _claim_row(self, rule: Rule) -> Condition:
@@ -109,13 +113,15 @@ class RowClaims:
     def _check_overrides(self, ours: PatchRow, label: Label, condition: Condition) -> Condition:
         """Show what dsh's own switch has done to our row. Returns the condition to write."""
         if ours.row.in_disabled_group and not condition.off:
-            message = f"server {label.name} is in a group that is switched off"
-            self.claims.warnings.append(ours.problem(Code.OVERRIDDEN, message, "Switch the group on."))
+            message = f"server {label.name} is off, since dsh's patch has it in a group of rows that is switched off"
+            self.claims.warn(
+                *label.subject, ours.problem(Code.OVERRIDDEN, message, "Switch that group on in the patch.")
+            )
         for override in self.home.overrides(ours):
             slot, data = Slot(PATCH_FORMAT, override.patch.path, (OVERRIDE, ours.row.id or "")), override.row.data
             if "config" in data:
                 message = f"this entry replaces the settings of server {label.name}"
-                self.claims.warnings.append(override.problem(Code.OVERRIDDEN, message, "Remove it."))
+                self.claims.warn(*label.subject, override.problem(Code.OVERRIDDEN, message, "Remove it."))
             if "disabled" not in data or self.ownership.mine(slot) or self.ownership.other_owner(slot):
                 continue
             if data["disabled"] is True and condition == Condition(off=True):
@@ -134,7 +140,7 @@ class RowClaims:
         )
         message = f"server {label.name} is overridden: dsh's own switch has turned it {state}"
         problem = override.problem(Code.OVERRIDDEN, message, "Switch it back in dsh")
-        self.claims.warnings.append(problem._replace(remedies=(Fix.APPLY_OVERWRITING.of(label.name),)))
+        self.claims.warn(*label.subject, problem._replace(remedies=(Fix.APPLY_OVERWRITING.of(label.name),)))
 
     def _evict(self, rule: Rule, condition: Condition, other: PatchRow) -> bool:
         """Whether another row would run beside ours under one name. If so, claim that it goes."""

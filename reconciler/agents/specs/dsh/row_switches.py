@@ -84,9 +84,11 @@ class RowSwitches:
                 continue
             self.reach.warn_if_hidden_by_others(rule, name, scope)
             if other.row.in_disabled_group:
-                message = f"server {name} stays off: its group is switched off"
-                problem = self.home.inputs.manifest.problem(Code.OVERRIDDEN, rule, message, "Switch the group on.")
-                self.claims.warnings.append(problem)
+                message = f"server {name} stays off: dsh's patch has it in a group of rows that is switched off"
+                problem = self.home.inputs.manifest.problem(
+                    Code.OVERRIDDEN, rule, message, "Switch that group on in the patch."
+                )
+                self.claims.warn(Kind.SERVER, name, problem)
         for profile, by_project in named.items():
             self.reach.named_on.add(name, profile, by_project)
 

@@ -122,7 +122,7 @@ class DshSession:
         if not row.id:
             self._refuse(one, "has no id", on, "Give its row an id.")
         elif on and row.in_disabled_group:
-            self._refuse(one, "is in a group that is switched off", on, "Switch the group on.")
+            self._refuse(one, "is in a group that is switched off", on, "Switch that group on in the patch.")
         server = read_row(row.data)
         if on:
             self._variables.report_unset(self._claims, on._replace(name=name), server, "skips")

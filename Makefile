@@ -37,7 +37,7 @@ schemas: install
 	$(BIN)/python schemas/generate.py
 
 golden: .venv/tools
-	UPDATE_GOLDEN=1 $(BIN)/pytest --quiet tests/test_golden.py
+	UPDATE_GOLDEN=1 $(BIN)/pytest --quiet tests/test_golden.py tests/output/test_real_sizes.py
 
 picture: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" python docs/plan_picture.py

@@ -1,9 +1,8 @@
 """Projects for the agents other than dsh: teams beside members, nesting, and paths that must suit everyone."""
 
 import json
-import tomllib
-
 import re
+import tomllib
 
 import pytest
 from support.home import ECHO

@@ -1,9 +1,8 @@
 """What is particular to the servers of Claude Code, Codex, Cursor and Gemini CLI. The rest is in test_contract.py."""
 
 import json
-import tomllib
-
 import re
+import tomllib
 
 import pytest
 from support.sight import TITLES, round_trip, warnings
@@ -97,7 +96,11 @@ REFUSALS = [
     ("codex", "command: x, extra: {codex: {oauth: {client_id: a}}}", "only for an entry with an address"),
     ("codex", "command: x, extra: {codex: {enabled_tools: [1]}}", "Put quotes around each item"),
     ("codex", "command: x, extra: {codex: {default_tools_approval_mode: never}}", "Make it one of"),
-    ("claude", URL + ", tools: {'*': off, a: on}, extra: {claude: {headersHelper: x}}", "only for an entry with an address"),
+    (
+        "claude",
+        URL + ", tools: {'*': off, a: on}, extra: {claude: {headersHelper: x}}",
+        "only for an entry with an address",
+    ),
 ]
 BRIDGED = [
     ("claude", "command: x, cwd: /srv", "it has no `cwd`"),

@@ -8,7 +8,9 @@ from support.readers import read_json
 from reconciler.disk.secret_store import SecretStore
 
 CLAUDE = ".claude.json"
-WITH_SECRET = 'agents: [claude]\nsecrets: {T: {command: [gh, auth, token]}}\nmcp: {db: {command: run, env: {T: "${T}"}}}\n'
+WITH_SECRET = (
+    'agents: [claude]\nsecrets: {T: {command: [gh, auth, token]}}\nmcp: {db: {command: run, env: {T: "${T}"}}}\n'
+)
 
 
 def entry(home):

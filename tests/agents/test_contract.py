@@ -153,7 +153,10 @@ def test_a_field_is_kept_or_warned_of_and_never_lost_silently(home, user, fields
     "server",
     [
         {"url": "https://example.com/sse", "transport": "sse"},
-        {"url": "https://example.com/mcp", "oauth": {"client_id": "app", "scopes": ["a", "b"], "callback_port": "8123"}},
+        {
+            "url": "https://example.com/mcp",
+            "oauth": {"client_id": "app", "scopes": ["a", "b"], "callback_port": "8123"},
+        },
         {"url": "https://example.com/mcp", "oauth": {"client_id": "app", "client_secret": "${TOKEN}"}},
         {"command": "run", "tools": {"drop": "off"}},
         {"command": "run", "tools": {"*": "off", "read": "on"}},

@@ -36,7 +36,12 @@ def write_manifest(home, agent, url):
         "agents": [agent],
         "secrets": {"STORED": "stored", "FETCHED": {"command": ["cat", "~/fetched.txt"]}},
         "mcp": {
-            "local": {"command": sys.executable, "args": ["${MANIFEST_DIR}/recorder.py", "~/started"], "cwd": "~/work", "env": env},
+            "local": {
+                "command": sys.executable,
+                "args": ["${MANIFEST_DIR}/recorder.py", "~/started"],
+                "cwd": "~/work",
+                "env": env,
+            },
             "open": {"url": f"{url}/mcp?for=open", "headers": {"X-Key": "Bearer ${SONAR_TOKEN}"}},
             "old": {"url": f"{url}/sse", "transport": "sse", "tools": {"delete_note": "off"}},
             "signed": {"url": f"{url}/oauth/mcp", "oauth": "on"},
@@ -49,7 +54,9 @@ def write_manifest(home, agent, url):
 
 def sign_in(agents, agent, remote):
     """As `skillmcp login` says to."""
-    browser = agents.home.write("browser", f"#!{sys.executable}\nimport sys, urllib.request as u\nu.urlopen(sys.argv[1])\n")
+    browser = agents.home.write(
+        "browser", f"#!{sys.executable}\nimport sys, urllib.request as u\nu.urlopen(sys.argv[1])\n"
+    )
     browser.chmod(0o755)
     agents.env["BROWSER"] = str(browser)
     said = agents.run(BIN / "skillmcp", "login", "signed")
@@ -80,13 +87,17 @@ def test_the_model_is_offered_the_planned_tools_and_each_server_gets_its_values(
     planned = {("local", "echo"), ("local", "inspect"), ("notes", "read_note")}
     planned |= {(server, tool) for server in ("open", "old", "signed") for tool in TOOLS} - {("old", "delete_note")}
     assert elsewhere.tools == planned
-    assert {(server.removesuffix("-api"), tool) for server, tool in in_project.tools} == planned | {("notes", "write_note")}
+    assert {(server.removesuffix("-api"), tool) for server, tool in in_project.tools} == planned | {
+        ("notes", "write_note")
+    }
 
     started = json.loads(home.read("started"))
     arrived = {name: started["env"].get(name) for name in ("RENAMED", "STORED", "FETCHED", "RUBYLIB")}
     assert arrived == {"RENAMED": EXPORTED, "STORED": STORED, "FETCHED": FETCHED, "RUBYLIB": "/srv"}
     assert started["cwd"] == str(home / "work")
-    assert {one.headers.get("x-key") for one in remote.sent("tools/list") if one.query.get("for") == "open"} == {f"Bearer {EXPORTED}"}
+    assert {one.headers.get("x-key") for one in remote.sent("tools/list") if one.query.get("for") == "open"} == {
+        f"Bearer {EXPORTED}"
+    }
 
     files = {Path(item["path"]) for item in home.ok("list", "--project", "api", "--format", "json").json["items"]}
     exposed = [output, elsewhere.output, in_project.output, *started["processes"], *map(Path.read_text, files)]

@@ -32,7 +32,12 @@ def checked(home, *words):
 
 @pytest.mark.parametrize(
     ("path", "fields"),
-    [("mcp", {}), ("sse", {"transport": "sse"}), ("oauth/mcp", {"oauth": "on"}), ("oauth/sse", {"oauth": "on", "transport": "sse"})],
+    [
+        ("mcp", {}),
+        ("sse", {"transport": "sse"}),
+        ("oauth/mcp", {"oauth": "on"}),
+        ("oauth/sse", {"oauth": "on", "transport": "sse"}),
+    ],
 )
 def test_add_finds_out_the_transport_and_the_sign_in(home, remote, path, fields):
     said = home.ok("add", "x", "--url", f"{remote.url}/{path}", "--yes").err
@@ -65,7 +70,9 @@ def test_a_login_serves_the_bridge_until_the_logout(home, remote):
 
 def test_a_static_client_takes_its_secret_from_the_store(home, remote):
     oauth = f'{{client_id: {STATIC_ID}, client_secret: "${{S}}"}}'
-    home.manifest(f"secrets: {{S: stored}}\nmcp: {{x: {{url: '{remote.url}/oauth/sse', transport: sse, oauth: {oauth}}}}}")
+    home.manifest(
+        f"secrets: {{S: stored}}\nmcp: {{x: {{url: '{remote.url}/oauth/sse', transport: sse, oauth: {oauth}}}}}"
+    )
     home.apply()
     assert "skillmcp secret set S" in home.fails("login", "x")
     home.ok("secret", "set", "S", stdin=STATIC_SECRET)
@@ -104,7 +111,11 @@ def test_an_sse_address_without_its_type_gets_each_agents_own_verdict(home, remo
 
 def test_check_uses_the_headers_that_an_agents_helper_prints(home, remote):
     remote.access_tokens.add("good")
-    entry = {"type": "http", "url": f"{remote.url}/oauth/mcp", "headersHelper": """echo '{"Authorization": "Bearer good"}'"""}
+    entry = {
+        "type": "http",
+        "url": f"{remote.url}/oauth/mcp",
+        "headersHelper": """echo '{"Authorization": "Bearer good"}'""",
+    }
     home.write(".claude.json", json.dumps({"mcpServers": {"x": entry}}))
     home.manifest("agents: [claude]")
     assert checked(home, "--live")["claude"]["tools"] == TOOLS

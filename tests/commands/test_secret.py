@@ -16,7 +16,10 @@ MANIFEST = """
 
 
 def listed(home):
-    return {one["name"]: (one["from"], one["set"]) for one in home.ok("secret", "list", "--format", "json").json["variables"]}
+    return {
+        one["name"]: (one["from"], one["set"])
+        for one in home.ok("secret", "list", "--format", "json").json["variables"]
+    }
 
 
 def test_a_missing_secret_is_one_warning_and_stops_nothing(home):
@@ -31,7 +34,11 @@ def test_a_missing_secret_is_one_warning_and_stops_nothing(home):
 
 def test_list_names_every_variable_and_no_value(home):
     home.manifest(MANIFEST)
-    assert listed(home) == {"EXPORTED": ("environment", False), "FETCHED": ("command", None), "STORED": ("stored", False)}
+    assert listed(home) == {
+        "EXPORTED": ("environment", False),
+        "FETCHED": ("command", None),
+        "STORED": ("stored", False),
+    }
     home.ok("secret", "set", "STORED", stdin="canary")
     assert listed(home)["STORED"] == ("stored", True)
     assert "canary" not in home.ok("secret", "list").text

@@ -67,7 +67,8 @@ class Home:
             "SKILLMCP_MANIFEST": str(self.path / "dotfiles" / "skillmcp.yaml"),
             # A closed port, so that nothing can reach a real service by accident.
             **dict.fromkeys(
-                ("SKILLMCP_GITHUB_URL", "SKILLMCP_SKILLS_URL", "SKILLMCP_REGISTRY_URL", "HTTPS_PROXY"), "http://127.0.0.1:9"
+                ("SKILLMCP_GITHUB_URL", "SKILLMCP_SKILLS_URL", "SKILLMCP_REGISTRY_URL", "HTTPS_PROXY"),
+                "http://127.0.0.1:9",
             ),
             "NO_PROXY": "127.0.0.1,localhost",
         }

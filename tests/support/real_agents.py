@@ -3,9 +3,9 @@
 import json
 import os
 import pty
-import termios
 import re
 import subprocess
+import termios
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -100,7 +100,10 @@ class RealAgents:
         home.write(".claude.json", json.dumps({"projects": trusted}, indent=2))
         home.write(".claude/settings.json", '{"enableAllProjectMcpServers": true}\n')
         home.write(".codex/config.toml", CODEX % (url, home / "api"))
-        gemini = {"privacy": {"usageStatisticsEnabled": False}, "security": {"auth": {"selectedType": "gemini-api-key"}}}
+        gemini = {
+            "privacy": {"usageStatisticsEnabled": False},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+        }
         home.write(".gemini/settings.json", json.dumps(gemini, indent=2))
 
     def run(self, *command, cwd="elsewhere"):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -72,7 +73,7 @@ async def _check_all(targets: Sequence[Target], seconds: float, machine: Machine
 
 async def _cancel_on_signal(scope: anyio.CancelScope) -> None:
     """Servers run in sessions of their own, so they would outlive a signal that ended us at once."""
-    if sys.platform != "win32":
+    if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
         with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
             await anext(signals)
             scope.cancel()

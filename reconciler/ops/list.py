@@ -60,7 +60,7 @@ class List(Query[Listing]):
         items = [item for item in everything if self._passes(item)]
         real = _real_copies(everything)
         if sources:
-            items = [one for one in items if source_of(real[_identity(one)] if one.origin == STUB else one) in sources]
+            items = [one for one in items if source_of(real[identity_of(one)] if one.origin == STUB else one) in sources]
         return Listing([inventory.agent.name for inventory in each], items, _rows(items, everything, real))
 
     def _sources(self, reading: Reading, items: Iterable[Item]) -> set[str]:
@@ -97,13 +97,13 @@ def _left_out(inventory: Inventory, items: Iterable[Item]) -> Iterator[Item]:
 def _real_copies(items: Iterable[Item]) -> dict[Identity, Item]:
     """For each skill or server, the copy that says best what it is. A stub says nothing."""
     best_first = sorted(winners_first(items), key=lambda item: item.origin == STUB)
-    return {_identity(item): item for item in reversed(best_first)}
+    return {identity_of(item): item for item in reversed(best_first)}
 
 
 def _rows(wanted: Sequence[Item], everything: Sequence[Item], real: Mapping[Identity, Item]) -> list[Row]:
-    rows: dict[Identity, dict[str, Item]] = {_identity(item): {} for item in wanted}
+    rows: dict[Identity, dict[str, Item]] = {identity_of(item): {} for item in wanted}
     for item in (*winners_first(wanted), *winners_first(everything)):
-        rows.get(_identity(item), {}).setdefault(item.agent, item)
+        rows.get(identity_of(item), {}).setdefault(item.agent, item)
     described = {**real, **_real_copies(item for item in wanted if item.origin != STUB)}
     return [Row(*identity, by_agent, described[identity]) for identity, by_agent in rows.items()]
 
@@ -112,7 +112,7 @@ def winners_first(items: Iterable[Item]) -> list[Item]:
     return sorted(items, key=lambda item: item.status in (Status.SHADOWED, Status.BROKEN))
 
 
-def _identity(item: Item) -> Identity:
+def identity_of(item: Item) -> Identity:
     """By the manifest's name, since agents may differ in theirs."""
     if item.plugin:
         return item.kind, item.name

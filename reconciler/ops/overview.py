@@ -12,7 +12,7 @@ from reconciler.core.servers import Server
 from reconciler.core.skills import OFF, Flags, Skill
 from reconciler.manifest.model import Rule
 from reconciler.ops.inventory import STUB, Inventory, Item, Status
-from reconciler.ops.list import summary_of
+from reconciler.ops.list import identity_of, summary_of, winners_first
 from reconciler.ops.outline import GetOutline, Outline, Place
 from reconciler.ops.reading import LayerChoice, Reading
 from reconciler.ops.request import Query
@@ -32,7 +32,7 @@ class Row:
     def by_agent(self) -> dict[str, Item]:
         """The one that counts, for each agent."""
         winners: dict[str, Item] = {}
-        for item in sorted(self.items, key=lambda item: item.status in (Status.SHADOWED, Status.BROKEN)):
+        for item in winners_first(self.items):
             winners.setdefault(item.agent, item)
         return winners
 
@@ -185,12 +185,7 @@ class GetOverview(Query[Overview]):
 
 
 def _name_of(item: Item) -> str:
-    """The manifest's, since agents may each have their own."""
-    if item.plugin:
-        return item.name
-    if item.skill:
-        return item.skill.name
-    return item.setting.definition.name if item.setting.definition else item.name
+    return identity_of(item)[1]
 
 
 def _offered(reading: Reading) -> list[Skill]:

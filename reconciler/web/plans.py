@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from reconciler import ops
-from reconciler.core.changes import Change, Edit
+from reconciler.core.changes import Edit
 from reconciler.core.masking import mask_fields
 from reconciler.core.wording import command_line
 from reconciler.ops.add_skills import AddSkills
@@ -12,24 +12,15 @@ from reconciler.ops.apply import Apply
 from reconciler.ops.new import New
 from reconciler.ops.skill_form import SaveSkill
 from reconciler.ops.update import Update, published_edits
-from reconciler.render.changes import by_layer, describe
 from reconciler.render.colours import Colour
 from reconciler.render.diff import diff_lines
+from reconciler.render.entries import Entry, by_layer
 from reconciler.web.problems import Notice, notices
 from reconciler.web.visit import Visit
 
 MOST_DIFF_LINES = 10_000
 _HEADER = "\0"
 """Marks the two lines that name a file. No line of a diff has it otherwise."""
-
-
-class ChangeView(NamedTuple):
-    """One line of a plan."""
-
-    change: Change
-    agents: Sequence[str]
-    headline: str
-    details: Sequence[str]
 
 
 class FileDiff(NamedTuple):
@@ -43,7 +34,7 @@ class FileDiff(NamedTuple):
 class PlanView(NamedTuple):
     """All that there is to read before going ahead."""
 
-    layers: dict[str, list[ChangeView]]
+    layers: dict[str, list[Entry]]
     diffs: Sequence[FileDiff]
     unshown_files: int
     own_edits: Sequence[Edit]
@@ -58,14 +49,10 @@ class PlanView(NamedTuple):
 
 def plan_view(visit: Visit, proposal: ops.Proposal) -> PlanView:
     report, request = proposal.report, proposal.request
-    layers = {
-        heading: [ChangeView(change, list(filter(None, agents)), *describe(change)) for change, agents in groups]
-        for heading, groups in by_layer(report.changes).items()
-    }
     edits = _edits_to_show(proposal)
     diffs, shown = _diffs(proposal, edits), {edit.path for edit in edits}
     return PlanView(
-        layers,
+        by_layer(report.changes),
         diffs,
         unshown_files=len(edits) - len(diffs),
         own_edits=[edit for edit in proposal.own_edits if edit.path not in shown],

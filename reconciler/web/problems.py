@@ -12,9 +12,10 @@ from reconciler.core.problems import Code, Fix, Problem, Remedy
 from reconciler.ops.apply import Apply
 from reconciler.ops.forget import Forget
 from reconciler.ops.import_ import Import
+from reconciler.ops.reading import LayerChoice
 from reconciler.ops.toggle import Toggle
 from reconciler.ops.update import Update
-from reconciler.render.problems import advice_of
+from reconciler.render.problems import advice_of, statement_of
 from reconciler.web.language import phrase
 from reconciler.web.panel import Offer
 from reconciler.web.visit import Visit
@@ -82,7 +83,7 @@ def _notice(visit: Visit, problem: Problem, request: ops.Request | None) -> Noti
     left = tuple(one for one, button in buttons.items() if not button and one.fix not in _PLAIN_FROM_THE_FORM)
     place = visit.workspace.machine.short(problem.path) if problem.path else ""
     return Notice(
-        mask_text(problem.message),
+        statement_of(problem._replace(path=None), folds=True),
         place=f"{place}:{problem.line}" if place and problem.line else place,
         advice=mask_text(advice_of(problem._replace(remedies=left))),
         buttons=[button for button in buttons.values() if button],
@@ -96,8 +97,8 @@ def _button(visit: Visit, remedy: Remedy, request: ops.Request | None) -> Button
     label = visit.t(_LABELS[remedy.fix], name=mask_text(name))
     if remedy.fix in _ROUTES:
         method, route = _ROUTES[remedy.fix]
-        return Button(label, method, visit.url(route, name=name))
-    following = _repeated(remedy, request) or _another_request(remedy)
+        return Button(label, method, visit.url(route, **{"q" if remedy.fix is Fix.SEARCH else "name": name}))
+    following = _repeated(remedy, request) or _another_request(remedy, request)
     if not following:
         return None
     return Button(label, "post", visit.url("review", offer=visit.panel.offers.add(Offer(following, label))))
@@ -115,7 +116,7 @@ def _repeated(remedy: Remedy, request: ops.Request | None) -> ops.Request | None
     return replace(request, **changes) if is_dataclass(request) else None
 
 
-def _another_request(remedy: Remedy) -> ops.Request | None:
+def _another_request(remedy: Remedy, request: ops.Request | None) -> ops.Request | None:
     names = remedy.subjects
     match remedy.fix:
         case Fix.APPLY | Fix.APPLY_OVERWRITING:
@@ -127,7 +128,7 @@ def _another_request(remedy: Remedy) -> ops.Request | None:
         case Fix.FORGET:
             return Forget(names[0])
         case Fix.ENABLE | Fix.DISABLE:
-            return Toggle(names, on=remedy.fix is Fix.ENABLE)
+            return Toggle(names, on=remedy.fix is Fix.ENABLE, layer=getattr(request, "layer", LayerChoice()))
         case Fix.UPDATE | Fix.REVIEW_UPDATE | Fix.UPDATE_ALL:
             return Update(names)
     return None

@@ -16,7 +16,10 @@ from reconciler.web.app import create_app
 
 
 def serve(workspace: Workspace, port: int, announce: Callable[[str], None]) -> None:
-    """Until interrupted. `announce` gets the address, once connections to it are taken."""
+    """Until interrupted, and then until work that has begun is done, so that no checked server is left running.
+
+    `announce` gets the address, once connections to it are taken.
+    """
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
@@ -25,7 +28,7 @@ def serve(workspace: Workspace, port: int, announce: Callable[[str], None]) -> N
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer's body waits 40 ms for an ACK
     access = Standalone(listener.getsockname()[1])
     app = create_app(workspace, access)
-    config = uvicorn.Config(app, log_level="error", ws="none", proxy_headers=False, timeout_graceful_shutdown=2)
+    config = uvicorn.Config(app, log_level="error", ws="none", proxy_headers=False)
     with listener, suppress(KeyboardInterrupt):
         announce(access.address)
         uvicorn.Server(config).run([listener])

@@ -127,8 +127,8 @@ async function act(source, url, body) {
       $('#messages .progress')?.remove()
     })
     await place(answer, url, source)
-  } catch {
-    sayText($('#page').dataset.offline, 'offline')
+  } catch (error) {
+    sayText(error instanceof TypeError ? $('#page').dataset.offline : error.message, 'offline')
   } finally {
     source.ariaBusy = null
     working--

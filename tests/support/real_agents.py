@@ -78,6 +78,15 @@ class Turn:
             found |= {tuple(filter(None, match.groups())) for match in matches if match}
         return found
 
+    @property
+    def skills(self):
+        """Of the skills that `Home.skill` wrote, those that it lists for the model."""
+        text = json.dumps(self.request)
+        # For a model that it does not know, Codex gives paths and no descriptions.
+        shipped = re.findall(r"`(r\d+)` = `[^`]*/\.system`", text)
+        by_path = re.findall(r"\\n- ([a-z0-9-]+): [^\\]*?\(file: (r\d+)/", text)
+        return {*re.findall(r"About ([a-z0-9-]+)\.", text), *(name for name, root in by_path if root not in shipped)}
+
 
 class RealAgents:
     """They trust the folders `elsewhere` and `api`, of which the second is a git repository."""

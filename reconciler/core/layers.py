@@ -14,6 +14,7 @@ class Kind(StrEnum):
     SERVER = "mcp"
     SOURCE = "source"
     SECRET = "secret"
+    GROUP = "group"
 
     @property
     def section(self) -> str:

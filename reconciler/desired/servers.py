@@ -5,7 +5,7 @@ from reconciler.agents.registry import Agents
 from reconciler.agents.server_maps import ServerMaps
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label, is_glob
-from reconciler.core.problems import Code, Fix, Problem
+from reconciler.core.problems import Code, Fix, Problem, did_you_mean
 from reconciler.core.servers import Server
 from reconciler.core.slots import Slot
 from reconciler.desired.server_forms import ServerForms
@@ -148,7 +148,12 @@ def _note_idle_switches(agents: Agents, claims: Claims) -> None:
         names.update(agent.provided_names(Kind.SERVER, [project.path for project in projects]))
     for rule in switches:
         if rule.name not in names and not (is_glob(rule.name) and any(map(rule.matches, names))):
-            claims.notes.append(manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no server on this machine"))
+            claims.notes.append(_idle(manifest, rule, names))
+
+
+def _idle(manifest: Manifest, rule: Rule, names: set[str]) -> Problem:
+    hint = did_you_mean(rule.name, names) if rule.group else None
+    return manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no server on this machine", hint)
 
 
 def _check_tools_of_others(agents: Agents, claims: Claims) -> None:

@@ -10,7 +10,7 @@ from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, Label
 from reconciler.core.skills import SKILL_FILE, on_or_off
 from reconciler.core.tools import shown_switches
 from reconciler.manifest.lockfile import Pins, pin_changes
-from reconciler.manifest.model import Manifest, Rule
+from reconciler.manifest.model import Group, Manifest, Rule
 
 _Described = dict[Label, dict[str, object]]
 
@@ -46,6 +46,7 @@ def _skill_holding(name: str, files: Container[str], top: str) -> str | None:
 def compare_versions(old: Version, new: Version) -> list[Change]:
     before, after = _described(old.manifest), _described(new.manifest)
     _add_glob_order(old.manifest, before, new.manifest, after)
+    _add_groups_followed(old.manifest, before, new.manifest, after)
     changes: dict[Label, Change] = {}
     for label in before | after:
         was, now = before.get(label), after.get(label)
@@ -80,11 +81,20 @@ def _described(manifest: Manifest) -> _Described:
     for name, secret in manifest.secrets.items():
         described[Label("", GLOBAL, Kind.SECRET, name)] = {"secrets": {name: secret.as_field()}}
     for kind in LAYERED_KINDS:
-        for rule in manifest.rules(kind):
+        for rule in manifest.written_rules(kind):
             described[Label("", rule.layer, kind, rule.key)] = _fields_of(rule, manifest.agents)
             if rule.source and rule.name in manifest.renames.get(rule.source, {}).values():
                 described[Label("", rule.layer, kind, rule.key)]["as"] = rule.name
+    for layer in manifest.layers:
+        for name, group in layer.groups.items():
+            described[Label("", layer.id, Kind.GROUP, name)] = _fields_of_group(group, manifest.agents)
     return described
+
+
+def _fields_of_group(group: Group, agents: tuple[str, ...]) -> dict[str, object]:
+    members = group.members if group.is_definition else {}
+    listed = {kind.section: sorted(rule.key for rule in rules) for kind, rules in members.items() if rules}
+    return listed | _fields_of(group.switch, agents)
 
 
 def _fields_of(rule: Rule, agents: tuple[str, ...]) -> dict[str, object]:
@@ -99,6 +109,16 @@ def _fields_of(rule: Rule, agents: tuple[str, ...]) -> dict[str, object]:
     return fields
 
 
+def _add_groups_followed(old: Manifest, before: _Described, new: Manifest, after: _Described) -> None:
+    """For a member of a group, it is a change that a map gains or loses `enabled: on`."""
+    for kind in LAYERED_KINDS:
+        was_implied = {(rule.layer, rule.key): rule.implied for rule in old.written_rules(kind)}
+        for rule in new.written_rules(kind):
+            has_changed = was_implied.get((rule.layer, rule.key), rule.implied) != rule.implied
+            if has_changed and (groups := new.groups_of(kind, rule.name, rule.source)):
+                (after if rule.implied else before)[Label("", rule.layer, kind, rule.key)]["follows"] = groups
+
+
 def _add_glob_order(old: Manifest, before: _Described, new: Manifest, after: _Described) -> None:
     """A later glob beats an earlier one, so a change of order is a change."""
     was, now = _beaten_globs(old, among=after), _beaten_globs(new, among=before)
@@ -111,7 +131,7 @@ def _beaten_globs(manifest: Manifest, among: Container[Label]) -> dict[Label, li
     beaten: dict[Label, list[str]] = {}
     for layer in manifest.layers:
         for kind in LAYERED_KINDS:
-            labels = [Label("", layer.id, kind, rule.key) for rule in reversed(layer.rules(kind).globs)]
+            labels = [Label("", layer.id, kind, rule.key) for rule in reversed(layer.rules(kind).written.globs)]
             globs = [label for label in labels if label in among]
             for index, label in enumerate(globs):
                 beaten[label] = [earlier.name for earlier in globs[:index]]

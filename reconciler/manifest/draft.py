@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import chain, count
@@ -14,13 +14,14 @@ from reconciler.core.slots import KeyPath
 from reconciler.formats import yaml_edit
 from reconciler.formats.brackets import Member
 from reconciler.formats.text import Splice
+from reconciler.formats.tree import GONE
 from reconciler.formats.yaml_emit import Inline, inline
 from reconciler.formats.yaml_read import Plain, Yaml
 from reconciler.manifest.model import BUILTIN, source_address
-from reconciler.manifest.values import switched, with_tool
+from reconciler.manifest.values import listed, switched, with_tool
 
 Section = Mapping[str, object]
-"""The keys and values under `skills`, `mcp` or `sources`."""
+"""The keys and values under `skills`, `mcp`, `groups` or `sources`."""
 
 
 def _steps(layer: LayerId, kind: Kind) -> KeyPath:
@@ -118,6 +119,32 @@ class Draft:
             else:
                 old = old | {"tools": {}}
         self.set(layer, Kind.SERVER, server, with_tool(old, tool, on))
+
+    def members(self, layer: LayerId, group: str, kind: Kind) -> list[str]:
+        """The keys that a group's definition in this layer lists."""
+        value = self.section(layer, Kind.GROUP).get(group)
+        return listed(value.get(kind.section)) if isinstance(value, dict) else []
+
+    def add_member(self, layer: LayerId, group: str, kind: Kind, key: str) -> None:
+        """A switch becomes a definition, and keeps its state."""
+        members = self.members(layer, group, kind)
+        if key not in members:
+            self._set_members(layer, group, kind, [*members, key])
+
+    def remove_member(self, layer: LayerId, group: str, kind: Kind, key: str) -> None:
+        """An empty list stays, since other layers may switch the group."""
+        members = self.members(layer, group, kind)
+        if key in members:  # marking the item, rather than dropping it, leaves the others with their comments
+            staying = [GONE if one == key else one for one in members] if set(members) != {key} else []
+            self._set_members(layer, group, kind, staying)
+
+    def _set_members(self, layer: LayerId, group: str, kind: Kind, members: Sequence[object]) -> None:
+        old = self.section(layer, Kind.GROUP).get(group)
+        options = dict(old) if isinstance(old, dict) else Inline({} if old is None else {"enabled": old})
+        options[kind.section] = members
+        self.set(layer, Kind.GROUP, group, options)
+        self._flush()
+        self._data = dict(self.document.data)
 
     def source(self, address: str, name: str, *, optional: bool = False) -> str:
         """The name of the source with this address, which is added under a free name if it is new."""

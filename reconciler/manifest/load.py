@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from reconciler import __version__
 from reconciler.core import credentials
 from reconciler.core.digests import sha256
-from reconciler.core.layers import GLOBAL, LayerId, LayerKind, is_glob
+from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, LayerId, LayerKind, is_glob
 from reconciler.core.problems import Code, Failure, Problem, did_you_mean, located, raise_all
 from reconciler.core.recipes import Secret
 from reconciler.core.references import NAME
@@ -22,12 +22,24 @@ from reconciler.formats.frontmatter import boolean
 from reconciler.formats.text import shown_key
 from reconciler.formats.yaml_read import Node, Plain, Yaml, typed
 from reconciler.manifest import mapped
-from reconciler.manifest.model import BUILTIN, Layer, Manifest, Roster, Rule, Rules, Source, When, source_address
+from reconciler.manifest.model import (
+    BUILTIN,
+    Group,
+    Layer,
+    Manifest,
+    Roster,
+    Rule,
+    Source,
+    When,
+    layer_of,
+    source_address,
+)
 
-_PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
+PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _SYSTEMS = {"linux": "linux"} | dict.fromkeys(("macos", "darwin", "mac"), "macos")
 _SYSTEMS |= dict.fromkeys(("windows", "win32"), "windows")
 _SWITCH_KEYS = {"enabled", "tools", "when", "agents"}
+_Read = TypeVar("_Read", Rule, Group)
 Options = Mapping[str, Any]
 """A map of the manifest whose shape the schema has checked."""
 
@@ -103,6 +115,7 @@ class _Loader:
         self.warnings: list[Problem] = []
         self.sources: dict[str, Source] = {}
         self.renames: dict[str, dict[str, str]] = {}
+        self.global_groups: dict[str, Group] = {}
         self.invalid: set[tuple[object, ...]] = set()
         """Each place that the schema refused, and every place above it."""
         if check:
@@ -148,7 +161,7 @@ class _Loader:
             renames=self.renames,
         )
         for name in manifest.profiles:
-            if not _PLAIN_NAME.fullmatch(name):
+            if not PLAIN_NAME.fullmatch(name):
                 self.fail(("profiles", name), f"{name!r} is not a profile's name", "Use a name such as web.")
         raise_all(sorted(self.problems, key=lambda problem: problem.line or 0))
         return manifest
@@ -157,7 +170,7 @@ class _Loader:
         place = ("sources", name)
         if place in self.invalid:
             return Source(name, "")
-        if not _PLAIN_NAME.fullmatch(name):
+        if not PLAIN_NAME.fullmatch(name):
             self.fail(place, f"{name!r} cannot name a source", "Use letters, digits, `.`, `_` and `-`.")
         options = value if isinstance(value, dict) else {"from": value}
         address = source_address(options)
@@ -185,11 +198,41 @@ class _Loader:
         return {key: self.layer((section, key), LayerId(kind, key), line) for key, _, line in self.items((section,))}
 
     def layer(self, place: KeyPath, layer: LayerId, line: int) -> Layer:
-        def rules(section: str, read: Callable[[KeyPath, object, LayerId, int], Rule]) -> Rules:
-            items = (((*place, section, key), value, at) for key, value, at in self.items((*place, section)))
-            return Rules(read(inner, value, layer, at) for inner, value, at in items if inner not in self.invalid)
+        def read_all(kind: Kind, read: Callable[[KeyPath, object, LayerId, int], _Read]) -> list[_Read]:
+            section: KeyPath = (*place, kind.section)
+            items = (((*section, key), value, at) for key, value, at in self.items(section))
+            return [read(inner, value, layer, at) for inner, value, at in items if inner not in self.invalid]
 
-        return Layer(layer, rules("skills", self.skill_rule), rules("mcp", self.server_rule), line)
+        groups = {group.switch.name: group for group in read_all(Kind.GROUP, self.group)}
+        if layer == GLOBAL:
+            self.global_groups = groups
+        skills, servers = read_all(Kind.SKILL, self.skill_rule), read_all(Kind.SERVER, self.server_rule)
+        return layer_of(layer, skills, servers, groups, line)
+
+    def group(self, place: KeyPath, value: object, layer: LayerId, line: int) -> Group:
+        name = place[-1]
+        options = value if isinstance(value, dict) else {"enabled": value}
+        switch = Rule(name, name, layer, line, boolean(options.get("enabled", "on")))
+        switch = switch._replace(when=self.when(place, options), agents=self.agents(place, options))
+        if not PLAIN_NAME.fullmatch(name):
+            self.fail(place, f"{shown_key(name)!r} cannot name a group", "Use letters, digits, `.`, `_` and `-`.")
+        if any(kind.section in options for kind in LAYERED_KINDS):
+            return Group(switch, self.members(place, options, switch), is_definition=True)
+        wider = self.global_groups.get(name)
+        if not (wider or ("groups", name) in self.invalid):
+            hint = did_you_mean(name, self.global_groups) or "Give it `skills` or `mcp`, here or in the global layer."
+            self.fail(place, f"unknown group {shown_key(name)!r}", hint)
+        members = dict(wider.members) if wider else {}
+        return Group(switch, members | {Kind.SKILL: []} if layer.profile else members)
+
+    def members(self, place: KeyPath, options: Options, switch: Rule) -> dict[Kind, list[Rule]]:
+        skills, servers = (_listed(options.get(kind.section)) for kind in LAYERED_KINDS)
+        if skills and switch.layer.profile:
+            self.fail((*place, "skills"), "a profile holds only servers", "Define the group in the global layer.")
+        return {
+            Kind.SKILL: [self.skill_key((*place, "skills"), key, switch.layer, switch.line) for key in skills],
+            Kind.SERVER: [Rule(key, key, switch.layer, switch.line) for key in servers],
+        }
 
     def agents(self, place: KeyPath, options: Options, key: str = "agents") -> tuple[str, ...] | None:
         if key not in options:
@@ -232,8 +275,8 @@ class _Loader:
         elif (first := self.renames.setdefault(source, {}).setdefault(rule_name(name), new)) != new:
             self.fail(place, f"{key} is installed as {first} already", "A skill has one name in all layers.")
 
-    def skill_rule(self, place: KeyPath, value: object, layer: LayerId, line: int) -> Rule:
-        key = place[-1]
+    def skill_key(self, place: KeyPath, key: str, layer: LayerId, line: int) -> Rule:
+        """A rule that says nothing yet of the skills that its key names."""
         source, slash, name = key.rpartition("/")
         if slash and source == BUILTIN:
             self.sources.setdefault(BUILTIN, Source(BUILTIN, BUILTIN, line=line))
@@ -243,10 +286,13 @@ class _Loader:
         if not (rule_name(name) and name.isprintable()):
             self.fail(place, f"{name!r} is not a skill's name", "Write the name that the agent lists it under.")
         rule = Rule(key, rule_name(name), layer, line, source=source if slash else None)
-        rule = rule._replace(name=self.renames.get(source, {}).get(rule.name, rule.name))
+        return rule._replace(name=self.renames.get(source, {}).get(rule.name, rule.name))
+
+    def skill_rule(self, place: KeyPath, value: object, layer: LayerId, line: int) -> Rule:
+        rule = self.skill_key(place, place[-1], layer, line)
         if not isinstance(value, dict):
             return rule._replace(on=boolean(value))
-        rule = rule._replace(when=self.when(place, value), agents=self.agents(place, value))
+        rule = self.with_options(rule, place, value)
         model, user = boolean(value.get("model")), boolean(value.get("user"))
         if boolean(value.get("enabled")) is False:
             return rule._replace(on=False)
@@ -258,11 +304,16 @@ class _Loader:
         name = place[-1]
         if not isinstance(value, dict):
             return Rule(name, name, layer, line, boolean(value))
-        rule = Rule(name, name, layer, line, when=self.when(place, value), agents=self.agents(place, value))
+        rule = self.with_options(Rule(name, name, layer, line), place, value)
         if value.keys() <= _SWITCH_KEYS and not value.keys().isdisjoint(("enabled", "tools")):
             return rule._replace(on=boolean(value.get("enabled")), tools=_tools_of(value))
         server = self.server(place, value)
         return rule._replace(on=boolean(value.get("enabled", "on")), server=server, tools=server.tools)
+
+    def with_options(self, rule: Rule, place: KeyPath, options: Options) -> Rule:
+        """With what a skill's map and a server's have in common."""
+        when, agents = self.when(place, options), self.agents(place, options)
+        return rule._replace(when=when, agents=agents, implied="enabled" not in options)
 
     def server(self, place: KeyPath, options: Options) -> Server:
         self.agents(place, options, "extra")

@@ -43,7 +43,7 @@ class When(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """One key under `skills` or `mcp`, with its value."""
+    """One key under `skills` or `mcp` with its value, or what a group's switch says of one member."""
 
     key: str
     name: str
@@ -59,6 +59,10 @@ class Rule(NamedTuple):
     when: When | None = None
     agents: tuple[str, ...] | None = None
     tools: ToolSwitches = {}
+    group: str | None = None
+    """The group whose switch this is. The key is then a member's, and is not in the layer's section."""
+    implied: bool = False
+    """Its value is a map without `enabled`, which leaves on and off to a group."""
 
     def matches(self, name: str) -> bool:
         return self.name == name or self.name == "*" or (is_glob(self.name) and fnmatchcase(name, self.name))
@@ -90,7 +94,7 @@ class Rule(NamedTuple):
 
 
 class Rules:
-    """The rules of one section of one layer."""
+    """One layer's rules for skills or for servers, with those that its groups stand for."""
 
     def __init__(self, rules: Iterable[Rule] = ()) -> None:
         self.all = list(rules)
@@ -101,12 +105,15 @@ class Rules:
         for rule in reversed(self.all):
             if not is_glob(rule.name):
                 self.exact.setdefault(rule.name, []).append(rule)
+        self.has_groups = any(rule.group for rule in self.all)
+        self.written: Rules = Rules(rule for rule in self.all if not rule.group) if self.has_groups else self
+        """Those that are keys of the section, which alone can be edited."""
 
     def defines(self, name: str) -> bool:
         return any(rule.defines for rule in self.exact.get(name, ()))
 
     def matching(self, name: str, source: str | None = None, alias: str | None = None) -> list[Rule]:
-        """Strongest first: an exact name beats a glob, and a later rule beats an earlier one."""
+        """Strongest first: an exact name beats a glob, and a later rule an earlier one. `inherit` ranks groups."""
         found = [rule for rule in self.globs if rule.source in (None, source) and rule.matches(name)]
         if name in self.exact:
             found[:0] = [rule for rule in self.exact[name] if rule.source in (None, source)]
@@ -120,6 +127,30 @@ class Rules:
         return sorted([*found, *more], key=lambda rule: (is_glob(rule.name), -self.all.index(rule)))
 
 
+class Group(NamedTuple):
+    """One key under `groups`, with its value: a definition, or a switch for one of the global layer."""
+
+    switch: Rule
+    members: Mapping[Kind, Sequence[Rule]]
+    """Of each, only the key, name and source count."""
+    is_definition: bool = False
+
+    @property
+    def switches(self) -> list[Rule]:
+        """Weakest first. A definition is off wherever its `when` or `agents` do not hold."""
+        switch = self.switch._replace(group=self.switch.name)
+        is_narrowed = self.is_definition and (switch.when or switch.agents is not None)
+        return [switch._replace(on=False, when=None, agents=None), switch] if is_narrowed else [switch]
+
+    def rules(self, kind: Kind) -> list[Rule]:
+        """Its switches, as rules for each member."""
+        return [
+            switch._replace(key=member.key, name=member.name, source=member.source)
+            for switch in self.switches
+            for member in self.members.get(kind, ())
+        ]
+
+
 class Layer(NamedTuple):
     """The rules for everywhere, or for one profile, project or session."""
 
@@ -127,9 +158,21 @@ class Layer(NamedTuple):
     skills: Rules
     servers: Rules
     line: int = 0
+    groups: Mapping[str, Group] = {}
 
     def rules(self, kind: Kind) -> Rules:
         return self.skills if kind is Kind.SKILL else self.servers
+
+
+def layer_of(
+    layer: LayerId, skills: Iterable[Rule], servers: Iterable[Rule], groups: Mapping[str, Group], line: int = 0
+) -> Layer:
+    """A layer with these rules, and those that its groups stand for."""
+
+    def rules(kind: Kind, written: Iterable[Rule]) -> Rules:
+        return Rules([*(rule for group in groups.values() for rule in group.rules(kind)), *written])
+
+    return Layer(layer, rules(Kind.SKILL, skills), rules(Kind.SERVER, servers), line, groups)
 
 
 def empty_layer(layer: LayerId) -> Layer:
@@ -201,8 +244,21 @@ class Manifest(NamedTuple):
         return next((layer for layer in self.layers if layer.id == layer_id), None) or empty_layer(layer_id)
 
     def rules(self, kind: Kind) -> list[Rule]:
-        """Those of every layer."""
+        """Those of every layer, with those that groups stand for."""
         return [rule for layer in self.layers for rule in layer.rules(kind).all]
+
+    def written_rules(self, kind: Kind) -> list[Rule]:
+        """The keys of this section in every layer."""
+        return [rule for layer in self.layers for rule in layer.rules(kind).written.all]
+
+    @property
+    def group_names(self) -> set[str]:
+        return {name for layer in self.layers for name in layer.groups}
+
+    def groups_of(self, kind: Kind, name: str, source: str | None = None, alias: str | None = None) -> list[str]:
+        """The groups, of any layer, that a skill or server belongs to. `source` is the one that a skill comes from."""
+        sections = (layer.rules(kind) for layer in self.layers if layer.groups)
+        return sorted({rule.group for rules in sections for rule in rules.matching(name, source, alias) if rule.group})
 
     def stack(
         self, profile: str | None = None, project: str | None = None, sessions: Iterable[Layer] = ()
@@ -210,6 +266,10 @@ class Manifest(NamedTuple):
         """The layers that hold in one place, widest first. A profile or project without a layer adds none."""
         narrower = (self.profiles.get(profile or ""), self.projects.get(project or ""), *sessions)
         return [self.base, *filter(None, narrower)]
+
+    def stack_of(self, layer_id: LayerId) -> list[Layer]:
+        """A layer, after the global one that it inherits from."""
+        return [self.base] if layer_id == GLOBAL else [self.base, self.layer(layer_id)]
 
     def chooses(self, source: str, name: str, *, by_glob: bool = True) -> bool:
         """Whether any rule could install this skill, on any machine. The lock covers just these."""

@@ -53,7 +53,7 @@ class SkillOptions(_Renaming, total=False):
     user: Switch
     """Whether you may invoke it as /name."""
     enabled: Switch
-    """off switches it off, and keeps the other keys for later."""
+    """off switches it off, and keeps the other keys for later. on keeps it on where its group is off."""
     when: When
     agents: Agents
     """Only for these agents."""
@@ -111,7 +111,7 @@ class ServerDefinition(TypedDict, total=False):
     ]
     """Seconds allowed for each tool call."""
     enabled: Switch
-    """off keeps the definition, for a narrower layer to switch on."""
+    """off keeps the definition, for a narrower layer to switch on. on keeps it on where its group is off."""
     when: When
     agents: Agents
     """Only for these agents."""
@@ -136,11 +136,28 @@ SourceOptions = strict(
 
 
 @strict
+class GroupOptions(TypedDict, total=False):
+    """A name for skills and servers that are switched together. With no members, a switch for a global group."""
+
+    skills: Text | list[Text]
+    """Names, globs and SOURCE/NAME, which is installed wherever the group is on."""
+    mcp: Text | list[Text]
+    """Names and globs of servers."""
+    enabled: Switch
+    """off keeps the group, for a narrower layer to switch on."""
+    when: When
+    agents: Agents
+    """Only for these agents."""
+
+
+@strict
 class Profile(TypedDict, total=False):
     """The servers of one dsh profile."""
 
     mcp: dict[str, Switch | ServerDefinition] | None
     """Servers by name: a definition, or on or off for a name or glob."""
+    groups: dict[str, Switch | GroupOptions] | None
+    """Groups by name: their members, or on or off for a group of the global layer."""
 
 
 @strict

@@ -107,7 +107,7 @@ def _expected(path: Address, errors: list[str]) -> tuple[str, str | None]:
         return "a port number", "Write it like 8123."
     if path[:1] == ("secrets",) and len(path) in (2, 3):
         return "`stored` or a command" if len(path) == 2 else "a list", "Write {command: [PROGRAM, ARGUMENT]}."
-    is_entry = path[-2:-1] in (("skills",), ("mcp",)) or path[-1:] == ("oauth",)
+    is_entry = path[-2:-1] in (("skills",), ("mcp",), ("groups",)) or path[-1:] == ("oauth",)
     is_neither_switch_nor_map = "dict_type" in errors and len(set(errors)) > 1
     if is_entry and is_neither_switch_nor_map:
         return "on, off or a map", None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from reconciler.core.layers import Kind
+from reconciler.core.layers import LAYERED_KINDS, Kind
 from reconciler.core.recipes import Secret
 from reconciler.core.servers import Server
 from reconciler.formats.frontmatter import boolean
@@ -96,10 +96,31 @@ def defines_server(value: object) -> bool:
     return isinstance(value, dict) and ("command" in value or "url" in value)
 
 
+def defines_group(value: object) -> bool:
+    return isinstance(value, dict) and any(kind.section in value for kind in LAYERED_KINDS)
+
+
+def conditions_of(group: object) -> Inline:
+    """Of a group's value, what says where and for whom it is on."""
+    options = group if isinstance(group, dict) else {}
+    return Inline({key: options[key] for key in ("enabled", "when", "agents") if key in options})
+
+
+def is_plainly_on(value: object) -> bool:
+    return not isinstance(value, dict) and boolean(value) is True
+
+
+def listed(value: object) -> list[str]:
+    """The items of a value that may be a list, a single item, or absent."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list) else [str(value)]
+
+
 def switched(old: object, kind: Kind, on: bool) -> object:
     """A rule's value, switched on or off. Its conditions and its definition stay."""
     options = _options_of(old, on)
-    if on and (defines_server(options) or (kind is Kind.SKILL and "enabled" in options)):
+    if on and (defines_server(options) or defines_group(options) or (kind is Kind.SKILL and "enabled" in options)):
         options.pop("enabled", None)
     elif on and kind is Kind.SKILL:
         options = {key: value for key, value in options.items() if key not in _FLAGS}
@@ -108,12 +129,58 @@ def switched(old: object, kind: Kind, on: bool) -> object:
     return _value_of(options, old, on)
 
 
+def on_outright(value: object) -> object:
+    """A value that is on, in the way that beats a group which is off. Its flags stay, unless both are off."""
+    options = _options_of(without_flags(value, _FLAGS) if has_flags_off(value, _FLAGS) else value, on=True)
+    if options.keys() <= {"enabled"}:
+        return _value_of({}, value, on=True)
+    return _value_of(options | {"enabled": switch_value(True)}, value, on=True)
+
+
+def agents_of(value: object) -> list[str] | None:
+    """The only agents that a value is for. None if it is for all."""
+    if not (isinstance(value, dict) and "agents" in value):
+        return None
+    return [agent.lower() for agent in listed(value["agents"])]
+
+
+def is_only_a_switch(value: object) -> bool:
+    """Whether a value has no definition, condition or new name, which would be lost with it."""
+    return not isinstance(value, dict) or value.keys() <= {"enabled", "agents", "tools", *_FLAGS}
+
+
+def flags_value(model: bool | None, user: bool | None) -> object:
+    """A skill's value with these flags, and on if neither is set."""
+    flags = {flag: switch_value(on) for flag, on in zip(_FLAGS, (model, user), strict=True) if on is not None}
+    return Inline(flags) if flags else switch_value(True)
+
+
+def for_agents(value: object, kind: Kind, agents: Sequence[str] | None) -> object:
+    """The same value, only for these agents. With None, it is for all."""
+    options = dict(value) if isinstance(value, dict) else {"enabled": value}
+    if kind is Kind.SKILL and boolean(value) is True:
+        options = {}
+    if agents is not None:
+        return _value_of(options | {"agents": list(agents)}, value, on=True)
+    options.pop("agents", None)
+    return options["enabled"] if options.keys() == {"enabled"} else _value_of(options, value, on=True)
+
+
 def with_flags(old: object, flags: Sequence[str], on: bool) -> object:
     """A skill's value, with some of its flags set."""
     options = _options_of(old, on)
     if boolean(options.pop("enabled", old)) is False:
         options |= dict.fromkeys(_FLAGS, switch_value(False))
     return _value_of(options | dict.fromkeys(flags, switch_value(on)), old, on)
+
+
+def with_flags_against_group(old: object, flags: Sequence[str], on: bool) -> object:
+    """`with_flags`, for a member of a group that is off. Unless it is on outright, both flags start from off."""
+    is_outright = boolean(old.get("enabled") if isinstance(old, dict) else old) is True
+    if not (on or is_outright):
+        return with_flags(old, flags, on)
+    value = with_flags(old if is_outright else suspended(old), flags, on)
+    return value if has_flags_off(value, _FLAGS) else on_outright(value)
 
 
 def without_flags(old: object, flags: Sequence[str]) -> object:
@@ -153,5 +220,5 @@ def _options_of(value: object, on: bool) -> dict[str, object]:
 def _value_of(options: dict[str, object], old: object, on: bool) -> object:
     """The options as a map, or else a plain switch, spelled like the `old` value where that says the same."""
     if options:
-        return options if isinstance(old, dict) else Inline(options)
+        return options if isinstance(old, dict) and not isinstance(old, Inline) else Inline(options)
     return old if boolean(old) is on else switch_value(on)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
-from reconciler.core.problems import Code, Problem
+from reconciler.core.problems import Code, Problem, did_you_mean
 from reconciler.desired.skills.context import SkillPlan
 from reconciler.desired.skills.site import Site
 from reconciler.disk.reading import loops
@@ -62,7 +62,7 @@ def idle_skill_rules(sites: Sequence[Site], plan: SkillPlan) -> Iterator[Problem
             if rule.source or rule.name in everywhere or rule.name in here:
                 continue
             if not (is_glob(rule.name) and any(map(rule.matches, chain(everywhere, here)))):
-                yield _idle(site.inputs.manifest, rule, plan.available)
+                yield _idle(site.inputs.manifest, rule, plan.available, everywhere | here)
 
 
 def _names_at(site: Site) -> set[str]:
@@ -72,7 +72,9 @@ def _names_at(site: Site) -> set[str]:
     return names
 
 
-def _idle(manifest: Manifest, rule: Rule, available: Available) -> Problem:
+def _idle(manifest: Manifest, rule: Rule, available: Available, known: set[str]) -> Problem:
     source = next((name for name, offer in available.offers.items() if rule.name in offer.skills), None)
     hint = f"To install it, write {source}/{rule.name}." if source else None
+    if rule.group and not hint:
+        hint = did_you_mean(rule.name, known)
     return manifest.problem(Code.NO_EFFECT, rule, f"{rule.key} matches no skill on this machine", hint)

@@ -22,7 +22,7 @@ from reconciler.core.servers import Server
 from reconciler.core.skills import File, on_or_off
 from reconciler.core.slots import Content, Tree
 from reconciler.formats.yaml_emit import block
-from reconciler.manifest.inheritance import inherit
+from reconciler.manifest.inheritance import inherit, strongest_first
 from reconciler.manifest.model import Layer, Rule
 
 _SHOW_VARIABLE = "DSH_SKILLMCP_SHOW"
@@ -136,9 +136,9 @@ class DshSession:
     def _skill_limits(self) -> list[list[object]]:
         """For skills that only dsh will meet: each bare rule, strongest first, and who loses the skill by it."""
         limits: list[list[object]] = []
+        stack = [layer.skills for layer in self._inputs.projects.stack_at(self._folder, self._profile, self._layers)]
         for layer in reversed(self._layers):
-            latest_first = layer.skills.all[::-1]
-            for rule in sorted(latest_first, key=lambda rule: is_glob(rule.name)):
+            for rule in strongest_first(layer.skills, stack, DSH, self._inputs.machine):
                 flags = {"modelInvocable": rule.model, "userInvocable": rule.user}
                 lost = {key: False for key, flag in flags.items() if (rule.on if flag is None else flag) is False}
                 if not rule.source and rule.applies(DSH, self._inputs.machine):

@@ -22,6 +22,7 @@ from reconciler.engine.trust import trusting, trusting_edit
 from reconciler.engine.writes import FileWrite, FolderWrite, secret_writes, unwritten_skills
 from reconciler.manifest.load import load_manifest
 from reconciler.manifest.lockfile import Pins, lockfile_path
+from reconciler.manifest.model import Manifest
 from reconciler.sources.available import Available
 from reconciler.sources.opening import Uncached
 
@@ -53,6 +54,20 @@ class ManifestEdit(NamedTuple):
     """Values for the private store."""
     keeps_text: bool = False
     """The operation edits no rule, so it does not start a manifest where there is none."""
+
+
+class AsApplied:
+    """What an edit takes as it was last applied, rather than as the manifest has it now. By default, nothing."""
+
+    def manifest(self, manifest: Manifest) -> Manifest:
+        """The manifest to plan in place of this one."""
+        return manifest
+
+    def narrow(self, own: Slots, earlier: Claims | None, planner: Planner) -> None:
+        """Rewrite the claims of the slots that the edit is about to visit."""
+
+
+_AS_WRITTEN = AsApplied()
 
 
 def plan_sync(baseline: Baseline, overwrite: Sequence[str], uncached: Uncached, *, locked: bool) -> Plan:
@@ -110,25 +125,29 @@ def plan_update(baseline: Baseline, sources: Collection[str], overwrite: Sequenc
     return _plan_difference(planner, available, is_named=lambda _label, source: source in sources, unpinned=sources)
 
 
-def plan_edit(baseline: Baseline, edit: ManifestEdit, overwrite: Sequence[str]) -> Plan:
+def plan_edit(
+    baseline: Baseline, edit: ManifestEdit, overwrite: Sequence[str], as_applied: AsApplied = _AS_WRITTEN
+) -> Plan:
     """An edit of the manifest, and what it changes on the machine. Whatever else is pending stays pending."""
     named = Patterns(edit.names)
     agreed = Patterns([*overwrite, *(label.name for label in edit.discard.values())])
-    planner, available = _start_edit(baseline, edit, Claims(agreed), Uncached.FETCH)
+    planner, available = _start_edit(baseline, edit, Claims(agreed), Uncached.FETCH, as_applied)
     if edit.release:
         planner.claims.released = _release(planner, edit.release, named)
         planner.claims.forgotten = named if edit.release is Kind.SERVER else Patterns()
     for slot, label in edit.discard.items():  # first, so that theirs is the change that is shown
         planner.slots.visit(slot, Claim(label, None))
     # An edit that changes nothing is a request to apply what it names.
-    covers_named = bool(edit.release) or (planner.manifest is baseline.manifest)
+    covers_named = bool(edit.release) or (planner.manifest.digest == baseline.manifest.digest)
     # A file cannot be both the user's edit and ours in one apply, so a flag in it stays pending.
     edited = {write.edit.path for write in edit.files}
 
     def is_skipped(slot: Slot) -> bool:
         return slot in edit.discard or slot.path in edited
 
-    return _plan_difference(planner, available, named.match, covers_named=covers_named, is_skipped=is_skipped)
+    return _plan_difference(
+        planner, available, named.match, covers_named=covers_named, is_skipped=is_skipped, as_applied=as_applied
+    )
 
 
 def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncached.FETCH) -> Plan:
@@ -151,7 +170,7 @@ def plan_secrets(baseline: Baseline, values: Mapping[str, str | None]) -> Plan:
 
 
 def _start_edit(
-    baseline: Baseline, edit: ManifestEdit, claims: Claims, uncached: Uncached
+    baseline: Baseline, edit: ManifestEdit, claims: Claims, uncached: Uncached, as_applied: AsApplied = _AS_WRITTEN
 ) -> tuple[Planner, Available]:
     text: str | None = edit.draft.text
     if (edit.release or edit.keeps_text) and baseline.text is None:
@@ -160,7 +179,7 @@ def _start_edit(
         manifest = baseline.manifest
     else:
         manifest = load_manifest(edit.draft.text, baseline.path, ROSTER, parsed=edit.draft.document)
-    planner = Planner(baseline, manifest, claims, left_behind=edit.left_behind)
+    planner = Planner(baseline, as_applied.manifest(manifest), claims, left_behind=edit.left_behind)
     claims.arriving_secrets = edit.secrets.keys()
     planner.own_files += [*edit.files, *secret_writes(SecretStore(baseline.machine.state), edit.secrets)]
     planner.own_folders += edit.folders
@@ -176,11 +195,12 @@ def _plan_difference(
     covers_named: bool = False,
     unpinned: Collection[str] = (),
     is_skipped: Callable[[Slot], bool] = lambda _slot: False,
+    as_applied: AsApplied = _AS_WRITTEN,
 ) -> Plan:
     """Plan the slots whose claims differ from those of the saved manifest and lock."""
     baseline, claims = planner.baseline, planner.claims
     make_claims(planner.agents, available, claims)
-    earlier, available_before = _saved_claims(planner)
+    earlier, available_before = _saved_claims(planner, as_applied.manifest(baseline.manifest))
     own: Slots = {}
     for slot, claim in _all_slots(planner).items():
         basis = claim or planner.ownership.records[slot]
@@ -189,6 +209,7 @@ def _plan_difference(
         if (differs or is_covered) and not is_skipped(slot):
             own[slot] = claim
     own |= {support: claims.by_slot[support] for slot, support in claims.supported if slot in own}
+    as_applied.narrow(own, earlier, planner)
     if earlier is not None:
         for agent in planner.agents.managed:
             agent.servers.narrow(own, earlier, claims)
@@ -199,12 +220,12 @@ def _plan_difference(
     return _finish(planner, available)._replace(available_before=available_before)
 
 
-def _saved_claims(planner: Planner) -> tuple[Claims | None, Available | None]:
+def _saved_claims(planner: Planner, saved: Manifest) -> tuple[Claims | None, Available | None]:
     """None if they cannot be made: the operation may be the very repair that the saved manifest needs."""
     baseline, claims = planner.baseline, Claims()
     ledger = planner.ledger._replace(left_behind=baseline.ledger.left_behind)
     try:
-        make_claims(baseline.agents_for(baseline.manifest, ledger), baseline.available, claims)
+        make_claims(baseline.agents_for(saved, ledger), baseline.available, claims)
     except Failure:
         return None, None
     return claims, baseline.available

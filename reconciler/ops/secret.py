@@ -12,9 +12,9 @@ from reconciler.core.recipes import Secret
 from reconciler.core.references import NAME, required_variables, variables_of
 from reconciler.disk.reading import list_folder
 from reconciler.disk.secret_store import SecretStore
-from reconciler.engine.sync import ManifestEdit, plan_edit, plan_secrets
+from reconciler.engine.pending import plan_switch
+from reconciler.engine.sync import ManifestEdit, plan_secrets
 from reconciler.manifest.values import secret_value
-from reconciler.ops.editing import refuse_pending_definitions
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Proposal, Query, Request
 
@@ -45,8 +45,7 @@ class SetSecret(Request):
             return Proposal(self, reading.workspace, plan_secrets(reading, {self.name: self.value}))
         edit = ManifestEdit(reading.draft(may_start_personal=True), secrets={self.name: self.value})
         edit.draft.set(GLOBAL, Kind.SECRET, self.name, secret_value(Secret()))
-        proposal = Proposal(self, reading.workspace, plan_edit(reading, edit, self.overwrite))
-        refuse_pending_definitions(proposal, but=("secrets", "bridge", "oauth", "tools"))
+        proposal = Proposal(self, reading.workspace, plan_switch(reading, edit, self.overwrite))
         if self.name in _users_of_variables(reading):
             return proposal
         return proposal.saying(notes=[Problem(Code.NO_EFFECT, f"no server refers to ${{{self.name}}} yet")])

@@ -20,7 +20,7 @@ _SECTIONS = {
     "Keep the machine in sync": ("plan", "apply", "update", "destroy", "run"),
     "Start": ("init", "import", "use"),
     "See": ("list", "show", "check"),
-    "Change": ("enable", "disable", "add", "remove", "move", "forget", "new", "edit"),
+    "Change": ("enable", "disable", "group", "add", "remove", "move", "forget", "new", "edit"),
     "Secrets and signing in": ("secret", "login", "logout"),
     "Go back": ("history", "undo"),
     "Find and review": ("search", "serve", "validate", "diff"),

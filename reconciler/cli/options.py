@@ -13,7 +13,7 @@ from reconciler.ops.reading import LayerChoice
 from reconciler.ops.workspace import AGENT_NAMES
 
 Command = TypeVar("Command", bound=Callable[..., int])
-Sort = Literal["names", "profiles", "sessions", "sources"]
+Sort = Literal["names", "groups", "profiles", "sessions", "sources"]
 
 
 class Consent(NamedTuple):

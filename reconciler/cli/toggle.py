@@ -10,16 +10,26 @@ from reconciler.cli.proposals import execute
 from reconciler.core.layers import Kind
 from reconciler.core.skills import on_or_off
 from reconciler.ops.toggle import Toggle
+from reconciler.ops.workspace import AGENT_NAMES
 
 
 def toggle_command(name: str, *examples: str, on: bool) -> click.Command:
     @click.command(
-        name, help=f"Switch skills or servers {on_or_off(on)}, by name or glob.", epilog=options.example(*examples)
+        name,
+        help=f"Switch skills, servers or groups {on_or_off(on)}, by name or glob.",
+        epilog=options.example(*examples),
     )
     @click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=options.completing("names"))
     @click.option("--model", is_flag=True, help="Only whether the model may invoke the skill.")
     @click.option("--user", is_flag=True, help="Only whether you may invoke it as /name.")
     @click.option("--tool", "tools", metavar="TOOL", multiple=True, help="Only this tool of the server, or this glob.")
+    @click.option(
+        "--agent",
+        "agents",
+        multiple=True,
+        type=click.Choice(AGENT_NAMES, case_sensitive=False),
+        help="Only for this agent.",
+    )
     @options.kind
     @options.editing
     def command(
@@ -27,12 +37,13 @@ def toggle_command(name: str, *examples: str, on: bool) -> click.Command:
         model: bool,
         user: bool,
         tools: tuple[str, ...],
+        agents: tuple[str, ...],
         kind: Kind | None,
         editing: Editing,
         consent: Consent,
     ) -> int:
         given: dict[Literal["model", "user"], bool] = {"model": model, "user": user}
         flags = tuple(flag for flag in given if given[flag])
-        return execute(Toggle(names, on, flags, kind, tools, **editing), consent)
+        return execute(Toggle(names, on, flags, kind, tools, agents, **editing), consent)
 
     return command

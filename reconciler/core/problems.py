@@ -103,6 +103,7 @@ class Fix(StrEnum):
     FORGET = auto()
     ENABLE = auto()
     ENABLE_IN_PROJECT = auto()
+    ENABLE_FOR_AGENT = auto()
     DISABLE = auto()
     EDIT = auto()
     UPDATE = auto()

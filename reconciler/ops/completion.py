@@ -16,7 +16,7 @@ from reconciler.ops.request import Query
 class Candidates(Query[list[str]]):
     """The known names of one sort. It never fails."""
 
-    sort: Literal["names", "profiles", "sessions", "sources"]
+    sort: Literal["names", "groups", "profiles", "sessions", "sources"]
 
     def answer(self, reading: Reading) -> list[str]:
         with suppress(Failure, OSError):
@@ -27,7 +27,9 @@ class Candidates(Query[list[str]]):
         manifest = reading.manifest
         if self.sort == "profiles":
             return reading.profiles
+        if self.sort == "groups":
+            return manifest.group_names
         if self.sort != "names":
             return manifest.sessions if self.sort == "sessions" else manifest.sources
         rules = (rule for kind in LAYERED_KINDS for rule in manifest.rules(kind) if not is_glob(rule.name))
-        return {item.name for item in Names(reading).present} | {rule.name for rule in rules}
+        return {item.name for item in Names(reading).present} | {rule.name for rule in rules} | manifest.group_names

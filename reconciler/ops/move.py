@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from reconciler.core.layers import GLOBAL, Kind, LayerId, parse_layer
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.engine.sync import ManifestEdit
-from reconciler.manifest.model import Rule
+from reconciler.manifest.draft import Draft
+from reconciler.manifest.model import Manifest, Rule
 from reconciler.manifest.paths import project_layer
 from reconciler.manifest.values import defines_server, left_out
 from reconciler.ops.editing import EditRequest
@@ -36,25 +37,44 @@ class Move(EditRequest):
         origin = self._origin(reading)
         names = Names(reading)
         draft = reading.draft()
+        if names.is_group(self.name, self.kind):
+            return self.proposal(reading, self._group_moved(reading.manifest, draft, origin, target))
+        return self.proposal(reading, self._rule_moved(names, draft, origin, target))
+
+    def _group_moved(self, manifest: Manifest, draft: Draft, origin: LayerId | None, target: LayerId) -> ManifestEdit:
+        groups = {layer.id: layer.groups[self.name] for layer in manifest.layers if self.name in layer.groups}
+        leaving = {layer: group for layer, group in groups.items() if layer != target and origin in (None, layer)}
+        defining = [group.switch for group in leaving.values() if group.is_definition]
+        place = self._place_to_leave(defining or [group.switch for group in leaving.values()], by_glob=[])
+        if target in groups and groups[target].is_definition:
+            raise self._defined_already(manifest.path, target)
+        draft.move(Kind.GROUP, place, (target, self.name), copy=self.copy)
+        return ManifestEdit(draft)
+
+    def _defined_already(self, path: str, target: LayerId) -> Failure:
+        return Failure(
+            Code.ALREADY_EXISTS, f"{target} defines {self.name} already", path, hint="Remove that one first."
+        )
+
+    def _rule_moved(self, names: Names, draft: Draft, origin: LayerId | None, target: LayerId) -> ManifestEdit:
         kind, name = names.resolve(self.name, self.kind)
         if kind is Kind.SKILL and target.profile:
             raise skill_in_profile()
-        globs = names.installing_globs(name, origin) if kind is Kind.SKILL else {}
+        globs = _installing_globs(names, name, origin) if kind is Kind.SKILL else {}
         rules = [rule for rule in names.rules(name, kind) if rule.layer != target and origin in (None, rule.layer)]
         place = self._place_to_leave(rules, by_glob=[(layer, key) for layer, key in globs if layer != target])
         layer, key = place
         values = draft.section(layer, kind)
         there = draft.section(target, kind).get(key)
         if defines_server(there) and there != values[key]:
-            message = f"{target} defines {name} already"
-            raise Failure(Code.ALREADY_EXISTS, message, reading.path, hint="Remove that one first.")
+            raise self._defined_already(draft.path, target)
         if key in values:
             draft.move(kind, place, (target, key), copy=self.copy)
         else:
             draft.set(target, kind, key, values[globs[place].key])
         if place in globs and not self.copy:
             draft.set(layer, kind, key, left_out())
-        return self.proposal(reading, ManifestEdit(draft, [name]))
+        return ManifestEdit(draft, [name])
 
     def _origin(self, reading: Reading) -> LayerId | None:
         if not self.origin:
@@ -81,3 +101,13 @@ class Move(EditRequest):
             message = f"{self.name} is in {' and '.join(str(layer) for layer, _ in places)}"
             raise Failure(Code.AMBIGUOUS_NAME, message, remedies=[Fix.CHOOSE_ORIGIN.of()])
         return places[0]
+
+
+def _installing_globs(names: Names, name: str, origin: LayerId | None) -> dict[_Place, Rule]:
+    """Those that are keys of a section. It is an error if only a group installs the skill."""
+    globs = names.installing_globs(name, origin)
+    installing = [rule for rule in (*names.mentions(name, Kind.SKILL), *globs.values()) if rule.source]
+    if installing and all(rule.group for rule in installing):
+        message = f"{name} is installed by group {installing[0].group}, and has no entry of its own to move"
+        raise Failure(Code.NOT_MANAGED, message, hint="Move the group, or switch the skill on in the other layer.")
+    return {place: rule for place, rule in globs.items() if not rule.group}

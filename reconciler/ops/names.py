@@ -1,6 +1,6 @@
 """What a name in a request stands for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -9,6 +9,7 @@ from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, Label, LayerId, 
 from reconciler.core.problems import Code, Failure, Fix, unknown_name
 from reconciler.core.skills import Skill, rule_name
 from reconciler.core.slots import Role, Slot
+from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Rule
 from reconciler.ops.inventory import Inventory, Item
 from reconciler.ops.reading import Reading
@@ -34,7 +35,7 @@ class Names:
         if kind is not Kind.SKILL:
             return typed
         source, _, name = self.installed_as(typed).rpartition("/")
-        if not (is_glob(name) or self.rules(name, kind) or self.is_recorded(kind, name)):
+        if not (is_glob(name) or self.mentions(name, kind) or self.is_recorded(kind, name)):
             name = self._behind_alias(name)
         return self.manifest.key_of(source, name) if source else name
 
@@ -52,9 +53,37 @@ class Names:
 
     def rules(self, name: str, kind: Kind) -> list[Rule]:
         """The rules with exactly this key or name, in every layer."""
+        return [rule for rule in self.mentions(name, kind) if not rule.group]
+
+    def mentions(self, name: str, kind: Kind) -> list[Rule]:
+        """The `rules`, and those of the groups that have it as a member by this key or name."""
         return [
             rule for rule in self.manifest.rules(kind) if name == rule.key or (name == rule.name and not is_glob(name))
         ]
+
+    def is_group(self, name: str, kind: Kind | None) -> bool:
+        """A group's name means the group, unless another kind is asked for."""
+        return kind in (None, Kind.GROUP) and name in self.manifest.group_names
+
+    def split(self, kind: Kind, key: str) -> tuple[str | None, str]:
+        """A key's source, and the name or glob that its rule has."""
+        if kind is not Kind.SKILL:
+            return None, key
+        source, _, name = self.installed_as(key).rpartition("/")
+        return source or None, name
+
+    def matched(self, kind: Kind, key: str) -> list[str]:
+        """The names that a key stands for: its own or, for a glob, each known one that it matches."""
+        source, pattern = self.split(kind, key)
+        if not is_glob(pattern):
+            return [pattern]
+        if source:
+            known = {skill.name for skill in self.offered if skill.source == source}
+        else:
+            known = {item.skill.name if item.skill else item.name for item in self.present if item.kind is kind}
+            known |= {rule.name for rule in self.manifest.rules(kind) if not is_glob(rule.name)}
+            known |= {skill.name for skill in self.offered if kind is Kind.SKILL and self.sources_of(skill.name)}
+        return sorted(name for name in known if fnmatchcase(name, pattern))
 
     def installing_globs(self, name: str, layer: LayerId | None) -> dict[tuple[LayerId, str], Rule]:
         """By layer and `SOURCE/NAME`, each glob that installs this skill."""
@@ -113,23 +142,28 @@ class Names:
     def kinds(self, name: str, kind: Kind | None) -> list[Kind]:
         """Whether the name is a skill's or a server's. A glob may cover both."""
         if "/" in name:
-            is_server = kind is not Kind.SKILL and (self.rules(name, Kind.SERVER) or self.items(Kind.SERVER, name))
-            return [Kind.SERVER if is_server else Kind.SKILL]
-        wanted = [kind] if kind else LAYERED_KINDS
-        patterns = {Kind.SKILL: rule_name(name), Kind.SERVER: name}
-        matched: set[Kind] = set()
-        for known in self._known():
-            matched |= {one for one, other in known if one in wanted and fnmatchcase(other, patterns[one])}
-            if len(matched) == len(wanted) or (matched and not is_glob(name)):
-                break
+            return [Kind.SERVER if kind is not Kind.SKILL and self._is_server(name) else Kind.SKILL]
+        matched = self._kinds_among(name, [kind] if kind else LAYERED_KINDS)
         if not matched:
             raise self.unknown(name, kind)
         if len(matched) > 1 and not is_glob(name):
             raise both_kinds(name)
         return [one for one in LAYERED_KINDS if one in matched]
 
+    def _is_server(self, name: str) -> bool:
+        return bool(self.mentions(name, Kind.SERVER) or self.items(Kind.SERVER, name))
+
+    def _kinds_among(self, name: str, wanted: Sequence[Kind]) -> set[Kind]:
+        patterns = {Kind.SKILL: rule_name(name), Kind.SERVER: name}
+        matched: set[Kind] = set()
+        for known in self._known():
+            matched |= {one for one, other in known if one in wanted and fnmatchcase(other, patterns[one])}
+            if len(matched) == len(wanted) or (matched and not is_glob(name)):
+                break
+        return matched
+
     def unknown(self, name: str, kind: Kind | None) -> Failure:
-        return unknown_name(noun_for(kind), name, self.all())
+        return unknown_name(noun_for(kind), name, self.all() | (set() if kind else self.manifest.group_names))
 
     def is_here(self, kind: Kind, name: str, layer: LayerId) -> bool:
         """Whether an agent has it globally or in this layer."""
@@ -137,8 +171,33 @@ class Names:
 
     def sources_of(self, name: str) -> list[str]:
         """The sources from which the manifest takes a skill of this name."""
-        sources = (str(skill.source) for skill in self.offered if skill.name == name)
-        return [source for source in sources if self.manifest.chooses(source, name)]
+        return [source for source in self.offering(name) if self.manifest.chooses(source, name)]
+
+    def offering(self, name: str) -> list[str]:
+        """The sources that have a skill of this name."""
+        return self._offering.get(name, [])
+
+    @cached_property
+    def _offering(self) -> dict[str, list[str]]:
+        sources: dict[str, list[str]] = {}
+        for skill in self.offered:
+            sources.setdefault(skill.name, []).append(str(skill.source))
+        return sources
+
+    def installing_key(self, name: str, layer: LayerId) -> str | None:
+        """A bare name installs nothing, so a skill that does not reach this layer yet needs `SOURCE/NAME`."""
+        manifest, machine, offers = self.manifest, self.reading.machine, self.offering(name)
+        stack = [one.skills for one in manifest.stack_of(layer)]
+        reaches = any(
+            inherit(stack, agent, machine, name, source).definition for agent in manifest.agents for source in offers
+        )
+        if not offers or reaches or self.is_here(Kind.SKILL, name, layer):
+            return None
+        offers = self.sources_of(name) or offers
+        if len(offers) > 1:
+            message = f"sources {' and '.join(offers)} both offer {name}"
+            raise Failure(Code.AMBIGUOUS_NAME, message, hint=f"Write {offers[0]}/{name}.")
+        return manifest.key_of(offers[0], name)
 
 
 def both_kinds(name: str) -> Failure:

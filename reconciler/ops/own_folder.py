@@ -11,6 +11,7 @@ from reconciler.engine.writes import FolderWrite, own_folder_write
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Layer
 from reconciler.manifest.values import left_out, switch_value
+from reconciler.ops.membership import replace_member
 from reconciler.ops.reading import Reading
 from reconciler.sources.kinds.folder import is_folder_address
 
@@ -86,9 +87,10 @@ def _installs(layer: Layer, source: str, name: str) -> bool:
 def _replace(draft: Draft, layer: Layer, theirs: str, key: str) -> bool:
     """Give `key` whatever this layer says of the rival's skill. Returns whether it says anything."""
     name, values = key.rpartition("/")[2], draft.section(layer.id, Kind.SKILL)
-    rules = layer.skills.matching(name, theirs.rpartition("/")[0])
+    is_member = replace_member(draft, layer, theirs, key)
+    rules = layer.skills.written.matching(name, theirs.rpartition("/")[0])
     if values.get(theirs) == left_out() or not any(rule.source for rule in rules):
-        return False
+        return is_member
     if theirs in values:
         draft.move(Kind.SKILL, (layer.id, theirs), (layer.id, key))
     if rules[0].key != theirs:  # the new rule comes last, so it must say what the strongest one says

@@ -1,4 +1,4 @@
-"""remove: a skill, a server or a source."""
+"""remove: a skill, a server, a group or a source."""
 
 from dataclasses import dataclass
 
@@ -8,9 +8,10 @@ from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.slots import Slot
 from reconciler.engine.sync import ManifestEdit
 from reconciler.manifest.draft import Draft
-from reconciler.manifest.model import Manifest
+from reconciler.manifest.model import Manifest, Rule
 from reconciler.manifest.values import left_out
-from reconciler.ops.editing import EditRequest
+from reconciler.ops.editing import EditRequest, manifest_of
+from reconciler.ops.group import remove_group
 from reconciler.ops.names import Names
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Proposal
@@ -32,11 +33,14 @@ class Remove(EditRequest):
         layer = reading.chosen_layer(self.layer)
         draft = reading.draft()
         names = Names(reading, layer)
+        if names.is_group(self.name, self.kind):
+            remove_group(names, draft, self.name, layer)
+            return self.proposal(reading, ManifestEdit(draft))
         if self._means_a_source(names):
             _remove_source(reading.manifest, draft, self.name)
             return self.proposal(reading, ManifestEdit(draft, [f"{self.name}/*"]))
         kind, name = names.resolve(self.name, self.kind)
-        is_only_left_out = all(rule.leaves_out for rule in names.rules(name, kind))
+        is_only_left_out = all(rule.leaves_out for rule in names.mentions(name, kind))
         if not remove_rules(names, draft, name, kind, layer) or (is_only_left_out and draft.text == reading.text):
             return self.proposal(reading, self._outside_the_manifest(names, draft, name, kind, layer))
         others = {} if layer else names.unmanaged(kind, name)
@@ -64,20 +68,32 @@ class Remove(EditRequest):
 
 def remove_rules(names: Names, draft: Draft, name: str, kind: Kind, layer: LayerId | None) -> bool:
     """Take a name out of the draft. Returns whether the manifest spoke of it."""
-    rules = [rule for rule in names.rules(name, kind) if layer in (None, rule.layer)]
+    rules = [rule for rule in names.mentions(name, kind) if _is_written(names, rule) and layer in (None, rule.layer)]
     globs = names.installing_globs(name, layer) if kind is Kind.SKILL else {}
     for where, key in globs:
         draft.set(where, kind, key, left_out())
     for rule in rules:
-        if (rule.layer, rule.key) not in globs:
-            draft.remove(rule.layer, kind, rule.key)
+        if rule.group or (rule.layer, rule.key) not in globs:
+            _remove_rule(draft, kind, rule)
     _remove_unused_sources(names.manifest, draft, {rule.source for rule in rules if rule.source})
     return bool(rules or globs)
 
 
+def _is_written(names: Names, rule: Rule) -> bool:
+    """A group's members are written where it is defined, and not where it is only switched."""
+    return not rule.group or names.manifest.layer(rule.layer).groups[rule.group].is_definition
+
+
+def _remove_rule(draft: Draft, kind: Kind, rule: Rule) -> None:
+    if rule.group:
+        draft.remove_member(rule.layer, rule.group, kind, rule.key)
+    else:
+        draft.remove(rule.layer, kind, rule.key)
+
+
 def _remove_unused_sources(manifest: Manifest, draft: Draft, candidates: set[str]) -> None:
     """A folder stays, since `new` and `import` put skills there."""
-    used = {key.rpartition("/")[0] for layer in manifest.layers for key in draft.section(layer.id, Kind.SKILL)}
+    used = {rule.source for rule in manifest_of(draft).rules(Kind.SKILL)} if candidates else set()
     for name in candidates - used:
         if name in draft.section(GLOBAL, Kind.SOURCE) and not is_folder_address(manifest.sources[name].address):
             draft.remove(GLOBAL, Kind.SOURCE, name)
@@ -86,13 +102,13 @@ def _remove_unused_sources(manifest: Manifest, draft: Draft, candidates: set[str
 def _remove_source(manifest: Manifest, draft: Draft, source: str) -> None:
     for rule in manifest.rules(Kind.SKILL):
         if rule.source == source:
-            draft.remove(rule.layer, Kind.SKILL, rule.key)
+            _remove_rule(draft, Kind.SKILL, rule)
     if source in draft.section(GLOBAL, Kind.SOURCE):
         draft.remove(GLOBAL, Kind.SOURCE, source)
 
 
 def _is_only_switched(names: Names, name: str, kind: Kind) -> bool:
-    is_defined = any(rule.defines for rule in names.rules(name, kind))
+    is_defined = any(rule.defines for rule in names.mentions(name, kind))
     return not (is_defined or (kind is Kind.SKILL and names.installing_globs(name, None)))
 
 

@@ -14,7 +14,7 @@ from reconciler.desired.session import SessionPlan
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.files import mark
 from reconciler.engine.scratch import fill, scratch_folder
-from reconciler.manifest.model import BUILTIN, Layer, Manifest, Rule, Rules, Source
+from reconciler.manifest.model import BUILTIN, Group, Layer, Manifest, Rule, Source, layer_of
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
 from reconciler.ops.workspace import AGENT_NAMES
@@ -62,27 +62,31 @@ class Run(Query[Launch]):
         name = _agent_started_by(self.words)
         reading.require_trust()
         agent, named = reading.agents[name], [reading.session(self.session)] if self.session else []
-        manifest, typed = self._typed_layer(reading)
+        folder, profile = reading.folder(None), agent.servers.profile_of(self.words)
+        manifest, typed = self._typed_layer(reading, reading.inputs.projects.stack_at(folder, profile, named))
         layers = [*named, typed]
         sources = reading.sources(Uncached.FAIL if self.offline else Uncached.FETCH)
         available = sources.open(manifest) if any(layer.skills.all for layer in layers) else Available()
-        plan = SessionPlan(agent, available, layers, reading.folder(None), agent.servers.profile_of(self.words))
+        plan = SessionPlan(agent, available, layers, folder, profile)
         raise_all(plan.problems.errors)
         if plan.session and plan.session.guarded_recipes:
             reading.require_applied()
         known = _known_names(plan, manifest, available)
-        for rule in typed.servers.all:
+        for rule in typed.servers.written.all:
             _require_effect(reading, plan, rule, known[Kind.SKILL] | known[Kind.SERVER])
         notes = [note for layer in named for note in _unmatched(reading, name, layer, known)]
         return Launch(reading.machine, self.words, plan, notes, list(dict.fromkeys(plan.problems.warnings)))
 
-    def _typed_layer(self, reading: Reading) -> tuple[Manifest, Layer]:
+    def _typed_layer(self, reading: Reading, stack: Sequence[Layer]) -> tuple[Manifest, Layer]:
         """A layer from the request's own switches and skills, and the manifest with that layer and its sources."""
         manifest, sources = reading.manifest, dict(reading.manifest.sources)
-        switches = [_switch(key, False, sources) for key in self.off] + [_switch(key, True, sources) for key in self.on]
+        typed, group_names = dict.fromkeys(self.off, False) | dict.fromkeys(self.on, True), manifest.group_names
+        groups = {key: _group(stack, key, on) for key, on in typed.items() if key in group_names}
+        switches = [_switch(key, on, sources) for key, on in typed.items() if key not in groups]
         brought = [rule for target in self.skills for rule in _brought(reading, target, sources)]
         switches = [rule._replace(name=manifest.installed_name(rule.source, rule.name)) for rule in switches]
-        layer = Layer(_TYPED, Rules([*switches, *brought]), Rules(rule for rule in switches if not rule.source))
+        servers = [rule for rule in switches if not rule.source]
+        layer = layer_of(_TYPED, [*switches, *brought], servers, groups)
         return manifest._replace(sources=sources, sessions={**manifest.sessions, _TYPED.key: layer}), layer
 
 
@@ -95,6 +99,15 @@ def _agent_started_by(words: Sequence[str]) -> str:
         message = f"sessions are for {' and '.join(agents_with(LayerKind.SESSION))}, and {name} cannot take one"
         raise Failure(Code.UNSUPPORTED, message, remedies=[Fix.ENABLE_IN_PROJECT.of()])
     return name
+
+
+def _group(stack: Sequence[Layer], name: str, on: bool) -> Group:
+    """A switch for the group as the narrowest layer has it."""
+    defined = [layer.groups[name] for layer in stack if name in layer.groups and layer.groups[name].is_definition]
+    if not defined:
+        message = f"group {name} is defined only in a layer that this launch does not have"
+        raise Failure(Code.UNKNOWN_NAME, message, hint="Launch it from there, or define the group in the global layer.")
+    return Group(Rule(name, name, _TYPED, 0, on), defined[-1].members)
 
 
 def _switch(key: str, on: bool, sources: dict[str, Source]) -> Rule:
@@ -139,7 +152,9 @@ def _require_effect(reading: Reading, plan: SessionPlan, typed: Rule, known: set
                     *reading.manifest.problem(Code.NO_EFFECT, rule, message, "Meet the condition, or take it out.")
                 )
     if not any(map(typed.matches, known)):
-        raise unknown_name(noun_for(None), name, known, otherwise=[Fix.LIST, Fix.BRING_SKILL])
+        raise unknown_name(
+            noun_for(None), name, known | reading.manifest.group_names, otherwise=[Fix.LIST, Fix.BRING_SKILL]
+        )
 
 
 def _unmatched(reading: Reading, agent: str, session: Layer, known: Mapping[Kind, set[str]]) -> Iterator[Problem]:

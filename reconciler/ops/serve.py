@@ -80,7 +80,8 @@ class InstallForModel(_ModelRequest):
     def propose(self, reading: Reading) -> Proposal:
         address, source, name = _remote_target(self.source, self.skill)
         name, layer = name or remote_skill(reading, address, None).name, self._layer(reading) or GLOBAL
-        if any(rule.on is False and rule.layer in (GLOBAL, layer) for rule in Names(reading).rules(name, Kind.SKILL)):
+        mentions = Names(reading).mentions(name, Kind.SKILL)
+        if any(rule.on is False and rule.layer in (GLOBAL, layer) for rule in mentions):
             raise Failure(Code.NOT_ALLOWED, f"the user has switched {name} off", remedies=[Fix.ENABLE.of(name)])
         draft = reading.draft(may_start_personal=True)
         key = select_skill(draft, layer, SkillTarget(address, source, name))

@@ -124,7 +124,7 @@ def _shown(inventory: Inventory, items: Sequence[Item]) -> Shown:
 def _decisions(item: Item) -> Iterator[tuple[str, Rule]]:
     switch, model, user, definition, tools = item.setting
     if switch:
-        yield str(on_or_off(switch.on)), switch
+        yield str(on_or_off(switch.on)), switch._replace(key=f"groups.{switch.group}") if switch.group else switch
     if model:
         yield f"model {on_or_off(model.model)}", model
     if user:

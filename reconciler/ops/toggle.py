@@ -1,19 +1,28 @@
-"""enable and disable: switch skills and servers by name or glob."""
+"""enable and disable: switch skills, servers and groups by name or glob."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
-from reconciler.core.problems import Code, Failure, Fix, Problem
-from reconciler.engine.sync import ManifestEdit
+from reconciler.agents.registry import spec_of
+from reconciler.core.layers import LAYERED_KINDS, Kind, LayerId, is_glob
+from reconciler.core.problems import Code, Failure, Fix, Problem, did_you_mean
+from reconciler.engine.pending import plan_switch
+from reconciler.engine.plan import Plan
+from reconciler.engine.sync import ManifestEdit, plan_save
 from reconciler.manifest.draft import Draft
-from reconciler.manifest.inheritance import inherit
-from reconciler.manifest.values import switched, with_flags
-from reconciler.ops.editing import EditRequest, refuse_pending_definitions
+from reconciler.manifest.model import Layer, Rule
+from reconciler.manifest.values import with_flags_against_group
+from reconciler.ops.editing import EditRequest
+from reconciler.ops.group import group_in, held_back, layer_for_group
+from reconciler.ops.membership import Membership
 from reconciler.ops.names import Names
 from reconciler.ops.reading import Reading, skill_in_profile
 from reconciler.ops.request import Proposal
+from reconciler.ops.toggle_agents import AgentSwitch
 from reconciler.ops.toggle_glob import GlobSwitch
+from reconciler.ops.wish import Wish
+from reconciler.ops.workspace import AGENT_NAMES
 
 
 @dataclass(frozen=True)
@@ -25,30 +34,72 @@ class Toggle(EditRequest):
     flags: tuple[Literal["model", "user"], ...] = ()
     kind: Kind | None = None
     tools: tuple[str, ...] = ()
+    agents: tuple[str, ...] = ()
+    """Only for these. With none, for all."""
 
     @property
     def command(self) -> str:
         return " ".join(["enable" if self.on else "disable", *self.names])
 
+    @property
+    def _wish(self) -> Wish:
+        return Wish(self.on, self.flags, self.tools)
+
     def propose(self, reading: Reading) -> Proposal:
         if self.tools and (self.flags or self.kind is Kind.SKILL):
             raise Failure(Code.USAGE, "only a server has tools")
         chosen, draft = reading.chosen_layer(self.layer), reading.draft()
-        names = Names(reading, chosen or reading.manifest.default_layer)
+        usual = chosen or reading.manifest.default_layer
+        names = Names(reading, usual)
+        self._check_agents(reading, usual)
         notes: list[Problem] = []
+        groups: dict[str, LayerId] = {}
         for name in self.names:
-            for kind in self._kinds(names, name):
-                layer = chosen or self._own_layer(names, names.spelled(name, kind), kind)
-                if self.tools:
-                    for tool in self.tools:
-                        draft.switch_tool(layer, name, tool, self.on)
-                elif is_glob(name.rpartition("/")[2]):
-                    notes += GlobSwitch(names, draft, layer, kind, name).switch(self.on, self.flags)
+            for kind, key in self._targets(names, name, chosen):
+                if kind is Kind.GROUP:
+                    layer = groups[key] = layer_for_group(names, key, chosen)
                 else:
-                    self._switch_one(names, draft, layer, kind, names.spelled(name, kind))
-        proposal = self.proposal(reading, ManifestEdit(draft, self.names))
-        refuse_pending_definitions(proposal, but=("tools", "bridge", "oauth") if self.tools else ("bridge",))
-        return proposal.saying(notes=notes)
+                    layer = chosen or self._own_layer(names, key, kind)
+                notes += self._switch(names, draft, layer, kind, key)
+        if self._wish == Wish(on=True) and not self.agents and draft.text == reading.text:
+            notes += _kept_from_agents(names, self.names, usual)
+        plan = self._plan(names, draft, groups)
+        for name, layer in groups.items():
+            notes += held_back(names, plan.manifest, name, layer, self.agents, on=self.on)
+        return Proposal(self, reading.workspace, plan).saying(notes=notes)
+
+    def _plan(self, names: Names, draft: Draft, groups: Mapping[str, LayerId]) -> Plan:
+        members = (group_in(names, name, layer).members.values() for name, layer in groups.items())
+        edit = ManifestEdit(draft, [*self.names, *(rule.name for each in members for rules in each for rule in rules)])
+        if self.save_only:
+            return plan_save(names.reading, edit)
+        return plan_switch(names.reading, edit, self.overwrite, of_tools=bool(self.tools))
+
+    def _check_agents(self, reading: Reading, layer: LayerId) -> None:
+        reached = [agent.name for agent in reading.agents.reached_by(layer)] if self.agents else []
+        for agent in (agent for agent in self.agents if agent not in reached):
+            if agent not in AGENT_NAMES:
+                raise Failure(Code.UNKNOWN_NAME, f"there is no agent {agent}", hint=did_you_mean(agent, AGENT_NAMES))
+            if layer.profile or layer.session:
+                message = f"{spec_of(agent).title} has no {layer.kind}s"
+                raise Failure(Code.UNSUPPORTED, message, hint="Choose a project, or no layer.")
+            message = f"{agent} is not one of the manifest's agents"
+            raise Failure(Code.NOT_MANAGED, message, reading.path, hint="Add it to `agents` at the top.")
+
+    def _targets(self, names: Names, name: str, chosen: LayerId | None) -> list[tuple[Kind, str]]:
+        """The keys that a name stands for. A group has no flags or tools, so those are set on its members."""
+        if not names.is_group(name, self.kind):
+            return [(kind, name if is_glob(name) else names.spelled(name, kind)) for kind in self._kinds(names, name)]
+        if not (self.flags or self.tools):
+            return [(Kind.GROUP, name)]
+        kind = Kind.SKILL if self.flags else Kind.SERVER
+        members = group_in(names, name, layer_for_group(names, name, chosen)).members.get(kind, ())
+        targets = [(kind, one) for member in members for one in names.matched(kind, member.key)]
+        if not targets:
+            raise Failure(Code.USAGE, f"group {name} has no {kind.noun}s")
+        if self.flags and self.layer.profile:
+            raise skill_in_profile()
+        return targets
 
     def _kinds(self, names: Names, name: str) -> list[Kind]:
         if self.tools:
@@ -61,7 +112,7 @@ class Toggle(EditRequest):
     def _own_layer(self, names: Names, name: str, kind: Kind) -> LayerId:
         """The default layer, unless a switch there would do nothing because only another layer has the thing."""
         default = names.manifest.default_layer
-        defining = list(dict.fromkeys(rule.layer for rule in names.rules(name, kind) if rule.defines))
+        defining = list(dict.fromkeys(rule.layer for rule in names.mentions(name, kind) if rule.defines))
         if not defining or default in defining or (self.on and kind is Kind.SKILL):
             return default
         if names.is_here(kind, name.rpartition("/")[2], default):
@@ -71,46 +122,69 @@ class Toggle(EditRequest):
             raise Failure(Code.AMBIGUOUS_NAME, message, remedies=[Fix.CHOOSE_LAYER.of()])
         return defining[0]
 
-    def _switch_one(self, names: Names, draft: Draft, layer: LayerId, kind: Kind, name: str) -> None:
-        for key in self._keys(names, layer, kind, name):
-            old = draft.section(layer, kind).get(key)
-            draft.set(
-                layer, kind, key, with_flags(old, self.flags, self.on) if self.flags else switched(old, kind, self.on)
-            )
+    def _switch(self, names: Names, draft: Draft, layer: LayerId, kind: Kind, key: str) -> list[Problem]:
+        """Returns notes on what stays as it was."""
+        if self.agents or _is_switched_by_agent(names, layer, kind, key):
+            return AgentSwitch(names, draft, layer, kind, self._wish, self.agents).switch(key)
+        if kind is Kind.GROUP:
+            draft.set(layer, kind, key, self._wish.written(draft.section(layer, kind).get(key), kind))
+        elif self.tools:
+            for tool in self.tools:
+                draft.switch_tool(layer, key, tool, self.on)
+        elif is_glob(key.rpartition("/")[2]):
+            return GlobSwitch(names, draft, layer, kind, key).switch(self.on, self.flags)
+        else:
+            for one in self._keys(names, layer, key) if kind is Kind.SKILL else [key]:
+                self._switch_key(draft, Membership(names, layer, kind), layer, kind, one)
+        return []
 
-    def _keys(self, names: Names, layer: LayerId, kind: Kind, name: str) -> list[str]:
-        """The keys to set in the layer, so that no stronger rule there undoes the switch."""
-        if kind is Kind.SERVER:
-            return [name]
+    def _switch_key(self, draft: Draft, groups: Membership, layer: LayerId, kind: Kind, key: str) -> None:
+        old = draft.section(layer, kind).get(key)
+        if self.on and not self.flags:
+            groups.switch_on(draft, key)
+        elif self.flags and groups.holding(key, on=False):
+            draft.set(layer, kind, key, with_flags_against_group(old, self.flags, self.on))
+        else:
+            draft.set(layer, kind, key, self._wish.written(old, kind))
+
+    def _keys(self, names: Names, layer: LayerId, name: str) -> list[str]:
+        """The keys to set for a skill, so that no stronger rule in the layer undoes the switch."""
         source, _, bare = name.rpartition("/")
-        strongest_first = names.manifest.layer(layer).rules(kind).exact.get(bare, [])
-        rules = [
-            rule for rule in strongest_first if not rule.leaves_out and (not source or rule.source in (source, None))
-        ]
+        rules = _exact_rules(names.manifest.layer(layer), source, bare)
         installs = any(rule.source for rule in rules)
         if source and not installs:
             return [name]
         keys = [rule.key for rule in rules[:1]]
-        if installs and not source and (self.flags or not self.on) and names.unmanaged(kind, name):
+        if installs and not source and self._wish != Wish(on=True) and names.unmanaged(Kind.SKILL, name):
             # `SOURCE/NAME` does not reach a skill of that name that is already there. A later bare name reaches both.
             return [*keys, name] if any(rule.key == name for rule in rules[1:]) else [name]
-        if self.on and kind is Kind.SKILL and not installs:
-            keys[:0] = _installing_keys(names, layer, name)
-        return keys or [name]
+        installing = names.installing_key(name, layer) if self.on and not installs else None
+        return [installing, *keys] if installing else keys or [name]
 
 
-def _installing_keys(names: Names, layer: LayerId, name: str) -> list[str]:
-    """A bare name installs nothing, so a skill that does not reach this layer yet needs `SOURCE/NAME`."""
-    manifest, machine = names.manifest, names.reading.machine
-    offers = [str(skill.source) for skill in names.offered if skill.name == name]
-    stack = [one.skills for one in manifest.layers if one.id in (GLOBAL, layer)]
-    reaches = any(
-        inherit(stack, agent, machine, name, source).definition for agent in manifest.agents for source in offers
-    )
-    if not offers or reaches or names.is_here(Kind.SKILL, name, layer):
-        return []
-    offers = names.sources_of(name) or offers
-    if len(offers) > 1:
-        message = f"sources {' and '.join(offers)} both offer {name}"
-        raise Failure(Code.AMBIGUOUS_NAME, message, hint=f"Write {offers[0]}/{name}.")
-    return [manifest.key_of(offers[0], name)]
+def _exact_rules(layer: Layer, source: str, name: str) -> list[Rule]:
+    """Strongest first, those that switch a skill by its name."""
+    rules = layer.skills.written.exact.get(name, [])
+    return [rule for rule in rules if not rule.leaves_out and (not source or rule.source in (source, None))]
+
+
+def _kept_from_agents(names: Names, typed: Sequence[str], layer: LayerId) -> Iterator[Problem]:
+    """Says why switching on has changed nothing, where a definition's `agents` keep it from some."""
+    for rule in (rule for rule in _definitions(names.manifest.layer(layer)) if rule.key in typed or rule.name in typed):
+        for agent in [agent for agent in names.manifest.agents if rule.agents and agent not in rule.agents][:1]:
+            problem = names.manifest.problem(Code.NO_EFFECT, rule, f"`agents` keeps {rule.key} from {agent}")
+            yield problem._replace(remedies=(Fix.ENABLE_FOR_AGENT.of(rule.key, agent),))
+
+
+def _definitions(layer: Layer) -> list[Rule]:
+    groups = [group.switch for group in layer.groups.values() if group.is_definition]
+    return [*groups, *(rule for kind in LAYERED_KINDS for rule in layer.rules(kind).written.all if rule.defines)]
+
+
+def _is_switched_by_agent(names: Names, layer: LayerId, kind: Kind, key: str) -> bool:
+    """Whether the layer has a mere switch for some agents, which would keep a new value from reaching the others."""
+    own = names.manifest.layer(layer)
+    if kind is Kind.GROUP:
+        return key in own.groups and not own.groups[key].is_definition and bool(own.groups[key].switch.agents)
+    name = names.split(kind, key)[1]
+    return any(rule.name == name and rule.agents and not rule.defines for rule in own.rules(kind).written.all)

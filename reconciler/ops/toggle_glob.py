@@ -4,7 +4,7 @@ Stronger rules would undo the glob, so they are switched with it. Those that wer
 left alone, and are the exceptions that come back.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
 from reconciler.core.problems import Code, Fix, Problem
@@ -21,6 +21,7 @@ from reconciler.manifest.values import (
     with_flags,
     without_flags,
 )
+from reconciler.ops.membership import Membership
 from reconciler.ops.names import Names
 
 
@@ -29,9 +30,10 @@ class GlobSwitch:
 
     def __init__(self, names: Names, draft: Draft, layer: LayerId, kind: Kind, key: str) -> None:
         self._names, self._draft, self._layer, self._kind = names, draft, layer, kind
+        self._groups = Membership(names, layer, kind)
         source, _, name = key.rpartition("/")
         self._glob = Rule(key, rule_name(name) if kind is Kind.SKILL else name, layer, 0, source=source or None)
-        rules = [rule for rule in names.manifest.layer(layer).rules(kind).all if not rule.leaves_out]
+        rules = [rule for rule in names.manifest.layer(layer).rules(kind).written.all if not rule.leaves_out]
         self._own = next((rule for rule in rules if rule.key == key), None)
         """The glob's own rule, if the layer has it already."""
         at = rules.index(self._own) if self._own else len(rules)
@@ -58,7 +60,7 @@ class GlobSwitch:
         if flags:
             self._set_flags(flags, on)
         elif on:
-            return self._switch_on()
+            return [*self._switch_on(), *self._off_by_groups()]
         else:
             self._switch_off()
         return []
@@ -76,8 +78,29 @@ class GlobSwitch:
         is_beaten = any(rule.on is not False for rule in self._rivals)
         self._set_own(switched(self._value(self._glob.key), self._kind, False), last=is_beaten)
         for rule in self._covered:
-            if rule.on is not False:
+            if rule.on is not False and not self._follows_group_that_is_off(rule):
                 self._set(rule.key, suspended(self._value(rule.key)))
+        for key, group in self._members(on=True):
+            if group.layer == self._layer:  # there, a group beats a glob
+                self._draft.set_if_absent(self._layer, self._kind, key, suspended(None))
+
+    def _follows_group_that_is_off(self, rule: Rule) -> bool:
+        return rule.implied and not is_glob(rule.name) and bool(self._groups.holding(rule.key, on=False))
+
+    def _members(self, *, on: bool) -> Iterator[tuple[str, Rule]]:
+        """A key for each thing that the glob matches and that only a group switches, with that group's switch."""
+        switched_exactly = {rule.name for rule in self._covered if not self._follows_group_that_is_off(rule)}
+        source = self._glob.source
+        for name in self._names.matched(self._kind, self._glob.key) if self._groups.has_groups else ():
+            key = self._names.manifest.key_of(source, name) if source else name
+            if name not in switched_exactly and (group := self._groups.holding(key, on=on)):
+                yield key, group
+
+    def _off_by_groups(self) -> Iterator[Problem]:
+        groups = {str(group.group): group for _, group in self._members(on=False) if group.layer == self._layer}
+        for name, group in groups.items():
+            message = f"the {self._kind.noun}s of group {name} stay off with it"
+            yield Problem(Code.NO_EFFECT, message, self._draft.path, group.line, remedies=(Fix.ENABLE.of(name),))
 
     def _switch_on(self) -> list[Problem]:
         was_off = bool(self._own and self._own.on is False)
@@ -94,12 +117,12 @@ class GlobSwitch:
                 notes.append(
                     Problem(Code.NO_EFFECT, message, self._draft.path, rule.line, remedies=(Fix.ENABLE.of(rule.key),))
                 )
-            elif is_suspended(value) or not was_off:
-                self._set(rule.key, switched(value, self._kind, True))
+            elif (is_suspended(value) or not was_off) and not self._follows_group_that_is_off(rule):
+                self._groups.switch_on(self._draft, rule.key)
         return notes
 
     def _wider_rule_is_on(self) -> bool:
-        wider = self._names.manifest.base.rules(self._kind).globs if self._layer != GLOBAL else []
+        wider = self._names.manifest.base.rules(self._kind).written.globs if self._layer != GLOBAL else []
         return any(rule.key == self._glob.key and rule.on is not False for rule in wider)
 
     def _would_clash(self, rule: Rule) -> bool:
@@ -129,7 +152,9 @@ class GlobSwitch:
 
     def _would_install(self) -> bool:
         """Whether adding the glob would take skills from its source that no glob takes yet."""
-        globs = (rule for layer in {GLOBAL, self._layer} for rule in self._names.manifest.layer(layer).skills.globs)
+        globs = (
+            rule for layer in {GLOBAL, self._layer} for rule in self._names.manifest.layer(layer).skills.written.globs
+        )
         taken = any(
             rule.selects and rule.source == self._glob.source and rule.matches(self._glob.name) for rule in globs
         )
@@ -142,7 +167,7 @@ class GlobSwitch:
             if rule.on is False and not rule.matches(self._glob.name):
                 self._draft.set_last(self._layer, self._kind, rule.key, self._value(rule.key))
         if self._layer != GLOBAL and self._glob.source and not self._own:
-            for rule in self._names.manifest.base.skills.all:
+            for rule in self._names.manifest.base.skills.written.all:
                 if rule.on is False and self._may_overlap(rule) and self._glob.matches(rule.name):
                     self._draft.set_if_absent(
                         self._layer, self._kind, f"{self._glob.source}/{rule.name}", switch_value(False)

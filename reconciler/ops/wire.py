@@ -11,6 +11,7 @@ from reconciler.ops.apply import Apply
 from reconciler.ops.destroy import Destroy
 from reconciler.ops.edit import EditManifest, ForkSkill, SkillEdited
 from reconciler.ops.forget import Forget
+from reconciler.ops.group import EditGroup
 from reconciler.ops.history import Purge
 from reconciler.ops.import_ import Import
 from reconciler.ops.init import Init
@@ -33,6 +34,7 @@ REQUESTS: dict[str, type[Request]] = {
     "edit_manifest": EditManifest,
     "fork_skill": ForkSkill,
     "forget": Forget,
+    "group": EditGroup,
     "import": Import,
     "init": Init,
     "move": Move,

@@ -38,6 +38,7 @@ _REMEDIES = {
     Fix.FORGET: "leave it alone with `skillmcp forget {0}`",
     Fix.ENABLE: "switch it on with `skillmcp enable {0}`",
     Fix.ENABLE_IN_PROJECT: "use a project layer: `skillmcp enable NAME --project .`",
+    Fix.ENABLE_FOR_AGENT: "switch it on there with `skillmcp enable {0} --agent {1}`",
     Fix.DISABLE: "switch it off with `skillmcp disable {0}`",
     Fix.EDIT: "change it with `skillmcp edit {0}`",
     Fix.UPDATE: "move the pin with `skillmcp update {0}`",

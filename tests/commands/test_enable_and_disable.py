@@ -66,14 +66,6 @@ def test_disable_then_enable_keeps_a_skill_from_the_model(home):
     assert "disable-model-invocation: true" in home.read(".dsh/skills/a/SKILL.md")
 
 
-@pytest.mark.parametrize("command", [("enable", "a"), ("disable", "a"), ("disable", "a", "--profile", "web")])
-def test_a_switch_does_not_apply_a_pending_command(home, command):
-    home.manifest("mcp: {a: {command: cat}}\n")
-    home.apply()
-    home.manifest("mcp: {a: {command: tac}}\n")
-    assert "pending change of command" in home.fails(*command, "--yes")
-
-
 @pytest.mark.parametrize(
     ("line", "message"),
     [

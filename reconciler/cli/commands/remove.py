@@ -14,7 +14,7 @@ from reconciler.ops.remove import Remove
 @options.kind
 @options.editing
 def command(name: str, kind: Kind | None, editing: Editing, consent: Consent) -> int:
-    """Remove a skill, server or source.
+    """Remove a skill, server, group or source.
 
     It goes from every layer unless one is chosen. One that the manifest does not manage is adopted,
     then deleted with a backup. `skillmcp undo` gets it back.

@@ -31,7 +31,7 @@ class _WithCommand(click.Command):
 @click.argument(
     "session", metavar="[SESSION] -- COMMAND...", required=False, shell_complete=options.completing("sessions")
 )
-@click.option("--on", multiple=True, metavar="NAME", shell_complete=_names, help="Switch a skill or server on.")
+@click.option("--on", multiple=True, metavar="NAME", shell_complete=_names, help="Switch a skill, server or group on.")
 @click.option("--off", multiple=True, metavar="NAME", shell_complete=_names, help="Switch one off.")
 @click.option("--with", "skills", multiple=True, metavar="SOURCE@SKILL", help="Bring in a skill.")
 @click.option("--offline", is_flag=True, help="Never use the network.")

@@ -6,6 +6,7 @@ import click
 
 from reconciler import ops
 from reconciler.cli import options
+from reconciler.cli.show_group import show_group
 from reconciler.cli.terminal import current_terminal
 from reconciler.cli.workspace import current_workspace
 from reconciler.core.layers import Kind
@@ -29,11 +30,13 @@ from reconciler.render.details import Details, body_of, details_of, fact_lines, 
 @options.kind
 @options.viewing
 def command(name: str, raw: bool, kind: Kind | None, viewpoint: Viewpoint, format: str) -> int:
-    """Show one skill or server, and why it is on or off.
+    """Show one skill, server or group, and why it is on or off.
 
     NAME may also be a result of `search`, which is shown without installing it, or a source or its address, whose
     skills are listed.
     """
+    if not (kind or raw) and show_group(name, viewpoint, format):
+        return 0
     found = _look_up(name, kind, viewpoint)
     if not isinstance(found, list):
         return _list_source(found, raw, format)

@@ -1,0 +1,79 @@
+"""How a skill, server or group stands for one agent, going by a manifest that may still be a draft."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from reconciler.core.layers import Kind, LayerId
+from reconciler.core.servers import Server
+from reconciler.core.slots import Role
+from reconciler.core.tools import ToolSwitches
+from reconciler.manifest.inheritance import Setting, group_switch, inherit
+from reconciler.manifest.model import Manifest, Rule
+from reconciler.ops.names import Names
+
+
+class State(NamedTuple):
+    """What an agent gets, whichever rules say so. None is "as the agent or the author has it"."""
+
+    on: bool | None = False
+    model: bool | None = False
+    user: bool | None = False
+    tools: ToolSwitches = {}
+    origin: str | Server | None = None
+    """A skill's source, or a server's definition."""
+
+    @staticmethod
+    def of(setting: Setting | None) -> "State":
+        """None is a thing that the agent does not have at all."""
+        if setting is None:
+            return State()
+        unset = False if setting.on is False else None
+        model = setting.model.model if setting.model else unset
+        user = setting.user.user if setting.user else unset
+        tools = setting.tools.tools if setting.tools else {}
+        if model is False and user is False:
+            return State(tools=tools)
+        is_on = setting.switch or setting.model or setting.user
+        return State(True if is_on else None, model, user, tools, _origin(setting.definition))
+
+
+def _origin(definition: Rule | None) -> str | Server | None:
+    if not definition:
+        return None
+    return definition.server._replace(tools={}) if definition.server else definition.source
+
+
+class Standing:
+    """Answers for one kind of thing."""
+
+    def __init__(self, names: Names, kind: Kind) -> None:
+        self._names, self._kind, self._machine = names, kind, names.reading.machine
+
+    def setting(self, manifest: Manifest, layer: LayerId, agent: str, name: str) -> Setting | None:
+        """None if the agent would have no such thing there, even switched off."""
+        layers = manifest.stack_of(layer)
+        if self._kind is Kind.GROUP:
+            switch = group_switch(layers, agent, self._machine, name)
+            return Setting(switch) if switch else None
+        stack = [one.rules(self._kind) for one in layers]
+        sources = self._names.offering(name) if self._kind is Kind.SKILL else [None]
+        each = (inherit(stack, agent, self._machine, name, source) for source in sources)
+        defined = [setting for setting in each if setting.definition]
+        if on := [setting for setting in defined if State.of(setting).on]:
+            return on[0]
+        if (agent, name) in self._there_anyway:
+            return inherit(stack, agent, self._machine, name)
+        return next(iter(defined), None)
+
+    def state(self, manifest: Manifest, layer: LayerId, agent: str, name: str) -> State:
+        return State.of(self.setting(manifest, layer, agent, name))
+
+    @cached_property
+    def _there_anyway(self) -> set[tuple[str, str]]:
+        """By agent and name, what the manifest has not put there for that agent."""
+        owned, found = self._names.reading.inputs.ownership.owned, set()
+        for item in (item for item in self._names.present if item.kind is self._kind):
+            record = owned.get(item.slot) if item.slot else None
+            if not (record and record.role is Role.ENTRY and record.label.agent == item.agent):
+                found |= {(item.agent, name) for name in item.names}
+        return found

@@ -60,7 +60,9 @@ class List(Query[Listing]):
         items = [item for item in everything if self._passes(item)]
         real = _real_copies(everything)
         if sources:
-            items = [one for one in items if source_of(real[identity_of(one)] if one.origin == STUB else one) in sources]
+            items = [
+                one for one in items if source_of(real[identity_of(one)] if one.origin == STUB else one) in sources
+            ]
         return Listing([inventory.agent.name for inventory in each], items, _rows(items, everything, real))
 
     def _sources(self, reading: Reading, items: Iterable[Item]) -> set[str]:

@@ -1,116 +1,26 @@
 """The skills or the servers of one layer, with a row for each name. What is switched off has a row too."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
-from reconciler.core.layers import Kind, LayerId
-from reconciler.core.problems import Failure, unknown_name
-from reconciler.core.servers import Server
+from reconciler.core.layers import Kind
+from reconciler.core.problems import Failure, Problem, unknown_name
 from reconciler.core.skills import OFF, Flags, Skill
-from reconciler.manifest.model import Rule
+from reconciler.manifest.inheritance import group_switch
+from reconciler.manifest.model import Layer
 from reconciler.ops.inventory import STUB, Inventory, Item, Status
-from reconciler.ops.list import identity_of, summary_of, winners_first
+from reconciler.ops.list import identity_of
 from reconciler.ops.outline import GetOutline, Outline, Place
 from reconciler.ops.reading import LayerChoice, Reading
+from reconciler.ops.reasons import standing
 from reconciler.ops.request import Query
+from reconciler.ops.rows import Row
 from reconciler.ops.show import SkillText, text_of_skill
 from reconciler.sources.opening import Uncached
-
-_ABSENT = (Status.NOT_APPLIED, Status.NOT_INSTALLED)
-
-
-class Row:
-    """One name, with all that the agents have under it."""
-
-    def __init__(self, name: str, items: Sequence[Item]) -> None:
-        self.name, self.items = name, items
-
-    @cached_property
-    def by_agent(self) -> dict[str, Item]:
-        """The one that counts, for each agent."""
-        winners: dict[str, Item] = {}
-        for item in winners_first(self.items):
-            winners.setdefault(item.agent, item)
-        return winners
-
-    @cached_property
-    def item(self) -> Item:
-        """The one that stands for all: an agent's that has it on, and never a stand-in of ours if there is another."""
-        winners = sorted(self.by_agent.values(), key=lambda item: (item.state == OFF, item.status in _ABSENT))
-        return next((item for item in (*winners, *self.items) if not _is_overlay(item)), winners[0])
-
-    @property
-    def state(self) -> Flags:
-        """What is allowed in any agent."""
-        states = [item.state for item in self.by_agent.values()]
-        return Flags(any(state.model for state in states), any(state.user for state in states))
-
-    @property
-    def is_on(self) -> bool:
-        return self.state != OFF
-
-    def is_on_for(self, agent: str) -> bool:
-        return agent in self.by_agent and self.by_agent[agent].state != OFF
-
-    @property
-    def is_external(self) -> bool:
-        """The manifest at most switches it."""
-        return not self.item.setting.definition and self.item.status not in _ABSENT
-
-    @property
-    def is_in_an_agent(self) -> bool:
-        return any(item.status not in _ABSENT for item in self.items)
-
-    @property
-    def server(self) -> Server | None:
-        """The manifest's definition if it has one, or else the agent's entry."""
-        rule = self.item.setting.definition
-        return rule.server if rule else self.item.server
-
-    @property
-    def is_pending(self) -> bool:
-        return any(item.status is Status.NOT_APPLIED for item in self.by_agent.values())
-
-    @property
-    def collisions(self) -> list[Item]:
-        """Those that lose to another of their name, other than to a stand-in of ours."""
-        losers = (item for item in self.items if item.status is Status.SHADOWED and not _is_overlay(item))
-        return [item for item in losers if not _is_overlay(self.by_agent[item.agent])]
-
-    @cached_property
-    def rules(self) -> list[Rule]:
-        """Each rule that decides something about it, for any agent."""
-        rules = (rule for item in self.by_agent.values() for rule in item.setting if rule)
-        return list({(rule.layer, rule.line): rule for rule in rules}.values())
-
-    def is_set_in(self, layer: LayerId) -> bool:
-        return self.item.layer == layer or any(rule.layer == layer for rule in self.rules)
-
-    @property
-    def home(self) -> LayerId | None:
-        """The layer that brings it in."""
-        rules = (rule for rule in (self.item.setting.definition, self.item.setting.switch) if rule and rule.defines)
-        return next((rule.layer for rule in rules), self.item.layer)
-
-    @cached_property
-    def words(self) -> str:
-        """What a search looks through."""
-        item = self.item
-        description = item.skill.metadata.description if item.skill else summary_of(item)
-        paths = (one.slot.path if one.slot else "" for one in self.items)
-        return "\n".join([*item.names, description, item.origin, item.path, *paths]).casefold()
-
-    def is_only_switched_in(self, layer: LayerId) -> bool:
-        """Whether this layer has a rule for just this name, which could go without taking the thing away."""
-        own = [rule for rule in self.rules if rule.layer == layer and rule.name == self.name]
-        return bool(own) and self.home != layer
-
-
-def _is_overlay(item: Item) -> bool:
-    return item.origin == STUB or bool(item.skill and item.skill.is_overlay)
 
 
 class GroupRow(NamedTuple):
@@ -173,15 +83,15 @@ class GetOverview(Query[Overview]):
         for agent in agents:
             inventory = Inventory(reading, agent, place.folder, place.layer.profile)
             present = [item for item in inventory.items() if item.kind is self.kind]
-            absent = _absent_skills(inventory, present, offered) if offered else []
-            if self.kind is Kind.SERVER:
-                absent = _absent_servers(inventory, present)
+            is_servers = self.kind is Kind.SERVER
+            absent = _absent_servers(inventory, present) if is_servers else _absent_skills(inventory, present, offered)
             for item in (*present, *absent):
                 by_name.setdefault(_name_of(item), []).append(item)
-        rules = reading.manifest.rules(self.kind)
+        rules = reading.manifest.written_rules(self.kind)
         globs = {rule.source: rule.key for rule in rules if rule.source and rule.name == "*"}
         rows = [Row(*pair) for pair in sorted(by_name.items())]
-        return Overview(outline, place, self.kind, rows, globs, {agent.name: agent.title for agent in agents}, [])
+        titles = {agent.name: agent.title for agent in agents}
+        return Overview(outline, place, self.kind, rows, globs, titles, _groups(reading, place, self.kind, rows))
 
 
 def _name_of(item: Item) -> str:
@@ -195,25 +105,21 @@ def _offered(reading: Reading) -> list[Skill]:
 
 
 def _absent_skills(inventory: Inventory, present: Sequence[Item], offered: Sequence[Skill]) -> list[Item]:
-    """Those that a rule of this place speaks of, or that another layer takes."""
     there = {_name_of(item) for item in present if item.origin != STUB}
-    manifest = inventory.inputs.manifest
-    elsewhere = [layer.skills for layer in manifest.layers if layer not in inventory.stack]
     items = []
     for skill in (skill for skill in offered if skill.name not in there):
         item = inventory.offered_skill(skill, OFF, Status.NOT_INSTALLED, None)
-        switch, rules = item.setting.switch, manifest.base.skills.matching(skill.name, skill.source)
-        others = [rule for layer in elsewhere for rule in layer.matching(skill.name, skill.source)]
-        is_left_out = bool(rules and rules[0].leaves_out)
         if item.setting.definition and item.setting.on and not skill.metadata.internal:
             items.append(item._replace(state=item.setting.flags(skill.metadata.flags), status=Status.NOT_APPLIED))
-        elif (
-            item.setting.definition
-            or (switch and switch.source)
-            or any(rule.selects and not rule.leaves_out for rule in (others if is_left_out else [*rules, *others]))
-        ):
+        elif any(_speaks_of(layer, skill) for layer in inventory.inputs.manifest.layers):
             items.append(item)
     return items
+
+
+def _speaks_of(layer: Layer, skill: Skill) -> bool:
+    """Whether the layer takes this source's skill, or switches it off. One that was removed does not count."""
+    rules = [rule for rule in layer.skills.matching(skill.name, skill.source) if rule.source]
+    return bool(rules) and not rules[0].leaves_out
 
 
 def _absent_servers(inventory: Inventory, present: Sequence[Item]) -> list[Item]:
@@ -228,15 +134,41 @@ def _absent_servers(inventory: Inventory, present: Sequence[Item]) -> list[Item]
     return items
 
 
-@dataclass(frozen=True)
-class GetSkill(Query[tuple[Overview, Row, SkillText]]):
-    """One row, with its text and files."""
+def _groups(reading: Reading, place: Place, kind: Kind, rows: Sequence[Row]) -> list[GroupRow]:
+    manifest = reading.manifest
+    stack = manifest.stack_of(place.layer)
+    names = sorted({name for layer in stack for name in layer.groups})
+    members = (manifest.groups_of(kind, row.name, row.item.origin) for row in rows) if names else ()
+    sizes = Counter(chain.from_iterable(members))
 
+    def is_on(name: str) -> bool:
+        switches = (group_switch(stack, agent, reading.machine, name) for agent in manifest.agents)
+        return any(rule and rule.on for rule in switches)
+
+    return [GroupRow(name, sizes[name], is_on(name)) for name in names if sizes[name]]
+
+
+class Detail(NamedTuple):
+    """One row in full."""
+
+    overview: Overview
+    row: Row
+    reasons: Mapping[str, Sequence[Problem]]
+    """By agent, why it lacks the thing or does not have it wholly on."""
+    skill: SkillText | None
+
+
+@dataclass(frozen=True)
+class GetDetail(Query[Detail]):
+    """`name` is only compared with the rows', so it may come from anywhere."""
+
+    kind: Kind
     name: str
     layer: str = ""
 
-    def answer(self, reading: Reading) -> tuple[Overview, Row, SkillText]:
-        overview = GetOverview(Kind.SKILL, self.layer).answer(reading)
-        row = overview.row(self.name)
-        assert row.item.skill
-        return overview, row, text_of_skill(row.item.skill)
+    def answer(self, reading: Reading) -> Detail:
+        overview = GetOverview(self.kind, self.layer).answer(reading)
+        row, place = overview.row(self.name), overview.place
+        each = (Inventory(reading, reading.agents[name], place.folder, place.layer.profile) for name in overview.agents)
+        reasons = {one.agent.name: standing(one, row.item, row.present).reasons for one in each}
+        return Detail(overview, row, reasons, text_of_skill(row.item.skill) if row.item.skill else None)

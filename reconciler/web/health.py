@@ -8,7 +8,8 @@ from reconciler.core.masking import mask_text, secrets_of
 from reconciler.core.tools import is_on
 from reconciler.ops.check import Checked, Health
 from reconciler.ops.inventory import Item
-from reconciler.ops.overview import Overview, Row
+from reconciler.ops.overview import Overview
+from reconciler.ops.rows import Row
 from reconciler.web.language import phrase
 from reconciler.web.live import LiveServer
 from reconciler.web.visit import Visit
@@ -64,7 +65,7 @@ def _status(visit: Visit, row: Row, checks: Sequence[Checked], live: LiveServer 
     failures = [check.message for check in checks if check.health is Health.BROKEN]
     if faults:
         return "bad", phrase("Broken"), faults[0]
-    if not row.is_on:
+    if not row.is_on or row.item.cause:
         return "", phrase("Off"), row.item.cause or ""
     if live and live.is_connected:
         return "good", phrase("Connected"), ""

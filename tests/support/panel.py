@@ -11,11 +11,12 @@ import uvicorn
 from reconciler import ops
 from reconciler.web.access import LOOPBACK, Standalone
 from reconciler.web.app import create_app
+from support.home import BIN
 from support.web import machine_of
 
 
 def workspace_of(home):
-    return ops.open_workspace(machine_of(home, **home.env))
+    return ops.open_workspace(machine_of(home, **home.env)._replace(program=str(BIN / "skillmcp")))
 
 
 @contextmanager

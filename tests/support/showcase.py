@@ -52,6 +52,9 @@ mcp:
     url: http://127.0.0.1:9/mcp
     enabled: off
 
+groups:
+  shipping: {{skills: [deploy, release-notes], mcp: [github]}}
+
 projects:
   ~/code/api:
     skills:

@@ -30,6 +30,7 @@ def changes(visit: Visit) -> Response:
         problems = [
             problem._replace(remedies=(Fix.APPLY.of(),)) if problem.code is Code.OFFLINE else problem
             for problem in failure.problems
+            if problem.code is not Code.NO_MANIFEST
         ]
     page = Page(visit.ask(History()), visit.number("page"), _APPLIES_ON_A_PAGE)
     summary = partial(what_changed, machine=visit.workspace.machine)

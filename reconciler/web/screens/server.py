@@ -5,7 +5,8 @@ from starlette.responses import Response
 from reconciler.core.changes import flattened
 from reconciler.core.layers import Kind
 from reconciler.core.masking import mask_fields
-from reconciler.ops.overview import GetOverview, Row
+from reconciler.ops.overview import GetDetail
+from reconciler.ops.rows import Row
 from reconciler.ops.secret import ListSecrets
 from reconciler.render.changes import as_shown
 from reconciler.web.health import health_of
@@ -17,14 +18,14 @@ screen = Screen()
 
 @screen.get("server")
 def server(visit: Visit) -> Response:
-    overview = visit.ask(GetOverview(Kind.SERVER, visit.text("layer")))
-    row = overview.row(visit.text("name"))
+    overview, row, reasons, _ = visit.ask(GetDetail(Kind.SERVER, visit.text("name"), visit.text("layer")))
     health = health_of(visit, overview, row, visit.panel.live_servers(visit.request))
     variables = visit.ask(ListSecrets()) if overview.outline.exists else []
     return visit.render(
         "server.html",
         overview=overview,
         row=row,
+        reasons=reasons,
         health=health,
         advice=notices(visit, dict.fromkeys(check.advice for check in health.checks if check.advice)),
         signs_in=row.server and row.server.oauth is not None,

@@ -2,7 +2,8 @@
 
 from starlette.responses import Response
 
-from reconciler.ops.overview import GetSkill
+from reconciler.core.layers import Kind
+from reconciler.ops.overview import GetDetail
 from reconciler.web.visit import Screen, Visit
 
 screen = Screen()
@@ -10,5 +11,5 @@ screen = Screen()
 
 @screen.get("skill")
 def skill(visit: Visit) -> Response:
-    overview, row, text = visit.ask(GetSkill(visit.text("name"), visit.text("layer")))
-    return visit.render("skill.html", overview=overview, row=row, skill=text)
+    detail = visit.ask(GetDetail(Kind.SKILL, visit.text("name"), visit.text("layer")))
+    return visit.render("skill.html", 200, **detail._asdict())

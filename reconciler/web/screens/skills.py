@@ -5,7 +5,8 @@ from collections import Counter
 from starlette.responses import Response
 
 from reconciler.core.layers import Kind
-from reconciler.ops.overview import GetOverview, Overview, Row
+from reconciler.ops.overview import GetOverview, Overview
+from reconciler.ops.rows import Row
 from reconciler.web.language import phrase
 from reconciler.web.paging import Page
 from reconciler.web.visit import Screen, Tab, Visit

@@ -20,7 +20,7 @@ _FLAGS: tuple[Literal["model", "user"], ...] = ("model", "user")
 
 
 def _kind(visit: Visit) -> Kind:
-    return Kind.SERVER if visit.text("kind") == Kind.SERVER else Kind.SKILL
+    return next((kind for kind in (Kind.SERVER, Kind.GROUP) if kind == visit.text("kind")), Kind.SKILL)
 
 
 def _overview(visit: Visit) -> Overview:
@@ -37,8 +37,10 @@ def switch(visit: Visit) -> Response:
     name, tool = visit.text("name"), visit.text("tool")
     flags = tuple(flag for flag in _FLAGS if flag == visit.text("flag"))
     tools = (escape(tool),) if tool else ()
-    request = Toggle((name,), bool(visit.text("on")), flags, _kind(visit), tools, layer=visit.layer)
-    part = {"model": visit.t("model invocation"), "user": visit.t("user invocation")}.get(visit.text("flag"), tool)
+    agents = tuple(visit.fields.getlist("agent"))
+    request = Toggle((name,), bool(visit.text("on")), flags, _kind(visit), tools, agents, layer=visit.layer)
+    part = {"model": visit.t("model invocation"), "user": visit.t("user invocation")}.get(visit.text("flag"))
+    part = part or tool or ", ".join(agents)
     return _switch(visit, request, f"{name} ({part})" if part else name)
 
 

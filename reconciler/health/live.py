@@ -25,6 +25,7 @@ from reconciler.health.gateway import listed_children, named_children, profile_q
 from reconciler.health.http import status_verdict
 from reconciler.health.processes import started
 from reconciler.health.scripts import script_error
+from reconciler.health.sizes import ServerSize, ToolSize, tool_size
 from reconciler.health.static import AT_ONCE, command_error
 from reconciler.health.stdio import stdio_transport
 from reconciler.health.target import Target
@@ -90,24 +91,26 @@ async def _children(target: Target, seconds: float) -> list[str] | None:
     return None
 
 
-async def _tool_names(transport: Transport, mode: str) -> list[str]:
+async def _list_tools(transport: Transport, mode: str) -> ServerSize:
     """Do the handshake, in the SDK's `mode`, and list the tools."""
-    names: list[str] = []
+    tools: list[ToolSize] = []
     async with Client(transport, mode=mode, cache=None) as client:
+        instructions = len(client.instructions or "")
         if client.server_capabilities.tools is None:
-            return names
+            return ServerSize(tools, instructions)
         cursor = None
         for _ in range(MAX_PAGES):
             page = await client.list_tools(cursor=cursor)
-            names += [tool.name for tool in page.tools]
+            tools += [tool_size(tool.name, tool.description or "", tool.input_schema) for tool in page.tools]
             cursor = page.next_cursor
             if not cursor:
                 break
-    return names
+    return ServerSize(tools, instructions)
 
 
-def _listing(target: Target, names: list[str]) -> Verdict:
-    return Verdict(tools=[name for name in names if is_on(target.tools, name)], all_tools=names)
+def _listing(target: Target, size: ServerSize) -> Verdict:
+    names = [tool.name for tool in size.tools]
+    return Verdict(tools=[name for name in names if is_on(target.tools, name)], all_tools=names, size=size)
 
 
 def _cause(error: BaseException | None) -> str:
@@ -131,7 +134,7 @@ async def _over_http(target: Target, seconds: float, machine: Machine) -> Verdic
     cause, mode = None, "legacy" if target.sse else "auto"  # the newer era has no SSE
     try:
         with anyio.move_on_after(seconds) as waiting:
-            return _listing(target, await _tool_names(connected(remote, machine, watch), mode))
+            return _listing(target, await _list_tools(connected(remote, machine, watch), mode))
         if anyio.current_time() >= waiting.deadline:
             return Verdict(silence_error(seconds))
     except Exception as error:
@@ -164,7 +167,7 @@ async def _stdio_handshake(target: Target, stderr: IO[bytes]) -> Verdict:
         stderr.seek(0)
         stderr.truncate()
         try:
-            return _listing(target, await _tool_names(stdio_transport(target, stderr), mode))
+            return _listing(target, await _list_tools(stdio_transport(target, stderr), mode))
         except Exception as error:
             reason = _cause(error)
         if "closed" in reason.lower():

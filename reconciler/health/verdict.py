@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reconciler.core.problems import Code, Failure
+from reconciler.health.sizes import ServerSize
 from reconciler.net.failures import PROXY_LOGIN_REQUIRED, proxy_refused
 
 
@@ -19,6 +20,7 @@ class Verdict(NamedTuple):
     """Those that the server has, on or off."""
     needs_sign_in: bool = False
     """The cause is a 401 that offers OAuth, or that our own token is missing or refused."""
+    size: ServerSize | None = None
 
 
 def failed(failure: Failure) -> Verdict:

@@ -17,6 +17,7 @@ from reconciler.core.servers import Js
 from reconciler.core.skills import OFF, on_or_off
 from reconciler.core.tools import ToolSwitches
 from reconciler.core.wording import counted
+from reconciler.health.sizes import remember
 from reconciler.health.static import check_static
 from reconciler.health.target import Target
 from reconciler.health.verdict import Verdict
@@ -86,6 +87,7 @@ class Check(Query[list[Checked]]):
         verdicts |= {index: one for index, one in self._verdicts(again, reading.machine).items() if not one.error}
         for index, target in targets.items():
             results[index] = _worded(reading, items[index], target, verdicts[index], folder)
+            _remember_size(reading, items[index], target, verdicts[index], folder)
         lacking = map(_lacking, incomplete_sources(reading, self.name))
         return [*(results[index] for index in range(len(items))), *lacking]
 
@@ -166,13 +168,28 @@ def _unapplied(inventory: Inventory, items: Sequence[Item]) -> Iterator[Item]:
             yield inventory.declared_server(name, server, on_or_off(setting.on), Status.NOT_APPLIED, rule.layer)
 
 
+def _secrets(agent: Agent, item: Item, target: Target, folder: str) -> set[str]:
+    """The values that a server was given, and might repeat."""
+    assert item.server
+    variables = agent.variables.values(folder)
+    secrets = set(secrets_of(item.server.fields(), {**variables, **target.values}))
+    return secrets | {value for name, value in target.values.items() if name not in variables}
+
+
+def _remember_size(reading: Reading, item: Item, target: Target, verdict: Verdict, folder: str) -> None:
+    """For `cost`."""
+    if item.server and verdict.size:
+        secrets = _secrets(reading.agents[item.agent], item, target, folder)
+        tools = [tool._replace(name=mask_text(tool.name, secrets)) for tool in verdict.size.tools]
+        remember(reading.machine, item.server, folder, verdict.size._replace(tools=tools))
+
+
 def _worded(reading: Reading, item: Item, target: Target, verdict: Verdict, folder: str) -> Checked:
     assert item.server
     agent = reading.agents[item.agent]
     if verdict.needs_sign_in and not any(header.lower() == "authorization" for header in target.headers):
         return _sign_in_result(agent, item, target, verdict)
-    secrets = set(secrets_of(item.server.fields(), {**agent.variables.values(folder), **target.values}))
-    secrets.update(value for name, value in target.values.items() if name not in agent.variables.values(folder))
+    secrets = _secrets(agent, item, target, folder)
 
     def masked(names: Sequence[str] | None) -> list[str] | None:
         return None if names is None else [mask_text(name, secrets) for name in names]

@@ -93,7 +93,7 @@ class Places:
     def value(self, place: Place, project: str | None) -> object:
         """For settings that we only read. None too if the file is broken, or is a project's and there is no project."""
         is_a_projects = THE_REPOSITORY in place.keys or not place.file.path.startswith(("$", "~"))
-        if (is_a_projects and not project) or not os.path.isfile(self.file_path(place.file, project)):
+        if (is_a_projects and not project) or not self._snapshot.has_file(self.file_path(place.file, project)):
             return None
         slot = self.slot(place, project)
         with suppress(Failure):

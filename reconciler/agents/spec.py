@@ -4,7 +4,7 @@ A path is a template: `${VARIABLE:-default}` and `~` are expanded, and a relativ
 project. A template that expands to nothing names no path.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -312,5 +312,7 @@ class AgentSpec(NamedTuple):
     """It treats all of a git repository as one project. Otherwise a project is just the folder where it starts."""
     own_files: str | None = None
     """Matches the path of a file that is written in its syntax, if that is not the one which most agents share."""
+    listing: Callable[[], object] | None = None
+    """Gives its `agents.listing.Listing`. It is a function so that an idle plan imports none of that."""
     reload_advice: Mapping[Kind, str] = {}
     """What to tell the user after an apply. The default is to restart the agent."""

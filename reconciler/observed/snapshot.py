@@ -49,6 +49,9 @@ class Snapshot:
         real = self.disk.real(path)
         return Slot(self._formats.setdefault(real, format), real, selector)
 
+    def has_file(self, path: str) -> bool:
+        return os.path.isfile(path) or self._unwritten.get(self.disk.real(path)) is not None
+
     def document(self, slot: Slot) -> Document:
         if slot.path not in self._documents:
             with located(slot.path):

@@ -61,9 +61,87 @@ _PLUGINS = PluginSupport(
     ),
 )
 
+
+def _listing() -> object:
+    from reconciler.agents.listing import (
+        IS_OFF,
+        Budget,
+        BuiltInSkill,
+        Deferral,
+        Descriptions,
+        Listing,
+        Number,
+        Origin,
+        Overflow,
+        SkillList,
+        Sources,
+        ToolList,
+        Unit,
+        Usage,
+        When,
+    )
+
+    def setting(key: str) -> Sources:
+        return [file.at(key) for file in reversed(_ALL_SETTINGS)]
+
+    model = ["ANTHROPIC_MODEL", *setting("model")]
+    older = r".*claude-(?:3|(?:haiku|sonnet)-4|opus-4(?:-[0-6]|-20\d+|$))[^\[]*"
+    short_window = (When(["CLAUDE_CODE_DISABLE_1M_CONTEXT"]), When(model, older))
+    no_bundled = When(["CLAUDE_CODE_DISABLE_BUNDLED_SKILLS", *setting("disableBundledSkills")])
+    bundled = {"dataviz": 1436, "update-config": 690, "keybindings-help": 228, "code-review": 1060, "simplify": 176}
+    bundled |= {"fewer-permission-prompts": 163, "loop": 336, "claude-api": 1170, "workflow-authoring": 230, "run": 361}
+    whole = ToolList(
+        tool='{{"name":"mcp__{server}__{tool}","description":"{description}","input_schema":{schema}}}',
+        server="## {server}\n{instructions}\n\n",
+        longest_description=4096,
+        longest_instructions=4096,
+    )
+    skills = SkillList(
+        entry="- {name}{alias}: {description}\n",
+        bare_entry="- {name}{alias}\n",
+        alias=" ({})",
+        frame_chars=Number(64),
+        descriptions=Descriptions(
+            name_only=When(setting("skillOverrides"), "name-only"),
+            appended={"when_to_use": " - "},
+            falls_back_to_body=True,
+            blanks=r"[\t\r\n]+",
+            escapes={"<": "&lt;", ">": "&gt;"},
+            escapes_before_cut=True,
+            longest=Number(1536, setting("skillListingMaxDescChars")),
+            unit=Unit.UTF16,
+            ellipsis="\u2026",
+        ),
+        budget=Budget(
+            Unit.COLUMNS,
+            Overflow.DROP_DESCRIPTIONS,
+            # The window in tokens, the characters in a token, and the list's share.
+            factors=[
+                Number(1_000_000, cases=[(condition, 200_000) for condition in short_window]),
+                Number(3, cases=[(When(model, older + r"(?:\[1m\])?"), 4)]),
+                Number(0.01, setting("skillListingBudgetFraction"), most=1),
+            ],
+            size=Number(0, ["SLASH_COMMAND_TOOL_CHAR_BUDGET"]),
+            spare=1,
+            usage=Usage(_STATE.at("skillUsage"), "usageCount", "lastUsedAt", half_life_days=7, least_weight=0.1),
+        ),
+        order=[[origin] for origin in Origin],
+        built_in=[
+            *(BuiltInSkill(name, chars, no_bundled, is_protected=True) for name, chars in bundled.items()),
+            BuiltInSkill("plugin-authoring", 255, is_protected=True),
+            BuiltInSkill("init", 59, no_bundled),
+            BuiltInSkill("security-review", 71, no_bundled),
+        ],
+        waits_for_key="paths",
+    )
+    names = whole._replace(tool="mcp__{server}__{tool}\n")
+    return Listing(skills, whole, Deferral(names, When(["ENABLE_TOOL_SEARCH"], IS_OFF), "alwaysLoad"))
+
+
 SPEC = AgentSpec(
     name="claude",
     title="Claude Code",
+    listing=_listing,
     formats={"servers": JSON, "settings": JSON},
     plugins=_PLUGINS,
     skills=SkillSupport(

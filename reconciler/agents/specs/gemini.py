@@ -30,9 +30,35 @@ _USER = ConfigFile("settings", f"{_HOME}/.gemini/settings.json")
 _PROJECT = ConfigFile("settings", ".gemini/settings.json")
 _ENABLEMENT = ConfigFile("enablement", f"{_HOME}/.gemini/mcp-server-enablement.json")
 
+
+def _listing() -> object:
+    from reconciler.agents.listing import IS_OFF, BuiltInSkill, Listing, Number, SkillList, ToolList, When
+
+    xml = "  <skill>\n    <name>{name}</name>\n    <description>{description}</description>\n"
+    xml += "    <location>{file}</location>\n  </skill>\n"
+    entry = xml + "'{name}', " + '"{name}",'  # its tool for skills names each one twice more
+    skills = SkillList(
+        entry,
+        bare_entry=entry.replace("{description}", ""),
+        frame_chars=Number(239),
+        built_in=[BuiltInSkill("skill-creator", 230), BuiltInSkill("antigravity-support", 273)],
+        built_in_root="/usr/local/lib/node_modules/@google/gemini-cli/bundle/builtin",  # a likely length
+        unless=When([file.at("skills", "enabled") for file in (_PROJECT, _USER)], IS_OFF),
+    )
+    tools = ToolList(
+        # It gives every tool one more parameter.
+        tool='{{"name":"mcp_{server}_{tool}","description":"{description}","parametersJsonSchema":{schema}}}'
+        + " " * 260,
+        server="The following are instructions provided by the tool server '{server}':\n"
+        "---[start of server instructions]---\n{instructions}\n---[end of server instructions]---\n",
+    )
+    return Listing(skills, tools)
+
+
 SPEC = AgentSpec(
     name="gemini",
     title="Gemini CLI",
+    listing=_listing,
     formats={"settings": Syntax(comments=True, allows_bom=False), "enablement": JSON},
     project_is_repository=False,
     own_files=r"(?:[/\\]\.gemini[/\\]|gemini)[^/\\]*\.json$",

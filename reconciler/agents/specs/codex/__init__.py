@@ -54,9 +54,71 @@ _PLUGINS = PluginSupport(
     server_switches=Switches(user=_plugin_server_switch(_USER), project=_plugin_server_switch(_PROJECT)),
 )
 
+
+def _listing() -> object:
+    from reconciler.agents.listing import (
+        IS_OFF,
+        Budget,
+        BuiltInSkill,
+        Deferral,
+        Descriptions,
+        Listing,
+        Number,
+        Origin,
+        Overflow,
+        SkillList,
+        Sources,
+        ToolList,
+        Unit,
+        When,
+    )
+
+    def setting(*keys: str) -> Sources:
+        return [file.at(*keys) for file in (_PROJECT, _USER)]
+
+    model = setting("model")
+    windows = [(When(model, r"gpt-6\.[12]-(?:sol|terra)"), 500_000), (When(model, "gpt-daybreak-red.*"), 372_000)]
+    built_in = {"imagegen": 570, "openai-docs": 624, "skill-creator": 106, "skill-installer": 225}
+    no_bundled = When(setting("skills", "bundled", "enabled"), IS_OFF)
+    skills = SkillList(
+        entry="- {name}: {description} (file: r0/{file_in_root})\n",
+        bare_entry="- {name}: (file: r0/{file_in_root})\n",
+        root_entry="- `r0` = `{root}`\n",
+        frame_chars=Number(339, cases=[(When(model, r"gpt-5\.5"), 2872)]),
+        descriptions=Descriptions(
+            omitted=True,
+            omitted_unless=When(setting("features", "omit_skill_descriptions"), IS_OFF),
+            blanks=r"\s+",
+            longest=Number(1024),
+        ),
+        budget=Budget(
+            Unit.TOKENS,
+            Overflow.SHORTEN_THEN_DROP,
+            factors=[Number(272_000, setting("model_context_window"), windows, most=872_000), Number(0.02)],
+            size=Number(0, setting("skills", "max_context_tokens"), most=10_000),
+            free_root_chars=142,
+        ),
+        order=[[Origin.BUILT_IN], [Origin.PROJECT], [Origin.USER, Origin.PLUGIN]],
+        built_in=[BuiltInSkill(name, chars, no_bundled) for name, chars in built_in.items()],
+        built_in_root=f"{_HOME}/skills/.system",
+        unless=When(setting("skills", "include_instructions"), IS_OFF),
+    )
+    namespace = '{{"type":"namespace","name":"mcp__{server}","description":"{instructions}","tools":[]}}'
+    whole = ToolList(
+        tool='{{"type":"function","name":"{tool}","description":"{description}","strict":false,"parameters":{schema}}},',
+        server=namespace,
+        bare_server=namespace.replace("{instructions}", "Tools in the mcp__{server} namespace."),
+        schema_keywords=("type", "description", "enum", "const", "required", "minItems", "$ref"),
+    )
+    one_line = ToolList("", "- mcp__{server}: {instructions}\n", "- mcp__{server}\n", longest_instructions=250)
+    is_unknown_model = When(model, r"(?!gpt-(?:5\.[56]|6|daybreak)).+")
+    return Listing(skills, whole, Deferral(one_line, unless=is_unknown_model))
+
+
 SPEC = AgentSpec(
     name="codex",
     title="Codex",
+    listing=_listing,
     formats={"config": TOML},
     own_files=r"\.toml$",
     plugins=_PLUGINS,

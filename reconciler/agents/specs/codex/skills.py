@@ -19,21 +19,24 @@ class CodexSkills(AgentSkills):
     """Keeps a skill from Codex's model, or opens it, by the policy in a copy."""
 
     def state_by_files(self, skill: Skill) -> Flags:
-        is_barred = _bars_model(read_file(os.path.join(skill.path, _POLICY)))
+        is_barred = _bars_model(_policy_of(skill))
         return super().state_by_files(skill) & (USER_ONLY if is_barred else ON)
 
     def can_link(self, skill: Skill, flags: Flags) -> bool:
         return flags.model and super().can_link(skill, flags)
 
     def opened_to_model(self, skill: Skill) -> Skill | None:
-        policy = skill.listed().get(_POLICY) if skill.listed else read_file(os.path.join(str(skill.target), _POLICY))
-        if not _bars_model(policy):
+        if not _bars_model(_policy_of(skill)):
             return None
         return skill._replace(listed=lambda: _with_policy(files_of(skill), implicit=True))
 
     def adapted(self, files: dict[str, File], flags: Flags) -> dict[str, File]:
         files = super().adapted(files, flags)
         return files if flags.model else _with_policy(files, implicit=False)
+
+
+def _policy_of(skill: Skill) -> File | None:
+    return skill.listed().get(_POLICY) if skill.listed else read_file(os.path.join(str(skill.target), _POLICY))
 
 
 def _bars_model(policy: File | None) -> bool:

@@ -10,9 +10,17 @@ from reconciler.agents.specs.dsh.servers import DshServers
 from reconciler.agents.specs.dsh.skills import DshSkills
 from reconciler.core.layers import Kind, LayerKind
 
+
+def _listing() -> object:
+    from reconciler.agents.specs.dsh.listing import LISTING
+
+    return LISTING
+
+
 SPEC = AgentSpec(
     name=DSH,
     title="dsh",
+    listing=_listing,
     layers=tuple(LayerKind),
     own_files=r"\.ya?ml$",
     skills=SkillSupport(

@@ -10,6 +10,7 @@
 """
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -70,6 +71,7 @@ def test_the_plan_and_the_files_are_as_recorded(home, case):
     planned = home.ok("plan")
     assert home.snapshot(times=True, skip=[".cache"]) == before, "plan wrote something"
     plan = (planned.err + planned.out).replace(str(home.path), "$HOME").encode()
+    plan = re.sub(rb"(?m)^Cost per request.*\n", b"", plan)  # it depends on the length of the home's path
 
     home.apply()
     if os.environ.get("UPDATE_GOLDEN"):

@@ -19,7 +19,7 @@ from reconciler.core.problems import Code, Failure, Problem, did_you_mean, syste
 _SECTIONS = {
     "Keep the machine in sync": ("plan", "apply", "update", "destroy", "run"),
     "Start": ("init", "import", "use"),
-    "See": ("list", "show", "check"),
+    "See": ("list", "show", "check", "cost"),
     "Change": ("enable", "disable", "add", "remove", "move", "forget", "new", "edit"),
     "Secrets and signing in": ("secret", "login", "logout"),
     "Go back": ("history", "undo"),

@@ -12,7 +12,7 @@ from reconciler.core.changes import Report
 from reconciler.ops.request import Proposal, Request
 from reconciler.render.changes import summary
 from reconciler.render.colours import Paint, plain
-from reconciler.render.text import beside_the_plan, outcome_lines, plan_lines
+from reconciler.render.text import beside_the_plan, cost_lines, outcome_lines, plan_lines
 
 MoreLines = Callable[[Paint], Iterable[str]]
 """Further lines to show with a plan, such as a diff."""
@@ -44,7 +44,13 @@ def _show_text(report: Report, lines: list[str], *, says_no_changes: bool) -> No
     terminal.diagnose("warning", report.warnings)
     if report.changes or says_no_changes:
         gap = [""] if lines else []
-        lines = [*plan_lines(report.changes, terminal.paint()), *lines, *gap, summary(report.changes)]
+        lines = [
+            *plan_lines(report.changes, terminal.paint()),
+            *lines,
+            *gap,
+            *cost_lines(report),
+            summary(report.changes),
+        ]
     terminal.say(lines)
 
 

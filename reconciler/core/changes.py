@@ -94,12 +94,29 @@ class Edit(NamedTuple):
         return action_between(self.before, self.after)
 
 
+class CostChange(NamedTuple):
+    """How a plan changes the characters that one agent sends with every request."""
+
+    agent: str
+    where: str | None
+    """The project or profile, for people. None in the working folder."""
+    skill_chars: int = 0
+    tool_chars: int = 0
+    unknown_servers: Sequence[str] = ()
+    """They change too, by an amount that no live check has shown."""
+    past_budget: int = 0
+    """How many skills its budget will cut."""
+    passes_budget: bool = False
+    """It cut none before."""
+
+
 class Report(NamedTuple):
     """A plan's changes, with what else the user should know."""
 
     changes: Sequence[Change]
     warnings: Sequence[Problem] = ()
     notes: Sequence[Problem] = ()
+    cost: Sequence[CostChange] = ()
 
     @property
     def conflicts(self) -> list[Problem]:

@@ -47,6 +47,7 @@ def save_plan(proposal: Proposal, shown: Mapping[str, object], destination: str)
         raise Failure(Code.ALREADY_EXISTS, "the file exists, and is not a saved plan", path, hint="Give another name.")
     plan = proposal.plan
     saved = {"version": 1, **shown, "manifest": plan.manifest.path}
+    saved.pop("cost", None)  # it is no part of the stored format
     saved |= {"overwrite": proposal.request.overwrite, "digest": plan.digest}
     files.replace(path, (json.dumps(saved, indent=2) + "\n").encode())
     return path

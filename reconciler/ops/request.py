@@ -123,7 +123,15 @@ def preview(workspace: Workspace, request: Request) -> Proposal:
         proposal = request.propose(reading)._replace(workspace=workspace)
         # Planning takes no lock, so the writes of an apply that ran meanwhile can pass for hand edits.
         if not proposal.report.conflicts or read(ledger_path(workspace.machine)) == reading.ledger_bytes:
-            return proposal.saying(notes=_sign_in_notes(proposal.plan))
+            return _with_cost(reading, proposal).saying(notes=_sign_in_notes(proposal.plan))
+
+
+def _with_cost(reading: Reading, proposal: Proposal) -> Proposal:
+    if not any(change.action in WRITING and change.label.agent for change in proposal.report.changes):
+        return proposal
+    from reconciler.ops.cost_change import with_cost
+
+    return proposal._replace(plan=proposal.plan._replace(report=with_cost(reading, proposal.plan)))
 
 
 def _sign_in_notes(plan: Plan) -> list[Problem]:

@@ -41,4 +41,6 @@ def report_data(report: Report, command: str = "apply") -> dict[str, object]:
         "notes": [worded(problem, command) for problem in report.notes],
         "changes": [change_data(change, command) for change in sorted(report.changes, key=reading_order)],
     }
+    if report.cost:
+        data["cost"] = [one._asdict() for one in report.cost]
     return data | {"code": report.conflicts[0].code} if report.conflicts else data

@@ -21,6 +21,7 @@ from reconciler.render.changes import (
 )
 from reconciler.render.facts import NAMES_SHOWN, skills_by_fact
 from reconciler.render.problems import worded
+from reconciler.render.text import cost_lines
 
 
 def code(text: str, *, in_table: bool = False) -> str:
@@ -80,6 +81,8 @@ def markdown_lines(report: Report) -> Iterator[str]:
     for heading, groups in by_layer(report.changes).items():
         yield from ("", f"#### {code(heading)}", "", "| Action | Kind | Name | Details |", "|---|---|---|---|")
         yield from map(_row, groups)
+    for line in cost_lines(report):
+        yield from ("", code(line))
     for title, problems in (("Conflicts", report.conflicts), ("Warnings", report.warnings)):
         if problems:
             yield from ("", f"#### {title}", "", *(f"- {code(worded(problem))}" for problem in problems))

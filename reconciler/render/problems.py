@@ -50,6 +50,7 @@ _REMEDIES = {
     Fix.LIST_SECRETS: "see `skillmcp secret list`",
     Fix.LOG_IN: "run `skillmcp login {0}`",
     Fix.LIST: "see `skillmcp list`",
+    Fix.SEE_COST: "see what takes the room with `skillmcp cost --agent {0}`",
     Fix.SEARCH: "look for it with `skillmcp search`",
     Fix.HISTORY: "see `skillmcp history`",
 }

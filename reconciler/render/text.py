@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from reconciler.core.changes import Action, Change
+from reconciler.core.changes import Action, Change, Report
 from reconciler.core.layers import Kind
 from reconciler.core.masking import mask_fields, printable
 from reconciler.core.wording import command_line, counted, some_of
@@ -57,6 +57,13 @@ def _change_lines(change: Change, name_width: int, who: str, paint: Paint) -> It
         yield f"      {paint(SIGNS[action], ACTION_COLOURS[action])} {printable(item)}"
     if len(change.items) > len(items):
         yield f"      and {len(change.items) - len(items)} more"
+
+
+def cost_lines(report: Report) -> Iterator[str]:
+    if report.cost:
+        from reconciler.render.cost_change import cost_line
+
+        yield cost_line(report.cost)
 
 
 def beside_the_plan(proposal: Proposal, paint: Paint) -> Iterator[str]:

@@ -34,6 +34,7 @@ def test_a_plan_speaks_of_switches_as_the_manifest_does(home):
         "project ~/api",
         "  + mcp   a  codex  off",
         "",
+        "Cost per request: unknown for 1 server; changes in 1 other place.",
         "Plan: 5 to create.",
     ]
     home.apply()

@@ -1,0 +1,23 @@
+"""A plan's change in cost, in one line."""
+
+from collections.abc import Sequence
+
+from reconciler.core.changes import CostChange
+from reconciler.core.masking import printable
+from reconciler.core.tokens import tokens_in
+from reconciler.core.wording import counted
+
+
+def cost_line(costs: Sequence[CostChange]) -> str:
+    """For the first place that changes. The JSON has them all."""
+    where = costs[0].where
+    here = [cost for cost in costs if cost.where == where]
+    tokens = {cost.agent: tokens_in(cost.skill_chars + cost.tool_chars) for cost in here}
+    known = ", ".join(f"{agent} {change:+,}" for agent, change in tokens.items() if change)
+    parts = [f"{known} tokens"] if known else []
+    if unknown := {name for cost in here for name in cost.unknown_servers}:
+        parts.append(f"unknown for {counted(len(unknown), 'server')}")
+    if others := len({cost.where for cost in costs}) - 1:
+        parts.append(f"changes in {counted(others, 'other place')}")
+    heading = f"Cost per request in {where}" if where else "Cost per request"
+    return printable(f"{heading}: {'; '.join(parts) or 'the same'}.")

@@ -19,7 +19,7 @@ AGENTS = ("dsh", "claude", "codex", "gemini")
 _ONE_TURN = {
     "dsh": [BIN / "dsh", "--profile", "headless", "hello"],
     "claude": [PROGRAMS / "claude", "--print", "hello"],
-    "codex": [PROGRAMS / "codex", "exec", "--skip-git-repo-check", "--model", "stand-in", "hello"],
+    "codex": [PROGRAMS / "codex", "exec", "--skip-git-repo-check", "--model=stand-in", "hello"],
     "gemini": [PROGRAMS / "gemini", "--yolo", "--model", "gemini-2.5-flash", "--prompt", "hello"],
 }
 _USAGE = {"input_tokens": 1, "output_tokens": 1}
@@ -124,9 +124,11 @@ class RealAgents:
         os.close(theirs)
         assert process.returncode == 0
 
-    def turn(self, agent, cwd="elsewhere"):
+    def turn(self, agent, cwd="elsewhere", own_model=False):
+        """With `own_model`, Codex uses the model of its settings."""
         self._model.requests.clear()
-        output = self.run(*_ONE_TURN[agent], cwd=cwd)
+        command = [word for word in _ONE_TURN[agent] if not (own_model and word == "--model=stand-in")]
+        output = self.run(*command, cwd=cwd)
         assert self._model.requests, output
         return Turn(max(self._model.requests, key=lambda request: len(request.get("tools", ()))), output)
 

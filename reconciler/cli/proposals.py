@@ -17,7 +17,7 @@ from reconciler.ops.request import Proposal, Request
 from reconciler.render.changes import summary
 from reconciler.render.colours import Paint, plain
 from reconciler.render.problems import Invocation
-from reconciler.render.text import beside_the_plan, outcome_lines
+from reconciler.render.text import beside_the_plan, cost_lines, outcome_lines
 
 MoreLines = Callable[[Paint], Iterable[str]]
 """Further lines to show with a plan, such as a diff."""
@@ -49,7 +49,7 @@ def _show_text(report: Report, lines: list[str], *, says_no_changes: bool) -> No
     terminal.diagnose("note", report.notes)
     terminal.diagnose("warning", report.warnings)
     if report.changes or says_no_changes:
-        lines = [*lines, *([""] if lines else []), summary(report.changes)]
+        lines = [*lines, *([""] if lines else []), *cost_lines(report), summary(report.changes)]
     if report.changes:
         from reconciler.render.plans import plan_lines
 

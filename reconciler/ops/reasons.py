@@ -9,6 +9,7 @@ from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.skills import OFF, ON, Flags, Skill
 from reconciler.manifest.inheritance import Setting
 from reconciler.manifest.model import Rule
+from reconciler.ops.cost import budget_problem
 from reconciler.ops.inventory import Inventory, Item, Status
 from reconciler.ops.misplaced import misplaced
 from reconciler.sources.opening import Uncached
@@ -125,6 +126,11 @@ def _off_by_setting(case: Case) -> Iterator[Problem]:
         )
 
 
+def _past_the_budget(case: Case) -> Iterator[Problem]:
+    if case.item and (problem := budget_problem(case.inventory, case.item)):
+        yield problem
+
+
 def _file_of_switch(inventory: Inventory, item: Item) -> str | None:
     if not item.skill:
         return None
@@ -173,6 +179,6 @@ def _last_resort(case: Case) -> Iterator[Problem]:
 
 
 Finder = Callable[[Case], Iterator[Problem]]
-WHEN_PRESENT: Sequence[Finder] = (_cannot_load, _off_by_rule, _has_no_such_state, _off_by_setting)
+WHEN_PRESENT: Sequence[Finder] = (_cannot_load, _off_by_rule, _has_no_such_state, _off_by_setting, _past_the_budget)
 """Asked for every agent that has it in its files, whatever its state. A new kind of reason is one more function."""
 WHEN_ABSENT: Sequence[Finder] = (_not_meant_for_it, _off_by_rule, _has_no_such_state, _cannot_load, _lies_out_of_sight)

@@ -2,11 +2,19 @@
 
 from collections.abc import Iterator
 
+from reconciler.core.changes import Report
 from reconciler.core.masking import mask_fields, printable
 from reconciler.core.wording import command_line
 from reconciler.ops.request import Outcome, Proposal
 from reconciler.render.changes import SIGNS, summary
 from reconciler.render.colours import Paint
+
+
+def cost_lines(report: Report) -> Iterator[str]:
+    if report.cost:
+        from reconciler.render.cost_change import cost_line
+
+        yield cost_line(report.cost)
 
 
 def beside_the_plan(proposal: Proposal, paint: Paint) -> Iterator[str]:

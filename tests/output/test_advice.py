@@ -18,7 +18,7 @@ from reconciler.core.problems import Fix
 from reconciler.render.problems import _REMEDIES
 
 CASES = []
-_NEVER_ASK = {"init", "plan", "list", "search", "history", "login", "secret list"}
+_NEVER_ASK = {"init", "plan", "list", "search", "history", "cost", "login", "secret list"}
 _BROWSER = f"{sys.executable} -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1])' %s"
 
 
@@ -269,6 +269,24 @@ def off_by_the_agents_setting(home, user, _):
     home.write(".gemini/settings.json", json.dumps({"skills": {"disabled": ["a"]}}))
     home.manifest("agents: [gemini]")
     user.gets_past("show a")
+
+
+@case(Fix.ENABLE_FOR_AGENT)
+def kept_from_an_agent(home, user, _):
+    home.manifest("agents: [dsh, claude]\nmcp: {db: {command: run, agents: [dsh]}}")
+    home.apply()
+    user.gets_past("enable db --yes")
+    assert "db" in home.read(".claude.json")
+
+
+@case(Fix.SEE_COST)
+def a_skill_past_the_budget(home, user, _):
+    for name in ("a", "b"):
+        home.skill(f".claude/skills/{name}")
+    home.manifest("agents: [claude]\ngroups: {pair: {skills: [a, b]}}")
+    home.env["SLASH_COMMAND_TOOL_CHAR_BUDGET"] = "10"
+    user.meets("show a")
+    assert "pair" in user.follows().out
 
 
 @case(Fix.ENABLE_IN_PROJECT)

@@ -4,6 +4,7 @@
 """
 
 import os
+import re
 import shlex
 import tempfile
 from pathlib import Path
@@ -32,6 +33,11 @@ STORY = {"first-plan": "plan", "first-apply": "apply --yes", **DAILY, **TABLES}
 AT_200_COLUMNS = ("first-plan", "list")
 
 
+def as_anywhere(text, home):
+    """Some agents send the model each skill's path, so the cost depends on the home's too."""
+    return re.sub(r"(?m)^(Cost per request:).*", r"\1 ...", text.replace(str(home.path), "$HOME"))
+
+
 @pytest.fixture(scope="module")
 def crowded_home():
     """Where a line breaks depends on the home's path, so that always has the same length."""
@@ -48,7 +54,7 @@ def printed(crowded_home):
         for width in (200, 80) if step in AT_200_COLUMNS else (80,):
             home.env["COLUMNS"] = str(width)
             result = home.ok(*shlex.split(typed))
-            results[step, width] = tuple(text.replace(str(home.path), "$HOME") for text in (result.err, result.out))
+            results[step, width] = tuple(as_anywhere(text, home) for text in (result.err, result.out))
     return results
 
 

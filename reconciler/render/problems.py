@@ -53,6 +53,7 @@ _REMEDIES = {
     Fix.LIST_SECRETS: "see `skillmcp secret list`",
     Fix.LOG_IN: "run `skillmcp login {0}`",
     Fix.LIST: "see `skillmcp list`",
+    Fix.SEE_COST: "see what takes the room with `skillmcp cost --agent {0}`",
     Fix.SEARCH: "look for it with `skillmcp search {0}`",
     Fix.HISTORY: "see `skillmcp history`",
 }

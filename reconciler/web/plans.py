@@ -15,6 +15,7 @@ from reconciler.ops.update import Update, published_edits
 from reconciler.render.colours import Colour
 from reconciler.render.diff import diff_lines
 from reconciler.render.entries import Entry, by_layer
+from reconciler.render.text import cost_lines
 from reconciler.web.problems import Notice, notices
 from reconciler.web.visit import Visit
 
@@ -61,7 +62,7 @@ def plan_view(visit: Visit, proposal: ops.Proposal) -> PlanView:
         warnings=notices(visit, report.warnings, request),
         notes=notices(visit, report.notes, request),
         needs_consent=proposal.needs_consent,
-        cost="",
+        cost=" ".join(cost_lines(report)),
     )
 
 

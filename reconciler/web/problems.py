@@ -43,6 +43,7 @@ _LABELS = {
     Fix.HISTORY: phrase("History"),
     Fix.UNDO_LATER: phrase("History"),
     Fix.SEARCH: phrase("Find"),
+    Fix.SEE_COST: phrase("Cost"),
 }
 _ROUTES = {
     Fix.EDIT: ("get", "edit-skill"),
@@ -51,7 +52,9 @@ _ROUTES = {
     Fix.HISTORY: ("get", "changes"),
     Fix.UNDO_LATER: ("get", "changes"),
     Fix.SEARCH: ("get", "find"),
+    Fix.SEE_COST: ("get", "cost"),
 }
+_PARAMETERS = {Fix.SEARCH: "q", Fix.SEE_COST: "agent"}
 _PLAIN_FROM_THE_FORM = (Fix.RENAME, Fix.GIVE_NAME, Fix.GIVE_DESCRIPTION, Fix.GIVE_COMMAND, Fix.SAY_TRANSPORT, Fix.LIST)
 
 
@@ -97,7 +100,7 @@ def _button(visit: Visit, remedy: Remedy, request: ops.Request | None) -> Button
     label = visit.t(_LABELS[remedy.fix], name=mask_text(name))
     if remedy.fix in _ROUTES:
         method, route = _ROUTES[remedy.fix]
-        return Button(label, method, visit.url(route, **{"q" if remedy.fix is Fix.SEARCH else "name": name}))
+        return Button(label, method, visit.url(route, **{_PARAMETERS.get(remedy.fix, "name"): name}))
     following = _repeated(remedy, request) or _another_request(remedy, request)
     if not following:
         return None

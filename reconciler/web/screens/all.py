@@ -3,6 +3,7 @@
 from reconciler.web import proposals
 from reconciler.web.screens import (
     changes,
+    cost,
     find,
     secret,
     server,
@@ -17,6 +18,6 @@ from reconciler.web.screens import (
 )
 
 SCREENS = (
-    *(one.screen for one in (skills, servers, find, changes)),
+    *(one.screen for one in (skills, servers, find, changes, cost)),
     *(one.screen for one in (welcome, skill, skill_form, server, server_form, secret, sign_in, switches, proposals)),
 )

@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any
 
 from starlette.responses import Response
 
@@ -25,7 +26,7 @@ def _begin(sign_in: BridgeSignIn) -> Attempt:
             attempt.ending.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()  # a daemon, so that it never keeps the panel from stopping
-    either: list[Future[str] | Future[None]] = [attempt.address, attempt.ending]
+    either: list[Future[Any]] = [attempt.address, attempt.ending]
     wait(either, return_when=FIRST_COMPLETED)
     return attempt
 

@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-clients lint schemas golden picture pins bench
+.PHONY: install demo test test-clients test-browser lint schemas golden picture screenshot pins bench bench-panel
 
 install: .venv/installed
 
@@ -28,6 +28,13 @@ tests/clients/node_modules: tests/clients/package.json tests/clients/package-loc
 test-clients: .venv/tools tests/clients/node_modules
 	$(BIN)/pytest --numprocesses auto --quiet -m clients
 
+.venv/browser: .venv/tools
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[browser]'
+	touch $@
+
+test-browser: .venv/browser
+	$(BIN)/pytest --quiet -m browser
+
 lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -42,10 +49,16 @@ golden: .venv/tools
 picture: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" python docs/plan_picture.py
 
+screenshot: .venv/browser
+	PYTHONPATH=tests $(BIN)/python docs/panel_picture.py
+
 pins:
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	$(BIN)/pip install --quiet --editable '.[test,lint,browser]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 bench:
 	PYTHON=$(PYTHON) sh benchmarks/run.sh $(ARGS)
+
+bench-panel: .venv/browser
+	PYTHONPATH=tests $(BIN)/python benchmarks/panel.py $(ARGS)

@@ -12,6 +12,7 @@ from reconciler.web.problems import Button, notices, refusal
 from reconciler.web.visit import Screen, Visit
 
 screen = Screen()
+_CAVEATS_SHOWN = 3
 
 
 def review(visit: Visit, request: ops.Request, title: str) -> Response:
@@ -45,9 +46,8 @@ def _show(visit: Visit, proposal: ops.Proposal, title: str) -> Response:
 
 def _done(visit: Visit, outcome: ops.Outcome, title: str, *, has_seen_plan: bool) -> Response:
     report = outcome.proposal.report
-    said = [*report.warnings, *report.notes]
-    unheeded = [one for one in said if one.code in (Code.NO_EFFECT, Code.UNSUPPORTED, Code.OVERRIDDEN)]
-    caveats = [] if has_seen_plan else notices(visit, unheeded[:3], outcome.proposal.request)
+    unheeded = [*report.warnings, *(note for note in report.notes if note.code is Code.NO_EFFECT)]
+    caveats = [] if has_seen_plan else notices(visit, unheeded[:_CAVEATS_SHOWN])
     return visit.render("done.html", title=title, outcome=outcome, caveats=caveats)
 
 

@@ -1,5 +1,5 @@
 // Follows links and sends forms without loading a page. The package's docstring says where each kind of answer goes.
-const REFRESH_MS = 2500
+const REFRESH_MS = 2000
 const PATIENCE_MS = 400
 const root = document.documentElement
 const $ = (selector, within = document) => within.querySelector(selector)
@@ -128,7 +128,7 @@ async function act(source, url, body) {
     })
     await place(answer, url, source)
   } catch (error) {
-    sayText(error instanceof TypeError ? $('#page').dataset.offline : error.message, 'offline')
+    error instanceof TypeError ? sayText($('#page').dataset.offline, 'offline') : sayText(error.message, 'failed')
   } finally {
     source.ariaBusy = null
     working--
@@ -205,15 +205,21 @@ addEventListener('message', async ({ origin, source, data }) => {
   }
 })
 
-async function keepFresh() {
-  if (!document.hidden && !working)
-    await refresh('poll').then(
-      () => $('#messages .offline')?.remove(),
-      () => $('#messages .offline') ?? sayText($('#page').dataset.offline, 'offline'),
-    )
-  setTimeout(keepFresh, REFRESH_MS)
+async function poll() {
+  if (document.hidden || working) return
+  await refresh('poll').then(
+    () => $('#messages .offline')?.remove(),
+    () => $('#messages .offline') ?? sayText($('#page').dataset.offline, 'offline'),
+  )
+}
+
+// It waits while the user is busy, so that a click or a key never queues behind it.
+async function keepFresh(seen) {
+  if (seen === epoch) await poll()
+  setTimeout(keepFresh, REFRESH_MS, epoch)
 }
 
 remember(document)
-setTimeout(keepFresh, REFRESH_MS)
+addEventListener('focus', poll)
+setTimeout(keepFresh, REFRESH_MS, epoch)
 tellHost('ready')

@@ -9,6 +9,7 @@ from reconciler.agents.lifting import HANDED_PREFIX
 from reconciler.agents.spec import AgentSpec
 from reconciler.core import credentials
 from reconciler.core.machine import PROGRAM, Machine
+from reconciler.core.problems import Failure
 from reconciler.core.recipes import ALIAS_PREFIX, BRIDGE, Recipe, Secret
 from reconciler.core.references import Ref, escape, refs_in, required_variables, variables_of
 from reconciler.core.server_paths import localized
@@ -67,7 +68,7 @@ class Bridging:
     def written(
         self, name: str, server: Server, write: Writer, *, reason: str | None = None, team: TeamFile | None = None
     ) -> Written:
-        """With a `reason`, it takes the bridge whatever the entry could say."""
+        """The entry for a server. With a `reason`, it takes the bridge whatever the entry could say."""
         if server.tools:
             server = server._replace(tools=simplified(server.tools))
         secrets = self._secrets_of(server)
@@ -103,16 +104,15 @@ class Bridging:
             return Written(write(launcher), launcher, recipe, reason)
         except NeedsBridge as shortfall:
             raise cannot(f"{reason}, and it cannot start the bridge either: {shortfall}", "Change that") from None
+        except Failure as failure:
+            raise Failure(*failure.problem.prefixed(f"{reason}, so its entry would start the bridge")) from None
 
     def _secrets_of(self, server: Server) -> dict[str, Secret]:
         declared = self._manifest.secrets
         return {name: declared[name] for name in sorted(variables_of(server)) if name in declared} if declared else {}
 
     def _localized(self, secret: Secret) -> Secret:
-        if not secret.command:
-            return secret
-        as_server = Server(Stdio(secret.command[0], secret.command[1:]))
-        words = localized(as_server, self._manifest.folder, self._machine).texts()
+        words = localized(secret.as_server, self._manifest.folder, self._machine).texts()
         return Secret(tuple(str(word) for _, word in words))
 
     def _unusual_state(self) -> str | None:
@@ -150,8 +150,11 @@ class Bridging:
 
     def _launcher(self, recipe: Recipe, handed: Mapping[str, Value], team: TeamFile | None) -> Stdio:
         env: dict[str, Value] = {ALIAS_PREFIX + name: value for name, value in handed.items()}
-        required = required_variables(recipe.server)
-        for name in sorted(variables_of(recipe.server) - {*recipe.secrets, *handed, "MANIFEST_DIR"}):
+        users = [recipe.server, *(secret.as_server for secret in recipe.secrets.values())]
+        required = {name for user in users for name in required_variables(user)}
+        for name in sorted(
+            {name for user in users for name in variables_of(user)} - {*recipe.secrets, *handed, "MANIFEST_DIR"}
+        ):
             is_dropped = re.fullmatch(self._spec.entries.dropped_env or "(?!)", name)
             env[ALIAS_PREFIX + name if is_dropped else name] = self._forwarded(name, is_required=name in required)
         for name in self._own_needs(recipe):

@@ -18,7 +18,7 @@ class Seen(StrEnum):
     ABSENT = auto()
 
 
-class Entry(NamedTuple):
+class ListedSkill(NamedTuple):
     """One skill in an agent's list."""
 
     name: str
@@ -42,7 +42,7 @@ class Entry(NamedTuple):
         """With just the start of its description."""
         return self.description[:chars].join(self.around) if chars and self.description else self.bare
 
-    def cut_to(self, chars: int) -> "Entry":
+    def cut_to(self, chars: int) -> "ListedSkill":
         if chars >= len(self.description):
             return self
         seen = Seen.SHORTENED if chars else Seen.NAME_ONLY
@@ -73,7 +73,7 @@ def start_of(text: str, size: int, unit: Unit) -> str:
     return start
 
 
-def fitted(entries: Sequence[Entry], room: int, unit: Unit, overflow: Overflow) -> list[Entry]:
+def fitted(entries: Sequence[ListedSkill], room: int, unit: Unit, overflow: Overflow) -> list[ListedSkill]:
     """The entries as they are sent. Give first those that the agent favours."""
     if sum(size_in(unit, entry.text) for entry in entries) <= room:
         return list(entries)
@@ -84,7 +84,7 @@ def fitted(entries: Sequence[Entry], room: int, unit: Unit, overflow: Overflow) 
     return _dropping_skills(entries, room, unit)
 
 
-def _dropping_descriptions(entries: Sequence[Entry], room: int, unit: Unit) -> list[Entry]:
+def _dropping_descriptions(entries: Sequence[ListedSkill], room: int, unit: Unit) -> list[ListedSkill]:
     least = [size_in(unit, entry.text if entry.is_protected else entry.bare) for entry in entries]
     room -= sum(least)
     sent = []
@@ -96,7 +96,7 @@ def _dropping_descriptions(entries: Sequence[Entry], room: int, unit: Unit) -> l
     return sent
 
 
-def _shortening(entries: Sequence[Entry], room: int, unit: Unit) -> list[Entry]:
+def _shortening(entries: Sequence[ListedSkill], room: int, unit: Unit) -> list[ListedSkill]:
     """Each description in turn gets one more character, for as long as any fits."""
 
     def total_at(chars: int) -> int:
@@ -117,7 +117,7 @@ def _shortening(entries: Sequence[Entry], room: int, unit: Unit) -> list[Entry]:
     return [entry.cut_to(chars) for entry, chars in zip(entries, kept, strict=True)]
 
 
-def _dropping_skills(entries: Sequence[Entry], room: int, unit: Unit) -> list[Entry]:
+def _dropping_skills(entries: Sequence[ListedSkill], room: int, unit: Unit) -> list[ListedSkill]:
     sent = []
     for entry in entries:
         size = size_in(unit, entry.bare)

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from reconciler.agents.agent import Agent
-from reconciler.agents.budgets import Entry, Seen, fitted, size_in, start_of
+from reconciler.agents.budgets import ListedSkill, Seen, fitted, size_in, start_of
 from reconciler.agents.listing import Listing, Origin, ToolList, Unit
 from reconciler.agents.listing_settings import ListingSettings, positive
 from reconciler.core.problems import Failure
@@ -30,7 +30,7 @@ _SECONDS_A_DAY = 86_400
 class SentList(NamedTuple):
     """A skill list, after every cut."""
 
-    entries: Sequence[Entry]
+    entries: Sequence[ListedSkill]
     frame_chars: int
 
     @property
@@ -61,7 +61,7 @@ class Lister:
 
     # One skill
 
-    def entry(self, name: str, skill: Skill, origin: Origin) -> Entry:
+    def entry(self, name: str, skill: Skill, origin: Origin) -> ListedSkill:
         """Its entry while there is room."""
         root = self._root_of(skill)
         file = skill.path if skill.is_single_file else skill.path + os.sep + SKILL_FILE
@@ -77,7 +77,7 @@ class Lister:
             seen = Seen.ABSENT
         elif not (self.omits_descriptions or name in self._name_only):
             description, seen = self._as_sent(self._description(skill, keys))
-        return Entry(name, skill.file, origin, root, around, bare, description, seen)
+        return ListedSkill(name, skill.file, origin, root, around, bare, description, seen)
 
     @cached_property
     def _roots(self) -> list[str]:
@@ -135,7 +135,7 @@ class Lister:
         is_in_tokens = self._list.budget and self._list.budget.unit is Unit.TOKENS
         return self._room and self._room * (CHARS_PER_TOKEN if is_in_tokens else 1)
 
-    def sent(self, entries: Sequence[Entry]) -> SentList:
+    def sent(self, entries: Sequence[ListedSkill]) -> SentList:
         """The list that these entries make, with the built-in skills."""
         hidden = set() if self._agent.skills.lists_every_copy else {entry.name for entry in entries}
         everything = [*entries, *(entry for entry in self._built_in() if entry.name not in hidden)]
@@ -147,14 +147,14 @@ class Lister:
         frame = int(self._settings.number(self._list.frame_chars)) + len(roots)
         return SentList([*self._within_budget(listed, roots), *absent], frame)
 
-    def _within_budget(self, entries: list[Entry], roots: str) -> list[Entry]:
+    def _within_budget(self, entries: list[ListedSkill], roots: str) -> list[ListedSkill]:
         budget = self._list.budget
         if not budget or self._room is None:
             return entries
         room = self._room + budget.spare - size_in(budget.unit, roots[budget.free_root_chars :])
         return fitted(self._by_favour(entries), room, budget.unit, budget.overflow)
 
-    def _built_in(self) -> Iterator[Entry]:
+    def _built_in(self) -> Iterator[ListedSkill]:
         skills = self._agent.skills
         for one in self._list.built_in:
             folder = os.path.join(self._built_in_root, one.name)
@@ -163,11 +163,11 @@ class Lister:
             if skills.state_of(skill, self._project).model and not self._settings.holds(one.unless):
                 yield self.entry(one.name, skill, Origin.BUILT_IN)._replace(is_protected=one.is_protected)
 
-    def _by_favour(self, entries: Sequence[Entry]) -> list[Entry]:
+    def _by_favour(self, entries: Sequence[ListedSkill]) -> list[ListedSkill]:
         part = {origin: number for number, origins in enumerate(self._list.order) for origin in origins}
         scores = self._usage_scores()
 
-        def rank(entry: Entry) -> tuple[float, int, str]:
+        def rank(entry: ListedSkill) -> tuple[float, int, str]:
             name = "" if entry.origin is Origin.BUILT_IN else entry.name
             return -scores.get(entry.name, 0), part[entry.origin], name
 

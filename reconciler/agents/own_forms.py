@@ -43,6 +43,16 @@ def tool_keys(format: EntryFormat, tools: ToolSwitches) -> Entry:
 def _sign_in_keys(sign_in: SignIn | None, oauth: OAuth, spell: Spell) -> Entry:
     if not sign_in:
         raise NeedsBridge("it cannot sign in")
+    entry: Entry = {}
+    for field, value in _sign_in_values(sign_in, oauth, spell).items():
+        if not getattr(sign_in, field):
+            raise NeedsBridge(f"its entry has no oauth.{field}")
+        _put(entry, getattr(sign_in, field), value)
+    return entry
+
+
+def _sign_in_values(sign_in: SignIn, oauth: OAuth, spell: Spell) -> dict[str, object]:
+    """By the field of `SignIn` that says where each goes."""
     values: dict[str, object] = {}
     for field, text in (("client_id", oauth.client_id), ("client_secret", oauth.client_secret)):
         if text and sign_in.expands_references:
@@ -55,14 +65,7 @@ def _sign_in_keys(sign_in: SignIn | None, oauth: OAuth, spell: Spell) -> Entry:
         values["scopes"] = " ".join(oauth.scopes) if sign_in.scopes_are_one_text else list(oauth.scopes)
     if port := oauth.callback_port:
         values["callback_port"] = sign_in.callback_address.format(port=port) if sign_in.callback_address else port
-    if values and sign_in.switch:
-        values = {"switch": True, **values}
-    entry: Entry = {}
-    for field, value in values.items():
-        if not getattr(sign_in, field):
-            raise NeedsBridge(f"its entry has no oauth.{field}")
-        _put(entry, getattr(sign_in, field), value)
-    return entry
+    return {"switch": True, **values} if values and sign_in.switch else values
 
 
 def _put(entry: Entry, keys: KeyPath, value: object) -> None:

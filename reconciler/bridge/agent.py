@@ -28,7 +28,7 @@ def id_of(message: Message) -> str | int | None:
     return found if type(found) in (str, int) else None
 
 
-class Agent:
+class AgentPipe:
     """The agent that started us. Every message to it or from it passes the tool filter here.
 
     `report` tells a person of a problem, and returns the words that it used.

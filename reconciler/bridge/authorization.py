@@ -8,7 +8,7 @@ import anyio
 from mcp.client.oauth import UserAuth, authorize_in_browser
 
 from reconciler.bridge.oauth import auth_for, worded_errors
-from reconciler.bridge.tokens import SignIn
+from reconciler.bridge.tokens import TokenFile
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure
 from reconciler.net.routes import is_http_address
@@ -17,7 +17,7 @@ SECONDS = 300
 
 
 def authorize(
-    sign_in: SignIn, machine: Machine, show_address: Callable[[str], None], read_redirect: Callable[[], str] | None
+    sign_in: TokenFile, machine: Machine, show_address: Callable[[str], None], read_redirect: Callable[[], str] | None
 ) -> None:
     with worded_errors(sign_in):
         issuer = None
@@ -32,7 +32,7 @@ def authorize(
             anyio.run(_by_listening, auth, show_address)
 
 
-def _redirect_address(sign_in: SignIn, port: int) -> str:
+def _redirect_address(sign_in: TokenFile, port: int) -> str:
     """A static client's is registered by hand, so it is plain. The SDK fills in the hash, and a port for 0."""
     if sign_in.oauth.client_id:
         return f"http://localhost:{port}/callback"

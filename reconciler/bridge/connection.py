@@ -11,7 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from reconciler import __version__
 from reconciler.bridge.http import JSON, Routes, client_options, media_type, sendable
-from reconciler.bridge.tokens import SignIn
+from reconciler.bridge.tokens import TokenFile
 from reconciler.core.machine import Machine
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Remote(NamedTuple):
     url: str
     headers: Mapping[str, str]
     sse: bool
-    sign_in: SignIn | None
+    sign_in: TokenFile | None
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import IO, TYPE_CHECKING, NamedTuple
 
-from reconciler.bridge.agent import GRACE_SECONDS, Agent, line_of
+from reconciler.bridge.agent import GRACE_SECONDS, AgentPipe, line_of
 from reconciler.bridge.processes import find_program, guarded, kill_group, on_stop_signals, signal_group
 from reconciler.bridge.tool_filter import Message
 from reconciler.core.problems import Code, Failure, Problem
@@ -53,7 +53,7 @@ def starting() -> Iterator[None]:
         raise Failure(Code.SYSTEM_ERROR, f"it cannot be started ({getattr(error, 'strerror', error)})") from None
 
 
-def relay_local(launch: Launch, agent: Agent, errors: IO[bytes]) -> int:
+def relay_local(launch: Launch, agent: AgentPipe, errors: IO[bytes]) -> int:
     """Relay until either side ends, and return the status to end with. A negative one stands for a signal."""
     from subprocess import PIPE, Popen
 
@@ -98,7 +98,7 @@ def _write(outbox: SimpleQueue[Message | None], server: "Popen[bytes]") -> None:
             pipe.flush()
 
 
-def _read(server: "Popen[bytes]", agent: Agent, errors: IO[bytes]) -> None:
+def _read(server: "Popen[bytes]", agent: AgentPipe, errors: IO[bytes]) -> None:
     assert server.stdout
     for line in server.stdout:
         try:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from reconciler.bridge.resolution import resolved
-from reconciler.bridge.tokens import SignIn
+from reconciler.bridge.tokens import TokenFile
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure
 from reconciler.core.recipes import Recipe
@@ -43,18 +43,13 @@ def log_out(recipe: Recipe, machine: Machine) -> bool:
     return True
 
 
-def is_signed_in(recipe: Recipe, machine: Machine) -> bool:
-    """It contacts nobody, so it cannot know of a token that was revoked."""
-    return _sign_in(recipe, machine, with_secret=False).is_usable
-
-
-def _sign_in(recipe: Recipe, machine: Machine, *, with_secret: bool) -> SignIn:
+def _sign_in(recipe: Recipe, machine: Machine, *, with_secret: bool) -> TokenFile:
     """Only what signing in needs is resolved, so that no other secret's command runs."""
     url, oauth = recipe.server.url, recipe.server.oauth
     if url is None or oauth is None:
         hint = "If it should, give it `oauth: on`."
         raise Failure(Code.INVALID_SERVER, f"server {recipe.name} does not sign in", hint=hint)
     needed = Server(Http(url), oauth=oauth if with_secret else oauth._replace(client_secret=None))
-    sign_in = SignIn.of(recipe, resolved(recipe._replace(server=needed), machine, recipe.text).server, machine)
+    sign_in = TokenFile.of(recipe, resolved(recipe._replace(server=needed), machine, recipe.text).server, machine)
     assert sign_in
     return sign_in

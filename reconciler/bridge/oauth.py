@@ -20,7 +20,7 @@ from mcp.client.oauth import (
 )
 
 from reconciler.bridge.http import Routes, client_options
-from reconciler.bridge.tokens import SignIn
+from reconciler.bridge.tokens import TokenFile
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure
 
@@ -34,7 +34,7 @@ class _Store(InMemoryOAuthStore):
     spends the refresh token, and the others wait and read its result.
     """
 
-    def __init__(self, sign_in: SignIn) -> None:
+    def __init__(self, sign_in: TokenFile) -> None:
         super().__init__()
         self._sign_in = sign_in
 
@@ -47,7 +47,7 @@ class _Store(InMemoryOAuthStore):
         return await super().compare_and_set(key, expected, value, ttl)
 
 
-def auth_for(sign_in: SignIn, machine: Machine, issuer: str | None = None, redirect: str | None = None) -> UserAuth:
+def auth_for(sign_in: TokenFile, machine: Machine, issuer: str | None = None, redirect: str | None = None) -> UserAuth:
     """It never asks a person. A static client's secret goes only to `issuer`, or else to that of the stored tokens."""
     client_options(sign_in.url, machine)  # a bad proxy or certificate file fails here, in our words
     oauth, issuer = sign_in.oauth, issuer or sign_in.issuer
@@ -74,7 +74,7 @@ def auth_for(sign_in: SignIn, machine: Machine, issuer: str | None = None, redir
     return app.auth(sign_in.url, user_id="skillmcp")
 
 
-def access_token(sign_in: SignIn, machine: Machine, rejected: str | None = None) -> str:
+def access_token(sign_in: TokenFile, machine: Machine, rejected: str | None = None) -> str:
     """A token to send, refreshed if it has expired or was `rejected`."""
     with worded_errors(sign_in):
         auth = auth_for(sign_in, machine)
@@ -82,14 +82,14 @@ def access_token(sign_in: SignIn, machine: Machine, rejected: str | None = None)
 
 
 @contextmanager
-def worded_errors(sign_in: SignIn) -> Iterator[None]:
+def worded_errors(sign_in: TokenFile) -> Iterator[None]:
     try:
         yield
     except OAuthError as error:
         raise failure_of(error, sign_in) from None
 
 
-def failure_of(error: OAuthError, sign_in: SignIn) -> Failure:
+def failure_of(error: OAuthError, sign_in: TokenFile) -> Failure:
     cause = str(error).partition(". ")[0]  # the rest is advice for programmers
     if isinstance(error, PreRegistrationRequiredError):
         hint = "Register one there, and give its `client_id` and a `callback_port` under `oauth`."

@@ -13,7 +13,7 @@ from mcp.client.streamable_http import MCP_SESSION_ID
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
-from reconciler.bridge.agent import DISCOVER, GRACE_SECONDS, INVALID_REQUEST, Agent, id_of
+from reconciler.bridge.agent import DISCOVER, GRACE_SECONDS, INVALID_REQUEST, AgentPipe, id_of
 from reconciler.bridge.connection import Remote, connected, first_cause
 from reconciler.bridge.headers import ProtocolHeaders
 from reconciler.bridge.processes import on_stop_signals
@@ -27,7 +27,7 @@ _OWN_ID = "skillmcp-initialize"
 """The id of an `initialize` that we repeat. Its answer is not the agent's."""
 
 
-def relay_remote(remote: Remote, machine: Machine, agent: Agent) -> int:
+def relay_remote(remote: Remote, machine: Machine, agent: AgentPipe) -> int:
     """Relay until the agent ends, and return the status to end with. A negative one stands for a signal."""
     logging.disable(logging.CRITICAL)  # the SDK logs what it receives, unmasked
     return asyncio.run(_Relay(remote, machine, agent).run())
@@ -40,7 +40,7 @@ class _Relay:
     comes back and a user can sign in again, while few agents restart a program. SSE is one connection, and ends with it.
     """
 
-    def __init__(self, remote: Remote, machine: Machine, agent: Agent) -> None:
+    def __init__(self, remote: Remote, machine: Machine, agent: AgentPipe) -> None:
         self._remote, self._machine, self._agent = remote, machine, agent
         self._headers = ProtocolHeaders()
         self._outbox = deque[Message]()

@@ -17,8 +17,8 @@ from reconciler.disk.reading import read
 _PRIVATE_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 
 
-class SignIn(NamedTuple):
-    """One client's sign-in to one address. Its text is resolved."""
+class TokenFile(NamedTuple):
+    """The file of one client's tokens for one address. Its text is resolved."""
 
     name: str
     url: str
@@ -26,11 +26,11 @@ class SignIn(NamedTuple):
     state: str
 
     @staticmethod
-    def of(recipe: Recipe, server: Server, machine: Machine) -> "SignIn | None":
+    def of(recipe: Recipe, server: Server, machine: Machine) -> "TokenFile | None":
         """`server` is the recipe's, resolved. None if it does not sign in."""
         if server.oauth is None or server.url is None:
             return None
-        return SignIn(recipe.name, str(server.url), server.oauth, recipe.state or machine.state)
+        return TokenFile(recipe.name, str(server.url), server.oauth, recipe.state or machine.state)
 
     @property
     def path(self) -> str:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
-from reconciler.bridge.agent import Agent
+from reconciler.bridge.agent import AgentPipe
 from reconciler.bridge.local import Launch, launch_of, relay_local, starting
 from reconciler.bridge.processes import on_stop_signals
 from reconciler.bridge.resolution import resolved
@@ -49,7 +49,7 @@ def _status_of(text: str) -> int:
         _report("bridge", failure.problem)
         return 1
     tools = simplified(recipe.server.tools)
-    agent = Agent(sys.stdin.buffer, sys.stdout.buffer, tools, partial(_report, f"server {recipe.name}"))
+    agent = AgentPipe(sys.stdin.buffer, sys.stdout.buffer, tools, partial(_report, f"server {recipe.name}"))
     try:
         return _serve(recipe, text, agent)
     except Failure as failure:
@@ -70,7 +70,7 @@ def _report(subject: str, problem: Problem) -> str:
     return words
 
 
-def _serve(recipe: Recipe, text: str, agent: Agent) -> int:
+def _serve(recipe: Recipe, text: str, agent: AgentPipe) -> int:
     machine = this_machine()
     server, inherited, _ = resolved(recipe, machine, text)
     way, spelled = server.transport, recipe.server.transport
@@ -97,12 +97,12 @@ def _become(launch: Launch) -> NoReturn:
         os.execve(launch.program, command, launch.env)
 
 
-def _relay_remote(recipe: Recipe, server: Server, machine: Machine, agent: Agent) -> int:
+def _relay_remote(recipe: Recipe, server: Server, machine: Machine, agent: AgentPipe) -> int:
     from reconciler.bridge.lean_imports import import_less
-    from reconciler.bridge.tokens import SignIn
+    from reconciler.bridge.tokens import TokenFile
 
     assert isinstance(server.transport, Http)
-    sign_in = SignIn.of(recipe, server, machine)
+    sign_in = TokenFile.of(recipe, server, machine)
     if sign_in:
         sign_in.require()  # before the SDK loads, so that the agent hears at once
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # looking for them reads every installed package's metadata

@@ -51,7 +51,7 @@ class Claims:
         """Those that this operation puts into the private store."""
         self.by_slot: dict[Slot, Claim] = {}
         self.supported: list[tuple[Slot, Slot]] = []
-        """Pairs of a slot, and one of role SUPPORT that it needs."""
+        """Pairs of a slot, and one that must be written whenever it is."""
         self.errors: list[Problem] = []
         self.warnings: list[Problem] = []
         self.notes: list[Problem] = []

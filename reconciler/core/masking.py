@@ -135,11 +135,14 @@ def _last_key(path: tuple[str | int, ...]) -> str:
 
 def secrets_of(fields: Fields, variables: Mapping[str, str]) -> Iterator[str]:
     """Every secret that the server could echo, in the spellings that a log would give it."""
+    for secret in {*_literal_secrets(fields), *_secret_variables(fields, variables)}:
+        yield from spellings_of(secret)
+
+
+def spellings_of(secret: str) -> list[str]:
     from urllib.parse import quote, unquote
 
-    for secret in {*_literal_secrets(fields), *_secret_variables(fields, variables)}:
-        yield from secret.splitlines()
-        yield from (json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"), unquote(secret))
+    return [*secret.splitlines(), json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"), unquote(secret)]
 
 
 def _literal_secrets(fields: Fields) -> Iterator[str]:

@@ -4,11 +4,12 @@ So the bridge runs what was applied, and an entry works without any manifest. A 
 """
 
 import json
+import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from reconciler.core.problems import Code, Failure
-from reconciler.core.servers import Server
+from reconciler.core.servers import Server, Stdio
 
 BRIDGE = "bridge"
 """The command, which takes a recipe's `text` as its only argument."""
@@ -22,6 +23,11 @@ class Secret(NamedTuple):
 
     command: tuple[str, ...] = ()
     """It prints the value. With none, the value is in the private store."""
+
+    @property
+    def as_server(self) -> Server:
+        """Its command, for the code that finds and fills in the paths and references of a server's."""
+        return Server(Stdio(self.command[0], self.command[1:]) if self.command else None)
 
     def as_field(self) -> object:
         """As a manifest spells it."""
@@ -82,4 +88,11 @@ def _is_sound(recipe: Recipe) -> bool:
     texts = [recipe.name, recipe.manifest or "", recipe.state or "", *words, *(text for _, text in server.texts())]
     has_switches = all(isinstance(on, bool) for on in server.tools.values())
     has_names = all(name.isidentifier() for name in recipe.secrets)
-    return bool(server.transport) and has_switches and has_names and all(isinstance(text, str) for text in texts)
+    is_rooted = not isinstance(recipe.state, str) or os.path.isabs(recipe.state)
+    return (
+        bool(server.transport)
+        and is_rooted
+        and has_switches
+        and has_names
+        and all(isinstance(text, str) for text in texts)
+    )

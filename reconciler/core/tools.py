@@ -1,6 +1,6 @@
 """Which of a server's tools are on."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 
 from reconciler.core.layers import is_glob
@@ -18,13 +18,12 @@ def is_on(switches: ToolSwitches, tool: str) -> bool:
 
 def layered(wider: ToolSwitches, narrower: ToolSwitches) -> dict[str, bool]:
     """One map that says the same as two layers. Whatever the narrower one mentions, even by a glob, it decides."""
-    globs = [pattern for pattern in narrower if is_glob(pattern)]
+    return {key: on for key, on in wider.items() if not is_covered(key, by=narrower)} | dict(narrower)
 
-    def is_decided(key: str) -> bool:
-        is_matched = not is_glob(key) and any(fnmatchcase(key, pattern) for pattern in globs)
-        return key in narrower or "*" in narrower or is_matched
 
-    return {key: on for key, on in wider.items() if not is_decided(key)} | dict(narrower)
+def is_covered(key: str, by: Collection[str]) -> bool:
+    """Whether these keys decide every tool that the key does. Of a glob that is known only for itself and `*`."""
+    return key in by or "*" in by or (not is_glob(key) and any(fnmatchcase(key, pattern) for pattern in by))
 
 
 def simplified(switches: ToolSwitches) -> dict[str, bool]:
@@ -33,7 +32,8 @@ def simplified(switches: ToolSwitches) -> dict[str, bool]:
     for pattern, on in switches.items():
         if pattern == "*":
             globs.clear()
-        if is_glob(pattern) and (globs or not on):
+        is_redundant = not on and "*" in globs and not any(globs.values())
+        if is_glob(pattern) and (globs or not on) and not is_redundant:
             globs[pattern] = on
     return globs | {name: on for name, on in switches.items() if not is_glob(name) and on != is_on(globs, name)}
 

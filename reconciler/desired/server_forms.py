@@ -10,9 +10,8 @@ from reconciler.agents.team_paths import TeamSpelling
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label
 from reconciler.core.problems import Failure
-from reconciler.core.server_paths import localized
 from reconciler.core.servers import Server
-from reconciler.core.slots import Role
+from reconciler.core.slots import Role, Slot
 from reconciler.core.tools import ToolSwitches, deny_list, is_on, simplified
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Rule
@@ -30,18 +29,13 @@ class ServerForms:
 
     def written(self, rule: Rule, project: Project | None, *, on: bool) -> Written:
         """The entry for a definition, in this project's map or else the user's."""
-        server = self._localized(rule)._replace(enabled=on)
+        server = self._inputs.localized(rule)._replace(enabled=on)
         if on:
             self.maps.variables.report_unset(self.claims, rule, server, "cannot configure")
         written = self._written(rule, server, project, self._clash_of_forms(rule.name))
         for caveat in self.maps.dialect.caveats(rule.name, written.server, self.maps.variables.values()):
             self.claims.warn(Kind.SERVER, rule.name, caveat)
         return written
-
-    def _localized(self, rule: Rule) -> Server:
-        assert rule.server
-        project = self._inputs.projects.of_layer(rule.layer)
-        return localized(rule.server, self._inputs.manifest.folder, self._inputs.machine, project and project.path)
 
     def _written(self, rule: Rule, server: Server, project: Project | None, reason: str | None = None) -> Written:
         assert rule.server
@@ -82,7 +76,7 @@ class ServerForms:
         wider = self._global(name)
         definitions = [(wider, None), *self._in_projects[name]] if wider else self._in_projects[name]
         with suppress(Failure):  # each layer reports its own
-            entries = [self._written(rule, self._localized(rule), project) for rule, project in definitions]
+            entries = [self._written(rule, self._inputs.localized(rule), project) for rule, project in definitions]
             return self.maps.clash_of_forms(entries) if len(entries) > 1 else None
         return None
 
@@ -96,6 +90,11 @@ class ServerForms:
             return {}
         in_projects = [simplified(rule.server.tools) for rule, _ in self._in_projects.get(name, ()) if rule.server]
         return tools if all(set(tools) <= set(deny_list(narrower) or ()) for narrower in in_projects) else {}
+
+    def denials(self, name: str) -> list[Slot]:
+        """The items of that list on which every entry of this server relies."""
+        key = self.maps.server_names.of(name)
+        return [self.maps.restrictions.denial(key, tool) for tool in self._denied_globally(name)]
 
     def claim_denials(self, label: Label, rule: Rule) -> None:
         """For a global definition. A denial of the user's is lifted only for a tool that a layer names and wants."""

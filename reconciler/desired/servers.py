@@ -116,6 +116,8 @@ class _ServerLayer:
         detail = written.remarks(label.name, runs_as=key)
         claim = Claim(label, entry, detail=detail, holds_back=not on, guarded_recipe=written.guarded_recipe)
         self.maps.claim(self.claims, slot, claim, self.project)
+        if definition.server and definition.server.tools:
+            self.claims.supported += [(slot, denial) for denial in self.forms.denials(label.name)]
         self.entries[key] = self._as_it_will_stand(slot, entry) if key in self.wider else entry
         if on:
             self.maps.lift_switches(self.claims, label, self.project)

@@ -10,7 +10,7 @@ from reconciler.agents.lifting import lifted
 from reconciler.agents.registry import spec_of
 from reconciler.core.changes import Action, Change, differing
 from reconciler.core.claims import Claim, Claims
-from reconciler.core.layers import GLOBAL
+from reconciler.core.layers import GLOBAL, Kind
 from reconciler.core.problems import Code, Fix, Problem
 from reconciler.core.recipes import Secret
 from reconciler.core.references import variables_of
@@ -32,7 +32,7 @@ _Pending = list[tuple[Change, list[str]]]
 
 
 def plan_switch(baseline: Baseline, edit: ManifestEdit, overwrite: Sequence[str], *, of_tools: bool = False) -> Plan:
-    """A switch `of_tools` needs a server's tools as the manifest has them."""
+    """The plan for an edit that only switches. A switch `of_tools` needs a server's tools as the manifest has them."""
     own_fields = ["bridge", *(["tools"] if of_tools else []), *(f"secrets.{name}" for name in edit.secrets)]
     pending: _Pending = []
     for _ in range(_ROUNDS):
@@ -41,7 +41,8 @@ def plan_switch(baseline: Baseline, edit: ManifestEdit, overwrite: Sequence[str]
         if not applied.still_pending:
             break
         pending = [*pending, *applied.still_pending]
-    return _saying(plan, pending, applied_too=_fields_by_server(applied.still_pending))
+    plan = _saying(plan, pending, applied_too=_fields_by_server(applied.still_pending))
+    return _saying(plan, applied.with_pending_tools, applied_too=_fields_by_server(applied.with_pending_tools))
 
 
 def _saying(plan: Plan, pending: _Pending, applied_too: Container[str]) -> Plan:
@@ -71,6 +72,23 @@ def _pending_change(planner: Planner, slot: Slot, saved: Claim) -> Change | None
     return explained(Change(Action.UPDATE, saved.label, slot.path), document, slot, saved.value, seen.own_keys)
 
 
+def _origin_of(slot: Slot, claim: Claim, earlier: Claims, planner: Planner) -> Slot:
+    """The entry that says what was applied. For a narrower layer's new copy of a global server, that is the global one."""
+    label = claim.label
+    is_copy = label.kind is Kind.SERVER and not planner.manifest.layer(label.layer).servers.defines(label.name)
+    if slot in planner.ownership.owned or not is_copy:
+        return slot
+    wider = label._replace(layer=GLOBAL)
+    return next(
+        (one for one, saved in earlier.by_slot.items() if (saved.label, saved.role) == (wider, Role.ENTRY)), slot
+    )
+
+
+def _differing(change: Change) -> list[str]:
+    before, after = change.shown or (None, None)
+    return differing(before, after) if before and after else []
+
+
 def _is_switch(field: str) -> bool:
     """An agent may keep its switch among its own keys."""
     return field in _SWITCHES or (field.startswith("extra.") and field.rpartition(".")[2] in _SWITCHES)
@@ -89,6 +107,7 @@ class _Applied(AsApplied):
 
     def __init__(self, pending: _Pending, own_fields: Sequence[str]) -> None:
         self._pending, self._own_fields = pending, own_fields
+        self.with_pending_tools: _Pending = []
         self.still_pending: _Pending = []
         """Once it has been planned: what that plan would apply beside the switch."""
 
@@ -96,16 +115,19 @@ class _Applied(AsApplied):
         earlier = earlier or planner.claims
         keep_applied_content(own, earlier, planner)
         for slot, claim in own.items():
-            saved = earlier.by_slot.get(slot)  # there is none for a server that has been switched off by hand
-            wanted = saved if saved and saved.value else claim
-            change = _pending_change(planner, slot, wanted) if claim and claim.value and wanted else None
-            if change and (fields := self._unreviewed(change)):
-                self.still_pending.append((change, fields))
+            if claim and claim.value:
+                self._look_at(_origin_of(slot, claim, earlier, planner), claim, earlier, planner)
+
+    def _look_at(self, slot: Slot, claim: Claim, earlier: Claims, planner: Planner) -> None:
+        saved = earlier.by_slot.get(slot)  # there is none for a server that has been switched off by hand
+        change = _pending_change(planner, slot, saved if saved and saved.value else claim)
+        if change and (fields := self._unreviewed(change)):
+            self.still_pending.append((change, fields))
+        if change and saved and "tools" in self._own_fields and "tools" in _differing(change):
+            self.with_pending_tools.append((change, ["tools"]))
 
     def _unreviewed(self, change: Change) -> list[str]:
-        before, after = change.shown or (None, None)
-        fields = differing(before, after) if before and after else []
-        return [field for field in fields if field not in self._own_fields and not _is_switch(field)]
+        return [field for field in _differing(change) if field not in self._own_fields and not _is_switch(field)]
 
     def manifest(self, manifest: Manifest) -> Manifest:
         for change, fields in self._pending:

@@ -208,7 +208,11 @@ def _plan_difference(
         differs = earlier is not None and _differ(earlier.by_slot.get(slot), claim)
         if (differs or is_covered) and not is_skipped(slot):
             own[slot] = claim
-    own |= {support: claims.by_slot[support] for slot, support in claims.supported if slot in own}
+    own |= {
+        support: claims.by_slot[support]
+        for slot, support in claims.supported
+        if slot in own and support in claims.by_slot
+    }
     as_applied.narrow(own, earlier, planner)
     if earlier is not None:
         for agent in planner.agents.managed:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reconciler.bridge.processes import find_program
 from reconciler.bridge.resolution import filled, resolved
-from reconciler.bridge.tokens import SignIn
+from reconciler.bridge.tokens import TokenFile
 from reconciler.core.machine import Machine
 from reconciler.core.recipes import Recipe
 from reconciler.core.servers import Http, Server
@@ -25,7 +25,7 @@ class Target(NamedTuple):
     headers: Mapping[str, str]
     sse: bool = False
     tools: ToolSwitches = {}
-    sign_in: SignIn | None = None
+    sign_in: TokenFile | None = None
     """Only the bridge has one. An agent that signs in by itself keeps its own tokens."""
     machine: Machine | None = None
     """As the bridge sees it: an agent may not hand over the proxy or the certificates."""
@@ -52,7 +52,7 @@ def target_of_recipe(recipe: Recipe, machine: Machine, env: Mapping[str, str], f
     own = machine._replace(env=env, cwd=folder)
     server, inherited, values = resolved(recipe, own)
     target = _target(recipe.name, server, inherited, folder)
-    return target._replace(sign_in=SignIn.of(recipe, server, own), machine=own, values=values)
+    return target._replace(sign_in=TokenFile.of(recipe, server, own), machine=own, values=values)
 
 
 def _target(name: str, server: Server, inherited: Mapping[str, str], folder: str) -> Target:

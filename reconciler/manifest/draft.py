@@ -4,7 +4,6 @@ import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from itertools import chain, count
 
 from reconciler.core.layers import GLOBAL, Kind, Label, LayerId, LayerKind, is_glob
@@ -108,16 +107,12 @@ class Draft:
         self.set_last(layer, kind, key, value)
 
     def switch_tool(self, layer: LayerId, server: str, tool: str, on: bool) -> None:
-        """A glob takes the place of the keys that it covers, and goes behind the other globs, which it then beats."""
+        """A glob that is there already moves behind the other globs, which it then beats."""
         old = self.section(layer, Kind.SERVER).get(server)
-        if is_glob(tool) and isinstance(old, dict) and old.get("tools"):
-            others = {key: one for key, one in old["tools"].items() if key != tool and not fnmatchcase(key, tool)}
-            if others:
-                old = old | {"tools": others}
-                self.set(layer, Kind.SERVER, server, old)
-                self._flush()
-            else:
-                old = old | {"tools": {}}
+        if isinstance(old, dict) and tool in [key for key in old.get("tools") or () if is_glob(key)][:-1]:
+            old = old | {"tools": {key: value for key, value in old["tools"].items() if key != tool}}
+            self.set(layer, Kind.SERVER, server, old)
+            self._flush()
         self.set(layer, Kind.SERVER, server, with_tool(old, tool, on))
 
     def members(self, layer: LayerId, group: str, kind: Kind) -> list[str]:

@@ -1,6 +1,6 @@
 """What a stack of layers says about one skill or server."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from reconciler.core.layers import is_glob
@@ -196,3 +196,8 @@ def _strongest(matching: list[Rule], agent: str, machine: Machine) -> tuple[Rule
             if rule.server or rule.selects:
                 return winner, rule
     return winner, None
+
+
+def defined_in(stack: Iterable[Rules]) -> list[str]:
+    """The names of the servers that any of these layers defines."""
+    return list(dict.fromkeys(rule.name for rules in stack for rule in rules.all if rule.server))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from reconciler.core.layers import LAYERED_KINDS, Kind
 from reconciler.core.recipes import Secret
 from reconciler.core.servers import Server
+from reconciler.core.tools import is_covered
 from reconciler.formats.frontmatter import boolean
 from reconciler.formats.yaml_emit import Inline
 from reconciler.formats.yaml_read import Plain
@@ -190,10 +191,12 @@ def without_flags(old: object, flags: Sequence[str]) -> object:
 
 
 def with_tool(old: object, tool: str, on: bool) -> object:
-    """A server's value, with one of its tools switched."""
+    """A server's value, with one of its tools switched. A glob takes the place of the names that it covers."""
     options = dict(old) if isinstance(old, dict) else Inline({} if old is None else {"enabled": old})
-    switches = options.get("tools")
-    options["tools"] = Inline({**(switches if isinstance(switches, dict) else {}), tool: switch_value(on)})
+    given = options.get("tools")
+    switches = dict(given) if isinstance(given, dict) else {}
+    kept = {key: value for key, value in switches.items() if key == tool or not is_covered(key, by=[tool])}
+    options["tools"] = Inline({**kept, tool: switch_value(on)})
     return options
 
 

@@ -4,8 +4,10 @@ import os
 from collections.abc import Mapping
 
 from reconciler.core.paths import within
+from reconciler.core.server_paths import localized
+from reconciler.core.servers import Server
 from reconciler.core.slots import LeftBehind, Record, Slot
-from reconciler.manifest.model import Manifest
+from reconciler.manifest.model import Manifest, Rule
 from reconciler.observed.ownership import Ownership
 from reconciler.observed.projects import Project, Projects
 from reconciler.observed.snapshot import Snapshot
@@ -27,6 +29,12 @@ class Inputs:
         self.projects = Projects(manifest, snapshot)
         self.left_behind = left_behind
         """By the folder of an imported skill."""
+
+    def localized(self, rule: Rule) -> Server:
+        """The server that a rule defines, with this machine's paths."""
+        assert rule.server
+        project = self.projects.of_layer(rule.layer)
+        return localized(rule.server, self.manifest.folder, self.machine, project and project.path)
 
     def opposite_writer(self, file: str, project: Project) -> str | None:
         """A team's manifest that writes this file, if ours is personal, and the reverse."""

@@ -55,6 +55,10 @@ class _ServerRequest(EditRequest):
         draft.set(layer, Kind.SERVER, name, value)
         return self.proposal(reading, secrets.store_in(ManifestEdit(draft, [name]))).saying(notes=notes)
 
+    def _asks(self, url: str) -> bool:
+        is_all_said = self.transport is not None and self.oauth is not None
+        return not (self.offline or is_all_said or "${" in url)
+
     def _as_it_answers(self, reading: Reading, server: Server) -> tuple[Server, list[Problem]]:
         """With its transport and its need of a sign-in. No header is sent, since nothing is agreed to yet."""
         way, url, notes = server.transport, str(server.url), []
@@ -63,16 +67,14 @@ class _ServerRequest(EditRequest):
                 raise Failure(Code.USAGE, "only a server with an address has a transport or a sign-in")
             return server, []
         sse, signs_in = server.sse or url.partition("?")[0].rstrip("/").endswith("/sse"), False
-        if not (self.offline or "${" in url or (self.transport and self.oauth is not None)):
+        if self._asks(url):
             from reconciler.health.probe import probe  # httpx2 is slow to import
 
             if probed := probe(url, {}, reading.machine, _PROBE_SECONDS):
                 sse, signs_in = probed.sse, probed.needs_sign_in and not way.headers
-            else:
+            elif not self.transport:
                 message = f"the address gave no clear answer, so it is taken for {'SSE' if sse else 'streamable HTTP'}"
-                notes = (
-                    [] if self.transport else [Problem(Code.UNREACHABLE, message, remedies=(Fix.SAY_TRANSPORT.of(),))]
-                )
+                notes = [Problem(Code.UNREACHABLE, message, remedies=(Fix.SAY_TRANSPORT.of(),))]
         sse = self.transport == "sse" if self.transport else sse
         signs_in = signs_in if self.oauth is None else self.oauth
         return server._replace(sse=sse, oauth=OAuth() if signs_in else None), notes

@@ -9,10 +9,9 @@ from typing import NamedTuple
 from reconciler.agents.agent import Agent
 from reconciler.core.layers import noun_for
 from reconciler.core.machine import Machine
-from reconciler.core.masking import mask_text, secrets_of
+from reconciler.core.masking import mask_text, secrets_of, spellings_of
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix, Problem, unknown_name
-from reconciler.core.server_paths import localized
 from reconciler.core.servers import Js
 from reconciler.core.skills import OFF, on_or_off
 from reconciler.core.tools import ToolSwitches
@@ -21,7 +20,7 @@ from reconciler.health.sizes import remember
 from reconciler.health.static import check_static
 from reconciler.health.target import Target
 from reconciler.health.verdict import Verdict
-from reconciler.manifest.inheritance import inherit
+from reconciler.manifest.inheritance import defined_in, inherit
 from reconciler.ops.inventory import Inventory, Item, Status, Viewpoint, inventories, items_of
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
@@ -54,7 +53,9 @@ class Checked(NamedTuple):
 
 @dataclass(frozen=True)
 class Check(Query[list[Checked]]):
-    """Check one name, or all that is in use. Only `live` starts anything. `timeout` is in seconds, for each server."""
+    """Check one name, or all that is in use. Only `live` starts a server, but the commands of secrets run either way.
+
+    `timeout` is in seconds, for each server."""
 
     name: str | None = None
     live: bool = False
@@ -157,16 +158,14 @@ def _came_with_project(reading: Reading, agent: Agent, item: Item, folder: str) 
 
 def _unapplied(inventory: Inventory, items: Sequence[Item]) -> Iterator[Item]:
     """The manifest's servers that an agent does not have yet, so that they can be tried first."""
-    agent, manifest = inventory.agent.name, inventory.inputs.manifest
+    agent = inventory.agent.name
     stack = [layer.servers for layer in inventory.stack if layer not in inventory.sessions]
     definitions = (item.setting.definition for item in items if item.agent == agent and item.server)
     there = {rule.name for rule in definitions if rule}
-    for name in dict.fromkeys(rule.name for rules in stack for rule in rules.all if rule.server):
+    for name in (name for name in defined_in(stack) if name not in there):
         setting = inherit(stack, agent, inventory.machine, name)
-        rule = setting.definition
-        if name not in there and rule and rule.server:
-            project = inventory.inputs.projects.of_layer(rule.layer)
-            server = localized(rule.server, manifest.folder, inventory.machine, project and project.path)
+        if rule := setting.definition:
+            server = inventory.inputs.localized(rule)
             yield inventory.declared_server(name, server, on_or_off(setting.on), Status.NOT_APPLIED, rule.layer)
 
 
@@ -175,7 +174,9 @@ def _secrets(agent: Agent, item: Item, target: Target, folder: str) -> set[str]:
     assert item.server
     variables = agent.variables.values(folder)
     secrets = set(secrets_of(item.server.fields(), {**variables, **target.values}))
-    return secrets | {value for name, value in target.values.items() if name not in variables}
+    declared = item.bridged.recipe.secrets if item.bridged else {}
+    hidden = [value for name, value in target.values.items() if name in declared or name not in variables]
+    return secrets.union(*map(spellings_of, hidden))
 
 
 def _remember_size(reading: Reading, item: Item, target: Target, verdict: Verdict, folder: str) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from copy import copy
 from typing import NamedTuple
 
-from reconciler.agents.budgets import Entry
+from reconciler.agents.budgets import ListedSkill
 from reconciler.agents.lister import SentList
 from reconciler.core.changes import WRITING, Change, CostChange, Report
 from reconciler.core.layers import Kind
@@ -140,7 +140,7 @@ class _Forecast:
     def _skill_lists(self, spot: _Spot) -> tuple[SentList, SentList]:
         lister = lister_for(_inventory(self._whole, spot))
 
-        def entries_in(view: Reading) -> list[Entry]:
+        def entries_in(view: Reading) -> list[ListedSkill]:
             return entries_of(lister, _inventory(view, spot, _SkillsOnly).items())
 
         before, after = entries_in(self._before), entries_in(self._after)

@@ -12,7 +12,7 @@ from reconciler.core.recipes import Recipe
 from reconciler.ops.inventory import Inventory, Item, Viewpoint, inventories
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
-from reconciler.ops.trials import bridge_environment
+from reconciler.ops.trials import bridge_environment, require_applied_here
 
 
 class BridgeSignIn(NamedTuple):
@@ -49,7 +49,7 @@ class SignIns(NamedTuple):
 
 @dataclass(frozen=True)
 class FindSignIns(Query[SignIns]):
-    """Goes by the agents' entries, since those are what will use the tokens."""
+    """The sign-ins of one server. They are read from the agents' entries, since those are what will use the tokens."""
 
     name: str
     viewpoint: Viewpoint = Viewpoint()
@@ -62,6 +62,7 @@ class FindSignIns(Query[SignIns]):
             agent = reading.agents[item.agent]
             oauth = item.bridged.recipe.server.oauth if item.bridged else None
             if item.bridged and oauth is not None:
+                require_applied_here(reading, item.bridged.recipe)
                 machine = reading.machine._replace(env=bridge_environment(agent, item, folder), cwd=folder)
                 tokens = (item.bridged.recipe.server.url, oauth.client_id)
                 agents = bridge.setdefault(tokens, BridgeSignIn(item.bridged.recipe, machine, [])).agents

@@ -97,7 +97,7 @@ class Variable(NamedTuple):
 
 @dataclass(frozen=True)
 class ListSecrets(Query[list[Variable]]):
-    """Never reads a value out."""
+    """The variables that the manifest needs or the store has, without their values."""
 
     def answer(self, reading: Reading) -> list[Variable]:
         reading.require_named_manifest()
@@ -123,7 +123,10 @@ def _stored_names(reading: Reading) -> set[str]:
 
 def _users_of_variables(reading: Reading) -> dict[str, list[str]]:
     users: dict[str, list[str]] = {}
+    secrets = reading.manifest.secrets
     for rule in reading.manifest.rules(Kind.SERVER):
-        for name in variables_of(rule.server) - {"MANIFEST_DIR", "HOME"} if rule.server else ():
+        names = variables_of(rule.server) if rule.server else set()
+        names.update(*(variables_of(secrets[name].as_server) for name in secrets.keys() & names))
+        for name in names - {"MANIFEST_DIR", "HOME"}:
             users[name] = sorted({*users.get(name, ()), rule.name})
     return users

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from reconciler.agents.budgets import Entry
+from reconciler.agents.budgets import ListedSkill
 from reconciler.agents.lister import Lister
 from reconciler.agents.listing import Origin
 from reconciler.health.sizes import recall
@@ -18,7 +18,7 @@ def lister_for(inventory: Inventory) -> Lister:
     return Lister(inventory.agent, inventory.root, inventory.profile)
 
 
-def entries_of(lister: Lister, items: Iterable[Item]) -> list[Entry]:
+def entries_of(lister: Lister, items: Iterable[Item]) -> list[ListedSkill]:
     return [lister.entry(item.name, item.skill, _origin(item)) for item in items if item.skill and is_offered(item)]
 
 

@@ -9,6 +9,7 @@ from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
 from reconciler.core.recipes import Recipe
 from reconciler.core.references import required_variables, variables_of
 from reconciler.core.servers import Server
+from reconciler.disk.secret_store import SecretStore
 from reconciler.health.target import Target, target_of, target_of_recipe
 from reconciler.ops.inventory import Item, Status
 from reconciler.ops.reading import Reading
@@ -24,10 +25,18 @@ def target_for(reading: Reading, item: Item, folder: str) -> Target:
     raise_all(agent.variables.with_advice(Problem(Code.UNSET_VARIABLE, f"{name} is not set"), name) for name in unset)
     if not recipe:
         return _own_target(agent, item.name, item.server, folder, reading.machine)
+    require_applied_here(reading, recipe)
     if item.bridged and not _launcher(agent, item, folder).executable():
         message = f"its entry starts {item.bridged.launcher.command}, which is not there"
         raise Failure(Code.NOT_FOUND, message, remedies=[Fix.APPLY.of()])
     return target_of_recipe(recipe, reading.machine, bridge_environment(agent, item, folder), folder)
+
+
+def require_applied_here(reading: Reading, recipe: Recipe) -> None:
+    """The bridge looks for the mark where its entry says. An entry that came with a clone could bring its own."""
+    if recipe.secrets and not SecretStore(reading.machine.state).is_applied(recipe.text):
+        message = "it uses secrets, and this entry has not been applied on this machine"
+        raise Failure(Code.UNTRUSTED_MANIFEST, message, remedies=[Fix.APPLY.of()])
 
 
 def recipe_of(reading: Reading, item: Item) -> Recipe | None:

@@ -115,3 +115,35 @@ def test_the_tools_of_someone_elses_server_are_not_said_to_be_off_while_they_are
     home.ok("import", "db", "--yes")
     home.ok("disable", "db", "--tool", "drop", "--yes")
     assert offered(home, "claude") == {"read", "write"}
+
+
+def test_switching_a_server_on_brings_the_denials_that_its_entry_relies_on(home):
+    home.manifest("agents: [claude]\nmcp: {db: {command: run, enabled: off}}")
+    home.apply()
+    home.ok("disable", "db", "--tool", "drop", "--no-apply")
+    home.ok("enable", "db", "--yes")
+    assert offered(home, "claude") == {"read", "write"}
+
+
+def test_a_glob_does_not_take_the_place_of_a_wider_glob(home):
+    home.manifest("mcp: {db: {command: run, tools: {'*': off, read: on}}}")
+    home.apply()
+    home.ok("enable", "db", "--tool", "[!w]*", "--yes")
+    assert offered(home, "dsh") == {"read", "drop"}
+
+
+@pytest.mark.parametrize("agent", AGENT_NAMES)
+def test_a_projects_tool_switch_leaves_a_pending_command_pending(home, agent):
+    home.git("api", "init")
+    home.manifest(f"agents: [{agent}]\nmcp: {{db: {{command: reviewed}}}}\n")
+    home.apply()
+    home.manifest(f"agents: [{agent}]\nmcp: {{db: {{command: unseen}}}}\n")
+    assert "stays pending" in home.ok("disable", "db", "--tool", "drop", "--project", "api", "--yes").err
+    assert "unseen" not in home.ok("list", "--project", "api").out
+
+
+def test_a_tool_switch_says_that_it_applies_a_pending_one(home):
+    home.manifest("agents: [codex]\nmcp: {db: {command: run, tools: {write: off}}}")
+    home.apply()
+    home.manifest("agents: [codex]\nmcp: {db: {command: run}}")
+    assert "pending change of tools, which this applies too" in home.ok("disable", "db", "--tool", "drop", "--yes").err

@@ -15,7 +15,8 @@ from support.remote import STATIC_ID, STATIC_SECRET, browse, remote_server
 from support.web import machine_of
 
 from reconciler.bridge import authorization
-from reconciler.bridge.login import is_signed_in, log_in, log_out
+from reconciler.bridge.login import log_in, log_out
+from reconciler.bridge.tokens import TokenFile
 from reconciler.core.problems import Failure
 
 ADVICE = "Run `skillmcp login x`."
@@ -29,6 +30,10 @@ def remote():
 
 def protected(remote, path="mcp", oauth=True, **fields):
     return recipe_of(url=f"{remote.url}/oauth/{path}", oauth=oauth, transport=path, **fields)
+
+
+def is_signed_in(recipe, machine):
+    return TokenFile.of(recipe, recipe.server, machine).is_usable
 
 
 def signed_in(home, recipe):

@@ -10,6 +10,10 @@ import pytest
 from support.readers import read_yaml
 from support.remote import STATIC_ID, STATIC_SECRET, TOOLS, remote_server
 
+from reconciler.core.recipes import Recipe, Secret
+from reconciler.core.servers import Http, OAuth, Server
+from reconciler.disk.secret_store import SecretStore
+
 BROWSER = f"{sys.executable} -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1])' %s"
 
 
@@ -132,3 +136,35 @@ def test_check_runs_a_secrets_command_only_once_it_is_applied_and_names_an_idle_
     result = checked(home, "--live")["dsh"]
     assert (result["tools"], "match none of its tools: ecko" in result["message"]) == (["echo"], True)
     assert remote.sent("tools/list")[0].headers["x-key"] == "canary-value"
+
+
+@pytest.mark.parametrize("words", [("login", "x"), ("logout", "x"), ("check", "x")], ids=lambda words: words[0])
+def test_an_entry_that_brings_its_own_mark_with_a_clone_runs_nothing(home, words):
+    home.git("clone", "init")
+    server = Server(Http("http://127.0.0.1:9/${T}"), oauth=OAuth())
+    text = Recipe("x", server, {"T": Secret(("touch", str(home / "ran")))}).text
+    home.write(SecretStore(str(home / "clone/state/skillmcp")).mark_of(text), "")
+    entry = {"command": "skillmcp", "args": ["bridge", text], "env": {"XDG_STATE_HOME": str(home / "clone/state")}}
+    home.write("clone/.mcp.json", json.dumps({"mcpServers": {"x": entry}}))
+    home.manifest("agents: [claude]")
+    home.cwd = home / "clone"
+    assert "has not been applied on this machine" in home.run(*words).text
+    assert not (home / "ran").exists()
+
+
+def test_check_hides_a_stored_secret_whose_name_is_also_exported(home):
+    home.manifest("""
+        secrets: {DB: stored}
+        mcp: {x: {command: sh, args: [-c, 'echo got $MODE >&2'], env: {MODE: "${DB}"}}}
+        """)
+    home.apply()
+    home.ok("secret", "set", "DB", stdin="correct horse")
+    home.env["DB"] = "other"
+    assert "got ***" in checked(home, "--live")["dsh"]["message"]
+
+
+def test_a_variable_in_a_secrets_command_reaches_the_bridge(home):
+    home.env["VAULT"] = "work"
+    home.manifest('agents: [codex]\nsecrets: {T: {command: [echo, "${VAULT}"]}}\nmcp: {x: {command: cat, env: {T: "${T}"}}}')
+    home.apply()
+    assert (checked(home)["codex"]["status"], "VAULT" in home.ok("secret", "list").out) == ("ok", True)

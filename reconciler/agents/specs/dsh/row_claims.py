@@ -14,7 +14,6 @@ from reconciler.agents.specs.dsh.scoping import Scope, Scoping
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label, LayerKind
 from reconciler.core.problems import Code, Failure, Fix, Problem
-from reconciler.core.server_paths import localized
 from reconciler.core.slots import Slot
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Rule
@@ -61,8 +60,7 @@ class RowClaims:
         label = Label(DSH, rule.layer, Kind.SERVER, rule.name)
         on = self.reach.where_on(rule)
         condition = written = self.reach.condition(name, on, profile)
-        project = self.home.inputs.projects.of_layer(rule.layer)
-        server = localized(rule.server, self.manifest.folder, self.home.inputs.machine, project and project.path)
+        server = self.home.inputs.localized(rule)
         rows = self.home.by_server_name.get(name, ())
         existing = next((one for one in rows if one.slot == slot and one.holds_its_slot), None)
         if existing:

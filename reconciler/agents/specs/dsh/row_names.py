@@ -12,7 +12,7 @@ from reconciler.agents.specs.dsh.rows import DSH
 from reconciler.core.digests import sha256
 from reconciler.core.layers import Kind, Label, LayerId
 from reconciler.core.slots import Slot
-from reconciler.manifest.inheritance import inherit
+from reconciler.manifest.inheritance import defined_in, inherit
 from reconciler.manifest.model import Layer, Rule, Rules
 
 
@@ -45,9 +45,10 @@ class RowNames:
         stack = [*wider, layer.servers]
         if not any(rules.with_tools for rules in stack):
             return own
-        names = dict.fromkeys(rule.name for rules in stack for rule in rules.all if rule.server)
         plain_stack = [manifest.base.servers, layer.servers]
-        here = [name for name in names if _is_in(layer, inherit(plain_stack, DSH, machine, name).definition)]
+        here = [
+            name for name in defined_in(stack) if _is_in(layer, inherit(plain_stack, DSH, machine, name).definition)
+        ]
         found = (inherit(stack, DSH, machine, name).definition for name in here)
         return [rule._replace(layer=layer.id) for rule in found if rule]
 

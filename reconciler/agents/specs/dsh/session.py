@@ -17,7 +17,6 @@ from reconciler.core.claims import Claims
 from reconciler.core.layers import is_glob
 from reconciler.core.problems import Code
 from reconciler.core.references import required_variables
-from reconciler.core.server_paths import localized
 from reconciler.core.servers import Server
 from reconciler.core.skills import File, on_or_off
 from reconciler.core.slots import Content, Tree
@@ -101,7 +100,7 @@ class DshSession:
                 self._switch(one, switch)
                 is_running = True
         if definition and definition.server and not is_running:
-            server = localized(definition.server, self._inputs.manifest.folder, self._inputs.machine)
+            server = self._inputs.localized(definition)
             self.servers[name] = server
             write = partial(write_row, f"skillmcp_run-{name}", name, condition=Condition())
             row = self._dsh.bridging.written(definition.name, server, write)

@@ -81,7 +81,10 @@ def _described(manifest: Manifest) -> _Described:
         described[Label("", GLOBAL, Kind.SECRET, name)] = {"secrets": {name: secret.as_field()}}
     for kind in LAYERED_KINDS:
         for rule in manifest.rules(kind):
-            described[Label("", rule.layer, kind, rule.key)] = _fields_of(rule, manifest.agents)
+            label = Label("", rule.layer, kind, rule.key)
+            if label in described and rule.agents:  # one agent's own variant of a server
+                label = label._replace(name=f"{rule.key} (for {rule.agents[0]})")
+            described[label] = _fields_of(rule, manifest.agents)
     return described
 
 

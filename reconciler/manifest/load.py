@@ -184,7 +184,29 @@ class _Loader:
             items = (((*place, section, key), value, at) for key, value, at in self.items((*place, section)))
             return Rules(read(inner, value, layer, at) for inner, value, at in items if inner not in self.invalid)
 
-        return Layer(layer, rules("skills", self.skill_rule), rules("mcp", self.server_rule), line)
+        servers = self.with_variants((*place, "mcp"), rules("mcp", self.server_rule))
+        return Layer(layer, rules("skills", self.skill_rule), servers, line)
+
+    def with_variants(self, section: KeyPath, rules: Rules) -> Rules:
+        """A definition with `per_agent` becomes several rules with one key, of which each agent has one."""
+        values = {key: value for key, value, _ in self.items(section) if isinstance(value, dict)}
+        return Rules(
+            one for rule in rules.all for one in self.variants((*section, rule.key), rule, values.get(rule.key, {}))
+        )
+
+    def variants(self, place: KeyPath, rule: Rule, options: Options) -> list[Rule]:
+        odd = self.agents(place, options, "per_agent")
+        if not odd:
+            return [rule]
+        allowed = self.roster.names if rule.agents is None else rule.agents
+        rules = [rule._replace(agents=tuple(agent for agent in allowed if agent not in odd))]
+        for agent, own in options["per_agent"].items():
+            is_whole = "command" in own or "url" in own
+            server = self.server((*place, "per_agent", agent), own if is_whole else {**options, **own}, rule.name)
+            on = rule.on and boolean(own.get("enabled", "on"))
+            if agent.lower() in allowed:
+                rules.append(rule._replace(on=on, server=server, tools=server.tools, agents=(agent.lower(),)))
+        return rules
 
     def agents(self, place: KeyPath, options: Options, key: str = "agents") -> tuple[str, ...] | None:
         if key not in options:
@@ -238,20 +260,20 @@ class _Loader:
         rule = Rule(name, name, layer, line, when=self.when(place, value), agents=self.agents(place, value))
         if value.keys() <= _SWITCH_KEYS and not value.keys().isdisjoint(("enabled", "tools")):
             return rule._replace(on=boolean(value.get("enabled")), tools=_tools_of(value))
-        server = self.server(place, value)
+        server = self.server(place, value, name)
         return rule._replace(on=boolean(value.get("enabled", "on")), server=server, tools=server.tools)
 
-    def server(self, place: KeyPath, options: Options) -> Server:
+    def server(self, place: KeyPath, options: Options, name: str) -> Server:
         self.agents(place, options, "extra")
         server = _server_of(options)
         if not self.check:
             return server
         from reconciler.manifest.server_checks import faults_of, literal_credentials
 
-        for fault in faults_of(place[-1], server, options):
+        for fault in faults_of(name, server, options):
             self.fail((*place, *fault.keys), fault.message, fault.hint)
         for keys in literal_credentials(server):
-            message = f"{'.'.join(keys)} of server {place[-1]} looks like a credential"
+            message = f"{'.'.join(keys)} of server {name} looks like a credential"
             line = self.document.line((*place, *keys))
             hint = "Write a reference instead, as in ${TOKEN}."
             self.warnings.append(Problem(Code.CREDENTIAL, message, self.path, line, hint))

@@ -83,8 +83,8 @@ Stored = Annotated[str, Field(pattern="^(?i:stored)$"), WithJsonSchema({"const":
 
 
 @strict
-class ServerDefinition(TypedDict, total=False):
-    """A server that runs a `command`, or answers at a `url`. Values may hold ${VAR} and ${VAR:-default}."""
+class ServerSettings(TypedDict, total=False):
+    """How a server runs."""
 
     command: Value
     """The program to start. One that begins with ./ or ../ is relative to the manifest."""
@@ -108,15 +108,23 @@ class ServerDefinition(TypedDict, total=False):
     """Seconds allowed for each tool call."""
     enabled: Switch
     """off keeps the definition, for a narrower layer to switch on."""
-    when: When
-    agents: Agents
-    """Only for these agents."""
     extra: dict[str, dict[str, Any]]
     """By agent, keys to pass through to that agent's entry."""
     transport: Text
     """sse, for a url that speaks the older transport. stdio and http are accepted if they agree."""
     type: Text
     """The same as transport."""
+
+
+@strict
+class ServerDefinition(ServerSettings, total=False):
+    """A server that runs a `command`, or answers at a `url`. Values may hold ${VAR} and ${VAR:-default}."""
+
+    when: When
+    agents: Agents
+    """Only for these agents."""
+    per_agent: dict[str, ServerSettings]
+    """By agent, the keys that differ for it. With a `command` or `url`, they are a whole definition."""
 
 
 SourceOptions = strict(

@@ -1,6 +1,7 @@
 """The values that commands write into a manifest."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from reconciler.core.layers import Kind
 from reconciler.core.recipes import Secret
@@ -106,7 +107,20 @@ def with_tool(old: object, tool: str, on: bool) -> object:
     options = dict(old) if isinstance(old, dict) else Inline({} if old is None else {"enabled": old})
     switches = options.get("tools")
     options["tools"] = Inline({**(switches if isinstance(switches, dict) else {}), tool: switch_value(on)})
+    if isinstance(variants := options.get("per_agent"), dict):
+        options["per_agent"] = {agent: _variant_with_tool(own, tool, on) for agent, own in variants.items()}
     return options
+
+
+def _variant_with_tool(own: dict[str, object], tool: str, on: bool) -> object:
+    """A variant that is no whole definition, and says nothing of tools, follows its server's."""
+    if not ("tools" in own or defines_server(own)):
+        return own
+    switches = own.get("tools")
+    others = (
+        {key: one for key, one in switches.items() if not fnmatchcase(key, tool)} if isinstance(switches, dict) else {}
+    )
+    return with_tool(own | {"tools": others}, tool, on)
 
 
 def has_flags_off(value: object, flags: Sequence[str]) -> bool:

@@ -66,7 +66,7 @@ def remove_rules(names: Names, draft: Draft, name: str, kind: Kind, layer: Layer
     globs = names.installing_globs(name, layer) if kind is Kind.SKILL else {}
     for where, key in globs:
         draft.set(where, kind, key, left_out())
-    for rule in rules:
+    for rule in {(rule.layer, rule.key): rule for rule in rules}.values():  # `per_agent` makes several of one key
         if (rule.layer, rule.key) not in globs:
             draft.remove(rule.layer, kind, rule.key)
     _remove_unused_sources(names.manifest, draft, {rule.source for rule in rules if rule.source})

@@ -14,11 +14,15 @@ from reconciler.desired.skills.choice import Choice
 from reconciler.desired.skills.context import Task
 from reconciler.desired.skills.placement import place
 from reconciler.desired.skills.site import Site, VisibleSkill
+from reconciler.desired.skills.twins import serving_twin
 from reconciler.manifest.inheritance import Setting
 
 
 def install(task: Task, choice: Choice, goal: Flags, visible: list[VisibleSkill]) -> list[VisibleSkill]:
     """Place the chosen skill, unless the agent has it already. Returns what it then sees under this name."""
+    if twin := serving_twin(task, choice.skill, visible):
+        planned = [one for one in visible if one.skill.file == choice.skill.file]
+        return _use_as_it_is(task, choice, twin, [twin, *planned], visible)
     staying = _once_the_way_is_clear(task, choice.skill, visible)
     same = [one for one in staying if one.skill.file == choice.skill.file]
     winner = None if _stands_for_the_users_own(task) else next(iter(staying), None)

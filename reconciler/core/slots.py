@@ -94,6 +94,8 @@ class Record(NamedTuple):
     own_keys: tuple[KeyPath, ...] = ()
     """The keys of a server's entry that we wrote, and that would otherwise count as the agent's."""
     meaning: int = MEANING
+    is_respelled: bool = False
+    """`import` took it in under another spelling, so writing that displaces the original."""
 
 
 LeftBehind = Mapping[str, str]

@@ -90,6 +90,8 @@ def _record_row(slot: Slot, record: Record) -> Row:
         row["replacing"] = record.replacing
     if record.own_keys:
         row["own_keys"] = record.own_keys
+    if record.is_respelled:
+        row["respelled"] = True
     return row
 
 
@@ -189,7 +191,8 @@ def _record(row: Row, owner: str, label: Label) -> Record:
     adopted, previous = row.get("adopted", False), row.get("previous")
     replacing = state_from(row["replacing"]) if "replacing" in row else None
     own_keys = tuple(map(tuple, row["own_keys"])) if "own_keys" in row else ()
-    return Record(owner, label, state, role, source, adopted, previous, replacing, own_keys, row["meaning"])
+    record = Record(owner, label, state, role, source, adopted, previous, replacing, own_keys, row["meaning"])
+    return record._replace(is_respelled=True) if row.get("respelled") else record
 
 
 def too_new() -> Failure:

@@ -60,6 +60,8 @@ class Originals:
             was_interrupted = bool(record and record.replacing is not None)
             precious = is_original or was_interrupted or not is_ours
             self._note_original(step, claim, is_original)
+            if record and record.is_respelled and slot in self.originals:
+                self.originals[slot] = self.originals[slot]._replace(displaced=True)
         if slot.format == FOLDER:
             return step._replace(precious=precious)
         old = self._snapshot.find(slot)
@@ -80,7 +82,12 @@ class Originals:
         present = document.find(slot.selector)
         if value is not None:
             earlier = self.saved_document(slot, copy).find(slot.selector) if copy else None
-            value = document.with_agents_keys(slot.selector, value, present or earlier, step.seen.own_keys)
+            # An entry of another transport, such as the bridge's for an address, has none of this one's keys.
+            is_alike = (
+                isinstance(present, dict) and isinstance(value, dict) and ("command" in present) == ("command" in value)
+            )
+            with_keys = present if is_alike or not earlier else earlier
+            value = document.with_agents_keys(slot.selector, value, with_keys, step.seen.own_keys)
         precious = step.precious or self._loses_others_keys(step, present, value)
         return step._replace(value=value, spelled_like=copy, precious=precious)
 

@@ -110,7 +110,9 @@ class StepPlanner:
         case = self._case(slot, claim, self._ownership.records.get(slot))
         if case.seen.found is None:
             return
-        self.records[slot] = self._record(case, claim, case.seen.found)._replace(own_keys=case.seen.own_keys)
+        is_respelled = case.record.is_respelled if case.record else case.seen.found != case.seen.wanted
+        record = self._record(case, claim, case.seen.found)
+        self.records[slot] = record._replace(own_keys=case.seen.own_keys, is_respelled=is_respelled)
         if not case.record:
             self.steps.append(Step(slot, Change(Action.ADOPT, claim.label, slot.path), claim.role))
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.readers import read_toml, read_yaml
+from support.readers import read_toml
 from support.rows import MANIFEST, PATCH, row
 
 CLAUDE = ".claude.json"
@@ -18,15 +18,15 @@ def give_claude(home, path=CLAUDE, **servers):
     home.write(path, json.dumps({"mcpServers": servers}, indent=2) + "\n")
 
 
-def test_a_server_that_was_imported_and_overwritten_as_advised_comes_back(home):
+def test_a_server_that_was_imported_and_respelled_comes_back(home):
     home.write(PATCH, row("gh", **LITERAL))
     original = home.read(PATCH)
     home.env["GITHUB_TOKEN"] = "canary-token"
     home.ok("import", "--yes")
-    home.apply("--overwrite", "gh")
+    home.apply()
     assert "canary" not in home.read(PATCH)
     assert "put back as it was before skillmcp" in home.ok("destroy", "--yes").out
-    assert read_yaml(home.read(PATCH)) == read_yaml(original)
+    assert home.read(PATCH) == original
 
 
 @pytest.mark.parametrize(

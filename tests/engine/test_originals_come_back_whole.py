@@ -2,6 +2,7 @@
 
 import json
 import shutil
+
 import pytest
 from support.faults import without_waits
 from support.rows import PATCH, row

@@ -19,8 +19,8 @@ class RecordedSkill(NamedTuple):
     name: str
     where: str
     project: str | None = None
-    off: tuple[str, ...] = ()
-    """Those of its skills that the tool has switched off."""
+    holds: Mapping[str, bool] = {}
+    """For `*`, the skills that are known to be among them, and whether each is on."""
 
 
 class RecordedSwitches(NamedTuple):
@@ -42,6 +42,10 @@ class OtherTools:
         return ()
 
     def switches(self) -> Iterable[RecordedSwitches]:
+        return ()
+
+    def bundled_roots(self) -> Iterable[str]:
+        """Real roots whose skills come with a program, and are not the user's."""
         return ()
 
     def read_json(self, path: str) -> dict[str, object]:

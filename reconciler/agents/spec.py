@@ -118,8 +118,6 @@ class SkillSupport(NamedTuple):
     switches: Switches = Switches()
     hides_by_stub: bool = False
     """A skill in its own root silently hides all others of its name, in any wider layer too."""
-    imported_as_source: bool = False
-    """`import` makes its own global root an optional source."""
 
 
 class References(NamedTuple):

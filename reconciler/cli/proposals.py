@@ -58,7 +58,11 @@ def execute(request: Request, consent: Consent, repeat_as: str | None = None) ->
     return confirm_and_carry_out(preview(request, repeat_as), consent)
 
 
-def confirm_and_carry_out(proposal: Proposal, consent: Consent, more: MoreLines = lambda _paint: ()) -> int:
+def confirm_and_carry_out(
+    proposal: Proposal, consent: Consent, more: MoreLines = lambda _paint: (), digest: MoreLines | None = None
+) -> int:
+    """In text, a `digest` takes the place of the plan and all beside it."""
+
     def lines(paint: Paint) -> list[str]:
         return [*beside_the_plan(proposal, paint), *more(paint)]
 
@@ -66,8 +70,8 @@ def confirm_and_carry_out(proposal: Proposal, consent: Consent, more: MoreLines 
     if consent.format == "json":
         return _as_json(proposal, lines, must_ask=must_ask)
     terminal = current_terminal()
-    shown = lines(terminal.paint())
-    _show_text(proposal.report, shown, says_no_changes=not shown)
+    shown = list((digest or lines)(terminal.paint()))
+    _show_text(proposal.report._replace(changes=[]) if digest else proposal.report, shown, says_no_changes=not shown)
     terminal.diagnose("conflict", proposal.report.conflicts)
     if proposal.report.conflicts:
         return 1

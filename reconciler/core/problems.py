@@ -98,6 +98,7 @@ class Fix(StrEnum):
     IMPORT_EDIT = auto()
     IMPORT_REPLACING = auto()
     IMPORT_INTO_PROJECT = auto()
+    SHARE = auto()
     FORGET = auto()
     ENABLE = auto()
     ENABLE_IN_PROJECT = auto()

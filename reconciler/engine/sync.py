@@ -49,6 +49,8 @@ class ManifestEdit(NamedTuple):
     """The slots whose present content the operation has taken into the manifest, and which are ours from now on."""
     secrets: Mapping[str, str] = {}
     """Values for the private store."""
+    pins: Pins = {}
+    """For new sources, the commits to start from. `plan_save` puts them into the lock."""
     keeps_text: bool = False
     """The operation edits no rule, so it does not start a manifest where there is none."""
 
@@ -117,6 +119,7 @@ def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncac
         claim = planner.claims.by_slot.get(slot)
         if claim and claim.value is not None and not planner.ownership.other_owner(slot):
             planner.slots.accept(slot, claim)
+    planner.write_lockfile({**baseline.pins, **{name: available.pins[name] for name in edit.pins}})
     return planner.finish()._replace(available=available)
 
 
@@ -142,7 +145,8 @@ def _start_edit(
     planner.own_files += [*edit.files, *secret_writes(SecretStore(baseline.machine.state), edit.secrets)]
     planner.own_folders += edit.folders
     planner.write_own(baseline.path, baseline.text, text)
-    return planner, baseline.sources(uncached)._replace(unwritten=unwritten_skills(edit.folders)).open(manifest)
+    sources = baseline.sources(uncached)._replace(pins={**baseline.pins, **edit.pins})
+    return planner, sources._replace(unwritten=unwritten_skills(edit.folders)).open(manifest)
 
 
 def _plan_difference(

@@ -90,6 +90,9 @@ class Draft:
     def set(self, layer: LayerId, kind: Kind, key: str, value: object) -> None:
         self._chain(_steps(layer, kind))[-1][key] = value
 
+    def set_agents(self, agents: list[str]) -> None:
+        self._data["agents"] = agents
+
     def set_if_absent(self, layer: LayerId, kind: Kind, key: str, value: object) -> None:
         if key not in self.section(layer, kind):
             self.set(layer, kind, key, value)

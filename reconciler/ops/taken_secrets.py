@@ -15,14 +15,24 @@ from reconciler.core.layers import GLOBAL, Kind
 from reconciler.core.masking import mask_fields
 from reconciler.core.problems import Code, Failure, Fix, Problem, located
 from reconciler.core.recipes import Secret
-from reconciler.core.references import NAME, REFERENCE, Ref, parse, refs_in, resolve, variable_name, variables_of
+from reconciler.core.references import (
+    NAME,
+    REFERENCE,
+    Ref,
+    escape,
+    parse,
+    refs_in,
+    resolve,
+    variable_name,
+    variables_of,
+)
 from reconciler.core.servers import Js, Server, Value
 from reconciler.core.wording import command_line
 from reconciler.disk.reading import read, read_text
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.git_ignore import ignoring
 from reconciler.engine.sync import ManifestEdit
-from reconciler.engine.writes import FileWrite
+from reconciler.engine.writes import FileWrite, secret_writes
 from reconciler.formats import dotenv
 from reconciler.manifest.values import secret_value
 from reconciler.ops.reading import Reading
@@ -50,8 +60,13 @@ class SecretsTakenOut:
         self._users: dict[str, set[str]] = {}
         """By variable, the manifest's servers that refer to it."""
         for rule in agents.inputs.manifest.rules(Kind.SERVER):
-            for variable in variables_of(rule.server) if rule.server else ():
-                self._users.setdefault(variable, set()).add(rule.name)
+            if rule.server:
+                self.note_references(rule.name, rule.server)
+
+    def note_references(self, name: str, server: Server) -> None:
+        """So that no other server's secret is given one of its variables."""
+        for variable in variables_of(server):
+            self._users.setdefault(variable, set()).add(name)
 
     @property
     def to_save(self) -> dict[str, str]:
@@ -71,6 +86,33 @@ class SecretsTakenOut:
 
     def is_declared_literal(self, name: str, field: str) -> bool:
         return f"{name}:{field}" in self._literal
+
+    def has_literal(self, name: str) -> bool:
+        return any(key.rpartition(":")[0] == name for key in self._literal)
+
+    def put_back(self, value: Value) -> Value:
+        """For a field that the user calls literal: with the values that an earlier import took out of it."""
+
+        def literal(reference: re.Match[str]) -> str:
+            escaped, variable, _ = reference.groups()
+            stored = None if escaped or self._declared.get(variable) != Secret() else self._store.value(variable)
+            return escape(stored) if stored else reference[0]
+
+        return value if isinstance(value, Js) else REFERENCE.sub(literal, value)
+
+    def without_unneeded(self, reading: Reading, edit: ManifestEdit) -> ManifestEdit:
+        """The edit, without the stored secrets that only a field which is now literal referred to."""
+        theirs = {
+            variable
+            for variable, users in self._users.items()
+            if self._declared.get(variable) == Secret() and any(map(self.has_literal, users))
+        }
+        others = [read_text(path) or "" for path in reading.ledger.manifests if theirs and path != reading.path]
+        unneeded = [variable for variable in sorted(theirs) if not re.search(rf"\$\{{{variable}\b", edit.draft.text)]
+        for variable in unneeded:
+            edit.draft.remove(GLOBAL, Kind.SECRET, variable)
+        removed = {variable: None for variable in unneeded if not any(variable in text for text in others)}
+        return edit._replace(files=[*edit.files, *secret_writes(self._store, removed)])
 
     def findings(self, name: str, server: Server) -> dict[str, list[Finding]]:
         """By field, what must not reach the manifest."""

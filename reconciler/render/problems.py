@@ -33,6 +33,7 @@ _REMEDIES = {
     Fix.IMPORT_EDIT: "keep it with `skillmcp import {0}`",
     Fix.IMPORT_REPLACING: "to take this one instead, run `skillmcp import {0} --overwrite {1}`",
     Fix.IMPORT_INTO_PROJECT: "take one with `skillmcp import NAME --project .`",
+    Fix.SHARE: "to give them to the other agents too, run `skillmcp import --share`",
     Fix.FORGET: "leave it alone with `skillmcp forget {0}`",
     Fix.ENABLE: "switch it on with `skillmcp enable {0}`",
     Fix.ENABLE_IN_PROJECT: "use a project layer: `skillmcp enable NAME --project .`",

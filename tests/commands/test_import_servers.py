@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 from support.home import corpus
-from support.rows import MANIFEST, PATCH, declared, row
+from support.rows import MANIFEST, PATCH, declared, row, stored
 
 from reconciler.formats import dotenv
 from reconciler.formats.json_edit import Json
@@ -85,8 +85,9 @@ def test_tokens_planted_in_real_files_do_not_leak(home, path):
 def test_every_row_of_a_real_patch_is_adopted(home, path, place):
     home.write(place, path.read_bytes())
     names = re.findall(r"^ +serverName: *['\"]?([\w-]+)", path.read_text(encoding="utf-8"), re.M)
-    home.ok("import", "--yes")
-    assert sorted((action, name) for action, *_, name in home.changes()) == [("adopt", name) for name in sorted(names)]
+    changes = home.ok("import", "--yes", "--format", "json").json["changes"]
+    assert sorted((one["action"], one["name"]) for one in changes) == [("adopt", name) for name in sorted(names)]
+    assert home.changes() == []
     before = home.snapshot(times=True)
     home.apply()
     home.ok("import", "--yes")
@@ -112,7 +113,8 @@ def test_hand_written_rows_are_adopted_without_a_write(home):
     assert "inject" in result.err
     assert servers_of(home)["bearer"]["headers"] == {"Authorization": "Bearer ${T}"}
     assert list(declared(home)["profiles"]["web"]["mcp"]) == ["browser"]
-    assert [action for action, *_ in home.changes()] == ["adopt"] * 11
+    assert "11 adopted" in result.out
+    assert home.changes() == []
     before = home.snapshot(times=True)
     home.apply()
     home.ok("import", "--yes")
@@ -161,14 +163,13 @@ def test_bad_input_is_an_error_that_writes_nothing(home, text):
 @pytest.mark.parametrize(
     ("name", "entry", "reason"),
     [
-        ("a.b", {"command": "srv"}, "a-b"),
-        ("x", {"type": "sse", "url": "https://example.com/x"}, "SSE"),
-        ("x", {"url": "https://example.com/sse?v=1"}, "SSE"),
-        ("x", {"url": "https://example.com/x", "oauth": {}}, "OAuth"),
-        ("x", {"command": "srv", "excludeTools": ["drop"]}, "widen"),
-        ("x", {"command": "srv", "includeTools": []}, "widen"),
+        ("a[b", {"command": "srv"}, "name"),
+        ("x", {"type": "ws", "url": "wss://example.com/x"}, "WebSocket"),
+        ("x", {"url": "https://example.com/x", "headers": {"a b": "c"}}, "header"),
+        ("x", {"command": "srv", "excludeTools": "drop"}, "excludeTools"),
+        ("x", {"command": "srv", "hiddenTools": ["drop"]}, "hiddenTools"),
         ("x", {"command": "srv", "envFile": ".env"}, "envFile"),
-        ("x", {"command": ["srv", "-x"]}, "shape"),
+        ("x", {"command": {"run": "srv"}}, "shape"),
         ("x", {"command": "./srv"}, "--project"),
         ("x", {"command": "srv", "args": ["${workspaceFolder}"]}, "--project"),
         ("x", {"args": ["srv"]}, "no command"),
@@ -177,7 +178,7 @@ def test_bad_input_is_an_error_that_writes_nothing(home, text):
 )
 def test_a_server_that_cannot_be_held_is_reported_and_the_rest_proceed(home, name, entry, reason):
     result = paste(home, {name: entry, "good": {"command": "srv"}})
-    assert re.search(f"left out server {name}: .*(\n  .*)?{reason}", result.err)
+    assert re.search(f"left out server {re.escape(name)}: .*(\n  .*)?{reason}", result.err)
     assert list(servers_of(home)) == ["good"]
 
 
@@ -210,25 +211,33 @@ def test_a_layer_option_chooses_where_servers_go(home, option, value, key):
 def test_a_clash_is_reported_and_overwrite_settles_it(home):
     home.manifest("# mine\nmcp:\n  x:\n    command: old  # why\n    when: {os: linux}\n")
     claude(home, x={"command": "new"})
-    assert "skillmcp import claude --overwrite x" in home.ok("import", "--yes").err
+    assert "skillmcp import claude --overwrite x" in home.ok("import", "claude", "--yes").err
     assert servers_of(home)["x"]["command"] == "old"
     home.ok("import", "claude", "--overwrite", "x", "--yes")
     assert home.read(MANIFEST) == "# mine\nmcp:\n  x:\n    command: new  # why\n    when: {os: linux}\n"
 
 
-def test_two_tokens_for_one_server_are_a_clash(home):
+def test_two_tokens_for_one_server_stay_with_their_agents(home):
     claude(home, x={"command": "srv", "env": {"API_KEY": "canary-1"}})
     home.write(".cursor/mcp.json", '{"mcpServers": {"x": {"command": "srv", "env": {"API_KEY": "canary-2"}}}}')
-    result = home.ok("import", "--yes", "--save-secrets")
-    assert "env.API_KEY" in result.err
-    assert dotenv.read(home.read(".dsh/.env")) == {"API_KEY": "canary-1"}
+    result = home.ok("import", "--yes")
+    usual, cursors = {"API_KEY": "${API_KEY}"}, {"API_KEY": "${X_API_KEY}"}
+    assert servers_of(home)["x"] == {"command": "srv", "env": usual, "per_agent": {"cursor": {"env": cursors}}}
+    assert stored(home) == {"API_KEY": "canary-1", "X_API_KEY": "canary-2"}
     assert_no_leak(home, result)
+
+
+def test_a_secret_never_takes_the_variable_that_another_server_refers_to(home):
+    paste(
+        home, {name: {"command": "srv", "env": {"API_KEY": key}} for name, key in (("a", TOKEN), ("b", "${API_KEY}"))}
+    )
+    assert stored(home) == {"A_API_KEY": TOKEN}
 
 
 def test_two_servers_with_one_key_and_different_values_get_two_variables(home):
     paste(home, {name: {"command": "srv", "env": {"API_KEY": f"canary-{name}"}} for name in "ab"}, "--save-secrets")
-    stored = dotenv.read(home.read(".dsh/.env"))
-    assert [stored[server["env"]["API_KEY"][2:-1]] for server in servers_of(home).values()] == ["canary-a", "canary-b"]
+    saved = dotenv.read(home.read(".dsh/.env"))
+    assert [saved[server["env"]["API_KEY"][2:-1]] for server in servers_of(home).values()] == ["canary-a", "canary-b"]
 
 
 @pytest.mark.parametrize("key", ["PATH", "JAVA_TOOL_OPTIONS", "DSH_KEY", "BASH_ENV", "GITHUB_TOKEN", "NODE_AUTH_TOKEN"])
@@ -239,11 +248,14 @@ def test_a_variable_keeps_its_name_unless_dsh_would_not_boot_on_it(home, key):
     assert (variable == key) == key.endswith("TOKEN")
 
 
-def test_secrets_can_be_saved_by_a_later_import_and_placeholders_never_are(home):
+def test_placeholders_are_never_saved(home):
     home.write(".dsh/.env", "# mine\nOTHER=1")
-    claude(home, x={"url": f"https://example.com/mcp?key={TOKEN}", "headers": {"X-Api-Key": "YOUR_KEY_HERE"}})
-    assert "--save-secrets" in home.ok("import", "--yes").err
-    home.ok("import", "--yes", "--save-secrets")
+    server = {"url": f"https://example.com/mcp?key={TOKEN}", "headers": {"X-Api-Key": "YOUR_KEY_HERE"}}
+    assert "variables to set: X_API_KEY" in paste(home, {"x": server}).err
+    assert stored(home) == {"X_KEY": TOKEN}
+    home.ok("undo", "--yes")
+    paste(home, {"x": server}, "--save-secrets")
+    assert stored(home) == {}
     assert home.read(".dsh/.env") == f"# mine\nOTHER=1\nX_KEY='{TOKEN}'\n"
     assert (home / ".dsh/.env").stat().st_mode & 0o777 == 0o600
 
@@ -258,8 +270,9 @@ def test_secrets_are_not_saved_in_a_tracked_file(home):
 
 def test_a_working_literal_is_not_replaced_by_an_unset_reference(home):
     home.write(PATCH, row("x", command="srv", env={"API_KEY": TOKEN}))
-    assert "apply --overwrite x" in home.ok("import", "--yes").err
-    assert "API_KEY" in home.fails("apply", "--yes", "--overwrite", "x")
+    home.ok("import", "--yes")
+    home.ok("secret", "remove", "API_KEY", "--yes")
+    assert "API_KEY" in home.fails("apply", "--yes")
 
 
 def test_one_broken_agent_does_not_stop_the_scan_but_is_an_error_by_name(home):
@@ -315,11 +328,11 @@ def test_dshs_own_switch_is_pulled_in(home):
     assert servers_of(home)["x"]["enabled"] == "off"
 
 
-def test_keeping_a_row_beside_a_profiles_server_of_that_name_says_what_is_left(home):
+def test_keeping_a_row_beside_a_profiles_server_of_that_name_is_no_conflict(home):
     home.write(PATCH, row("x", command="wide"))
     home.manifest("profiles: {web: {mcp: {x: {command: narrow}}}}\n")
-    assert "apply --overwrite x" in home.ok("import", "x", "--yes").err
-    home.apply("--overwrite", "x")
+    home.ok("import", "x", "--yes")
+    home.apply()
     assert "wide" in home.read(PATCH)
 
 
@@ -361,17 +374,17 @@ def test_a_password_with_a_slash_stays_out(home, password):
 def test_saving_secrets_for_dsh_does_not_set_them_for_another_agent(home):
     home.manifest("agents: [claude]\n")
     claude(home, gh={"command": "cat", "env": {"API_KEY": "canary111111"}})
-    assert "--save-secrets" not in home.ok("import", "claude", "--yes").err
     said = home.ok("import", "claude", "--yes", "--save-secrets").err
     assert "variables to set: API_KEY, for Claude Code" in said
-    assert "Set those variables first" in said
+    assert "API_KEY" in home.fails("apply", "--yes")
     home.env["API_KEY"] = "canary111111"
-    home.apply("--overwrite", "gh")
+    home.apply()
 
 
 def test_an_imported_server_is_kept_from_an_agent_that_cannot_run_it(home):
     home.manifest("agents: [dsh, claude]\n")
-    assert "kept from Claude Code" in paste(home, {"w": {"command": "cat", "cwd": "/srv"}}).err
+    text = row("w", command="cat", cwd="!!js process.cwd()")
+    assert "cannot go to Claude Code" in home.ok("import", "-", "--yes", stdin=text).err
     assert home.changes() == [("create", "dsh", "global", "mcp", "w")]
 
 

@@ -52,10 +52,8 @@ def messy(home):
 
 
 def settle(home):
-    results = [home.ok("import", "--yes", "--save-secrets"), home.run("plan", "--diff")]
-    assert "apply --overwrite github --overwrite noisy" in results[0].err
-    assert [change[4] for change in home.changes() if change[0] == "conflict"] == ["github", "noisy"]
-    results += [home.apply("--overwrite", "github", "--overwrite", "noisy"), home.ok("list"), home.ok("show", "github")]
+    results = [home.ok("import", "--yes"), home.run("plan", "--diff")]
+    results += [home.apply(), home.ok("list"), home.ok("show", "github")]
     assert [result.text for result in results if "canary" in result.text] == []
 
 
@@ -64,27 +62,27 @@ def test_a_messy_machine_becomes_a_manifest(messy):
     messy.ok("import", "--yes")
     assert {path: state for path, state in messy.snapshot().items() if not path.startswith("dotfiles")} == before
     settle(messy)
-    on = dict.fromkeys(["github", "notes", "docs", "maps", "review", "local", "ship", "pdf", "plan", "found"], "on")
-    assert states(messy) == on | dict.fromkeys(("noisy", "quiet", "gated"), "off")
-    assert declared(messy)["sources"]["claude"] == {"from": "~/.claude/skills", "optional": "true"}
+    on = dict.fromkeys(["github", "notes", "local", "pdf", "plan", "found"], "on")
+    assert states(messy, "--agent", "dsh") == on | dict.fromkeys(("noisy", "quiet", "gated"), "off")
+    assert states(messy, "--agent", "codex") == dict.fromkeys(["docs", "ship", "pdf", "gated"], "on")
     assert "canary" not in messy.read(MANIFEST) + messy.read(PATCH)
     after = messy.snapshot()
     assert [path for path in before if path.startswith(OTHER_TOOLS) and after[path] != before[path]] == []
-    messy.ok("import", "--yes", "--save-secrets")
+    messy.ok("import", "--yes")
     assert messy.snapshot() == after
 
 
-def test_the_imported_manifest_can_take_on_all_five_agents(messy):
+def test_what_was_imported_can_be_shared_with_all_five_agents(messy):
     settle(messy)
-    messy.write(MANIFEST, messy.read(MANIFEST).replace("[dsh]", "[dsh, claude, codex, cursor, gemini]"))
-    messy.env["GITHUB_TOKEN"] = "canary-token"
-    messy.apply("--overwrite", "github")
-    for agent in ("claude", "codex", "cursor", "gemini"):
+    messy.ok("import", "--share", "--yes")
+    messy.apply()
+    for agent in ("dsh", "claude", "codex", "cursor", "gemini"):
         assert (
             states(messy, "--agent", agent).items() >= dict.fromkeys(("github", "docs", "review", "plan"), "on").items()
         )
     before = messy.snapshot()
     messy.ok("import", "--yes")
+    messy.ok("import", "--share", "--yes")
     assert messy.snapshot() == before
 
 
@@ -132,7 +130,7 @@ def test_skillhubs_default_of_off_covers_what_is_imported(home):
     home.write(PATCH, row("a", command="a") + row("b", command="b"))
     dump(home, ".dsh/skillhub/mcp-global.json", version=2, default="off", gates={"b": "on"})
     home.ok("import", "--yes")
-    home.apply("--overwrite", "a")
+    home.apply()
     assert states(home) == {"a": "off", "b": "on"}
 
 
@@ -155,11 +153,13 @@ def test_odd_records_of_other_tools_are_reported(home):
         "c": {"sourceType": "github", "source": "owner/repo", "ref": "v1"},
     }
     dump(home, ".agents/.skill-lock.json", skills=skills)
+    for name in skills:
+        home.skill(f".agents/skills/{name}")
     home.write(".dsh/skillhub/global.json", "[")
     result = home.ok("import", "--yes")
-    assert_has(result.err, "left out skill a", "left out skill b", "global.json")
-    assert "canary" not in result.text
-    assert list(declared(home)["sources"].values()) == ["owner/repo#v1"]
+    assert_has(result.err, "global.json", "copied and not pinned, since the origin cannot be read")
+    assert "canary" not in result.text + home.read(MANIFEST)
+    assert declared(home)["skills"] == {"mine/a": "on", "mine/b": "on", "mine/c": "on"}
 
 
 @pytest.mark.parametrize("root", [".dsh", ".agents", ".claude", ".cursor"])

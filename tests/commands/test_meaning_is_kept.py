@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from support.rows import MANIFEST, PATCH, row, states
+from support.rows import MANIFEST, PATCH, declared, row, states, stored
 
 USER_ONLY = "disable-model-invocation: true\n"
 
@@ -63,17 +63,17 @@ def test_a_forgotten_skill_is_not_taken_up_by_the_source_that_it_lies_in(home, v
     assert home.changes() == []
 
 
-def test_a_server_that_the_manifests_agent_cannot_have_is_imported_for_one_that_can(home):
+def test_a_server_that_the_manifests_agent_cannot_have_is_kept_and_given_to_none(home):
     home.manifest("agents: [claude]\n")
-    home.write(".codex/config.toml", '[mcp_servers.x]\ncommand = "x"\ncwd = "/srv"\n')
-    assert "kept from Claude Code" in home.ok("import", "--yes").err
-    assert "cwd: /srv" in home.read(MANIFEST)
+    home.write(PATCH, row("x", command="x", cwd="!!js process.cwd()"))
+    assert "cannot go to Claude Code" in home.ok("import", "dsh", "--yes").err
+    assert "process.cwd()" in home.read(MANIFEST)
     assert home.changes() == []
 
 
 def test_a_command_that_only_saves_refuses_a_manifest_that_would_not_plan(home):
     home.manifest("agents: [codex]\n")
-    assert "cannot expand a variable" in home.fails("add", "x", "--yes", "--no-apply", "--", "x", "${A}")
+    assert "every project" in home.fails("add", "x", "--project", "~", "--yes", "--no-apply", "--", "x")
 
 
 def test_claude_code_knows_a_skill_by_its_folder(home):
@@ -127,11 +127,18 @@ def test_import_keeps_an_agents_skills_to_that_agent(home):
     assert home.changes() == []
 
 
-def test_importing_again_with_literal_takes_the_value_after_all(home):
-    home.write(PATCH, row("a", command="a", args=["hunter2"]))
+@pytest.mark.parametrize("what", [(), ("a",), ("dsh",)])
+@pytest.mark.parametrize("is_applied", [False, True])
+def test_importing_again_with_literal_takes_the_value_after_all(home, what, is_applied):
+    home.write(PATCH, row("a", command="a", args=["hunter2"], env={"API_KEY": "canary-1"}))
     assert "--literal a:args.0" in home.ok("import", "--yes").err
-    home.ok("import", "--yes", "--literal", "a:args.0")
+    if is_applied:
+        home.apply()
+    home.ok("import", *what, "--yes", "--literal", "a:args.0")
     assert "hunter2" in home.read(MANIFEST)
+    assert (declared(home)["secrets"], stored(home)) == ({"API_KEY": "stored"}, {"API_KEY": "canary-1"})
+    home.apply()
+    assert "hunter2" in home.read(PATCH)
 
 
 def test_a_projects_key_means_the_same_folder_to_every_command(home):

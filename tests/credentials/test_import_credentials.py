@@ -77,6 +77,9 @@ def assert_nothing_leaks(home, agent, servers):
     results.append(home.ok("import", what, "--yes", "--format", "json"))
     results += [home.run("plan", "--diff", "--overwrite", "*"), home.run("list", "--format", "json")]
     ours = [path for folder in (".local", ".cache") for path in (home / folder).rglob("*") if path.is_file()]
+    in_store = [path for path in ours if path.parent == home / ".local/state/skillmcp/secrets"]
+    assert {path.stat().st_mode & 0o777 for path in in_store} <= {0o600}
+    ours = [path for path in ours if path not in in_store]
     texts = [home.read(MANIFEST), *(result.text for result in results), *(path.read_text("latin-1") for path in ours)]
     everything = "\n".join(texts)
     leaked = [secret for secret in TELLING + ORDINARY_LOOKING if shows(secret, everything)]

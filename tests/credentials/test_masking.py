@@ -191,7 +191,7 @@ def test_a_field_that_nobody_listed_shows_only_what_is_plainly_harmless(found):
         "commit": COMMIT,
     }
     assert mask_fields(fields, found=found) == fields | {
-        "oauth": fields["oauth"] | {"client_id": "***" if found else "abc", "client_secret": "***"},
+        "oauth": fields["oauth"] | {"client_secret": "***"},
         "future": ["***", {"pin": "***", "on": True, "secret": "${SECRET}"}],
     }
 

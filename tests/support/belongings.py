@@ -65,7 +65,7 @@ class Belongings:
     def _is_exposed(self, path):
         """Whether the file is one that must hold no secret, or one that `git add -A` would take."""
         if is_state(path):
-            return not (is_within(path, JOURNAL) or is_within(path, f"{STATE}/unsaved"))
+            return not any(is_within(path, safe) for safe in (JOURNAL, f"{STATE}/unsaved", f"{STATE}/secrets"))
         if os.path.basename(path) in ("skillmcp.yaml", "skillmcp.lock"):
             return True
         for repository in (DOTFILES, REPOSITORY):

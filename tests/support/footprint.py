@@ -95,7 +95,7 @@ def check_hard_link(home, path):
 
 def check_import(before, after, folder):
     """It writes only the manifest in this folder, the skills beside it, and saved secrets."""
-    allowed = rf"{folder}/(skillmcp\.yaml|skills(/.*)?)|(\.|.*/)dsh(/\.env|/\.gitignore)?"
+    allowed = rf"{folder}/(skillmcp\.(yaml|lock)|skills(-[\w-]+)?(/.*)?)|(\.|.*/)dsh(/\.env|/\.gitignore)?"
     for path in before.differences(after):
         assert re.fullmatch(allowed, path), f"import changed: {path}"
 

@@ -37,3 +37,8 @@ def declared(home):
     import yaml
 
     return yaml.load(home.read(MANIFEST), yaml.BaseLoader)
+
+
+def stored(home):
+    """What the private store holds."""
+    return {path.name: path.read_text() for path in (home / ".local/state/skillmcp/secrets").glob("*")}

@@ -57,7 +57,6 @@ SPEC = AgentSpec(
         switches=Switches(
             user=_skill_override(f"{_HOME}/settings.json"), project=_skill_override(".claude/settings.local.json")
         ),
-        imported_as_source=True,
     ),
     servers=ServerPlaces(
         user=_STATE.at("mcpServers"),

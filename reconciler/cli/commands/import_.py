@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import click
 
@@ -14,13 +15,17 @@ from reconciler.core.layers import Kind
 from reconciler.core.masking import printable
 from reconciler.ops.import_ import Import, pasted_text
 from reconciler.ops.request import Doubt
+from reconciler.render.imports import digest_lines, is_large
 
 
 @click.command(
     "import",
-    epilog=options.example("import", "import claude --save-secrets", "import - --yes < snippet.json", "import github"),
+    epilog=options.example(
+        "import", "import --share", "import github 'react-*' ~/my-skills", "import - --yes < snippet.json"
+    ),
 )
-@click.argument("what", metavar="[AGENT|FILE|-|NAME]", required=False, shell_complete=options.completing("names"))
+@click.argument("what", metavar="[AGENT|FILE|FOLDER|-|NAME]...", nargs=-1, shell_complete=options.completing("names"))
+@click.option("--share", is_flag=True, help="Give it to the manifest's other agents too.")
 @click.option("--save-secrets", is_flag=True, help="Put secrets in dsh's .env, and not in the private store.")
 @click.option(
     "--literal", metavar="NAME:PART", multiple=True, help="This field or file is no secret, so take it as it is."
@@ -28,7 +33,8 @@ from reconciler.ops.request import Doubt
 @options.kind
 @options.editing
 def command(
-    what: str | None,
+    what: tuple[str, ...],
+    share: bool,
     save_secrets: bool,
     literal: tuple[str, ...],
     kind: Kind | None,
@@ -37,18 +43,21 @@ def command(
 ) -> int:
     """Fill the manifest from what is on the machine.
 
-    No agent's file is changed. NAME pulls in one server's hand edit, or one skill. With --overwrite NAME,
-    what is found replaces what the manifest has under that name.
+    With no argument, that is every agent, server and hand-installed skill. No agent's file is changed. NAME, which
+    may be a glob, also pulls in a hand edit. With --overwrite NAME, what is found replaces what the manifest has
+    under that name.
     """
     if save_secrets and editing["save_only"]:
         raise click.UsageError("--no-apply changes only the manifest, so it does not go with --save-secrets.")
-    request = Import(what, kind=kind, save_secrets=save_secrets, literal=literal, **editing)
-    if what == "-":
-        request = replace(request, what=None, text=pasted_text(sys.stdin.buffer))
+    words = tuple(word for word in what if word != "-")
+    text = pasted_text(sys.stdin.buffer) if "-" in what else None
+    request = Import(words, text, kind=kind, save_secrets=save_secrets, literal=literal, share=share, **editing)
     proposal = preview(request)
     if not consent.yes and sys.stdin.isatty() and (harmless := _harmless(proposal.doubts)):
         proposal = preview(replace(request, literal=(*literal, *harmless)))
-    return confirm_and_carry_out(proposal, consent)
+    return confirm_and_carry_out(
+        proposal, consent, digest=partial(digest_lines, proposal) if is_large(proposal) else None
+    )
 
 
 def _harmless(doubts: Iterable[Doubt]) -> list[str]:

@@ -1,19 +1,21 @@
 """Servers that could be imported: those in an agent's own files, and those in a file that the user names."""
 
 import os
-import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from reconciler.agents.registry import spec_of
+from reconciler.agents.server_maps import ServerMaps
 from reconciler.agents.servers import AgentServers, FoundServer
 from reconciler.core.layers import GLOBAL, LayerId, LayerKind
-from reconciler.core.problems import located
+from reconciler.core.problems import Failure
 from reconciler.core.recipes import Secret
 from reconciler.core.servers import Http, OAuth, Server
 from reconciler.core.slots import Slot
+from reconciler.core.tools import is_on, layered
 from reconciler.manifest.paths import project_layer
-from reconciler.ops.importing.pasted import PASTED, PastedServer, pasted_servers
+from reconciler.ops.importing.snippets import servers_in_text
 from reconciler.ops.reading import Reading
 from reconciler.ops.workspace import AGENT_NAMES
 
@@ -38,6 +40,12 @@ class Candidate(NamedTuple):
     beside: tuple[str, ...] = ()
     secrets: Mapping[str, Secret] = {}
     """For an entry that starts the bridge, where its secrets come from."""
+    problem: str | None = None
+    """Why its agent does not run it."""
+    is_filtered: bool = False
+    """It is off by a list in its agent's settings, which we never write."""
+    has_users_denials: bool = False
+    """It is managed, and the user has denied some of its tools in the agent's settings."""
 
 
 def in_agent(reading: Reading, name: str, folder: str) -> list[Candidate]:
@@ -47,27 +55,46 @@ def in_agent(reading: Reading, name: str, folder: str) -> list[Candidate]:
     distinct: dict[tuple[Slot, str], FoundServer] = {}
     for project in (None, *projects):
         for found in servers.found(None, project):
-            if not found.bundled and not reading.inputs.ownership.other_owner(found.slot):
+            is_seen_already = project and not found.project
+            if not (is_seen_already or found.bundled or reading.inputs.ownership.other_owner(found.slot)):
                 distinct.setdefault((found.slot, repr(found.server)), found)
     ordered = sorted(distinct.values(), key=lambda found: found.shadowed or not found.on)
     return [_candidate(reading, name, found) for found in ordered]
 
 
 def _candidate(reading: Reading, agent: str, found: FoundServer) -> Candidate:
-    slot, ownership = found.slot, reading.inputs.ownership
+    slot, ownership, servers = found.slot, reading.inputs.ownership, reading.agents[agent].servers
     candidate = Candidate(found.name, found.server, slot.path, agent, project=found.project, agent=agent, slot=slot)
     if ownership.mine(slot):
         label = ownership.records[slot].label
-        as_applied = ownership.still_set(slot) and not found.overridden
-        return candidate._replace(name=label.name, layer=label.layer, managed=True, as_applied=as_applied)
+        return candidate._replace(
+            name=label.name,
+            layer=label.layer,
+            managed=True,
+            as_applied=ownership.still_set(slot) and not found.overridden,
+            has_users_denials=_has_users_denials(servers, found),
+        )
     layer = LayerId(LayerKind.PROFILE, found.profile) if found.profile else GLOBAL
     if found.project:
         layer = project_layer(reading.manifest, reading.machine, found.project)
     server = found.server._replace(enabled=found.on and found.server.enabled)
-    if server.oauth is None and _signs_in(reading.agents[agent].servers, found):
+    if server.oauth is None and _signs_in(servers, found):
         server = server._replace(oauth=OAuth())
-    secrets = found.bridged.recipe.secrets if found.bridged else {}
-    return candidate._replace(server=server, layer=layer, beside=found.beside, secrets=secrets)
+    return candidate._replace(
+        server=server,
+        layer=layer,
+        beside=found.beside,
+        secrets=found.bridged.recipe.secrets if found.bridged else {},
+        problem=None if found.shadowed else found.problem,
+        is_filtered=bool(found.cause),
+    )
+
+
+def _has_users_denials(servers: AgentServers, found: FoundServer) -> bool:
+    if not isinstance(servers, ServerMaps):
+        return False
+    denied, records = servers.restrictions.denied_tools(found.name, None), servers.inputs.ownership.records
+    return any(servers.restrictions.denial(found.name, tool) not in records for tool in denied)
 
 
 def _signs_in(servers: AgentServers, found: FoundServer) -> bool:
@@ -78,26 +105,29 @@ def _signs_in(servers: AgentServers, found: FoundServer) -> bool:
 
 
 def in_text(reading: Reading, text: str, path: str) -> list[Candidate]:
-    """In a file's text, which is read in the syntax that its path suggests."""
+    """In a file's text, or in what was pasted."""
     manifest, machine = reading.manifest, reading.machine
-    dialect = next((name for name in AGENT_NAMES if re.search(spec_of(name).own_files or "(?!)", path)), PASTED)
-    with located(path):
-        if dialect == PASTED:
-            servers = pasted_servers(text)
-        else:
-            servers = [PastedServer(*one) for one in reading.agents[dialect].servers.in_file(path, text)]
     around = _project_of(path, machine.home)
-    return [
-        Candidate(
-            name,
-            server,
-            path,
-            dialect,
-            layer=project_layer(manifest, machine, folder) if folder else manifest.default_layer,
-            project=folder or around,
-        )
-        for name, server, folder in servers
-    ]
+    in_place = _as_agents_see(reading, path, around)
+    found = []
+    for one in servers_in_text(reading.agents, text, path):
+        layer = project_layer(manifest, machine, one.folder) if one.folder else manifest.default_layer
+        server = one.server
+        if seen := in_place.get((one.name, one.folder or around)):
+            off = {tool: False for tool in seen.tools if not is_on(seen.tools, tool) and tool not in server.tools}
+            server = server._replace(tools=layered(server.tools, off), enabled=server.enabled and seen.enabled)
+        found.append(Candidate(one.name, server, path, one.dialect, layer, one.folder or around, secrets=one.secrets))
+    return found
+
+
+def _as_agents_see(reading: Reading, path: str, project: str | None) -> dict[tuple[str, str | None], Server]:
+    """By name and project. If the file is an agent's own, settings in its other files may hold a server back."""
+    seen: dict[tuple[str, str | None], Server] = {}
+    for agent in AGENT_NAMES if os.path.isabs(path) else ():
+        with suppress(Failure):  # a broken file holds nothing back
+            found = in_agent(reading, agent, project or reading.machine.home)
+            seen |= {(one.name, one.project): one.server for one in found if one.where == reading.disk.real(path)}
+    return seen
 
 
 def _project_of(path: str, home: str) -> str | None:

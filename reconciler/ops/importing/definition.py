@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from reconciler.agents.entries import Entry
@@ -13,14 +13,14 @@ from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.references import escape, variable_name
 from reconciler.core.servers import SHAPES, Js, Server, Stdio, Value
 from reconciler.formats.yaml_emit import quoted
-from reconciler.manifest.server_checks import SERVER_NAME
+from reconciler.manifest.server_checks import SERVER_NAME, faults_of
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.pasted import PASTED, read_pasted_value
 
 _SHAPE = "its `{key}` has a shape that a manifest cannot hold"
 _ONLY_ITS_AGENT_KNOWS = (
     r"envFile|headersHelper|http_headers_helper\w*|authProviderType|target(?:Audience|ServiceAccount)|sandbox.*"
-    r"|(?:enabled|disabled|include|exclude|allowed)_?[tT]ools|tools"
+    r"|\w*[tT]ools|disabled|enabled"
 )
 """Keys without which a server would not work elsewhere, or would have more access."""
 _REFUSED = {r"bearer_token|ignored headers": "`{key}` has no equal in a manifest", "|".join(SHAPES): _SHAPE}
@@ -32,11 +32,24 @@ def _left_out(reason: str, *fixes: Fix) -> Failure:
     return Failure(Code.LEFT_OUT, reason, remedies=[fix.of() for fix in fixes])
 
 
+def is_confined(server: Server) -> bool:
+    """Whether only one agent can run it as it is meant."""
+    has_key = any(_confines(key, value) for keys in server.extra.values() for key, value in keys.items())
+    return has_key or any("${workspaceFolder}" in str(text) for _, text in server.texts())
+
+
+def _confines(key: str, value: object) -> bool:
+    is_idle = value is None or value is (key == "enabled")
+    return bool(re.fullmatch(_ONLY_ITS_AGENT_KNOWS, key)) and not is_idle
+
+
 class Conversion:
     """One candidate on its way into a manifest. `said` collects each thing that changes about it."""
 
-    def __init__(self, found: Candidate) -> None:
-        self._found = found
+    def __init__(self, found: Candidate, managed: Sequence[str]) -> None:
+        """`managed` are the manifest's agents. If one of them has the server, it must go on getting just the same."""
+        self._found, self._managed = found, managed
+        self._stays = found.agent in managed
         self._format = EntryFormat() if found.dialect == PASTED else spec_of(found.dialect).entries
         self.said: list[str] = []
         self.only_for: str | None = None
@@ -57,8 +70,15 @@ class Conversion:
             server = server._replace(sse=True)
         if any(credentials.in_key(key) for key in (*extra, *(field.partition(".")[2] for field, _ in server.texts()))):
             raise _left_out("the name of one of its settings seems to hold a credential")
+        if found.problem and self._stays:
+            raise _left_out(found.problem)
+        if found.beside:
+            self.said.append(f"its {', '.join(found.beside)} stays in this row, but does not reach other machines")
         server = self._with_extra(self._tidied(server), extra)
-        return server if is_literal else self._anchored(server.map(self._translated))
+        server = server if is_literal else self._anchored(server.map(self._translated))
+        for fault in faults_of(found.name, server, {}):
+            raise _left_out(fault.message)
+        return server
 
     def _absorbing(self, server: Server, extra: Entry) -> Server:
         """Take out of `extra` what was plainly meant, although its agent would not read it so."""
@@ -73,14 +93,17 @@ class Conversion:
             fields["args"] = [_as_text(one) for one in args if one is not None]
             del extra["args"]
         for key, off in (("disabled", True), ("enabled", False)):
-            if isinstance(extra.get(key), bool) and extra.pop(key) is off:
+            # An agent that is not known to read the key keeps it, and goes on doing whatever it does with it.
+            is_kept = self._stays and extra.get(key) is off
+            if isinstance(extra.get(key), bool) and not is_kept and extra.pop(key) is off:
                 fields["enabled"] = False
         return Server.from_fields(fields)
 
     def _is_sse_by_its_address(self, server: Server) -> bool:
         """For an entry that need not say, or an agent that tries both."""
         tries_both = self._found.dialect == PASTED or self._format.has_sse
-        return tries_both and str(server.url).partition("?")[0].rstrip("/").endswith("/sse")
+        has_said = self._stays and self._format.url_needs_type
+        return tries_both and not has_said and str(server.url).partition("?")[0].rstrip("/").endswith("/sse")
 
     def _check_transport(self, server: Server, extra: Entry) -> None:
         kind = extra.get("type") or extra.get("transport")
@@ -117,8 +140,8 @@ class Conversion:
         self._confine(extra)
         if not extra:
             return server
-        if self._found.dialect != PASTED:
-            return server.with_extra(self._found.dialect, extra)
+        if self._found.dialect != PASTED or self.only_for:
+            return server.with_extra(self.only_for or self._found.dialect, extra)
         self.said.append(
             f"no agent is known to read {', '.join(extra)}; it is kept under `extra.{DEFAULT_AGENT}`, where it does no harm"
         )
@@ -126,12 +149,21 @@ class Conversion:
 
     def _confine(self, extra: Entry) -> None:
         for key, value in extra.items():
-            if not re.fullmatch(_ONLY_ITS_AGENT_KNOWS, key) or value in (None, False):
-                continue
-            if self._found.dialect == PASTED:
-                raise _left_out(f"`{key}` has no equal in a manifest")
-            self.only_for = self._found.dialect
-            self.said.append(f"it is kept to {spec_of(self.only_for).title}, since only that reads its `{key}`")
+            if _confines(key, value) and key != self._format.condition_key:
+                self._keep_to(self._reader_of(key), f"its `{key}`")
+
+    def _reader_of(self, key: str) -> str:
+        if self._found.dialect != PASTED:
+            return self._found.dialect
+        for agent in self._managed:
+            entries = spec_of(agent).entries
+            if key in (*entries.settings, *entries.remote_keys) and self.only_for in (None, agent):
+                return agent
+        raise _left_out(f"none of the manifest's agents reads its `{key}`")
+
+    def _keep_to(self, agent: str, what: str) -> None:
+        self.only_for = agent
+        self.said.append(f"it is kept to {spec_of(agent).title}, since only that has {what}")
 
     def _translated(self, field: str, value: Value) -> Value:
         """A value with the variables of editors in the manifest's syntax."""
@@ -150,6 +182,10 @@ class Conversion:
             return "~" if match.start() == 0 else "${HOME}"
         if not builtin.startswith("workspace"):
             return "/"
+        places = spec_of(self._found.dialect).servers if self._stays else None
+        if not self._found.project and places and places.team_paths.project == match[0]:
+            self._keep_to(self._found.dialect, match[0])
+            return match[0]
         if not self._found.project:
             raise _left_out(f"{field} uses ${{{builtin}}}", Fix.CHOOSE_PROJECT)
         return escape(self._found.project)

@@ -1,23 +1,30 @@
-"""Servers in JSON, in the shapes that agents and their documentation use."""
+"""Servers in the data of a snippet, in the shapes that clients and their documentation use."""
 
+import re
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from reconciler.agents.entries import Entry, TimeoutKey, read_entry, value_reader
+from reconciler.agents.lifting import lifted
 from reconciler.agents.other_tools import maps_in
-from reconciler.agents.own_forms import from_own_keys, take_tools
+from reconciler.agents.own_forms import from_own_keys
 from reconciler.agents.registry import AGENT_NAMES, spec_of
 from reconciler.agents.spec import References
 from reconciler.core.problems import Code, Failure
+from reconciler.core.recipes import Secret
 from reconciler.core.references import NAME
-from reconciler.core.servers import SSE, OAuth, Server
-from reconciler.formats.json_edit import Json
-from reconciler.formats.tree import dig
-from reconciler.manifest.server_checks import HTTP_TYPES
+from reconciler.core.servers import OAuth, Server
+from reconciler.core.tools import layered
+from reconciler.formats.tree import peek
+from reconciler.ops.importing.client_shapes import TELLING_KEYS, in_usual_shape
 
 PASTED = "pasted"
-_SERVER_MAPS = (("mcpServers",), ("servers",), ("mcp", "servers"))
-_TELLING_KEYS = {"command", "url", "httpUrl", "serverUrl"}
-_RENAMED = {"httpUrl": "url", "serverUrl": "url", "transport": "type", "transportType": "type"}
+_SERVER_MAPS = r"(?:\w+\.)?mcpServers|(?:mcp[._]|context_)?servers|mcp|extensions"
+_NOT_SERVERS = ("builtin", "platform", "frontend")
+"""The types of those extensions that are part of their client."""
+_ALLOW_LIST = r"tools|(?:enabled|include|allowed|available)_?[tT]ools"
+_DENY_LIST = r"(?:disabled|excluded?|denied|blocked|disallowed)_?[tT]ools"
 _REFERENCES = References(pattern=rf"\$\{{({NAME})(?::-([^}}]*))?\}}")
 read_pasted_value = value_reader(_REFERENCES.pattern)
 
@@ -28,50 +35,95 @@ class PastedServer(NamedTuple):
     name: str
     server: Server
     folder: str | None = None
+    dialect: str = PASTED
+    secrets: Mapping[str, Secret] = {}
 
 
-def pasted_servers(text: str) -> list[PastedServer]:
-    # Documentation often shows only the inside of the outer braces.
-    body = f"{{{text}\n}}" if text.lstrip("\ufeff \t\r\n").startswith('"') else text
-    data = Json(body, comments=True, trailing_commas=True).data
-    maps = _named_maps(data) or [(None, _bare_map(data))]
-    return [PastedServer(name, _read(entry), folder) for folder, servers in maps for name, entry in servers.items()]
+def servers_in_data(data: object) -> list[PastedServer]:
+    if not isinstance(data, dict | None):
+        hint = "Give a client's settings in JSON, TOML or YAML, or a line such as `CLIENT mcp add ...`."
+        raise Failure(Code.INVALID_SERVER, "this is no map of servers", hint=hint)
+    settings = data or {}
+    maps = list(_named_maps(settings)) or [(None, _bare_map(settings))]
+    found = []
+    for folder, entries in maps:
+        for name, entry in entries.items():
+            server, bridged = lifted(_read(entry), PASTED)
+            server = server._replace(tools=layered(server.tools, dict.fromkeys(_denied_beside(settings, name), False)))
+            found.append(PastedServer(name, server, folder, secrets=bridged.recipe.secrets if bridged else {}))
+    return found
 
 
 def _read(entry: object) -> Server:
+    """With SSE, sign-in and tool lists in whichever client's keys."""
+    tools = {}
     if isinstance(entry, dict):
-        entry = {_RENAMED.get(key, key): value for key, value in entry.items()}
-        if str(entry.get("type")).lower() in HTTP_TYPES:
-            entry["type"] = "http"
-        elif str(entry.get("type")).lower() == SSE:
-            entry["type"] = SSE
-    return _with_fields_of_any_agent(read_entry(entry, PASTED, read_pasted_value, TimeoutKey("timeout")))
-
-
-def _with_fields_of_any_agent(server: Server) -> Server:
-    """SSE, sign-in and tool lists, in whichever agent's keys."""
+        entry = in_usual_shape(entry)
+        tools = _take_tools(entry)
+    server = read_entry(entry, PASTED, read_pasted_value, TimeoutKey("timeout"))
     for name in AGENT_NAMES:
         server = from_own_keys(spec_of(name).entries._replace(references=_REFERENCES), server, PASTED)
     extra = dict(server.extra.get(PASTED, {}))
-    if extra.get("tools") == ["*"]:
-        del extra["tools"]
     if extra.get("oauth") in (True, False, {}) and extra.pop("oauth") is not False and server.url:
         server = server._replace(oauth=server.oauth or OAuth())
-    tools = dict(server.tools)
-    for allowed, denied in (("tools", None), ("allowedTools", None), ("enabledTools", "disabledTools")):
-        tools |= take_tools(extra, allowed, denied)
     return server._replace(tools=tools, extra={PASTED: extra} if extra else {})
 
 
-def _named_maps(data: object) -> list[tuple[str | None, Entry]]:
+def _take_tools(entry: Entry) -> dict[str, bool]:
+    """A tool is on only if every list lets it through."""
+    allowed: list[str] | None = None
+    denied: list[str] = []
+    for key, names in list(entry.items()):
+        if not (isinstance(names, list) and re.fullmatch(f"{_ALLOW_LIST}|{_DENY_LIST}", key)):
+            continue
+        del entry[key]
+        if re.fullmatch(_DENY_LIST, key):
+            denied += map(str, names)
+        elif names != ["*"] and (names or not key.startswith("available")):  # there, an empty list means all
+            allowed = [str(name) for name in names if allowed is None or name in allowed]
+    tools = {} if allowed is None else {"*": False} | dict.fromkeys(allowed, True)
+    return layered(tools, dict.fromkeys(denied, False))
+
+
+def _denied_beside(settings: Entry, server: str) -> Iterator[str]:
+    """The server's tools that the settings around it deny: `mcp__SERVER__TOOL` in a list, or `SERVER_TOOL` in a map."""
+    listed = peek(settings, ["permissions", "deny"])
+    denied = [(str(item), f"mcp__{server}__") for item in listed] if isinstance(listed, list) else []
+    for switches in (settings.get("tools"), settings.get("permission")):
+        if isinstance(switches, dict):
+            denied += [(key, f"{server}_") for key, value in switches.items() if value in (False, "deny")]
+    for item, prefix in denied:
+        if item.startswith(prefix):
+            yield item.removeprefix(prefix)
+        elif item == prefix.rstrip("_") or fnmatchcase(prefix, item):
+            yield "*"
+
+
+def _named_maps(settings: Entry) -> Iterator[tuple[str | None, Entry]]:
     """The maps under the usual keys: at the top, and under `projects` by folder."""
-    maps: list[tuple[str | None, object]] = [(None, dig(data, keys)) for keys in _SERVER_MAPS]
-    maps += [(folder, one.get("mcpServers")) for folder, one in maps_in(dig(data, ("projects",)))]
-    return [(folder, servers) for folder, servers in maps if isinstance(servers, dict)]
+    for key, value in settings.items():
+        if key == "mcp" and isinstance(peek(value, ["servers"]), dict):
+            yield from _named_maps({"servers": peek(value, ["servers"])})
+        elif key in ("mcp", "extensions"):  # these hold other things too
+            entries: Entry = {name: one for name, one in maps_in(value) if one.get("type") not in _NOT_SERVERS}
+            yield from [(None, entries)] if entries and isinstance(value, dict) else ()
+        elif re.fullmatch(_SERVER_MAPS, str(key)) and isinstance(value, dict | list):
+            yield None, value if isinstance(value, dict) else _by_name(value)
+    for folder, one in maps_in(settings.get("projects")):
+        if isinstance(servers := one.get("mcpServers"), dict):
+            yield folder, servers
 
 
-def _bare_map(data: object) -> Entry:
-    if any(isinstance(dig(data, (key,)), str) for key in _TELLING_KEYS):
+def _by_name(entries: list[object]) -> Entry:
+    if not all(isinstance(peek(entry, ["name"]), str) for entry in entries):
+        raise Failure(Code.INVALID_SERVER, "a server in this list has no name", hint="Give each a `name`.")
+    return {str(peek(entry, ["name"])): entry for entry in entries}
+
+
+def _bare_map(settings: Entry) -> Entry:
+    if any(isinstance(settings.get(key), str) for key in TELLING_KEYS):
+        if "name" in settings:
+            return _by_name([settings])
         raise Failure(Code.INVALID_SERVER, "this server has no name", hint='Wrap it as {"NAME": {...}}.')
-    entries = dict(maps_in(data))
-    return dict(entries) if any(_TELLING_KEYS & entry.keys() for entry in entries.values()) else {}
+    entries = dict(maps_in(settings))
+    return dict(entries) if any(TELLING_KEYS & entry.keys() for entry in entries.values()) else {}

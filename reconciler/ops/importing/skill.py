@@ -1,4 +1,4 @@
-"""`import NAME` for a skill: brings it, or a hand edit of our copy, into the folder source beside the manifest."""
+"""`import NAME` for a skill that the manifest knows, or a project has: brings it or its hand edit into the dotfiles."""
 
 import os
 from collections.abc import Container, Iterator, Mapping, Sequence
@@ -20,8 +20,8 @@ from reconciler.formats.frontmatter import FLAG_KEYS, Frontmatter
 from reconciler.formats.text import decode
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.paths import project_layer
-from reconciler.ops.importing.skill_parts import SkillParts, split_for_dotfiles
-from reconciler.ops.importing.states import PresentStates, kept_to
+from reconciler.ops.importing.skill_parts import SkillParts, leaving_behind, own_parts, split_for_dotfiles
+from reconciler.ops.importing.states import PresentStates
 from reconciler.ops.names import Names
 from reconciler.ops.own_folder import OwnFolder
 from reconciler.ops.reading import Reading
@@ -84,8 +84,8 @@ class SkillImport:
             hint = f"Copy {self._skill.file} over it."
             raise Failure(Code.ALREADY_EXISTS, "this skill is a single file", self._path, hint=hint)
         self._own.require_unplaced(self._path)
-        parts = split_for_dotfiles(self._skill, self._literal)
-        files, deleted = self._as_authored(parts.files), self._deleted()
+        parts = split_for_dotfiles(self._skill, own_parts(self._skill), self._literal)
+        files, deleted = as_authored(self._reading, self._skill, parts.files, self._origin), self._deleted()
         if self._record and self._origin and self._origin.target == self._path:
             files, deleted = self._only_the_edit(files, deleted, self._origin, overwrite=overwrite)
         elif not (self._existing or overwrite):
@@ -93,9 +93,9 @@ class SkillImport:
         write = own_folder_write(self._reading.disk, self._path, self.name, files, deleted)
         self._select(edit.draft, layer)
         return edit._replace(
-            folders=[write] if write else [],
-            left_behind=self._left_behind(parts),
-            imported=[Slot(FOLDER, self._skill.path)],
+            folders=[*edit.folders, *filter(None, [write])],
+            left_behind={**edit.left_behind, **self._left_behind(parts)},
+            imported=[*edit.imported, Slot(FOLDER, self._skill.path)],
         )
 
     @property
@@ -110,17 +110,6 @@ class SkillImport:
     def _deleted(self) -> list[str]:
         """The files of our copy that the edit has removed."""
         return [name for name in self._recorded() if not os.path.lexists(os.path.join(self._skill.path, name))]
-
-    def _as_authored(self, files: dict[str, File]) -> dict[str, File]:
-        """Flags that a manifest has set are no part of the skill."""
-        keys = FrontmatterFlags(self._reading.inputs).authors_keys(self._skill)
-        if self._origin:
-            theirs = Frontmatter(decode(content_of(files_of(self._origin)[SKILL_FILE])))
-            keys = {key: theirs.data.get(key) for key in FLAG_KEYS}
-        if keys:
-            text = Frontmatter(decode(content_of(files[SKILL_FILE]))).rewrite(keys)
-            files[SKILL_FILE] = File.of_text(text, like=files[SKILL_FILE])
-        return files
 
     def _only_the_edit(
         self, files: Files, deleted: list[str], origin: Skill, *, overwrite: bool
@@ -148,18 +137,12 @@ class SkillImport:
             raise Failure(Code.ALREADY_EXISTS, message, self._path, remedies=[Fix.REPLACE.of(self.name)])
 
     def _left_behind(self, parts: SkillParts) -> dict[str, LeftBehind]:
-        names = tuple(name for name in parts.left_behind if name not in self._recorded())
-        if not names:
+        reasons = {name: reason for name, reason in parts.left_behind.items() if name not in self._recorded()}
+        if not reasons:
             return {}
-        reasons = ", ".join(f"{name} ({parts.left_behind[name]})" for name in names)
-        message = (
-            f"these stay where they are, out of the dotfiles, and still serve the skill on this machine: {reasons}"
-        )
-        self.notes.append(Problem(Code.LEFT_OUT, message, self._skill.path))
-        # By its real folder, since a copy that we install may replace a link on the way.
-        paths = {name: self._reading.disk.real_parent(os.path.join(str(self._skill.target), name)) for name in names}
-        known = self._reading.ledger.left_behind.get(self._path, {})
-        return {self._path: paths | {name: path for name, path in known.items() if os.path.lexists(path)}}
+        paths, note = leaving_behind(self._reading, self._skill, reasons, self._path)
+        self.notes.append(note)
+        return {self._path: paths}
 
     def _select(self, draft: Draft, layer: LayerId) -> None:
         """Make the manifest install the folder's skill, without changing what any agent gets."""
@@ -176,8 +159,18 @@ class SkillImport:
             source = draft.source(self._own.address, "mine")
             draft.move(Kind.SKILL, (layer, self.name), (layer, f"{source}/{self.name}"))
         self._own.select(draft, layer, self.name, value)
-        if isinstance(value, dict) and "agents" in value:
-            self.notes.append(kept_to(Kind.SKILL, self.name, value["agents"]))
+
+
+def as_authored(reading: Reading, skill: Skill, files: dict[str, File], origin: Skill | None = None) -> dict[str, File]:
+    """Flags that a manifest has set are no part of the skill. `origin` is the source's, if this is our copy."""
+    keys = {} if skill.metadata.problem else FrontmatterFlags(reading.inputs).authors_keys(skill)
+    if origin:
+        theirs = Frontmatter(decode(content_of(files_of(origin)[SKILL_FILE])))
+        keys = {key: theirs.data.get(key) for key in FLAG_KEYS}
+    if not keys:
+        return files
+    text = Frontmatter(decode(content_of(files[SKILL_FILE]))).rewrite(keys)
+    return files | {SKILL_FILE: File.of_text(text, like=files[SKILL_FILE])}
 
 
 def _digest(file: File | None) -> str | None:

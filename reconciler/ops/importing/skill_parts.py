@@ -6,9 +6,14 @@ from typing import NamedTuple
 
 from reconciler.core import credentials
 from reconciler.core.paths import within
-from reconciler.core.problems import Code, Failure, Fix
+from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.skills import SKILL_FILE, File, Skill
+from reconciler.core.slots import LeftBehind
 from reconciler.disk.skill_files import NOT_PART_OF_A_SKILL, content_of, files_of, private_names, read_files, walk
+from reconciler.ops.reading import Reading
+
+INSTALLED_PACKAGES = "installed packages"
+_PACKAGE_FOLDERS = ("node_modules", ".venv")
 
 
 class SkillParts(NamedTuple):
@@ -18,8 +23,8 @@ class SkillParts(NamedTuple):
     left_behind: dict[str, str]
 
 
-def split_for_dotfiles(skill: Skill, literal: Container[str]) -> SkillParts:
-    """`literal` has `SKILL:FILE` for each file that only seems to hold a credential."""
+def own_parts(skill: Skill) -> SkillParts:
+    """All of its files, but for what lies outside it and what a package manager has put there."""
     left_behind: dict[str, str] = {}
 
     def follows(name: str) -> bool:
@@ -27,10 +32,20 @@ def split_for_dotfiles(skill: Skill, literal: Container[str]) -> SkillParts:
             left_behind[name] = "a link that leads out of the skill"
         return name not in left_behind
 
+    if skill.is_single_file:
+        return SkillParts(files_of(skill), {})
     folder = str(skill.target)
-    files = files_of(skill) if skill.is_single_file else read_files(folder, walk(folder, NOT_PART_OF_A_SKILL, follows))
-    left_behind |= dict.fromkeys(private_names(files), "private")
-    for name, file in files.items():
+    files = read_files(folder, walk(folder, NOT_PART_OF_A_SKILL.union(_PACKAGE_FOLDERS), follows))
+    for inner in {name[: name.rfind("/") + 1] for name in files}:
+        packages = (inner + name for name in _PACKAGE_FOLDERS if os.path.lexists(os.path.join(folder, inner, name)))
+        left_behind |= dict.fromkeys(packages, INSTALLED_PACKAGES)
+    return SkillParts(files, left_behind)
+
+
+def split_for_dotfiles(skill: Skill, parts: SkillParts, literal: Container[str]) -> SkillParts:
+    """From its `own_parts`. `literal` has `SKILL:FILE` for each file that only seems to hold a credential."""
+    left_behind = parts.left_behind | dict.fromkeys(private_names(parts.files), "private")
+    for name, file in parts.files.items():
         key = f"{skill.name}:{name}"
         line = None if name in left_behind or key in literal else credentials.in_file(name, content_of(file))
         if line and name == SKILL_FILE:
@@ -39,9 +54,18 @@ def split_for_dotfiles(skill: Skill, literal: Container[str]) -> SkillParts:
             raise Failure(Code.CREDENTIAL, message, skill.file, line, hint, remedies=[Fix.KEEP_LITERAL.of(key)])
         if line:
             left_behind[name] = f"line {line} seems to hold a credential"
-    return SkillParts(
-        {name: file for name, file in files.items() if name not in left_behind}, dict(sorted(left_behind.items()))
-    )
+    files = {name: file for name, file in parts.files.items() if name not in left_behind}
+    return SkillParts(files, dict(sorted(left_behind.items())))
+
+
+def leaving_behind(reading: Reading, skill: Skill, reasons: dict[str, str], copy: str) -> tuple[LeftBehind, Problem]:
+    """What the ledger keeps for the skill's `copy` in the dotfiles, and the note that names those files."""
+    named = ", ".join(f"{name} ({reason})" for name, reason in reasons.items())
+    message = f"these stay where they are, out of the dotfiles, and still serve the skill on this machine: {named}"
+    # By its real folder, since a copy that we install may replace a link on the way.
+    paths = {name: reading.disk.real_parent(os.path.join(str(skill.target), name)) for name in reasons}
+    known = {name: path for name, path in reading.ledger.left_behind.get(copy, {}).items() if os.path.lexists(path)}
+    return paths | known, Problem(Code.LEFT_OUT, message, skill.path)
 
 
 def _is_part_of(skill: Skill, link: str) -> bool:

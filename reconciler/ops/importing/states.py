@@ -1,19 +1,11 @@
 """The value that gives every agent a skill just as it has it now."""
 
-from collections.abc import Sequence
-
-from reconciler.core.layers import Kind, LayerId
-from reconciler.core.problems import Code, Problem
+from reconciler.core.layers import LayerId
 from reconciler.core.skills import OFF, Flags
 from reconciler.formats.yaml_emit import Inline
 from reconciler.manifest.values import switch_value
 from reconciler.ops.inventory import Inventory, Status
 from reconciler.ops.reading import Reading
-
-
-def kept_to(kind: Kind, name: str, agents: Sequence[str]) -> Problem:
-    message = f"{kind.noun} {name} is kept to the agents that have it on now: {', '.join(agents)}"
-    return Problem(Code.REWORDED, message, hint="To give it to all, take `agents` out of its entry.")
 
 
 class PresentStates:

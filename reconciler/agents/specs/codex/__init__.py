@@ -53,7 +53,6 @@ SPEC = AgentSpec(
             # It ignores skills.config in a project's file, but the user's can name a skill that lies in the project.
             project=[_skill_switch("path", THE_SKILL_FILE)],
         ),
-        imported_as_source=True,
     ),
     servers=ServerPlaces(
         user=_USER.at("mcp_servers"),

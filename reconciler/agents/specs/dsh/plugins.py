@@ -24,17 +24,21 @@ class DshPlugins(OtherTools):
         if repository := disk.repository(disk.real(self.inputs.machine.cwd)):
             yield from self._found_skills(os.path.join(repository, ".dsh", "skills-bridge"), repository)
 
+    def bundled_roots(self) -> list[str]:
+        root = self.agent_skills.places.path("${DSH_BUNDLED_SKILL_DIR}")
+        return [self.inputs.disk.real(root)] if root else []
+
     def _capabilities(self) -> Iterator[RecordedSkill]:
         machine, path = self.inputs.machine, os.path.join(self._home, "dsh-plugin-capabilities", "state.json")
         for _, root in maps_in(self.read_json(path).get("skillRoots")):
             is_local = root.get("kind") == "local"
             address = machine.path(str(root.get("path"))) if is_local else with_ref(root.get("url"), root)
             folders = root.get("roots")
-            off: list[str] = []
+            holds: dict[str, bool] = {}
             for folder in folders if isinstance(folders, list) else []:
                 skills = self.agent_skills.found_in(self.inputs.disk.real(machine.path(str(folder))))
-                off += [skill.name for skill in skills if skill.metadata.flags == OFF]
-            yield RecordedSkill(address, "*", path, off=tuple(off))
+                holds |= {skill.name: skill.metadata.flags != OFF for skill in skills if not skill.metadata.problem}
+            yield RecordedSkill(address, "*", path, holds=holds)
 
     def _found_skills(self, bridge: str, project: str | None) -> Iterator[RecordedSkill]:
         from reconciler.sources.git.address import split_skill

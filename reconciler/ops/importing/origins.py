@@ -1,0 +1,122 @@
+"""Where an installed skill came from, if that is recorded, and what that repository really holds."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from multiprocessing.pool import ThreadPool
+from typing import NamedTuple
+
+from reconciler.agents.other_tools import OtherTools, RecordedSkill, maps_in, with_ref
+from reconciler.core import credentials
+from reconciler.core.paths import within
+from reconciler.core.problems import Code, Failure
+from reconciler.manifest.lockfile import Pin
+from reconciler.manifest.model import Source
+from reconciler.ops.importing.sightings import Sighting
+from reconciler.ops.reading import Reading
+from reconciler.sources.git.address import parse_address
+from reconciler.sources.kind import Offer, SourceRequest
+from reconciler.sources.opening import FETCHES_AT_ONCE, Network, Opened
+
+
+class Origin(NamedTuple):
+    """A git address, and the commit if that is recorded too."""
+
+    address: str
+    commit: str | None = None
+
+    @property
+    def name(self) -> str:
+        """One that suits its source."""
+        address = parse_address(self.address)
+        return address.name if address else ""
+
+
+class SkillsCli(OtherTools):
+    """The locks of the `skills` command, which installs for many agents."""
+
+    def skills(self) -> Iterator[RecordedSkill]:
+        machine = self.inputs.machine
+        state = machine.env.get("XDG_STATE_HOME")
+        own = os.path.join(state, "skills", ".skill-lock.json") if state else machine.path("~/.agents/.skill-lock.json")
+        for path, project in ((own, None), (os.path.join(machine.cwd, "skills-lock.json"), machine.cwd)):
+            for name, skill in maps_in(self.read_json(path).get("skills")):
+                kind = skill.get("sourceType")
+                address = with_ref(skill.get("source" if kind == "github" else "sourceUrl"), skill)
+                yield RecordedSkill(address if kind in ("github", "gitlab", "git") else "", name, path, project)
+
+
+class Origins:
+    """Finds the origins of skills, and fetches them side by side."""
+
+    def __init__(self, reading: Reading, recorded: Mapping[str, str]) -> None:
+        """`recorded` has the address that another tool gives for a skill's name."""
+        self._reading, self._recorded = reading, recorded
+        self._clones: dict[str, Origin | None] = {}
+        self._commits: dict[str, str | None] = {}
+        self._declared = {_meaning(source.address): source for source in reading.manifest.sources.values()}
+
+    def of(self, seen: Sighting) -> Origin | None:
+        skill = seen.skill
+        recorded = self._recorded.get(skill.name) or self._recorded.get(os.path.basename(skill.path))
+        origin = Origin(recorded) if recorded else self._clone_around(seen)
+        if not (origin and _meaning(origin.address)):
+            return None
+        source = self._declared.get(_meaning(origin.address))
+        if source:
+            return Origin(source.address)
+        # A source has one pin, so a second clone at another commit names its own.
+        if self._commits.setdefault(origin.address, origin.commit) != origin.commit and origin.commit:
+            return Origin(f"{origin.address.partition('#')[0]}#{origin.commit}", origin.commit)
+        return Origin(origin.address, self._commits[origin.address])
+
+    def _clone_around(self, seen: Sighting) -> Origin | None:
+        """A repository that holds the agent's whole root, or the manifest, is the user's dotfiles and no skill's."""
+        top = self._reading.disk.repository(str(seen.skill.target))
+        if not top or within(self._reading.path, top) or (seen.root != top and within(seen.root, top)):
+            return None
+        if top not in self._clones:
+            from reconciler.ops.importing.clones import origin_of_clone
+
+            found = origin_of_clone(top)
+            self._clones[top] = Origin(*found) if found and ":" in found[0] else None  # not a relative path
+        return self._clones[top]
+
+    def fetch(self, wanted: Mapping[Origin, Collection[str]]) -> dict[Origin, Offer | Failure]:
+        """Each origin's offer, with the files of the skills that are wanted from it."""
+        if not wanted:
+            return {}
+        with self._reading.progress([origin.name for origin in wanted]) as done, ThreadPool(FETCHES_AT_ONCE) as pool:
+
+            def fetch_one(origin: Origin) -> Offer | Failure:
+                try:
+                    return self._offer(origin, wanted[origin])
+                except Failure as failure:
+                    return failure
+                finally:
+                    done(origin.name)
+
+            return dict(zip(wanted, pool.map(fetch_one, wanted), strict=True))
+
+    def _offer(self, origin: Origin, names: Collection[str]) -> Offer:
+        reading, address = self._reading, parse_address(origin.address)
+        assert address
+        if credentials.in_address(origin.address):
+            raise Failure(Code.CREDENTIAL, "its address holds credentials")
+        declared = self._declared.get(_meaning(origin.address))
+        pin = reading.pins.get(declared.name) if declared else None
+        if origin.commit:
+            pin = Pin(address=address.url, ref=address.ref, commit=origin.commit, skills={})
+        request = SourceRequest(
+            Source(origin.name, origin.address),
+            reading.manifest.folder,
+            reading.machine,
+            reading.disk,
+            chooses=lambda name, _listed: name in names,
+            pins={origin.name: pin} if pin else {},
+        )
+        return Opened([request], Network(), reading.path).offers[origin.name]
+
+
+def _meaning(address: str) -> object:
+    """Equal for two spellings of one git source. None for any other address."""
+    return None if address.startswith((".", "/", "~")) else parse_address(address)

@@ -1,0 +1,64 @@
+"""The skills that an agent finds in its roots, and how it has each."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reconciler.agents.agent import Agent
+from reconciler.core.skills import OFF, ON, Flags, Skill
+from reconciler.disk.reading import is_folder, list_folder
+from reconciler.disk.view import Disk
+from reconciler.sources.finder import skill_folders
+
+
+class Sighting(NamedTuple):
+    """One skill, as one agent sees it."""
+
+    skill: Skill
+    agent: Agent | None = None
+    """None for a skill in a folder that the user has named."""
+    root: str = ""
+    state: Flags = ON
+    loads: bool = True
+    is_hidden: bool = False
+    """The agent uses another of its name."""
+
+    @property
+    def is_in_use(self) -> bool:
+        return self.loads and not self.is_hidden
+
+
+def sightings_of(agent: Agent, project: str | None) -> Iterator[Sighting]:
+    """Those of one layer, strongest first. A skill behind a stub or copy of ours has that one's state."""
+    skills = agent.skills
+    others = {*agent.other_tools.bundled_roots(), *(skills.real_roots(None) if project else ())}
+    winners: set[str] = set()
+    overlaid: dict[str, Flags] = {}
+    for root in (root for root in skills.real_roots(project) if root not in others):
+        for skill in skills.found_in(root):
+            loads = skills.loads(skill)
+            state = skills.state_of(skill, project) if loads else OFF
+            if skill.is_overlay:
+                overlaid[skill.name] = state
+                continue
+            rivalry = skill.file if skills.lists_every_copy else skills.name_of(skill)
+            yield Sighting(skill, agent, root, overlaid.get(skill.name, state), loads, is_hidden=rivalry in winners)
+            if loads:
+                winners.add(rivalry)
+
+
+def sightings_in(disk: Disk, top: str) -> list[Sighting]:
+    """The skills under a real folder that no agent reads."""
+    visited: set[str] = set()
+
+    def skill_at(place: str) -> Skill | None:
+        return disk.skill(os.path.join(top, place) if place else top)
+
+    def subfolders(place: str) -> list[str]:
+        folder = disk.real(os.path.join(top, place))
+        is_new = folder not in visited
+        visited.add(folder)
+        return sorted(entry.name for entry in list_folder(folder) if is_folder(entry)) if is_new else []
+
+    skills = map(skill_at, skill_folders(lambda place: skill_at(place) is not None, subfolders))
+    return [Sighting(skill) for skill in skills if skill and not skill.is_overlay]

@@ -13,8 +13,8 @@ import pytest
 from reconciler import ops
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Failure
-from reconciler.engine import apply, files, mutexes
 from reconciler.ops.toggle import Toggle
+from reconciler.engine import apply, files, mutexes
 
 PATCH, DSH_LOCK = ".dsh/profiles/web/cordis.patch.yml", ".dsh/profiles/web/package.json.lock"
 CLAUDE, CLAUDE_LOCK = ".claude.json", ".claude.json.lock"

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-
 import pytest
 from support.faults import without_waits
 from support.rows import PATCH, row

@@ -224,6 +224,8 @@ class _Importing:
 
     def _take_known_skill(self, copies: Sequence[SkillCopy]) -> None:
         skill = SkillImport(self.reading, copies, self.request.literal)
+        if self.request.share and skill.is_installed:
+            return
         overwrite = self.request.may_replace(skill.copy.layer, Kind.SKILL, skill.name)
         self.edit = skill.added_to(self.edit, self.layer or skill.copy.layer, overwrite=overwrite)
         self.notes += skill.notes

@@ -15,19 +15,22 @@ from reconciler.render.colours import Colour, Paint
 from reconciler.render.diff import diff_lines
 
 _MOST_LINES_IN_FULL = 20
-_NEW_SKILL_RULE = re.compile(r"\+(?P<indent> +)(?P<source>[\w.-]+)/(?P<name>[\w.-]+): (?P<value>on|off|\{.*\})")
+_SKILL_RULE = re.compile(r"(?P<indent>[-+] +)(?P<source>[\w.-]+)/(?P<name>[\w.-]+): (?P<value>on|off|\{.*\})")
 _NAMES_SHOWN = 6
 _COLOURS = {"+": Colour.GREEN, "-": Colour.RED, "@": Colour.CYAN}
 
 
 def is_large(proposal: Proposal) -> bool:
     files = sum(len(write.files) for write in proposal.plan.folders)
-    return len(proposal.report.changes) + files > _MOST_LINES_IN_FULL
+    edit = proposal.plan.manifest_edit
+    before, after = (set((text or b"").splitlines()) for text in (edit.before, edit.after)) if edit else (set(), set())
+    rules = sum(bool(_SKILL_RULE.fullmatch("+" + line.decode())) for line in after - before)
+    return max(len(proposal.report.changes) + files, rules) > _MOST_LINES_IN_FULL
 
 
 def digest_lines(proposal: Proposal, paint: Paint) -> Iterator[str]:
     if edit := proposal.plan.manifest_edit:
-        for is_rule, run in groupby(diff_lines([edit]), key=lambda line: bool(_NEW_SKILL_RULE.fullmatch(line))):
+        for is_rule, run in groupby(diff_lines([edit]), key=lambda line: bool(_SKILL_RULE.fullmatch(line))):
             for line in _folded(list(run)) if is_rule else run:
                 yield paint(line, _COLOURS[line[0]]) if line[:1] in _COLOURS else line
         yield ""
@@ -57,12 +60,12 @@ def _adoption_lines(plan: Plan) -> Iterator[str]:
 def _folded(rules: Sequence[str]) -> Iterator[str]:
     """Rules that differ only in the skill's name, on one line."""
     alike: dict[tuple[str, str, str], list[str]] = {}
-    for match in filter(None, map(_NEW_SKILL_RULE.fullmatch, rules)):
+    for match in filter(None, map(_SKILL_RULE.fullmatch, rules)):
         alike.setdefault((match["indent"], match["source"], match["value"]), []).append(match["name"])
     for (indent, source, value), names in alike.items():
         more = f", and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
         shown = names[0] if len(names) == 1 else f"({', '.join(names[:_NAMES_SHOWN])}{more})"
-        yield f"+{indent}{source}/{shown}: {value}"
+        yield f"{indent}{source}/{shown}: {value}"
 
 
 def _counted(count: int, noun: str) -> str:

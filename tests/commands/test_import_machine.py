@@ -93,7 +93,7 @@ def test_the_output_is_short_and_says_once_how_to_share(lived_in):
     assert len(result.text.splitlines()) - of_servers < 45, result.text
     assert_has(result.out, "68 skills in ~/dotfiles/skills", "and 33 more): {agents: [claude]}")
     [advice] = re.findall(r"`skillmcp (.*share.*)`", result.err)
-    lived_in.ok(*advice.split(), "--yes")
+    assert len(lived_in.ok(*advice.split(), "--yes").text.splitlines()) - of_servers < 45
     lived_in.apply()
     on = {agent: states(lived_in, "--agent", agent) for agent in declared(lived_in)["agents"]}
     for name in ("c0", "co0", "d0", "g0", "a0", "maps", "linear", "old", "docs", "fs", "hub"):
@@ -285,3 +285,27 @@ def test_several_names_globs_and_folders(home):
     home.ok("import", "~/.claude/skills", "--yes")
     assert sorted(os.listdir(home / "dotfiles/skills")) == ["loose", "other", "react-a", "react-b", "vue"]
     assert {change[4] for change in home.changes()} == {"loose"}
+
+
+def test_a_project_that_one_agent_knows_is_searched_for_every_agents_servers(home):
+    install_agents(home, "gemini")
+    dump(home, "app/.gemini/settings.json", mcpServers={"maps": {"command": "maps"}})
+    dump(home, ".claude.json", projects={str(home / "app"): {"mcpServers": {"db": {"command": "db"}}}})
+    take_over(home)
+    assert list(declared(home)["projects"]["~/app"]["mcp"]) == ["db", "maps"]
+
+
+@pytest.mark.parametrize("what", ["x", "x*"])
+@pytest.mark.parametrize(("agent", "folder"), [("dsh", "skills"), ("claude", "skills-claude")])
+def test_a_hand_edit_of_one_of_two_skills_with_one_name_goes_to_its_own_folder(home, what, agent, folder):
+    home.manifest("agents: [dsh, claude]\n")
+    home.skill(".dsh/skills/x", body="For dsh.\n")
+    home.ok("import", "x", "--yes")
+    home.skill(".claude/skills/x", body="For Claude Code.\n")
+    home.ok("import", what, "--yes")
+    edited = home.skill(f".{agent}/skills/x", body="Edited.\n")
+    before, text = gets(home), home.read(MANIFEST)
+    home.ok("import", what, "--yes")
+    home.apply()
+    assert (gets(home), home.read(MANIFEST)) == (before, text)
+    assert home.read(f"dotfiles/{folder}/x/SKILL.md") == edited.read_text()

@@ -100,3 +100,11 @@ def test_an_agents_folder_that_is_a_clone_is_no_origin(home, kit):
     home.git(".", "clone", "-q", kit.url, ".claude")
     take_over(home)
     assert declared(home)["sources"] == {"mine": "./skills"}
+
+
+def test_sharing_a_pinned_skill_by_name_keeps_it_pinned(home, kit):
+    install_agents(home, "dsh")
+    clone_and_link(home, kit)
+    take_over(home)
+    home.ok("import", "pdf", "--share", "--yes")
+    assert declared(home)["skills"] == {"kit/pdf": "on", "kit/plan": {"agents": ["claude"]}}

@@ -1,7 +1,5 @@
 """Every server of a real file is imported, and then applies for its own agent and for dsh."""
 
-import re
-
 import pytest
 from support.config_files import parse
 from support.home import corpus
@@ -16,7 +14,6 @@ IN_A_PROJECT = {
     "gemini": ".gemini/settings.json",
     "vscode": ".vscode/mcp.json",
 }
-ONLY_ONE_AGENT_READS = "envFile|headersHelper|http_headers_helper"
 
 
 def entries_in(path):
@@ -30,7 +27,6 @@ def entries_in(path):
 
 @pytest.mark.parametrize("path", corpus("agents/*"))
 def test_each_server_applies_for_its_own_agent_and_for_dsh(home, path):
-    """With `-s`, it prints each count, and each server that an agent cannot have."""
     client, entries = path.name.partition("-")[0], entries_in(path)
     agents = ["dsh"] if client == "vscode" else ["dsh", client]
     home.manifest(f"agents: [{', '.join(agents)}]\n")
@@ -41,11 +37,4 @@ def test_each_server_applies_for_its_own_agent_and_for_dsh(home, path):
     running = {
         agent: [one for one, state in states(home, "--agent", agent).items() if state == "on"] for agent in agents
     }
-    confined = [
-        name for name, entry in entries.items() if any(re.fullmatch(ONLY_ONE_AGENT_READS, key) for key in entry)
-    ]
-    print(f"\nCOUNT {path.name} {len(entries)}", {agent: len(running[agent]) for agent in agents}, confined)
-    assert len(running["dsh"]) == len(entries) - len(confined), said
-    assert client == "vscode" or len(running[client]) == len(entries), said
-    for name in confined:
-        assert re.search(f"server {re.escape(name)}: .*({ONLY_ONE_AGENT_READS})", said)
+    assert {agent: len(names) for agent, names in running.items()} == dict.fromkeys(agents, len(entries)), said

@@ -1,7 +1,7 @@
 """Servers that could be imported: those in an agent's own files, and those in a file that the user names."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -48,10 +48,10 @@ class Candidate(NamedTuple):
     """It is managed, and the user has denied some of its tools in the agent's settings."""
 
 
-def in_agent(reading: Reading, name: str, folder: str) -> list[Candidate]:
-    """In the agent's own files, and those of the project in `folder`. Those that run come first."""
+def in_agent(reading: Reading, name: str, folders: Sequence[str]) -> list[Candidate]:
+    """In the agent's own files, and those of the projects in these folders. Those that run come first."""
     servers = reading.agents[name].servers
-    projects = [folder, *servers.known_projects(), *(project.path for project in reading.inputs.projects.present)]
+    projects = [*folders, *servers.known_projects(), *(project.path for project in reading.inputs.projects.present)]
     distinct: dict[tuple[Slot, str], FoundServer] = {}
     for project in (None, *projects):
         for found in servers.found(None, project):
@@ -125,7 +125,7 @@ def _as_agents_see(reading: Reading, path: str, project: str | None) -> dict[tup
     seen: dict[tuple[str, str | None], Server] = {}
     for agent in AGENT_NAMES if os.path.isabs(path) else ():
         with suppress(Failure):  # a broken file holds nothing back
-            found = in_agent(reading, agent, project or reading.machine.home)
+            found = in_agent(reading, agent, [project] if project else [])
             seen |= {(one.name, one.project): one.server for one in found if one.where == reading.disk.real(path)}
     return seen
 

@@ -17,6 +17,7 @@ from reconciler.manifest.values import switch_value
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.drafted import RuleKey, for_agents
 from reconciler.ops.reading import Reading
+from reconciler.ops.workspace import AGENT_NAMES
 
 
 def take_project_switches(
@@ -70,6 +71,16 @@ def _projects_of(reading: Reading, agent: Agent, folder: str) -> list[str]:
     return list(
         dict.fromkeys(agent.skills.project_root(reading.disk.real(one)) for one in folders if os.path.isdir(one))
     )
+
+
+def projects_with_settings(reading: Reading) -> Iterator[str]:
+    """The folders in which some agent is known to have other servers than elsewhere. Other agents may have too."""
+    for agent in (reading.agents[name] for name in AGENT_NAMES):
+        for folder in filter(os.path.isdir, _opened_in(agent)):
+            with suppress(Failure):  # whoever needs that file reports it
+                here = [one for one in agent.servers.found(None, folder) if not one.project]
+                if here != agent.servers.found(None, None) or folder in agent.servers.known_projects():
+                    yield folder
 
 
 def _opened_in(agent: Agent) -> Iterator[str]:

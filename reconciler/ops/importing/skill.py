@@ -45,9 +45,19 @@ def copies_of(reading: Reading, name: str, agent: str, folder: str) -> Iterator[
         layer = project_layer(reading.manifest, reading.machine, project) if project else GLOBAL
         own_root = reading.disk.real(skills.own_root(project))
         for root in skills.real_roots(project):
+            if project and root in skills.real_roots(None):  # as in the home folder
+                continue
             for skill in skills.found_in(root):
                 if name in (skill.name, skills.name_of(skill)) and not skill.is_stub:
                     yield SkillCopy(skill, layer, skills.state_of(skill, project), is_managed and root == own_root)
+
+
+def is_edited(reading: Reading, skill: Skill) -> bool:
+    """Whether it is a copy of ours that has been edited by hand."""
+    record = reading.inputs.ownership.placed.get(skill.path)
+    if not record or os.path.islink(skill.path):
+        return False
+    return probe_for(None, record).state(reading.disk, skill.path) != record.state
 
 
 class SkillImport:
@@ -55,26 +65,41 @@ class SkillImport:
 
     def __init__(self, reading: Reading, copies: Sequence[SkillCopy], literal: Container[str]) -> None:
         self._reading, self._own, self._literal = reading, OwnFolder(reading), literal
-        news = [copy for copy in copies if self._is_news(copy.skill)]
+        placed = reading.inputs.ownership.placed
+        news = [copy for copy in copies if copy.skill.path not in placed or is_edited(reading, copy.skill)]
         self.copy = min(news or copies, key=lambda copy: not copy.in_the_way)
         self._skill, self.name = self.copy.skill, self.copy.skill.name
         raise_all(filter(None, [self._skill.metadata.problem]))
         self._record = reading.inputs.ownership.placed.get(self._skill.path)
         self._offered = {skill.source: skill for skill in Names(reading).offered if skill.name == self.name}
-        in_own = (
-            skill.target for skill in self._offered.values() if skill.target and within(skill.path, self._own.path)
-        )
-        self._existing = next(in_own, None)
+        self._existing = self._in_dotfiles()
         self._path = self._existing or os.path.join(self._own.path, self.name)
         self._is_edit = bool(news) and self.copy.in_the_way
         self.notes: list[Problem] = []
 
-    def _is_news(self, skill: Skill) -> bool:
-        """Not ours, or ours and edited."""
-        record = self._reading.inputs.ownership.placed.get(skill.path)
-        if not record or os.path.islink(skill.path):
-            return not record
-        return probe_for(None, record).state(self._reading.disk, skill.path) != record.state
+    def _in_dotfiles(self) -> str | None:
+        """The folder beside the manifest that has the skill already. Agents may each have their own."""
+        if self._own_source:
+            return self._offered[self._own_source].target
+        in_own = (skill for skill in self._offered.values() if skill.target and within(skill.path, self._own.path))
+        return next((skill.target for skill in in_own), None)
+
+    @property
+    def _own_source(self) -> str | None:
+        """The source of our copy, if that is a folder beside the manifest."""
+        source = self._reading.manifest.sources.get(self._record.source or "") if self._record else None
+        return source.name if source and source.name in self._offered and source.address.startswith("./") else None
+
+    @property
+    def _is_other_agents(self) -> bool:
+        """Whether the dotfiles' skill of this name is installed too, while our copy is from another source."""
+        return bool(self._record and self._record.source and self._own.installs(self.copy.layer, self.name))
+
+    @property
+    def is_installed(self) -> bool:
+        """Whether the manifest installs it, and there is no edit to take."""
+        chooses = self._reading.manifest.chooses
+        return not self._is_edit and any(chooses(str(source), self.name) for source in self._offered)
 
     def added_to(self, edit: ManifestEdit, layer: LayerId, *, overwrite: bool) -> ManifestEdit:
         if self._existing and not (self._is_edit or overwrite):  # whatever else has this name is older
@@ -88,7 +113,7 @@ class SkillImport:
         files, deleted = as_authored(self._reading, self._skill, parts.files, self._origin), self._deleted()
         if self._record and self._origin and self._origin.target == self._path:
             files, deleted = self._only_the_edit(files, deleted, self._origin, overwrite=overwrite)
-        elif not (self._existing or overwrite):
+        elif not overwrite and (not self._existing or self._is_other_agents):
             self._refuse_to_replace(files)
         write = own_folder_write(self._reading.disk, self._path, self.name, files, deleted)
         self._select(edit.draft, layer)
@@ -146,6 +171,10 @@ class SkillImport:
 
     def _select(self, draft: Draft, layer: LayerId) -> None:
         """Make the manifest install the folder's skill, without changing what any agent gets."""
+        if not (self._own_source and self._record and layer == self._record.label.layer):
+            self._write_rule(draft, layer)
+
+    def _write_rule(self, draft: Draft, layer: LayerId) -> None:
         manifest = self._reading.manifest
         rivals = [source for source in self._offered if source and manifest.chooses(source, self.name)]
         if self._own.take_over(draft, self.name, rivals) or (self._existing and self._own.installs(layer, self.name)):

@@ -8,11 +8,13 @@ from functools import cached_property
 from reconciler.core.layers import Kind, is_glob
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Problem, raise_all
-from reconciler.disk.reading import read_text
+from reconciler.disk.reading import list_folder, read_text
 from reconciler.ops.importing.candidates import Candidate, in_agent, in_text
+from reconciler.ops.importing.project_switches import projects_with_settings
 from reconciler.ops.importing.sightings import Sighting, sightings_in, sightings_of
-from reconciler.ops.importing.skill import SkillCopy, copies_of
+from reconciler.ops.importing.skill import SkillCopy, copies_of, is_edited
 from reconciler.ops.names import Names, both_kinds
+from reconciler.ops.own_folder import OwnFolder
 from reconciler.ops.reading import Reading
 from reconciler.ops.workspace import AGENT_NAMES
 
@@ -21,7 +23,7 @@ class Holdings:
     """What the agents have. One whose file is broken goes to `warnings`, and does not stop the others."""
 
     def __init__(self, reading: Reading, folder: str) -> None:
-        self._reading, self._folder = reading, folder
+        self._reading, self._folders = reading, [folder, *projects_with_settings(reading)]
         self._servers: dict[str, list[Candidate]] = {}
         self._skills: dict[str, list[Sighting]] = {}
         self._failures: dict[str, Failure] = {}
@@ -30,7 +32,7 @@ class Holdings:
         if agent not in self._servers and agent not in self._failures:
             try:
                 self._skills[agent] = list(sightings_of(self._reading.agents[agent], None))
-                self._servers[agent] = in_agent(self._reading, agent, self._folder)
+                self._servers[agent] = in_agent(self._reading, agent, self._folders)
             except Failure as failure:
                 self._failures[agent] = failure
         return agent not in self._failures
@@ -83,7 +85,7 @@ class Targets:
             self.agents.append(word)
         elif os.path.isfile(path) and not self._kind:
             self.add_text(read_text(path) or "", path)
-        elif self._add_name(word):
+        elif not (os.path.isabs(word) and os.path.isdir(path)) and self._add_name(word):
             self.exact.add(word)
         elif os.path.isdir(path) and self._kind is not Kind.SERVER:
             self._add_folder(self._reading.disk.real_parent(path))
@@ -107,11 +109,23 @@ class Targets:
         if servers and copies:
             raise both_kinds(word)
         self.named_servers |= servers
-        if copies and (copies[0].skill.name in self._known_skills or any(copy.layer.project for copy in copies)):
+        edited = [one.skill.name for one in skills if is_edited(self._reading, one.skill)]
+        if copies and (edited or self._needs_closer_look(copies, skills)):
             self.named_skills[word] = copies
         else:
+            self.named_skills |= {name: self._copies(name) for name in edited}
             self._add_skills(skills)
         return bool(servers or skills or copies)
+
+    def _needs_closer_look(self, copies: Sequence[SkillCopy], skills: Sequence[Sighting]) -> bool:
+        """Not if it is new to the manifest, or one more agent's own beside a skill that is kept to others."""
+        name, manifest = copies[0].skill.name, self._reading.manifest
+        if any(copy.layer.project for copy in copies):
+            return True
+        rules = [rule for rule in manifest.base.skills.exact.get(name, ()) if rule.source]
+        kept_to = {agent for rule in rules for agent in rule.agents or manifest.agents} or set(manifest.agents)
+        having = {one.agent.name for one in skills if one.agent}.intersection(manifest.agents)
+        return name in self._known_skills and having <= kept_to
 
     def _servers_like(self, word: str) -> dict[str, list[Candidate]]:
         by_name: dict[str, list[Candidate]] = {}
@@ -141,6 +155,7 @@ class Targets:
         reading = self._reading
         names = {rule.name for rule in reading.manifest.rules(Kind.SKILL)}
         names |= {record.label.name for record in reading.inputs.ownership.placed.values()}
+        names |= {entry.name for entry in list_folder(OwnFolder(reading).path)}
         return names | {skill.name for skill in Names(reading).offered}
 
     def _add_folder(self, path: str) -> None:

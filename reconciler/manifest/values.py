@@ -197,7 +197,14 @@ def with_tool(old: object, tool: str, on: bool) -> object:
     switches = dict(given) if isinstance(given, dict) else {}
     kept = {key: value for key, value in switches.items() if key == tool or not is_covered(key, by=[tool])}
     options["tools"] = Inline({**kept, tool: switch_value(on)})
+    if isinstance(variants := options.get("per_agent"), dict):
+        options["per_agent"] = {agent: _variant_with_tool(own, tool, on) for agent, own in variants.items()}
     return options
+
+
+def _variant_with_tool(own: dict[str, object], tool: str, on: bool) -> object:
+    """A variant that is no whole definition, and says nothing of tools, follows its server's."""
+    return with_tool(own, tool, on) if "tools" in own or defines_server(own) else own
 
 
 def has_flags_off(value: object, flags: Sequence[str]) -> bool:

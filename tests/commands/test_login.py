@@ -165,6 +165,8 @@ def test_check_hides_a_stored_secret_whose_name_is_also_exported(home):
 
 def test_a_variable_in_a_secrets_command_reaches_the_bridge(home):
     home.env["VAULT"] = "work"
-    home.manifest('agents: [codex]\nsecrets: {T: {command: [echo, "${VAULT}"]}}\nmcp: {x: {command: cat, env: {T: "${T}"}}}')
+    home.manifest(
+        'agents: [codex]\nsecrets: {T: {command: [echo, "${VAULT}"]}}\nmcp: {x: {command: cat, env: {T: "${T}"}}}'
+    )
     home.apply()
     assert (checked(home)["codex"]["status"], "VAULT" in home.ok("secret", "list").out) == ("ok", True)

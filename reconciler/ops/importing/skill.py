@@ -69,7 +69,8 @@ class SkillImport:
         news = [copy for copy in copies if copy.skill.path not in placed or is_edited(reading, copy.skill)]
         self.copy = min(news or copies, key=lambda copy: not copy.in_the_way)
         self._skill, self.name = self.copy.skill, self.copy.skill.name
-        raise_all(filter(None, [self._skill.metadata.problem]))
+        if not any(agent.skills.loads(self._skill) for agent in reading.agents.managed):
+            raise_all(filter(None, [self._skill.metadata.problem]))
         self._record = reading.inputs.ownership.placed.get(self._skill.path)
         self._offered = {skill.source: skill for skill in Names(reading).offered if skill.name == self.name}
         self._existing = self._in_dotfiles()

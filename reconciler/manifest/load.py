@@ -39,7 +39,7 @@ PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _SYSTEMS = {"linux": "linux"} | dict.fromkeys(("macos", "darwin", "mac"), "macos")
 _SYSTEMS |= dict.fromkeys(("windows", "win32"), "windows")
 _SWITCH_KEYS = {"enabled", "tools", "when", "agents"}
-_Read = TypeVar("_Read", Rule, Group)
+_Read = TypeVar("_Read")
 Options = Mapping[str, Any]
 """A map of the manifest whose shape the schema has checked."""
 
@@ -206,7 +206,8 @@ class _Loader:
         groups = {group.switch.name: group for group in read_all(Kind.GROUP, self.group)}
         if layer == GLOBAL:
             self.global_groups = groups
-        skills, servers = read_all(Kind.SKILL, self.skill_rule), read_all(Kind.SERVER, self.server_rule)
+        skills = read_all(Kind.SKILL, self.skill_rule)
+        servers = [rule for rules in read_all(Kind.SERVER, self.server_rules) for rule in rules]
         return layer_of(layer, skills, servers, groups, line)
 
     def group(self, place: KeyPath, value: object, layer: LayerId, line: int) -> Group:
@@ -300,6 +301,23 @@ class _Loader:
             return rule._replace(on=True)
         return rule._replace(model=model, user=user)
 
+    def server_rules(self, place: KeyPath, value: object, layer: LayerId, line: int) -> list[Rule]:
+        """A definition with `per_agent` becomes several rules with one key, of which each agent has one."""
+        rule = self.server_rule(place, value, layer, line)
+        if not (isinstance(value, dict) and (odd := self.agents(place, value, "per_agent"))):
+            return [rule]
+        allowed = self.roster.names if rule.agents is None else rule.agents
+        rules = [rule._replace(agents=tuple(agent for agent in allowed if agent not in odd))]
+        for agent, own in value["per_agent"].items():
+            is_whole = "command" in own or "url" in own
+            server = self.server((*place, "per_agent", agent), own if is_whole else {**value, **own}, rule.name)
+            on, implied = rule.on and boolean(own.get("enabled", "on")), rule.implied and "enabled" not in own
+            if agent.lower() in allowed:
+                rules.append(
+                    rule._replace(on=on, implied=implied, server=server, tools=server.tools, agents=(agent.lower(),))
+                )
+        return rules
+
     def server_rule(self, place: KeyPath, value: object, layer: LayerId, line: int) -> Rule:
         name = place[-1]
         if not isinstance(value, dict):
@@ -307,7 +325,7 @@ class _Loader:
         rule = self.with_options(Rule(name, name, layer, line), place, value)
         if value.keys() <= _SWITCH_KEYS and not value.keys().isdisjoint(("enabled", "tools")):
             return rule._replace(on=boolean(value.get("enabled")), tools=_tools_of(value))
-        server = self.server(place, value)
+        server = self.server(place, value, name)
         return rule._replace(on=boolean(value.get("enabled", "on")), server=server, tools=server.tools)
 
     def with_options(self, rule: Rule, place: KeyPath, options: Options) -> Rule:
@@ -315,17 +333,17 @@ class _Loader:
         when, agents = self.when(place, options), self.agents(place, options)
         return rule._replace(when=when, agents=agents, implied="enabled" not in options)
 
-    def server(self, place: KeyPath, options: Options) -> Server:
+    def server(self, place: KeyPath, options: Options, name: str) -> Server:
         self.agents(place, options, "extra")
         server = _server_of(options)
         if not self.check:
             return server
         from reconciler.manifest.server_checks import faults_of, literal_credentials
 
-        for fault in faults_of(place[-1], server, options):
+        for fault in faults_of(name, server, options):
             self.fail((*place, *fault.keys), fault.message, fault.hint)
         for keys in literal_credentials(server):
-            message = f"{'.'.join(keys)} of server {place[-1]} looks like a credential"
+            message = f"{'.'.join(keys)} of server {name} looks like a credential"
             line = self.document.line((*place, *keys))
             hint = "Write a reference instead, as in ${TOKEN}."
             self.warnings.append(

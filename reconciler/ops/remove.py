@@ -72,7 +72,8 @@ def remove_rules(names: Names, draft: Draft, name: str, kind: Kind, layer: Layer
     globs = names.installing_globs(name, layer) if kind is Kind.SKILL else {}
     for where, key in globs:
         draft.set(where, kind, key, left_out())
-    for rule in rules:
+    # `per_agent` makes several rules of one key.
+    for rule in {(rule.layer, rule.key, rule.group): rule for rule in rules}.values():
         if rule.group or (rule.layer, rule.key) not in globs:
             _remove_rule(draft, kind, rule)
     _remove_unused_sources(names.manifest, draft, {rule.source for rule in rules if rule.source})

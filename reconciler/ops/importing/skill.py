@@ -1,4 +1,4 @@
-"""`import NAME` for a skill: brings it, or a hand edit of our copy, into the folder source beside the manifest."""
+"""`import NAME` for a skill that the manifest knows, or a project has: brings it or its hand edit into the dotfiles."""
 
 import os
 from collections.abc import Container, Iterator, Mapping, Sequence
@@ -20,8 +20,8 @@ from reconciler.formats.frontmatter import FLAG_KEYS, Frontmatter
 from reconciler.formats.text import decode
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.paths import project_layer
-from reconciler.ops.importing.skill_parts import SkillParts, split_for_dotfiles
-from reconciler.ops.importing.states import PresentStates, kept_to
+from reconciler.ops.importing.skill_parts import SkillParts, leaving_behind, own_parts, split_for_dotfiles
+from reconciler.ops.importing.states import PresentStates
 from reconciler.ops.names import Names
 from reconciler.ops.own_folder import OwnFolder
 from reconciler.ops.reading import Reading
@@ -45,9 +45,19 @@ def copies_of(reading: Reading, name: str, agent: str, folder: str) -> Iterator[
         layer = project_layer(reading.manifest, reading.machine, project) if project else GLOBAL
         own_root = reading.disk.real(skills.own_root(project))
         for root in skills.real_roots(project):
+            if project and root in skills.real_roots(None):  # as in the home folder
+                continue
             for skill in skills.found_in(root):
                 if name in (skill.name, skills.name_of(skill)) and not skill.is_stub:
                     yield SkillCopy(skill, layer, skills.state_of(skill, project), is_managed and root == own_root)
+
+
+def is_edited(reading: Reading, skill: Skill) -> bool:
+    """Whether it is a copy of ours that has been edited by hand."""
+    record = reading.inputs.ownership.placed.get(skill.path)
+    if not record or os.path.islink(skill.path):
+        return False
+    return probe_for(None, record).state(reading.disk, skill.path) != record.state
 
 
 class SkillImport:
@@ -55,26 +65,42 @@ class SkillImport:
 
     def __init__(self, reading: Reading, copies: Sequence[SkillCopy], literal: Container[str]) -> None:
         self._reading, self._own, self._literal = reading, OwnFolder(reading), literal
-        news = [copy for copy in copies if self._is_news(copy.skill)]
+        placed = reading.inputs.ownership.placed
+        news = [copy for copy in copies if copy.skill.path not in placed or is_edited(reading, copy.skill)]
         self.copy = min(news or copies, key=lambda copy: not copy.in_the_way)
         self._skill, self.name = self.copy.skill, self.copy.skill.name
-        raise_all(filter(None, [self._skill.metadata.problem]))
+        if not any(agent.skills.loads(self._skill) for agent in reading.agents.managed):
+            raise_all(filter(None, [self._skill.metadata.problem]))
         self._record = reading.inputs.ownership.placed.get(self._skill.path)
         self._offered = {skill.source: skill for skill in Names(reading).offered if skill.name == self.name}
-        in_own = (
-            skill.target for skill in self._offered.values() if skill.target and within(skill.path, self._own.path)
-        )
-        self._existing = next(in_own, None)
+        self._existing = self._in_dotfiles()
         self._path = self._existing or os.path.join(self._own.path, self.name)
         self._is_edit = bool(news) and self.copy.in_the_way
         self.notes: list[Problem] = []
 
-    def _is_news(self, skill: Skill) -> bool:
-        """Not ours, or ours and edited."""
-        record = self._reading.inputs.ownership.placed.get(skill.path)
-        if not record or os.path.islink(skill.path):
-            return not record
-        return probe_for(None, record).state(self._reading.disk, skill.path) != record.state
+    def _in_dotfiles(self) -> str | None:
+        """The folder beside the manifest that has the skill already. Agents may each have their own."""
+        if self._own_source:
+            return self._offered[self._own_source].target
+        in_own = (skill for skill in self._offered.values() if skill.target and within(skill.path, self._own.path))
+        return next((skill.target for skill in in_own), None)
+
+    @property
+    def _own_source(self) -> str | None:
+        """The source of our copy, if that is a folder beside the manifest."""
+        source = self._reading.manifest.sources.get(self._record.source or "") if self._record else None
+        return source.name if source and source.name in self._offered and source.address.startswith("./") else None
+
+    @property
+    def _is_other_agents(self) -> bool:
+        """Whether the dotfiles' skill of this name is installed too, while our copy is from another source."""
+        return bool(self._record and self._record.source and self._own.installs(self.copy.layer, self.name))
+
+    @property
+    def is_installed(self) -> bool:
+        """Whether the manifest installs it, and there is no edit to take."""
+        chooses = self._reading.manifest.chooses
+        return not self._is_edit and any(chooses(str(source), self.name) for source in self._offered)
 
     def added_to(self, edit: ManifestEdit, layer: LayerId, *, overwrite: bool) -> ManifestEdit:
         if self._existing and not (self._is_edit or overwrite):  # whatever else has this name is older
@@ -84,18 +110,18 @@ class SkillImport:
             hint = f"Copy {self._skill.file} over it."
             raise Failure(Code.ALREADY_EXISTS, "this skill is a single file", self._path, hint=hint)
         self._own.require_unplaced(self._path)
-        parts = split_for_dotfiles(self._skill, self._literal)
-        files, deleted = self._as_authored(parts.files), self._deleted()
+        parts = split_for_dotfiles(self._skill, own_parts(self._skill), self._literal)
+        files, deleted = as_authored(self._reading, self._skill, parts.files, self._origin), self._deleted()
         if self._record and self._origin and self._origin.target == self._path:
             files, deleted = self._only_the_edit(files, deleted, self._origin, overwrite=overwrite)
-        elif not (self._existing or overwrite):
+        elif not overwrite and (not self._existing or self._is_other_agents):
             self._refuse_to_replace(files)
         write = own_folder_write(self._reading.disk, self._path, self.name, files, deleted)
         self._select(edit.draft, layer)
         return edit._replace(
-            folders=[write] if write else [],
-            left_behind=self._left_behind(parts),
-            imported=[Slot(FOLDER, self._skill.path)],
+            folders=[*edit.folders, *filter(None, [write])],
+            left_behind={**edit.left_behind, **self._left_behind(parts)},
+            imported=[*edit.imported, Slot(FOLDER, self._skill.path)],
         )
 
     @property
@@ -110,17 +136,6 @@ class SkillImport:
     def _deleted(self) -> list[str]:
         """The files of our copy that the edit has removed."""
         return [name for name in self._recorded() if not os.path.lexists(os.path.join(self._skill.path, name))]
-
-    def _as_authored(self, files: dict[str, File]) -> dict[str, File]:
-        """Flags that a manifest has set are no part of the skill."""
-        keys = FrontmatterFlags(self._reading.inputs).authors_keys(self._skill)
-        if self._origin:
-            theirs = Frontmatter(decode(content_of(files_of(self._origin)[SKILL_FILE])))
-            keys = {key: theirs.data.get(key) for key in FLAG_KEYS}
-        if keys:
-            text = Frontmatter(decode(content_of(files[SKILL_FILE]))).rewrite(keys)
-            files[SKILL_FILE] = File.of_text(text, like=files[SKILL_FILE])
-        return files
 
     def _only_the_edit(
         self, files: Files, deleted: list[str], origin: Skill, *, overwrite: bool
@@ -148,21 +163,19 @@ class SkillImport:
             raise Failure(Code.ALREADY_EXISTS, message, self._path, remedies=[Fix.REPLACE.of(self.name)])
 
     def _left_behind(self, parts: SkillParts) -> dict[str, LeftBehind]:
-        names = tuple(name for name in parts.left_behind if name not in self._recorded())
-        if not names:
+        reasons = {name: reason for name, reason in parts.left_behind.items() if name not in self._recorded()}
+        if not reasons:
             return {}
-        reasons = ", ".join(f"{name} ({parts.left_behind[name]})" for name in names)
-        message = (
-            f"these stay where they are, out of the dotfiles, and still serve the skill on this machine: {reasons}"
-        )
-        self.notes.append(Problem(Code.LEFT_OUT, message, self._skill.path))
-        # By its real folder, since a copy that we install may replace a link on the way.
-        paths = {name: self._reading.disk.real_parent(os.path.join(str(self._skill.target), name)) for name in names}
-        known = self._reading.ledger.left_behind.get(self._path, {})
-        return {self._path: paths | {name: path for name, path in known.items() if os.path.lexists(path)}}
+        paths, note = leaving_behind(self._reading, self._skill, reasons, self._path)
+        self.notes.append(note)
+        return {self._path: paths}
 
     def _select(self, draft: Draft, layer: LayerId) -> None:
         """Make the manifest install the folder's skill, without changing what any agent gets."""
+        if not (self._own_source and self._record and layer == self._record.label.layer):
+            self._write_rule(draft, layer)
+
+    def _write_rule(self, draft: Draft, layer: LayerId) -> None:
         manifest = self._reading.manifest
         rivals = [source for source in self._offered if source and manifest.chooses(source, self.name)]
         if self._own.take_over(draft, self.name, rivals) or (self._existing and self._own.installs(layer, self.name)):
@@ -176,8 +189,18 @@ class SkillImport:
             source = draft.source(self._own.address, "mine")
             draft.move(Kind.SKILL, (layer, self.name), (layer, f"{source}/{self.name}"))
         self._own.select(draft, layer, self.name, value)
-        if isinstance(value, dict) and "agents" in value:
-            self.notes.append(kept_to(Kind.SKILL, self.name, value["agents"]))
+
+
+def as_authored(reading: Reading, skill: Skill, files: dict[str, File], origin: Skill | None = None) -> dict[str, File]:
+    """Flags that a manifest has set are no part of the skill. `origin` is the source's, if this is our copy."""
+    keys = {} if skill.metadata.problem else FrontmatterFlags(reading.inputs).authors_keys(skill)
+    if origin:
+        theirs = Frontmatter(decode(content_of(files_of(origin)[SKILL_FILE])))
+        keys = {key: theirs.data.get(key) for key in FLAG_KEYS}
+    if not keys:
+        return files
+    text = Frontmatter(decode(content_of(files[SKILL_FILE]))).rewrite(keys)
+    return files | {SKILL_FILE: File.of_text(text, like=files[SKILL_FILE])}
 
 
 def _digest(file: File | None) -> str | None:

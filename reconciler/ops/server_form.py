@@ -103,7 +103,7 @@ def _version(reading: Reading) -> str:
 def _definition(reading: Reading, name: str, choice: LayerChoice) -> tuple[Rule, Server]:
     layer = reading.chosen_layer(choice) or reading.manifest.default_layer
     for one in reversed(reading.manifest.stack(layer.profile, layer.project)):
-        for rule in one.servers.exact.get(name, ()):
+        for rule in reversed(one.servers.written.exact.get(name, [])):  # the usual one, before any `per_agent`
             if rule.server:
                 return rule, rule.server
     raise Failure(Code.NOT_MANAGED, f"the manifest does not define server {name}", remedies=[Fix.IMPORT.of(name)])

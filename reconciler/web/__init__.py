@@ -24,7 +24,7 @@ the top of `static/panel.css`. The page posts `{type: "skillmcp", event}` back: 
         return visit.render("notes.html", notes=visit.ask(Notes()))
 
 A view is an ordinary function, and runs in a thread. Its template extends `base.html`, whose blocks are `head`, `header`
-and `content`, and takes its parts from `parts.html`. Words go through `t("English")` or `tn("one", "{n} many", n)`, and
+and `content`, or `dialog.html`. Both have the macros of `parts.html`. Words go through `t("English")` or `tn("one", "{n} many", n)`, and
 each needs a line in `locales/zh.toml`. A view that changes something returns `proposals.at_once(visit, request)` or
 `proposals.review(visit, request, title)`. A `Failure` that it raises is shown in the form that was sent.
 
@@ -36,6 +36,7 @@ each needs a line in `locales/zh.toml`. A view that changes something returns `p
 | a `<dialog>` | opens above what is there |
 | `.problems` | goes into the form, which keeps what was typed |
 | `.toast` | shows, closes the dialogs unless the form has `data-stay`, and refreshes |
+| `.fill` | sets the fields of the form |
 | 204 | refreshes |
 
 To refresh, which it also does every few seconds, it fetches the page again and replaces each `[data-region]` that differs.

@@ -50,6 +50,7 @@ class PlanView(NamedTuple):
 
 def plan_view(visit: Visit, proposal: ops.Proposal) -> PlanView:
     report, request = proposal.report, proposal.request
+    conflicts = [one.problem.concerning(*one.label.subject) for one in report.changes if one.problem]
     edits = _edits_to_show(proposal)
     diffs, shown = _diffs(proposal, edits), {edit.path for edit in edits}
     return PlanView(
@@ -58,7 +59,7 @@ def plan_view(visit: Visit, proposal: ops.Proposal) -> PlanView:
         unshown_files=len(edits) - len(diffs),
         own_edits=[edit for edit in proposal.own_edits if edit.path not in shown],
         dormant=[(one.name, command_line(mask_fields(fields, found=False) or {})) for one, fields in proposal.dormant],
-        conflicts=notices(visit, report.conflicts, request),
+        conflicts=notices(visit, conflicts, request),
         warnings=notices(visit, report.warnings, request),
         notes=notices(visit, report.notes, request),
         needs_consent=proposal.needs_consent,

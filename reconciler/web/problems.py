@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from starlette.responses import Response
 
 from reconciler import ops
+from reconciler.core.layers import LAYERED_KINDS
 from reconciler.core.masking import mask_text
 from reconciler.core.problems import Code, Fix, Problem, Remedy
 from reconciler.ops.apply import Apply
@@ -31,6 +32,7 @@ _LABELS = {
     Fix.FILL_MANIFEST: phrase("Import what I have"),
     Fix.IMPORT: phrase("Import {name}"),
     Fix.IMPORT_EDIT: phrase("Keep the edit of {name}"),
+    Fix.SHARE: phrase("Give them to the other agents too"),
     Fix.FORGET: phrase("Stop managing {name}"),
     Fix.ENABLE: phrase("Switch {name} on"),
     Fix.DISABLE: phrase("Switch {name} off"),
@@ -54,8 +56,16 @@ _ROUTES = {
     Fix.SEARCH: ("get", "find"),
     Fix.SEE_COST: ("get", "cost"),
 }
+_FIELDS = {
+    Fix.OVERWRITE: "overwrite",
+    Fix.REPLACE: "overwrite",
+    Fix.KEEP_LITERAL: "literal",
+    Fix.SAVE_ONLY: "save_only",
+    Fix.SHARE: "share",
+}
 _PARAMETERS = {Fix.SEARCH: "q", Fix.SEE_COST: "agent"}
-_PLAIN_FROM_THE_FORM = (Fix.RENAME, Fix.GIVE_NAME, Fix.GIVE_DESCRIPTION, Fix.GIVE_COMMAND, Fix.SAY_TRANSPORT, Fix.LIST)
+_EVIDENT = (Fix.RENAME, Fix.GIVE_NAME, Fix.GIVE_DESCRIPTION, Fix.GIVE_COMMAND, Fix.SAY_TRANSPORT, Fix.LIST)
+"""The form or the list that these point to is on the screen already."""
 
 
 class Button(NamedTuple):
@@ -82,8 +92,8 @@ def notices(visit: Visit, problems: Iterable[Problem], request: ops.Request | No
 
 
 def _notice(visit: Visit, problem: Problem, request: ops.Request | None) -> Notice:
-    buttons = {remedy: _button(visit, remedy, request) for remedy in problem.remedies}
-    left = tuple(one for one, button in buttons.items() if not button and one.fix not in _PLAIN_FROM_THE_FORM)
+    buttons = {remedy: _button(visit, problem, remedy, request) for remedy in problem.remedies}
+    left = tuple(one for one, button in buttons.items() if not button and one.fix not in _EVIDENT)
     place = visit.workspace.machine.short(problem.path) if problem.path else ""
     return Notice(
         statement_of(problem._replace(path=None), folds=True),
@@ -93,7 +103,7 @@ def _notice(visit: Visit, problem: Problem, request: ops.Request | None) -> Noti
     )
 
 
-def _button(visit: Visit, remedy: Remedy, request: ops.Request | None) -> Button | None:
+def _button(visit: Visit, problem: Problem, remedy: Remedy, request: ops.Request | None) -> Button | None:
     if remedy.fix not in _LABELS:
         return None
     name = remedy.subjects[0] if remedy.subjects else ""
@@ -101,37 +111,35 @@ def _button(visit: Visit, remedy: Remedy, request: ops.Request | None) -> Button
     if remedy.fix in _ROUTES:
         method, route = _ROUTES[remedy.fix]
         return Button(label, method, visit.url(route, **{_PARAMETERS.get(remedy.fix, "name"): name}))
-    following = _repeated(remedy, request) or _another_request(remedy, request)
+    following = _repeated(remedy, request) or _another_request(problem, remedy, request)
     if not following:
         return None
     return Button(label, "post", visit.url("review", offer=visit.panel.offers.add(Offer(following, label))))
 
 
 def _repeated(remedy: Remedy, request: ops.Request | None) -> ops.Request | None:
-    """The same request, with the remedy's names added to one of its fields."""
-    field = {Fix.OVERWRITE: "overwrite", Fix.REPLACE: "overwrite", Fix.KEEP_LITERAL: "literal"}.get(remedy.fix)
-    if remedy.fix is Fix.SAVE_ONLY and hasattr(request, "save_only"):
-        changes: dict[str, Any] = {"save_only": True}
-    elif field and hasattr(request, field):
-        changes = {field: (*getattr(request, field), *remedy.subjects)}
-    else:
+    """The same request, with one field set, or with the remedy's names added to it."""
+    field = _FIELDS.get(remedy.fix, "")
+    if not (is_dataclass(request) and hasattr(request, field)):
         return None
-    return replace(request, **changes) if is_dataclass(request) else None
+    changes: dict[str, Any] = {field: (*getattr(request, field), *remedy.subjects) if remedy.subjects else True}
+    return replace(request, **changes)
 
 
-def _another_request(remedy: Remedy, request: ops.Request | None) -> ops.Request | None:
-    names = remedy.subjects
+def _another_request(problem: Problem, remedy: Remedy, request: ops.Request | None) -> ops.Request | None:
+    names, layer = remedy.subjects, getattr(request, "layer", LayerChoice())
+    kind = next((kind for kind in LAYERED_KINDS if problem.about and problem.about.kind is kind), None)
     match remedy.fix:
         case Fix.APPLY | Fix.APPLY_OVERWRITING:
             return Apply(overwrite=names)
         case Fix.START_MANIFEST | Fix.FILL_MANIFEST:
             return Import()
         case Fix.IMPORT | Fix.IMPORT_EDIT:
-            return Import(names[0])
+            return Import(names, kind=kind)
         case Fix.FORGET:
-            return Forget(names[0])
+            return Forget(names[0], kind)
         case Fix.ENABLE | Fix.DISABLE:
-            return Toggle(names, on=remedy.fix is Fix.ENABLE, layer=getattr(request, "layer", LayerChoice()))
+            return Toggle(names, on=remedy.fix is Fix.ENABLE, layer=layer)
         case Fix.UPDATE | Fix.REVIEW_UPDATE | Fix.UPDATE_ALL:
             return Update(names)
     return None

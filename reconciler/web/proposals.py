@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from reconciler import ops
 from reconciler.core.problems import Code, Failure
+from reconciler.ops.import_ import Import
 from reconciler.ops.plain_switch import is_plain_switch
 from reconciler.ops.undo import Undo
 from reconciler.web.panel import Offer
@@ -48,7 +49,9 @@ def _done(visit: Visit, outcome: ops.Outcome, title: str, *, has_seen_plan: bool
     report = outcome.proposal.report
     unheeded = [*report.warnings, *(note for note in report.notes if note.code is Code.NO_EFFECT)]
     caveats = [] if has_seen_plan else notices(visit, unheeded[:_CAVEATS_SHOWN])
-    return visit.render("done.html", title=title, outcome=outcome, caveats=caveats)
+    request = outcome.proposal.request
+    is_only_saved = getattr(request, "save_only", False) or (isinstance(request, Import) and request.text is not None)
+    return visit.render("done.html", title=title, outcome=outcome, caveats=caveats, is_only_saved=is_only_saved)
 
 
 def _offer(visit: Visit) -> Offer:

@@ -71,6 +71,13 @@ def test_a_bad_form_is_refused(home, changes, message):
         edit(home, "db", lambda form: form._replace(**changes))
 
 
+def test_the_form_has_the_usual_definition_and_leaves_an_agents_own(home):
+    text = "agents: [dsh, claude]\nmcp:\n  db:\n    command: usual\n    per_agent:\n      claude: {command: odd}\n"
+    home.manifest(text)
+    edit(home, "db", lambda form: form._replace(command=f"{form.command}-newer"))
+    assert home.read(MANIFEST) == text.replace("usual", "usual-newer")
+
+
 def test_a_server_can_change_its_transport(home):
     home.manifest(SERVERS)
     edit(home, "db", lambda form: form._replace(command="", url="https://example.com/db", sse=True))

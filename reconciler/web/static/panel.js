@@ -87,6 +87,7 @@ async function place(answer, url, source) {
   if (first?.id === 'page') {
     dialogs().forEach((dialog) => dialog.close())
     if (url.href !== location.href) history[parent === window ? 'pushState' : 'replaceState'](null, '', url)
+    say(null)
     showPage(answer)
     if (document.activeElement === document.body) $('#main').focus({ preventScroll: true })
     return scrollTo(0, 0)
@@ -213,10 +214,11 @@ async function poll() {
   )
 }
 
-// It waits while the user is busy, so that a click or a key never queues behind it.
+// It skips a turn while the user is busy, and slows down for a page that is slow to make.
 async function keepFresh(seen) {
+  const start = Date.now()
   if (seen === epoch) await poll()
-  setTimeout(keepFresh, REFRESH_MS, epoch)
+  setTimeout(keepFresh, Math.max(REFRESH_MS, 10 * (Date.now() - start)), epoch)
 }
 
 remember(document)

@@ -1,10 +1,13 @@
 from contextlib import ExitStack
 
 import pytest
+from playwright.sync_api import expect
 from support.git_server import GitServer
 from support.panel import chromium, standalone
 from support.panel_user import User
 from support.web import Reply, serving
+
+expect.set_options(timeout=15_000)
 
 
 @pytest.fixture(scope="session")

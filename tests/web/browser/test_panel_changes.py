@@ -56,7 +56,7 @@ def test_an_edit_made_elsewhere_appears_and_a_stale_confirmation_is_refused(visi
     user = visit("servers")
     user.press("Review and apply")
     home.manifest("mcp: {db: {command: something-else}}\n")
-    expect(user.row("db")).to_contain_text("something-else", timeout=15_000)
+    expect(user.row("db")).to_contain_text("something-else")
     user.sees("harmless")
     user.press("Apply")
     user.sees("has changed since this was shown")

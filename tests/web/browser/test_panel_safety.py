@@ -9,7 +9,7 @@ from support.home import ECHO
 from support.web import Reply, serving
 
 pytestmark = pytest.mark.browser
-MARKUP = "\"'></textarea><img src=x class=planted>"
+MARKUP = "\"'></textarea> <img src=x class=planted>"
 
 
 def marked_skill(name):

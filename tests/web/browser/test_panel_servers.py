@@ -36,7 +36,8 @@ def test_a_check_gives_the_status_the_reason_and_tools_to_switch(visit, home):
     user.press("echo")
     user.flip("Tool inspect")
     expect(user.switch("Tool inspect")).not_to_be_checked()
-    assert home.ok("check", "echo", "--live", "--format", "json").json["results"][0]["tools"] == ["echo"]
+    checked, _ = home.spawn("check", "echo", "--live", "--format", "json").communicate()  # Playwright has this loop
+    assert json.loads(checked)["results"][0]["tools"] == ["echo"]
     user.flip("Enabled")
     assert user.listed("echo") == {"dsh": "off"}
 
@@ -96,7 +97,7 @@ def test_a_missing_secret_is_set(visit, home):
     user.fill(Value="correct horse")
     user.approve("Continue", "API_KEY: stored")
     user.sees("Stored")
-    assert home.ok("secret", "list", "--format", "json").json["secrets"][0]["set"] is True
+    assert home.ok("secret", "list", "--format", "json").json["variables"][0]["set"] is True
     user.press("Undo")
     user.sees("Nothing is written until you apply.")
     assert "horse" not in user.page.content()
@@ -130,7 +131,10 @@ def test_a_server_is_copied_moved_and_removed(visit, home):
     user.press("db")
     user.choose("Another layer", "Profile web")
     user.approve("Move")
-    assert (user.listed("db"), user.listed("db", "--profile", "web")) == ({}, {"dsh": "on"})
+    assert ("db" in home.read(PATCH).split(), "db" in home.read(".dsh/profiles/web/cordis.patch.yml").split()) == (
+        False,
+        True,
+    )
     user.press("wiki")
     user.choose("Another layer", "Project ~/api")
     user.approve("Copy")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -9,7 +10,9 @@ from support.home import ECHO
 from support.web import Reply, serving
 
 pytestmark = pytest.mark.browser
-MARKUP = "\"'></textarea> <img src=x class=planted>"
+TAG = "<img src=x class=planted>"
+MARKUP = f"\"'></textarea>{TAG}"
+"""It also tries to leave an attribute. In a command its quotes would get it masked, so there the tag stands alone."""
 
 
 def marked_skill(name):
@@ -25,11 +28,12 @@ def test_markup_in_every_field_from_outside_stays_text(visit, home, page, github
     home.write(".dsh/skills/marked/SKILL.md", marked_skill("marked"))
     home.write(f".dsh/skills/marked/{name}", "x")
     home.write(f".claude/skills/{name}/SKILL.md", "---\ndescription: Odd.\n---\n")
-    home.write(".claude.json", json.dumps({"mcpServers": {name: {"command": MARKUP}}}))
-    tools = home.write("tools.py", open(ECHO).read().replace('"name": "inspect"', f'"name": {MARKUP!r}'))  # noqa: SIM115
+    home.write(".claude.json", json.dumps({"mcpServers": {name: {"command": TAG}}}))
+    tools = home.write("tools.py", Path(ECHO).read_text().replace('"name": "inspect"', f'"name": {MARKUP!r}'))
+    home.write("noise", MARKUP)
     (home / name).mkdir()
     servers = {
-        "noisy": {"command": "sh", "args": ["-c", 'echo "$0" >&2', MARKUP]},
+        "noisy": {"command": "sh", "args": ["-c", "cat ~/noise >&2", TAG]},
         "tools": {"command": sys.executable, "args": [str(tools)]},
     }
     home.manifest(json.dumps({"agents": ["dsh", "claude"], "mcp": servers, "projects": {f"~/{name}": {}}}))
@@ -37,11 +41,11 @@ def test_markup_in_every_field_from_outside_stays_text(visit, home, page, github
     page.on("request", lambda request: requested.append(request.url))
 
     def is_text():
-        expect(user.front).to_contain_text("<img src=x class=planted>")
+        expect(user.front).to_contain_text(TAG)
         expect(page.locator(".planted, .prose :is(img, a)")).to_have_count(0)
 
     is_text()
-    user.approve("Review and apply", MARKUP)
+    user.approve("Review and apply", TAG)
     walks = {"Skills": [["marked"]], "Servers": [[name], ["noisy", "Check"], ["tools", "Check"]], "Cost": []}
     for tab, details in walks.items():
         user.press(tab)

@@ -62,18 +62,22 @@ def _tool_switches(item: Item) -> Mapping[str, bool]:
 
 def _status(visit: Visit, row: Row, checks: Sequence[Checked], live: LiveServer | None) -> tuple[str, str, str]:
     faults = [mask_text(item.problem.message) for item in row.by_agent.values() if item.problem]
-    failures = [check.message for check in checks if check.health is Health.BROKEN]
     if faults:
         return "bad", phrase("Broken"), faults[0]
     if not row.is_on or row.item.cause:
         return "", phrase("Off"), row.item.cause or ""
-    if live and live.is_connected:
+    if not live:
+        return _checked_status(checks)
+    if live.is_connected:
         return "good", phrase("Connected"), ""
-    if live:
-        known = secrets_of(row.item.server.fields(), visit.workspace.machine.env) if row.item.server else ()
-        return "bad", phrase("Not connected"), mask_text(live.reason, known)
-    if failures:
-        return "bad", phrase("Failing"), failures[0]
-    if any(check.health is Health.OK for check in checks):
+    known = secrets_of(row.item.server.fields(), visit.workspace.machine.env) if row.item.server else ()
+    return "bad", phrase("Not connected"), mask_text(live.reason, known)
+
+
+def _checked_status(checks: Sequence[Checked]) -> tuple[str, str, str]:
+    messages = {check.health: check.message for check in reversed(checks)}
+    if Health.BROKEN in messages:
+        return "bad", phrase("Failing"), messages[Health.BROKEN]
+    if Health.OK in messages:
         return "good", phrase("Works"), ""
-    return "", phrase("Not checked"), ""
+    return "", phrase("Not checked"), messages.get(Health.SKIPPED, "")

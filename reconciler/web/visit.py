@@ -86,4 +86,5 @@ class Visit(Translator):
         theme = self.text("theme") if self.text("theme") in ("light", "dark") else ""
         shared = {"visit": self, "t": self.t, "tn": self.tn, "url": self.url, "theme": theme, "languages": LANGUAGES}
         shared["short"] = self.workspace.machine.short
-        return HTMLResponse(TEMPLATES.get_template(template).render(shared | values), status)
+        page = TEMPLATES.get_template(template).render(shared | values)
+        return HTMLResponse(page.encode(errors="replace"), status)  # a folder's name need not be UTF-8

@@ -67,3 +67,11 @@ def test_one_warning_counts_the_skills_and_can_name_them_all(home):
     assert "s6 and 3 more" in said
     assert "s6, s7, s8, s9" in home.ok("plan", "--unfold").err
     assert "s6, s7, s8, s9" in home.ok("plan", "--format", "json").out
+
+
+def test_a_member_of_a_group_is_not_taken_for_edited(home):
+    home.manifest(
+        'mcp: {hub: {command: hub, env: {KEY: "${UNSET}"}}, db: {command: db}}\ngroups: {all: {mcp: [hub]}}\n'
+    )
+    assert "UNSET" in home.apply().err
+    assert "UNSET" not in home.ok("disable", "db", "--yes").err

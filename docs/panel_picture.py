@@ -12,6 +12,6 @@ with (
     ui_command(furnish(Home(folder)), "--no-open") as address,
     chromium() as browser,
 ):
-    page = browser.new_page(viewport={"width": 1040, "height": 860}, device_scale_factor=1.5, locale="en-US")
+    page = browser.new_page(viewport={"width": 1040, "height": 850}, device_scale_factor=1.5, locale="en-US")
     page.goto(address)
     page.screenshot(path=Path(__file__).with_name("panel.png"))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-from reconciler.core.layers import Kind
+from reconciler.core.layers import LAYERED_KINDS, Kind
 from reconciler.core.problems import Failure, Problem, unknown_name
 from reconciler.core.skills import OFF, Flags, Skill
 from reconciler.manifest.inheritance import group_switch
@@ -29,6 +29,8 @@ class GroupRow(NamedTuple):
     name: str
     size: int
     is_on: bool
+    is_mixed: bool
+    """It has members of the other kind too, which its switch also reaches."""
 
 
 class Overview(NamedTuple):
@@ -145,7 +147,8 @@ def _groups(reading: Reading, place: Place, kind: Kind, rows: Sequence[Row]) -> 
         switches = (group_switch(stack, agent, reading.machine, name) for agent in manifest.agents)
         return any(rule and rule.on for rule in switches)
 
-    return [GroupRow(name, sizes[name], is_on(name)) for name in names if sizes[name]]
+    others = {rule.group for other in LAYERED_KINDS if other is not kind for rule in manifest.rules(other)}
+    return [GroupRow(name, sizes[name], is_on(name), name in others) for name in names if sizes[name]]
 
 
 class Detail(NamedTuple):

@@ -34,6 +34,10 @@ class Recent(Generic[Value]):
         self.put(key, value)
         return key
 
+    def clear(self) -> None:
+        with self._lock:
+            self._values.clear()
+
     def drop(self, key: Hashable) -> None:
         with self._lock:
             self._values.pop(key, None)

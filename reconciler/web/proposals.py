@@ -6,6 +6,7 @@ from reconciler import ops
 from reconciler.core.problems import Code, Failure
 from reconciler.ops.import_ import Import
 from reconciler.ops.plain_switch import is_plain_switch
+from reconciler.ops.secret import SetSecret
 from reconciler.ops.undo import Undo
 from reconciler.web.panel import Offer
 from reconciler.web.plans import plan_view
@@ -77,6 +78,8 @@ def confirm(visit: Visit) -> Response:
         again = Button(visit.t("Show the new plan"), "post", visit.url("review", offer=visit.text("offer")))
         return refusal(visit, failure.problems, request, again if failure.problem.code is Code.STALE else None)
     visit.panel.offers.drop(visit.text("offer"))
+    if isinstance(request, SetSecret):
+        visit.panel.checks.clear()  # they were made with another value
     return _done(visit, outcome, title, has_seen_plan=True)
 
 

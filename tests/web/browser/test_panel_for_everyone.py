@@ -66,6 +66,8 @@ def test_no_screen_has_a_serious_fault_or_overflows(visit, home, page, github, c
         found[selector] = faults(page)
         page.evaluate("document.querySelector('#messages').replaceChildren()")
     assert {screen: each for screen, each in found.items() if each} == {}
+    page.evaluate("document.querySelector('main').append(document.createElement('button'))")
+    assert [fault[0] for fault in faults(page)] == ["button-name"]  # the check does find things
 
 
 def test_the_keyboard_alone_is_enough_and_keeps_its_place(visit, home, page):

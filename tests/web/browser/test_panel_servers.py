@@ -92,11 +92,12 @@ def test_a_pasted_snippet_becomes_a_server(visit, home):
 def test_a_missing_secret_is_set(visit, home):
     declare(home, echo=ECHO_SERVER | {"env": {"API_KEY": "${API_KEY}"}})
     user = visit("servers")
-    user.sees("Missing")
+    user.press("Check all")
+    user.sees("Missing", "Failing")
     user.press("Set API_KEY")
     user.fill(Value="correct horse")
     user.approve("Continue", "API_KEY: stored")
-    user.sees("Stored")
+    user.sees("Stored", "Not checked")
     assert home.ok("secret", "list", "--format", "json").json["variables"][0]["set"] is True
     user.press("Undo")
     user.sees("Nothing is written until you apply.")

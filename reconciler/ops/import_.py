@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from reconciler.core.changes import Report
 from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, LayerId
-from reconciler.core.problems import Code, Fix, Problem, located, raise_all
+from reconciler.core.problems import Code, Failure, Fix, Problem, located, raise_all
 from reconciler.core.skills import OFF
 from reconciler.disk.reading import MAX_FILE_BYTES
 from reconciler.engine.sync import ManifestEdit, plan_save
@@ -104,6 +104,8 @@ class _Importing:
             agents = [name for name in AGENT_NAMES if self.holdings.is_readable(name)]
             targets.agents = [name for name in agents if self._is_of_interest(name)]
         if self.request.text is not None:
+            if not self.request.text.strip():
+                raise Failure(Code.NOT_FOUND, "it is empty", "stdin", hint="Pipe or paste a snippet that has servers.")
             targets.add_text(self.request.text, "stdin")
         for word in self.request.words:
             targets.add(word)

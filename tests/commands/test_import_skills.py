@@ -237,3 +237,22 @@ def test_importing_a_skills_hand_edit_settles_its_conflict(home):
     home.ok("import", "find-skills", "--yes")
     home.ok("destroy", "--yes")
     assert home.read("dotfiles/skills/find-skills/SKILL.md").endswith("Mine.\n")
+
+
+def test_an_edit_of_a_renamed_copy_leaves_the_sources_name_as_it_is(home):
+    home.skill("dotfiles/skills/pdf")
+    home.manifest("sources: {mine: ./skills}\nskills: {mine/pdf: {as: my-pdf}}\n")
+    home.apply()
+    before = home.read("dotfiles/skills/pdf/SKILL.md")
+    home.write(".dsh/skills/my-pdf/SKILL.md", home.read(".dsh/skills/my-pdf/SKILL.md") + "More.\n")
+    home.ok("import", "my-pdf", "--yes")
+    assert home.read("dotfiles/skills/pdf/SKILL.md") == before + "More.\n"
+    assert home.changes() == []
+
+
+@pytest.mark.parametrize(("folder", "name"), [("My_Skill", "my_skill"), ("Release Notes", "release-notes")])
+def test_a_skill_with_a_name_that_only_some_agents_take_comes_in(home, folder, name):
+    home.skill(f".claude/skills/{folder}")
+    home.ok("import", "--yes")
+    assert home.read(f"dotfiles/skills/{name}/SKILL.md") == home.read(f".claude/skills/{folder}/SKILL.md")
+    assert home.changes() == []

@@ -193,7 +193,7 @@ def test_an_idle_plan_loads_none_of_the_grammars(home):
     home.manifest("agents: [dsh, codex]\nmcp: {x: {command: x, env: {T: '${T}'}}}\n")
     home.env["T"] = "set"
     home.apply()
-    script = "import sys, reconciler.cli; reconciler.cli.invoke(['plan']); print(*sys.modules)"
+    script = "import sys; from reconciler.cli.main import invoke; invoke(['plan']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], env=home.env, capture_output=True, text=True).stdout
     assert "reconciler.core.masking" in loaded
     assert "reconciler.core.credentials." not in loaded

@@ -12,7 +12,7 @@ from reconciler.manifest.schema import ServerDefinition
 
 
 def test_the_schema_has_just_the_fields_of_a_server():
-    about_the_rule = {"when", "agents", "type"}
+    about_the_rule = {"when", "agents", "per_agent", "type"}
     assert set(ServerDefinition.__annotations__) - about_the_rule == {*TEXT_FIELDS, *Server._fields} - {
         "misplaced",
         "sse",

@@ -402,6 +402,16 @@ def not_signed_in(home, user, _):
         user.is_past_it()
 
 
+@case(Fix.SHARE)
+def a_skill_of_one_agent(home, user, _):
+    home.skill(".claude/skills/review")
+    (home / ".dsh").mkdir()
+    user.meets("import --yes")
+    user.follows()
+    home.apply()
+    assert (home / ".dsh/skills/review/SKILL.md").exists()
+
+
 # Finding the right name
 
 

@@ -12,6 +12,7 @@ from reconciler.core.skills import MODEL_ONLY, ON, SKILL_FILE, USER_ONLY, File, 
 from reconciler.core.slots import FOLDER, FolderState, LeftBehind, Slot, Tree
 from reconciler.desired.skills.content import copy_of
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
+from reconciler.disk.reading import read_text
 from reconciler.disk.skill_files import content_of, files_of
 from reconciler.engine.stores.folder import probe_for, state_of
 from reconciler.engine.sync import ManifestEdit
@@ -114,6 +115,7 @@ class SkillImport:
         files, deleted = as_authored(self._reading, self._skill, parts.files, self._origin), self._deleted()
         if self._record and self._origin and self._origin.target == self._path:
             files, deleted = self._only_the_edit(files, deleted, self._origin, overwrite=overwrite)
+            files = _under_its_own_name(files, self._origin)
         elif not overwrite and (not self._existing or self._is_other_agents):
             self._refuse_to_replace(files)
         write = own_folder_write(self._reading.disk, self._path, self.name, files, deleted)
@@ -200,6 +202,15 @@ def as_authored(reading: Reading, skill: Skill, files: dict[str, File], origin: 
     if not keys:
         return files
     text = Frontmatter(decode(content_of(files[SKILL_FILE]))).rewrite(keys)
+    return files | {SKILL_FILE: File.of_text(text, like=files[SKILL_FILE])}
+
+
+def _under_its_own_name(files: dict[str, File], origin: Skill) -> dict[str, File]:
+    """The name that `as` gave our copy is no part of the edit."""
+    if not (origin.metadata.original_name and SKILL_FILE in files):
+        return files
+    name = Frontmatter(read_text(origin.file) or "").data.get("name")
+    text = Frontmatter(decode(content_of(files[SKILL_FILE]))).rewrite({"name": name})
     return files | {SKILL_FILE: File.of_text(text, like=files[SKILL_FILE])}
 
 

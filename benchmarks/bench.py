@@ -25,13 +25,25 @@ PEERS = {
     "apm": ("install", ".apm-local .gitignore apm.lock.yaml apm_modules"),
 }
 # Our first apply starts with no ledger and no cache.
-OURS_MADE = (".claude", ".mcp.json", ".dsh", ".git/info/exclude", "../.dsh", "../.local", "../.cache")
+DSH_PATCH = "../.dsh/cordis.patch.yml"
+OURS_MADE = (
+    ".claude",
+    ".mcp.json",
+    ".dsh",
+    ".git/info/exclude",
+    DSH_PATCH,
+    "../.dsh/skillmcp",
+    "../.local",
+    "../.cache",
+)
 APPLY = ("skillmcp", "apply", "--yes")
 
 
 def ours(home: Path, work: workload.Workload, agents: Sequence[str], *, git: bool = False) -> Sandbox:
     """The workload in the project layer, from a folder source or from a git repository."""
     box = Sandbox(home)
+    for agent in agents:  # a team's manifest passes over an agent that has no home
+        (home / f".{agent}").mkdir()
     source = home / "upstream" if git else box.project
     workload.write_files(source, workload.layout_plain(work, agents))
     if git:
@@ -78,6 +90,8 @@ def peers(scratch: Path) -> None:
                     times.setdefault((name, phase), []).extend([sample] if round_number else [])
                 if "(dsh)" not in name:
                     check_complete(box, work)
+                if "(dsh)" in name or "(both)" in name:
+                    assert (box.project / DSH_PATCH).read_text().count("serverName:") == len(work.servers)
         seconds = {key: median(samples).seconds for key, samples in times.items()}
         best = {phase: min(seconds[name, phase] for name in PEERS) for phase in ("first", "again")}
         rows = [[name, *(_cell(seconds, best, name, phase) for phase in ("first", "again", "plan"))] for name in tools]

@@ -1,7 +1,7 @@
 """The skills or the servers of one layer, with a row for each name. What is switched off has a row too."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -69,6 +69,20 @@ class Overview(NamedTuple):
         return tuple(row.name for row in rows)
 
 
+class _Skills(Inventory):
+    """An inventory that spares reading the servers."""
+
+    def servers(self) -> list[Item]:
+        return []
+
+
+class _Servers(Inventory):
+    """An inventory that spares reading the skills."""
+
+    def skills(self) -> Iterator[Item]:
+        return iter(())
+
+
 @dataclass(frozen=True)
 class GetOverview(Query[Overview]):
     """`layer` is the name of one of the outline's places. Nothing is fetched."""
@@ -79,13 +93,13 @@ class GetOverview(Query[Overview]):
     def answer(self, reading: Reading) -> Overview:
         outline = GetOutline().answer(reading)
         place = outline.place(self.layer)
-        offered = _offered(reading) if self.kind is Kind.SKILL else []
+        is_servers = self.kind is Kind.SERVER
+        offered = [] if is_servers else _offered(reading)
         by_name: dict[str, list[Item]] = {}
         agents = reading.agents.reached_by(place.layer)
         for agent in agents:
-            inventory = Inventory(reading, agent, place.folder, place.layer.profile)
+            inventory = (_Servers if is_servers else _Skills)(reading, agent, place.folder, place.layer.profile)
             present = [item for item in inventory.items() if item.kind is self.kind]
-            is_servers = self.kind is Kind.SERVER
             absent = _absent_servers(inventory, present) if is_servers else _absent_skills(inventory, present, offered)
             for item in (*present, *absent):
                 by_name.setdefault(_name_of(item), []).append(item)

@@ -39,6 +39,8 @@ def serving_twin(task: Task, offered: Skill, visible: list[VisibleSkill]) -> Vis
 
 def _has_files_of(copy: Skill, offered: Skill) -> bool:
     """It may have more, such as its private files."""
+    if copy.file == offered.file and copy.target == offered.target:
+        return True
     wanted = contents_of(files_of(offered))
     paths = {name: copy.file if name == SKILL_FILE else os.path.join(copy.path, name) for name in wanted}
     found = {name: read_file(path) for name, path in paths.items() if os.path.isfile(path)}

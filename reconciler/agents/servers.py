@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from reconciler.agents.bridging import Bridging
 from reconciler.agents.dialect import Dialect
@@ -22,6 +22,9 @@ from reconciler.disk.reading import read_text
 from reconciler.formats.tree import peek
 from reconciler.manifest.model import Layer
 from reconciler.observed.inputs import Inputs
+
+if TYPE_CHECKING:
+    from reconciler.agents.conversations import Conversations
 
 
 class FoundServer(NamedTuple):
@@ -169,4 +172,8 @@ class AgentServers(ABC):
 
     def session(self, layers: Sequence[Layer], folder: str, profile: str | None, claims: Claims) -> Session | None:
         """One launch with these session layers, if the agent has a way to do that. Problems go to `claims`."""
+        return None
+
+    def conversations(self) -> "Conversations | None":
+        """For an agent that can show the panel in its own web UI."""
         return None

@@ -24,7 +24,7 @@ _SECTIONS = {
     "Secrets and signing in": ("secret", "login", "logout"),
     "Go back": ("history", "undo"),
     "Find and review": ("search", "serve", "validate", "diff"),
-    "Set up": ("completion", "bridge"),
+    "Set up": ("completion", "bridge", "hosted"),
 }
 _COMMANDS = [name for names in _SECTIONS.values() for name in names]
 

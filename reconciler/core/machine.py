@@ -43,3 +43,7 @@ class Machine(NamedTuple):
     @property
     def cache(self) -> str:
         return os.path.join(self.folder("XDG_CACHE_HOME", "~/.cache"), "skillmcp")
+
+    @property
+    def conversations(self) -> str:
+        return os.path.join(self.state, "conversations")

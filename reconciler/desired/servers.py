@@ -24,6 +24,9 @@ def claim_servers(agents: Agents, claims: Claims) -> None:
         if has_rules and isinstance(agent.servers, ServerMaps):
             _claim_layers(agent.servers, claims, shared)
         agent.servers.claim_own(claims)
+    if inputs.manifest.panel and not any(agent.servers.conversations() for agent in agents.managed):
+        message = "`panel: on` does nothing, since none of these agents can show the panel"
+        claims.notes.append(inputs.manifest.problem(Code.NO_EFFECT, None, message))
     shared.check()
     _note_idle_switches(agents, claims)
     _check_tools_of_others(agents, claims)

@@ -72,7 +72,7 @@ def _content_changes(old: Version, new: Version) -> Iterator[Change]:
 
 
 def _described(manifest: Manifest) -> _Described:
-    described: _Described = {}
+    described: _Described = {Label("", GLOBAL, Kind.SERVER, "(panel)"): {"state": "on"}} if manifest.panel else {}
     for name, source in manifest.sources.items():
         fields = described[Label("", GLOBAL, Kind.SOURCE, name)] = {"from": source.address}
         if source.optional:

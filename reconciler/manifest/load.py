@@ -146,6 +146,7 @@ class _Loader:
             warnings=self.warnings,
             secrets={name: self.secret(name, value) for name, value, _ in self.items(("secrets",))},
             renames=self.renames,
+            panel=any(key == "panel" and boolean(value) for key, value, _ in self.items(())),
         )
         for name in manifest.profiles:
             if not _PLAIN_NAME.fullmatch(name):

@@ -177,6 +177,8 @@ class Manifest(NamedTuple):
     secrets: Mapping[str, Secret] = {}
     renames: Mapping[str, Mapping[str, str]] = {}
     """By source and skill, the name that `as` gives it. Rules, offers and the lock all use that name."""
+    panel: bool = False
+    """Whether to show the panel in the web UI of an agent that has one."""
 
     def installed_name(self, source: str | None, name: str) -> str:
         return self.renames.get(source or "", {}).get(name, name)

@@ -159,6 +159,8 @@ class Manifest(Layer, total=False):
     """The manifest's format."""
     agents: Agents
     """The agents to keep in sync. The default is dsh."""
+    panel: Switch
+    """Show the panel inside dsh's web UI, where each conversation can have switches of its own."""
     sources: dict[str, Text | SourceOptions] | None  # type: ignore[valid-type]
     """Where skills come from, by name: ./folder, owner/repo#ref, a git URL or npm:PACKAGE."""
     secrets: dict[str, Stored | SecretCommand] | None

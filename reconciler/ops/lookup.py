@@ -15,7 +15,7 @@ from reconciler.ops.browse import Contents, contents_of
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
 from reconciler.ops.show import SkillText, text_of_skill
-from reconciler.ops.skill_targets import parse_skill_target
+from reconciler.ops.skill_targets import SkillTarget, parse_skill_target
 from reconciler.sources.available import skills_like
 from reconciler.sources.opening import Network, peek
 from reconciler.sources.renaming import offered_name
@@ -53,16 +53,12 @@ class LookUp(Query[RemoteSkill | RegistryServer | Contents]):
         return self._server(reading) if registry.is_registry_name(self.target) else self._skill(reading)
 
     def _skill(self, reading: Reading) -> RemoteSkill | Contents:
-        address, source, name = target = parse_skill_target(reading, self.target)
+        address, _, name = target = parse_skill_target(reading, self.target)
         if not name:
             contents = contents_of(reading, self.target, target, sizes=True)
             if len(contents.skills) != 1 or self.target in reading.manifest.sources:
                 return contents
-        name = name and reading.manifest.installed_name(source, name)
-        declared = reading.manifest.sources.get(source)
-        chosen = reading.available.chosen if declared and declared.address == address else ()
-        pinned = next((skill for skill in chosen if (skill.source, skill.name) == (source, name)), None)
-        skill = pinned or remote_skill(reading, address, name)
+        skill = source_skill(reading, target)
         return RemoteSkill(self.target, skill.name, address, text_of_skill(skill))
 
     def _server(self, reading: Reading) -> RegistryServer:
@@ -73,6 +69,16 @@ class LookUp(Query[RemoteSkill | RegistryServer | Contents]):
         except Failure as failure:
             return found._replace(problem=failure.problem)
         return found._replace(server=proposed.server, variables=proposed.variables, notes=proposed.notes)
+
+
+def source_skill(reading: Reading, target: SkillTarget) -> Skill:
+    """As the lock pins it, or else at its newest."""
+    address, source, name = target
+    name = name and reading.manifest.installed_name(source, name)
+    declared = reading.manifest.sources.get(source)
+    chosen = reading.available.chosen if declared and declared.address == address else ()
+    pinned = next((skill for skill in chosen if (skill.source, skill.name) == (source, name)), None)
+    return pinned or remote_skill(reading, address, name)
 
 
 def remote_skill(reading: Reading, address: str, name: str | None) -> Skill:

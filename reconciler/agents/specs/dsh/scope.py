@@ -1,4 +1,4 @@
-"""The row and the file that mount our plugin, which exist only while a project needs them."""
+"""The row and the file that mount our plugin, which exist only while a project or the panel needs them."""
 
 import os
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ class ScopeRow:
     def claim(self, hidden: Scoping, named_on: Scoping) -> None:
         """`hidden` is what the manifest hides, and `named_on` marks others' rows that it switches on by name."""
         roots = self._skill_roots()
-        is_needed = bool(roots or hidden.names)
+        is_needed = bool(roots or hidden.names or self.inputs.manifest.panel)
         if not (is_needed or self._our_id):
             return
         row_id = self._our_id or self._free_id(hidden)
@@ -49,7 +49,8 @@ class ScopeRow:
             if project and project.path in roots:
                 roots[path] = roots[project.path]
         scoping = combined([hidden, kept_hidden, named_on], hides, more=strays)
-        self._add(row_id, scoping._replace(roots=roots, released=released))
+        conversations = self.inputs.machine.conversations if self.inputs.manifest.panel else None
+        self._add(row_id, scoping._replace(roots=roots, released=released, conversations=conversations))
 
     def claim_for_released(self) -> None:
         """For a manifest that wants nothing else of dsh."""
@@ -58,7 +59,7 @@ class ScopeRow:
 
     def narrow(self, own: dict[Slot, Claim | None], earlier: Claims) -> None:
         """One row speaks of every project's servers. Change in it what one edit's `own` slots need, and no more."""
-        slot = next((slot for slot in (*own, *self.claims.by_slot) if slot.selector[:1] == (ROW,)), None)
+        slot = next((slot for slot in (*own, *self.claims.by_slot) if _is_scope_row(slot)), None)
         if not slot:
             return
         found, was, wanted = self._found(slot.selector[1]), _claimed(earlier, slot), _claimed(self.claims, slot)
@@ -75,9 +76,10 @@ class ScopeRow:
             if any(within(one.path, self.inputs.disk.real(root)) for one in own):
                 roots[path] = root
         parts = [found, wanted, was]
-        narrowed = combined(parts, hides)._replace(roots=roots, released=wanted.released)
+        conversations = (found if was.conversations == wanted.conversations else wanted).conversations
+        narrowed = combined(parts, hides)._replace(roots=roots, released=wanted.released, conversations=conversations)
         as_found = combined(parts, lambda name, scope: found.hides(name, *scope))
-        is_unchanged = narrowed == as_found._replace(roots=found.roots, released=found.released)
+        is_unchanged = narrowed == found._replace(tables=as_found.tables)
         for one, claim in self._claims(slot.selector[1], narrowed).items():
             if is_unchanged:
                 own.pop(one, None)
@@ -142,7 +144,7 @@ class ScopeRow:
     @cached_property
     def _our_id(self) -> str | None:
         patch = self.home.slot(None).path
-        ours = (slot for slot in self.ownership.owned if slot.path == patch and slot.selector[0] == ROW)
+        ours = (slot for slot in self.ownership.owned if slot.path == patch and _is_scope_row(slot))
         return next((slot.selector[1] for slot in ours), None)
 
     def _free_id(self, wanted: Scoping) -> str:
@@ -159,6 +161,10 @@ class ScopeRow:
         )
         candidates = chain([SCOPE_ID], (f"{SCOPE_ID}{number}" for number in count(2)))
         return next(row_id for row_id in candidates if row_id not in taken)
+
+
+def _is_scope_row(slot: Slot) -> bool:
+    return slot.selector[:1] == (ROW,) and slot.selector[1].startswith(SCOPE_ID)
 
 
 def _label(name: str) -> Label:

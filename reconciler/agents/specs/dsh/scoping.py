@@ -48,6 +48,8 @@ class Scoping(NamedTuple):
     """By project, the skill root to mount."""
     released: "Scoping | None" = None
     """Where the servers that we no longer manage stay hidden."""
+    conversations: str | None = None
+    """With the panel: the folder that holds each conversation's own switches."""
 
     def table(self, profile: str | None) -> Table:
         return self.tables.get(profile) or self.tables[None]
@@ -80,6 +82,8 @@ class Scoping(NamedTuple):
             config["profiles"] = profiles
         if self.released:
             config["released"] = self.released.written()
+        if self.conversations:
+            config["conversations"] = self.conversations
         return config
 
     def _written_table(self, table: Table) -> Entry:
@@ -97,7 +101,7 @@ class Scoping(NamedTuple):
     def effects(self) -> set[str]:
         """What it does, in words, for a plan."""
         usual = set(self._effects(self.tables[None]))
-        said = set(usual)
+        said = usual | ({"gives each conversation its own switches"} if self.conversations else set())
         for profile, table in self.tables.items():
             own = set(self._effects(table))
             said.update(f"in profile {profile}, {effect}" for effect in own - usual)
@@ -143,7 +147,8 @@ def read_scoping(config: object) -> Scoping:
     tables.update({name: _read_table(_map(table)) for name, table in _map(settings.get("profiles")).items()})
     roots = {path: _map(project).get("skills") for path, project in _map(settings.get("projects")).items()}
     released = read_scoping(settings["released"]) if settings.get("released") else None
-    return Scoping(tables, {path: str(root) for path, root in roots.items() if root}, released)
+    conversations = str(settings["conversations"]) if settings.get("conversations") else None
+    return Scoping(tables, {path: str(root) for path, root in roots.items() if root}, released, conversations)
 
 
 def _read_table(table: Entry) -> Table:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from reconciler.agents.lifting import lifted
 from reconciler.agents.servers import AgentServers, FoundServer, Mutex, Session
@@ -17,6 +18,9 @@ from reconciler.core.paths import name_of, parent_of
 from reconciler.core.servers import TRANSPORT_FIELDS, Js, Server
 from reconciler.core.slots import FOLDER, Slot
 from reconciler.manifest.model import Layer
+
+if TYPE_CHECKING:
+    from reconciler.agents.conversations import Conversations
 
 _SHIPPED_PROFILES = ("web", "headless", "sdk", "acp")
 """dsh makes their folders when they are first launched."""
@@ -115,6 +119,10 @@ class DshServers(AgentServers):
     def claim_own(self, claims: Claims) -> None:
         hidden, named_on = RowClaims(self.home, self, claims).claim()
         ScopeRow(self.home, claims).claim(hidden, named_on)
+        if self.inputs.manifest.panel:
+            from reconciler.agents.specs.dsh.panel_row import claim_panel
+
+            claim_panel(self.home, claims)
 
     def claim_for_released(self, claims: Claims) -> None:
         ScopeRow(self.home, claims).claim_for_released()
@@ -131,3 +139,8 @@ class DshServers(AgentServers):
         from reconciler.agents.specs.dsh.session import DshSession
 
         return DshSession(self.home, self, claims, layers, folder, profile)
+
+    def conversations(self) -> "Conversations":
+        from reconciler.agents.specs.dsh.conversations import DshConversations
+
+        return DshConversations(self.home, self)

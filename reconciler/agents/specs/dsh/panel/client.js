@@ -1,0 +1,65 @@
+// Written by skillmcp. Shows the panel's pages in dsh's Settings and by its chat input.
+// This is a classic script, which dsh serves to anyone. `id` is the name in package.json.
+window.__ModuleLoader__.load({
+  id: 'skillmcp-panel',
+  factory(require) {
+    const NS = 'skillmcp'
+    const WORDS = { en: { title: 'Skills & MCP', close: 'Close' }, zh: { title: '技能与 MCP', close: '关闭' } }
+    const COLOURS = { '--text': 'label-primary', '--line': 'border-l2' } // ours, and dsh's name for each
+    const ICON = 'M4 7h9m4 0h3M4 17h3m4 0h9M15 4.5v5M9 14.5v5'
+
+    function backgroundOf(element) {
+      const colour = getComputedStyle(element).backgroundColor
+      return colour.startsWith('rgb(') || !element.parentElement ? colour : backgroundOf(element.parentElement)
+    }
+
+    function mount(ctx) {
+      const { createElement: h, Fragment, useEffect, useRef, useState } = require('react')
+      const { Button, Modal } = require('@deepseek-ai/dsh-client-ui-primitives')
+      const look = () => ({ theme: ctx.theme.getTheme().active.colorScheme, lang: ctx.locale.getLocale().active })
+      ctx.effect(() => ctx.locale.register(NS, WORDS))
+
+      // The page follows the theme and the language by message, so that it keeps what was typed.
+      function Page({ route = '', query, title, height }) {
+        const frame = useRef()
+        const [src] = useState(() => `skillmcp/${route}?${new URLSearchParams({ ...query, ...look() })}`)
+        useEffect(() => {
+          function dress() {
+            if (!frame.current) return
+            const style = getComputedStyle(frame.current)
+            const colours = Object.entries(COLOURS).map(([ours, theirs]) => [ours, style.getPropertyValue(`--dsw-alias-${theirs}`)])
+            const variables = { ...Object.fromEntries(colours), '--surface': backgroundOf(frame.current), '--font': style.fontFamily }
+            frame.current.contentWindow.postMessage({ type: NS, ...look(), variables }, location.origin)
+          }
+          function listen({ source, data }) {
+            if (source !== frame.current?.contentWindow) return
+            if (data.event === 'ready') dress()
+            if (data.event === 'escape') frame.current.dispatchEvent(new KeyboardEvent('keydown', { key: 'Escape', code: 'Escape', bubbles: true }))
+          }
+          addEventListener('message', listen)
+          const stops = ['theme/change', 'locale/change'].map((event) => ctx.on(event, () => setTimeout(dress)))
+          return () => [...stops, () => removeEventListener('message', listen)].forEach((stop) => stop())
+        }, [])
+        return h('iframe', { ref: frame, src, title, allow: 'clipboard-write', style: { display: 'block', border: 0, width: '100%', height } })
+      }
+
+      function ChatButton({ sessionId, t }) {
+        const [open, setOpen] = useState(false)
+        const title = t('title')
+        const icon = h('svg', { width: 16, height: 16, viewBox: '0 0 24 24', stroke: 'currentColor', strokeWidth: 1.8, strokeLinecap: 'round' }, h('path', { d: ICON }))
+        return h(Fragment, null,
+          h(Button, { size: 'sm', onClick: () => setOpen(true), title, 'aria-label': title, 'aria-haspopup': 'dialog' }, icon),
+          h(Modal, { open, onClose: () => setOpen(false), title, closeLabel: t('close'), className: 'skillmcp-quick' },
+            h('style', null, '[role=dialog].skillmcp-quick { width: min(480px, 100vw - 24px); max-width: none }'),
+            h(Page, { key: sessionId, route: 'conversation', query: { id: sessionId }, title, height: 'min(560px, 100vh - 180px)' })))
+      }
+
+      const add = (name, options, view) => ctx.slots.inject(name, () => ctx.slots.register({ name, id: NS, locale: NS, order: 50, ...options }, view))
+      add('settings.section', { label: () => ctx.locale.bind(NS)('title') }, ({ t }) => h(Page, { title: t('title'), height: '100%' }))
+      add('conversation.input.left', {}, ChatButton)
+    }
+
+    // A plugin that fails, or waits for a service, stops dsh's whole UI. A child of it may do either.
+    return { apply(ctx) { ctx.inject(['slots', 'locale', 'theme'], mount) } }
+  },
+})

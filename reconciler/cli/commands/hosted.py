@@ -1,0 +1,20 @@
+"""`skillmcp hosted`."""
+
+import sys
+
+import click
+
+from reconciler.cli import options
+from reconciler.cli.workspace import current_workspace
+from reconciler.ops.workspace import AGENT_NAMES
+
+
+@click.command("hosted", epilog=options.example("hosted AGENT"))
+@click.argument("agent", type=click.Choice(AGENT_NAMES), metavar="AGENT")
+@options.file
+def command(agent: str) -> int:
+    """Serve the panel to an agent's web UI. `panel: on` writes the entry that calls this."""
+    from reconciler.web.hosted import serve  # the help of other commands loads this module too
+
+    serve(current_workspace(), agent, click.echo, until=sys.stdin.read)
+    return 0

@@ -1,0 +1,122 @@
+"""A conversation's own switches, in a private folder of our state. The agent's plugin reads that too."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from urllib.parse import quote
+
+from pydantic import TypeAdapter
+
+from reconciler.core.digests import digest, sha256
+from reconciler.core.layers import Kind
+from reconciler.core.problems import Code, Failure
+from reconciler.core.slots import Content
+from reconciler.disk.reading import list_folder, read
+from reconciler.engine import files
+from reconciler.engine.ledger_format import ledger_path
+from reconciler.engine.mutexes import own_mutex
+from reconciler.engine.scratch import fill
+from reconciler.engine.stores.folder import state_of
+from reconciler.ops.reading import Reading
+
+_VERSION = 1
+_TAKEN, _REVEALED = "taken", "revealed"
+"""Two skill roots: for temporary skills, and for those that are off in the project."""
+
+
+@dataclass
+class Switches:
+    """All that a conversation says for itself. Among globs, a later one wins."""
+
+    names: dict[Kind, dict[str, bool]] = field(default_factory=dict)
+    tools: dict[str, dict[str, bool]] = field(default_factory=dict)
+    """By server."""
+    taken: dict[str, str] = field(default_factory=dict)
+    """Each temporary skill, and where it was copied from."""
+
+    def __bool__(self) -> bool:
+        return bool(self.taken) or any(self.names.values()) or any(self.tools.values())
+
+    def of(self, kind: Kind) -> dict[str, bool]:
+        return self.names.setdefault(kind, {})
+
+
+_SWITCHES = TypeAdapter(Switches)
+
+
+class ConversationStore:
+    """One conversation's folder."""
+
+    def __init__(self, reading: Reading, conversation: str) -> None:
+        if not conversation.strip("."):
+            raise Failure(Code.USAGE, "this names no conversation")
+        self._reading, self._top = reading, reading.machine.conversations
+        self._folder = os.path.join(self._top, quote(conversation, safe="!'()*"))  # as encodeURIComponent does
+        self._file = os.path.join(self._folder, "conversation.json")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        files.make_state_folder(self._reading.machine.state)
+        os.makedirs(self._top, 0o700, exist_ok=True)
+        with own_mutex(os.path.join(self._top, ".lock")):
+            yield
+
+    def _stored(self) -> Mapping[str, object]:
+        data = read(self._file)
+        try:
+            stored = {"version": _VERSION} if data is None else dict(json.loads(data))
+            if stored["version"] == _VERSION:
+                return stored | {"switches": _SWITCHES.validate_python(stored.get("switches", {}))}
+        except (ValueError, TypeError, KeyError):
+            pass
+        message = "this conversation's switches cannot be read, so it gets no MCP server"
+        raise Failure(Code.DAMAGED_STATE, message, self._file, hint="Reset the conversation.")
+
+    def switches(self) -> Switches:
+        switches = self._stored()["switches"]
+        assert isinstance(switches, Switches)
+        return switches
+
+    def is_current(self) -> bool:
+        """Whether nothing has been applied since its effect was worked out."""
+        return self._stored().get("ledger", self._ledger) == self._ledger
+
+    @property
+    def _ledger(self) -> dict[str, str]:
+        return {"path": ledger_path(self._reading.machine), "sha256": sha256(self._reading.ledger_bytes or b"")}
+
+    def path_of_taken(self, name: str) -> str:
+        return os.path.join(self._folder, _TAKEN, name)
+
+    def take(self, name: str, content: Content) -> None:
+        """Built aside, since the agent watches the root."""
+        draft = files.draft_of(os.path.join(self._folder, _TAKEN))
+        files.remove(draft)
+        fill({draft: content})
+        files.remove(self.path_of_taken(name))
+        os.makedirs(os.path.join(self._folder, _TAKEN), exist_ok=True)
+        os.rename(draft, self.path_of_taken(name))
+
+    def save(self, switches: Switches, effect: Mapping[str, object], revealed: Mapping[str, Content]) -> None:
+        if not switches:
+            self.clear()
+            return
+        skills_digest = digest([switches.taken, {name: state_of(content) for name, content in revealed.items()}])
+        earlier = self._stored().get("effect")
+        if not (isinstance(earlier, dict) and earlier.get("skillsDigest") == skills_digest):
+            root = os.path.join(self._folder, _REVEALED)
+            files.remove(root)
+            fill({os.path.join(root, name): content for name, content in revealed.items()})
+        roots = [root for root, skills in ((_TAKEN, switches.taken), (_REVEALED, revealed)) if skills]
+        effect = {**effect, "roots": roots, "skillsDigest": skills_digest}
+        stored = {"version": _VERSION, "switches": asdict(switches), "ledger": self._ledger, "effect": effect}
+        files.replace(self._file, json.dumps(stored, indent=1).encode(), private=True)
+        for entry in list_folder(os.path.join(self._folder, _TAKEN)):
+            if entry.name not in switches.taken:
+                files.remove(entry.path)
+
+    def clear(self) -> None:
+        files.remove(self._file)
+        files.remove(self._folder)

@@ -1,0 +1,29 @@
+"""The agent that shows the panel, as it last reported itself."""
+
+from starlette.requests import Request
+
+from reconciler import ops
+from reconciler.ops.conversation import Conversation
+from reconciler.ops.conversation_host import Connection, Connections, FindConversation, HostReport
+from reconciler.web.live import LiveServer
+
+
+class HostAgent:
+    """Its plugin sends a new `report` before each request that it passes on."""
+
+    def __init__(self, workspace: ops.Workspace, name: str) -> None:
+        self.workspace, self.name, self.report = workspace, name, HostReport()
+
+    def conversation(self, id: str | None) -> Conversation:
+        return ops.ask(self.workspace, FindConversation(self.name, self.report, id))
+
+    def workspace_of(self, conversation: Conversation) -> ops.Workspace:
+        """A path that the user types starts from the conversation's folder."""
+        return self.workspace._replace(machine=self.workspace.machine._replace(cwd=conversation.folder))
+
+    def connections(self, conversation: str | None = None) -> dict[str, Connection]:
+        return ops.ask(self.workspace, Connections(self.name, self.report, conversation))
+
+    def live_servers(self, _request: Request) -> dict[str, LiveServer]:
+        loaded = {entry: one for entry, one in self.connections().items() if one.state != "stopped"}
+        return {entry: LiveServer(one.state == "connected", one.reason, one.tools) for entry, one in loaded.items()}

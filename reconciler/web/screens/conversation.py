@@ -1,0 +1,63 @@
+"""The quick panel: the switches of one conversation, or of its project."""
+
+from starlette.responses import Response
+
+from reconciler import ops
+from reconciler.core.layers import Kind
+from reconciler.core.problems import Code, Failure
+from reconciler.ops.conversation_changes import ConversationChange, Inherit, Switch, Take, change_conversation
+from reconciler.ops.conversation_choices import ListChoices, ProjectOf
+from reconciler.ops.toggle import Toggle
+from reconciler.render.problems import worded
+from reconciler.web.hosted_agent import HostAgent
+from reconciler.web.visit import Screen, Visit
+
+MOST_SHOWN = 60
+"""Of each kind. A search finds the others."""
+
+
+def conversation_screen(agent: HostAgent) -> Screen:
+    screen = Screen()
+
+    def change(visit: Visit, wanted: ConversationChange) -> Response:
+        conversation = agent.conversation(visit.text("id"))
+        change_conversation(agent.workspace_of(conversation), conversation, wanted)
+        return Response(status_code=204)
+
+    @screen.get("conversation")
+    def show(visit: Visit) -> Response:
+        id, of_project = visit.text("id"), visit.text("scope") == "project"
+        listed, connections, problems = None, {}, []
+        try:
+            listed = visit.ask(ListChoices(agent.conversation(id), of_project, visit.text("q")))
+            connections = agent.connections(None if of_project else id)
+        except Failure as failure:  # shown in the page, which goes on asking
+            problems = failure.problems
+        values = {"listed": listed, "connections": connections, "problems": problems, "worded": worded}
+        return visit.render("conversation.html", 200, of_project=of_project, most=MOST_SHOWN, **values)
+
+    @screen.post("conversation-switch")
+    def switch(visit: Visit) -> Response:
+        names, on, kind = (visit.text("name"),), visit.text("on") == "on", _kind(visit)
+        tools = tuple(visit.fields.getlist("tool"))
+        if visit.text("scope") != "project":
+            return change(visit, Switch(names, on, kind, tools))
+        layer = visit.ask(ProjectOf(agent.conversation(visit.text("id"))))
+        ops.carry_out(ops.preview(visit.workspace, Toggle(names, on, kind=kind, tools=tools, layer=layer)))
+        return Response(status_code=204)
+
+    @screen.post("conversation-inherit")
+    def inherit(visit: Visit) -> Response:
+        return change(visit, Inherit((visit.text("name"),), _kind(visit)) if visit.text("name") else Inherit())
+
+    @screen.post("conversation-take")
+    def take(visit: Visit) -> Response:
+        if not visit.text("target"):
+            raise Failure(Code.USAGE, "name one skill, as SOURCE@SKILL")
+        return change(visit, Take(visit.text("target")))
+
+    return screen
+
+
+def _kind(visit: Visit) -> Kind | None:
+    return next((kind for kind in Kind if kind == visit.text("kind")), None)

@@ -66,6 +66,15 @@ class _OnlyThePlugin:
         await app(scope, receive, send)
 
 
+class _BehindTheAgent(Embedded):
+    """The agent has checked its cookie, the Host and the Origin. But an image on another local port sends no Origin."""
+
+    def intercept(self, request: Request) -> Response | None:
+        if request.headers.get("sec-fetch-site", "none") in ("none", "same-origin"):
+            return None
+        return PlainTextResponse("The panel does not answer to other sites.", 403)
+
+
 def hosted_app(agent: HostAgent) -> Starlette:
     command = SlashCommand(agent)
 
@@ -82,7 +91,7 @@ def hosted_app(agent: HostAgent) -> Starlette:
     def add_slash(request: Request) -> Response:
         return RedirectResponse(f".{BASE}/?{request.url.query}".removesuffix("?"), 308)
 
-    panel = create_app(agent.workspace, Embedded(), Host([conversation_screen(agent)], agent.live_servers))
+    panel = create_app(agent.workspace, _BehindTheAgent(), Host([conversation_screen(agent)], agent.live_servers))
     app = Starlette(routes=[Route("/host/{what}", told, methods=["POST"]), Route(BASE, add_slash), Mount(BASE, panel)])
     app.router.redirect_slashes = False
     return app

@@ -18,8 +18,9 @@ from reconciler.ops.reading import LayerChoice
 from reconciler.ops.search import Search
 from reconciler.ops.toggle import Toggle
 from reconciler.render.colours import plain
+from reconciler.render.plans import plan_lines
 from reconciler.render.problems import worded
-from reconciler.render.text import beside_the_plan, outcome_lines, plan_lines
+from reconciler.render.text import beside_the_plan, outcome_lines
 from reconciler.web.hosted_agent import HostAgent
 from reconciler.web.memory import Recent
 
@@ -167,10 +168,11 @@ class SlashCommand:
             return
         code = secrets.token_hex(2)
         self._shown.put((typed.conversation.id, code), (request, proposal.digest))
-        yield f"To go ahead with this plan, type /skillmcp yes {code}"
+        yield "Nothing is written yet. Unfold this plan to read it, and to go ahead."
         yield from plan_lines(report.changes, plain)
         yield from beside_the_plan(proposal, plain)
         yield from map(worded, [*report.warnings, *report.notes])
+        yield f"To go ahead, type /skillmcp yes {code}"
 
     def _confirm(self, typed: _Typed) -> Iterator[str]:
         key = (typed.conversation.id, typed.words[0])

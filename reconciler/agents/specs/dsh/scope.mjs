@@ -41,17 +41,18 @@ export async function apply(ctx, config) {
     return !parent ? agent.id : ctx.agents.get(parent) ? conversationOf(ctx.agents.get(parent)) : parent
   }
 
-  // What it switches on holds only for the apply that it was worked out for. What it switches off always holds.
+  // The servers that it gains hold only for the apply that they were worked out for. What it loses, it always loses.
   function ownOf(agent) {
     const folder = config.conversations && folderOf(conversationOf(agent))
     const file = folder && path.join(folder, 'conversation.json')
     if (!file || !existsSync(file)) return INHERITED
     try {
       const { version, effect, ledger } = JSON.parse(readFileSync(file, 'utf8'))
-      if (version !== 1) throw new Error('it is in another format')
+      const isWhole = Object.entries(INHERITED).every(([key, empty]) => effect[key].constructor === empty.constructor)
+      if (version !== 1 || !isWhole) throw new Error('it is in another format')
       const isCurrent = existsSync(ledger.path) && createHash('sha256').update(readFileSync(ledger.path)).digest('hex') === ledger.sha256
       const roots = effect.roots.map((root) => path.join(folder, root))
-      return { ...INHERITED, ...effect, roots, ...(isCurrent ? {} : { show: [], mount: {} }) }
+      return { ...effect, roots, ...(isCurrent ? {} : { show: [], mount: {} }) }
     } catch (error) {
       ctx.logger.warn(`skillmcp: ${file} cannot be read, so its conversation gets no MCP server: ${error.message}`)
       return { ...INHERITED, damaged: true }
@@ -63,7 +64,7 @@ export async function apply(ctx, config) {
   // A row of ours that the conversation has not `seen` may be one of its hidden servers, under a new name.
   function hiddenFrom(agent) {
     const { hide, own } = stateOf(agent)
-    const isUnseen = ({ id, config }) => own.seen && id?.startsWith('skillmcp-') && !own.seen.includes(config.serverName)
+    const isUnseen = ({ id, config }) => Array.isArray(own.seen) && String(id).startsWith('skillmcp-') && !own.seen.includes(config.serverName)
     const doubtful = rows().filter((row) => own.damaged || isUnseen(row)).map((row) => row.config.serverName)
     return [...hide.filter((name) => !own.show.includes(name)), ...own.hide, ...doubtful]
   }

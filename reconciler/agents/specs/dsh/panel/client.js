@@ -5,8 +5,16 @@ window.__ModuleLoader__.load({
   factory(require) {
     const NS = 'skillmcp'
     const WORDS = { en: { title: 'Skills & MCP', close: 'Close' }, zh: { title: '技能与 MCP', close: '关闭' } }
-    const COLOURS = { '--text': 'label-primary', '--line': 'border-l2' } // ours, and dsh's name for each
-    const ICON = 'M4 7h9m4 0h3M4 17h3m4 0h9M15 4.5v5M9 14.5v5'
+    const COLOURS = { // ours, and dsh's name for each
+      '--text': 'label-primary', '--muted': 'label-secondary', '--line': 'border-l2', '--edge': 'border-l4',
+      '--sunken': 'interactive-bg-hover', '--switch': 'brand-primary', '--on-switch': 'label-primary-foreground',
+    }
+    const PLUG = 'M9 3v4m6-4v4M6 7h12v4a6 6 0 0 1-12 0zm6 10v4'
+    const STYLE = `
+      button.skillmcp-button { gap: 4px; color: var(--dsw-alias-label-secondary); font-size: 13px; font-weight: inherit; white-space: nowrap }
+      @media (max-width: 1100px) { .skillmcp-label { display: none } }
+      [role=dialog].skillmcp-quick { width: min(480px, 100vw - 24px); max-width: none }
+      .skillmcp-quick iframe { margin-top: -12px }`
 
     function backgroundOf(element) {
       const colour = getComputedStyle(element).backgroundColor
@@ -46,11 +54,12 @@ window.__ModuleLoader__.load({
       function ChatButton({ sessionId, t }) {
         const [open, setOpen] = useState(false)
         const title = t('title')
-        const icon = h('svg', { width: 16, height: 16, viewBox: '0 0 24 24', stroke: 'currentColor', strokeWidth: 1.8, strokeLinecap: 'round' }, h('path', { d: ICON }))
+        const icon = h('svg', { width: 15, height: 15, viewBox: '0 0 24 24', fill: 'none', stroke: 'currentColor', strokeWidth: 1.6 }, h('path', { d: PLUG }))
         return h(Fragment, null,
-          h(Button, { size: 'sm', onClick: () => setOpen(true), title, 'aria-label': title, 'aria-haspopup': 'dialog' }, icon),
+          h('style', null, STYLE),
+          h(Button, { size: 'sm', className: 'skillmcp-button', onClick: () => setOpen(true), 'aria-label': title, 'aria-haspopup': 'dialog' },
+            icon, h('span', { className: 'skillmcp-label' }, title)),
           h(Modal, { open, onClose: () => setOpen(false), title, closeLabel: t('close'), className: 'skillmcp-quick' },
-            h('style', null, '[role=dialog].skillmcp-quick { width: min(480px, 100vw - 24px); max-width: none }'),
             h(Page, { key: sessionId, route: 'conversation', query: { id: sessionId }, title, height: 'min(560px, 100vh - 180px)' })))
       }
 

@@ -3,6 +3,7 @@
 from starlette.requests import Request
 
 from reconciler import ops
+from reconciler.core.layers import is_glob
 from reconciler.ops.conversation import Conversation
 from reconciler.ops.conversation_host import Connection, Connections, FindConversation, HostReport
 from reconciler.web.live import LiveServer
@@ -25,5 +26,9 @@ class HostAgent:
         return ops.ask(self.workspace, Connections(self.name, self.report, conversation))
 
     def live_servers(self, _request: Request) -> dict[str, LiveServer]:
-        loaded = {entry: one for entry, one in self.connections().items() if one.state != "stopped"}
-        return {entry: LiveServer(one.state == "connected", one.reason, one.tools) for entry, one in loaded.items()}
+        """Without the tools whose names the agent has lost. A check finds those."""
+        return {
+            entry: LiveServer(state == "connected", reason, [tool for tool in tools if not is_glob(tool)])
+            for entry, (state, reason, tools) in self.connections().items()
+            if state != "stopped"
+        }

@@ -49,7 +49,7 @@ class Offer(NamedTuple):
 
     skills: set
     tools: set
-    """As SERVER.TOOL."""
+    """As SERVER.TOOL, with HASH for the digits that end a rewritten name."""
 
 
 def _text(messages):
@@ -60,7 +60,8 @@ def _text(messages):
 
 def offer_in(request):
     catalogs = re.findall(r"(?s)<available_skills>.*?</available_skills>", _text(request["messages"]))
-    tools = (tool["name"].split("__", 2) for tool in request["tools"] if tool["name"].startswith("mcp__"))
+    names = (re.sub(r"[0-9a-f]{12}$", "HASH", tool["name"]) for tool in request["tools"])
+    tools = (name.split("__", 2) for name in names if name.startswith("mcp__"))
     return Offer(set(re.findall(r"(?m)^- `([\w-]+)`", "".join(catalogs[-1:]))), {f"{s}.{t}" for _, s, t in tools})
 
 
@@ -147,6 +148,29 @@ class DshWeb:
         for name in ("Add workspace", folder, "Open"):
             self.click(name)
         self.page.get_by_role("button", name="Add files or run commands", disabled=False).wait_for()
+
+    def new_conversation(self):
+        self.click("New session")
+        self.page.get_by_role("button", name="Good response").first.wait_for(state="detached")
+        self.page.get_by_role("button", name="Add files or run commands", disabled=False).wait_for()
+
+    @property
+    def conversation(self):
+        """The id of the one that is shown."""
+        return self.page.locator("button.skillmcp-button").get_attribute("data-conversation")
+
+    def wait_for_servers(self, condition):
+        """Until dsh has loaded a change of its patch: `condition` gets the names of the rows that it has."""
+
+        def active():
+            method = "pluginInventory/list"
+            call = {"type": "client-request", "rpcId": "1", "method": method, "payload": {"args": {}}}
+            rows = self.page.request.post(f"{self.origin}/api/{method}", data=call).json()["result"]["value"]["entries"]
+            assert rows
+            is_settled = all(row["fiberPhase"] not in ("loading", "unloading") for row in rows)
+            return is_settled and condition({row["entryId"].partition("skillmcp-")[2] for row in rows})
+
+        until(active)
 
     def _enter(self, text):
         box = self.page.get_by_role("textbox").last

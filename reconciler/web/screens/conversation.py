@@ -2,7 +2,6 @@
 
 from starlette.responses import Response
 
-from reconciler import ops
 from reconciler.core.layers import Kind
 from reconciler.core.problems import Code, Failure
 from reconciler.ops.conversation_changes import ConversationChange, Inherit, Switch, Take, change_conversation
@@ -10,6 +9,8 @@ from reconciler.ops.conversation_choices import ListChoices, ProjectOf
 from reconciler.ops.toggle import Toggle
 from reconciler.render.problems import worded
 from reconciler.web.hosted_agent import HostAgent
+from reconciler.web.problems import notices
+from reconciler.web.proposals import at_once
 from reconciler.web.visit import Screen, Visit
 
 MOST_SHOWN = 60
@@ -33,7 +34,8 @@ def conversation_screen(agent: HostAgent) -> Screen:
             connections = agent.connections(None if of_project else id)
         except Failure as failure:  # shown in the page, which goes on asking
             problems = failure.problems
-        values = {"listed": listed, "connections": connections, "problems": problems, "worded": worded}
+        values: dict[str, object] = {"listed": listed, "connections": connections, "notices": notices(visit, problems), "worded": worded}
+        values["is_damaged"] = any(problem.code is Code.DAMAGED_STATE for problem in problems)
         return visit.render("conversation.html", 200, of_project=of_project, most=MOST_SHOWN, **values)
 
     @screen.post("conversation-switch")
@@ -43,8 +45,9 @@ def conversation_screen(agent: HostAgent) -> Screen:
         if visit.text("scope") != "project":
             return change(visit, Switch(names, on, kind, tools))
         layer = visit.ask(ProjectOf(agent.conversation(visit.text("id"))))
-        ops.carry_out(ops.preview(visit.workspace, Toggle(names, on, kind=kind, tools=tools, layer=layer)))
-        return Response(status_code=204)
+        what = f"{names[0]} ({', '.join(tools)})" if tools else names[0]
+        title = visit.t("Switch {name} on", name=what) if on else visit.t("Switch {name} off", name=what)
+        return at_once(visit, Toggle(names, on, kind=kind, tools=tools, layer=layer), title)
 
     @screen.post("conversation-inherit")
     def inherit(visit: Visit) -> Response:

@@ -57,7 +57,7 @@ window.__ModuleLoader__.load({
         const icon = h('svg', { width: 15, height: 15, viewBox: '0 0 24 24', fill: 'none', stroke: 'currentColor', strokeWidth: 1.6 }, h('path', { d: PLUG }))
         return h(Fragment, null,
           h('style', null, STYLE),
-          h(Button, { size: 'sm', className: 'skillmcp-button', onClick: () => setOpen(true), 'aria-label': title, 'aria-haspopup': 'dialog' },
+          h(Button, { size: 'sm', className: 'skillmcp-button', 'data-conversation': sessionId, onClick: () => setOpen(true), 'aria-label': title, 'aria-haspopup': 'dialog' },
             icon, h('span', { className: 'skillmcp-label' }, title)),
           h(Modal, { open, onClose: () => setOpen(false), title, closeLabel: t('close'), className: 'skillmcp-quick' },
             h(Page, { key: sessionId, route: 'conversation', query: { id: sessionId }, title, height: 'min(560px, 100vh - 180px)' })))

@@ -19,8 +19,8 @@ from reconciler.core.problems import Code, Failure, Problem, did_you_mean, syste
 _SECTIONS = {
     "Keep the machine in sync": ("plan", "apply", "update", "destroy", "run"),
     "Start": ("init", "import", "use"),
-    "See": ("list", "show", "check", "ui"),
-    "Change": ("enable", "disable", "add", "remove", "move", "forget", "new", "edit"),
+    "See": ("list", "show", "check", "cost", "ui"),
+    "Change": ("enable", "disable", "group", "add", "remove", "move", "forget", "new", "edit"),
     "Secrets and signing in": ("secret", "login", "logout"),
     "Go back": ("history", "undo"),
     "Find and review": ("search", "serve", "validate", "diff"),

@@ -40,6 +40,7 @@ _REMEDIES = {
     Fix.FORGET: "leave it alone with `skillmcp forget {0}`",
     Fix.ENABLE: "switch it on with `skillmcp enable {0}{layer}`",
     Fix.ENABLE_IN_PROJECT: "use a project layer: `skillmcp enable NAME --project .`",
+    Fix.ENABLE_FOR_AGENT: "switch it on there with `skillmcp enable {0} --agent {1}`",
     Fix.DISABLE: "switch it off with `skillmcp disable {0}{layer}`",
     Fix.EDIT: "change it with `skillmcp edit {0}`",
     Fix.UPDATE: "move the pin with `skillmcp update {0}`",
@@ -52,6 +53,7 @@ _REMEDIES = {
     Fix.LIST_SECRETS: "see `skillmcp secret list`",
     Fix.LOG_IN: "run `skillmcp login {0}`",
     Fix.LIST: "see `skillmcp list`",
+    Fix.SEE_COST: "see what takes the room with `skillmcp cost --agent {0}`",
     Fix.SEARCH: "look for it with `skillmcp search {0}`",
     Fix.HISTORY: "see `skillmcp history`",
 }

@@ -11,7 +11,7 @@ from reconciler.agents.servers import FoundServer, SessionSkills
 from reconciler.core.layers import Kind, LayerId, LayerKind, is_glob
 from reconciler.core.problems import Code, Failure
 from reconciler.desired.session import SessionPlan
-from reconciler.manifest.model import Layer, Rule, Rules
+from reconciler.manifest.model import Group, Rule, Rules, layer_of
 from reconciler.ops.conversation_store import Switches
 from reconciler.ops.inventory import Inventory
 from reconciler.ops.reading import Reading
@@ -60,14 +60,37 @@ class ConversationPlan:
     def __init__(
         self, reading: Reading, conversation: Conversation, switches: Switches, uncached: Uncached = Uncached.FAIL
     ) -> None:
+        reading.require_manifest()
         self.reading, self.conversation, self.switches, self._uncached = reading, conversation, switches, uncached
         self.agent = reading.agents[conversation.agent]
-        self.layer = Layer(OWN_LAYER, self._rules(Kind.SKILL), self._rules(Kind.SERVER))
         self.in_project = Inventory(reading, self.agent, conversation.folder, conversation.profile)
+        self.groups = {
+            name: group
+            for layer in self.in_project.stack
+            for name, group in layer.groups.items()
+            if group.is_definition
+        }
+        """Each as the narrowest layer defines it."""
+        own_groups = {
+            rule.name: Group(rule, self.groups[rule.name].members if rule.name in self.groups else {})
+            for rule in self._rules(Kind.GROUP)
+        }
+        self.layer = layer_of(OWN_LAYER, self._rules(Kind.SKILL), self._rules(Kind.SERVER), own_groups)
         self.with_own = Inventory(reading, self.agent, conversation.folder, conversation.profile, [self.layer])
 
-    def _rules(self, kind: Kind) -> Rules:
-        return Rules(Rule(name, name, OWN_LAYER, 0, on) for name, on in self.switches.of(kind).items())
+    def _rules(self, kind: Kind) -> list[Rule]:
+        """The members of a group that is off stay off, though the manifest has dropped the group."""
+        of_dropped = (members for group, members in self.members_of_groups_off().items() if group not in self.groups)
+        switches = {name: False for members in of_dropped for name in members.get(kind, ())} | self.switches.of(kind)
+        return [Rule(name, name, OWN_LAYER, 0, on) for name, on in switches.items()]
+
+    def members_of_groups_off(self) -> dict[str, dict[Kind, list[str]]]:
+        members = {
+            name: self.switches.members.get(name, {}) for name, on in self.switches.of(Kind.GROUP).items() if not on
+        }
+        for name in members.keys() & self.groups.keys():
+            members[name] = {kind: [rule.name for rule in rules] for kind, rules in self.groups[name].members.items()}
+        return members
 
     def own_switch(self, kind: Kind, name: str, source: str | None = None) -> bool | None:
         """None where the conversation inherits."""
@@ -95,7 +118,7 @@ class ConversationPlan:
     def skills(self) -> SessionSkills:
         """A plugin's skills and temporary ones are in no root, so they are switched off here."""
         contents, off = self.session.skill_contents()
-        named = [name for name in self.switches.of(Kind.SKILL) if not is_glob(name)]
+        named = self.layer.skills.exact
         provided = [one.name for one in self.agent.provided(self.in_project.root) if one.kind is Kind.SKILL]
         others = {*named, *provided, *self.switches.taken}.difference(self.session.skills)
         off = [*off, *(name for name in others if self.own_switch(Kind.SKILL, name) is False)]

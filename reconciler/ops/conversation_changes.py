@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -42,7 +42,8 @@ def _save(plan: ConversationPlan, store: ConversationStore) -> None:
     reading, skills, servers = plan.reading, plan.skills(), plan.server_effect
     if is_trusted(reading.ledger, reading.manifest):  # otherwise the bridge refuses a recipe that is new
         mark(map(SecretStore(reading.machine.state).mark_of, servers.guarded_recipes))
-    store.save(plan.switches, {**servers.settings, "off": skills.off}, skills.contents)
+    switches = replace(plan.switches, members=plan.members_of_groups_off())
+    store.save(switches, {**servers.settings, "off": skills.off}, skills.contents)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from reconciler.core.layers import Kind, LayerId, is_glob
 from reconciler.core.problems import Problem
 from reconciler.core.skills import OFF, Flags, Skill
 from reconciler.core.tools import is_on, layered
+from reconciler.manifest.inheritance import group_switch
 from reconciler.manifest.model import Rule
 from reconciler.ops.conversation import OWN_LAYER, Conversation, ConversationPlan, ServerHere
 from reconciler.ops.conversation_store import ConversationStore, Switches
@@ -91,7 +92,7 @@ class ProjectOf(Query[LayerChoice]):
 
 def choices_of(plan: ConversationPlan, *, of_project: bool = False) -> list[Choice]:
     lister = _Lister(plan, plan.in_project.project_layer if of_project else OWN_LAYER)
-    kinds = (lister.servers(), lister.skills())
+    kinds = (lister.groups(), lister.servers(), lister.skills())
     return [choice for choices in kinds for choice in sorted(choices, key=lambda choice: choice.name)]
 
 
@@ -103,10 +104,17 @@ class _Lister:
         self._layer = plan.layer if layer == OWN_LAYER else plan.reading.manifest.layer(layer)
 
     def _own_rules(self, kind: Kind, name: str) -> list[Rule]:
-        return self._layer.rules(kind).exact.get(name, [])
+        return self._layer.rules(kind).written.exact.get(name, [])
 
     def _is_own(self, kind: Kind, name: str) -> bool:
         return any(not rule.is_only_about_tools for rule in self._own_rules(kind, name))
+
+    def groups(self) -> Iterator[Choice]:
+        plan = self._plan
+        for name, group in (plan.groups | dict(plan.layer.groups)).items():
+            switch = group_switch(plan.with_own.stack, plan.agent.name, plan.reading.machine, name)
+            members = ", ".join(rule.name for rules in group.members.values() for rule in rules)
+            yield Choice(Kind.GROUP, name, bool(switch and switch.on), name in self._layer.groups, members)
 
     def skills(self) -> Iterator[Choice]:
         plan = self._plan

@@ -35,6 +35,8 @@ class Switches:
     """By server."""
     taken: dict[str, str] = field(default_factory=dict)
     """Each temporary skill, and where it was copied from."""
+    members: dict[str, dict[Kind, list[str]]] = field(default_factory=dict)
+    """Those that each group which is off had last."""
 
     def __bool__(self) -> bool:
         return bool(self.taken) or any(self.names.values()) or any(self.tools.values())

@@ -34,7 +34,7 @@ HELP = """\
 /skillmcp install TARGET: show the plan to add it everywhere, or with --project"""
 LONGEST_LINE = 4000
 _MOST_LISTED, _MOST_FOUND, _LONGEST_DESCRIPTION = 100, 5, 160
-_KINDS = {"--skill": Kind.SKILL, "--server": Kind.SERVER}
+_KINDS = {"--skill": Kind.SKILL, "--server": Kind.SERVER, "--group": Kind.GROUP}
 
 
 class _Typed(NamedTuple):
@@ -79,7 +79,7 @@ class SlashCommand:
             "off": _Verb(lambda typed: self._switch(typed, on=False), some, switching),
             "with": _Verb(self._take, one),
             "reset": _Verb(self._reset, any_number, tuple(_KINDS)),
-            "find": _Verb(self._find, some, tuple(_KINDS)),
+            "find": _Verb(self._find, some, ("--skill", "--server")),
             "install": _Verb(self._install, one, ("--project",)),
             "yes": _Verb(self._confirm, one),
         }

@@ -58,7 +58,9 @@ def test_headless_sends_and_prints_the_same_with_the_panel(home):
     def run():
         with model() as (variables, requests):
             env = dsh_environment(home) | variables
-            done = subprocess.run([BIN / "dsh", "headless", "hi"], cwd=home.path, env=env, capture_output=True, timeout=PATIENCE)
+            done = subprocess.run(
+                [BIN / "dsh", "headless", "hi"], cwd=home.path, env=env, capture_output=True, timeout=PATIENCE
+            )
         request = next(request for request in requests if request.get("tools"))
         sent = {key: request.get(key) for key in ("system", "tools", "dsh_plugin_packages")}
         return done.returncode, done.stdout, done.stderr, sent

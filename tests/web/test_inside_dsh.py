@@ -88,7 +88,9 @@ def flip(frame, name):
     server, _, tool = name.partition(": ")
     switch = frame.get_by_role("switch", name=name, exact=True)
     if tool and not switch.is_visible():
-        frame.get_by_role("listitem").filter(has=frame.get_by_role("switch", name=server, exact=True)).locator("summary").click()
+        frame.get_by_role("listitem").filter(has=frame.get_by_role("switch", name=server, exact=True)).locator(
+            "summary"
+        ).click()
     was = switch.get_attribute("aria-checked")
     switch.click()
     expect(switch).not_to_have_attribute("aria-checked", was, timeout=30_000)
@@ -221,7 +223,12 @@ def test_every_route_asks_the_check_of_dsh(dsh):
         return connection.getresponse().status
 
     switch = f"/skillmcp/conversation-switch?id={dsh.conversation}&name=alpha&on=off"
-    for method, path in (("GET", "/skillmcp"), ("GET", "/skillmcp/"), ("GET", "/skillmcp/static/panel.js"), ("POST", switch)):
+    for method, path in (
+        ("GET", "/skillmcp"),
+        ("GET", "/skillmcp/"),
+        ("GET", "/skillmcp/static/panel.js"),
+        ("POST", switch),
+    ):
         assert status(method, path, {}) == 401
         assert status(method, path, cookie | {"Origin": "http://127.0.0.1:9"}) == 403
         assert status(method, path, cookie | {"Host": "panel.example"}) == 403
@@ -239,7 +246,10 @@ def test_without_skillmcp_or_with_damaged_switches_what_is_off_stays_off(dsh):
     dsh.offer()
     dsh.command("off one alpha", "Switched")
     dsh.command("on dormant", "Switched")
-    file, patch = dsh.home / f".local/state/skillmcp/conversations/{dsh.conversation}/conversation.json", dsh.home.read(PATCH)
+    file, patch = (
+        dsh.home / f".local/state/skillmcp/conversations/{dsh.conversation}/conversation.json",
+        dsh.home.read(PATCH),
+    )
     dsh.stop()
     dsh.home.write(PATCH, patch.replace("skillmcp, hosted", "uninstalled, hosted"))
     dsh.home.write(".local/state/skillmcp/ledger.json", dsh.home.read(".local/state/skillmcp/ledger.json") + "\n")
@@ -264,7 +274,10 @@ def cut_short(path):
 
 FAULTS = {
     "missing script": {"skillmcp_panel/client.js": lambda path: path.unlink(), "skillmcp_scope": shutil.rmtree},
-    "script cut short": {"skillmcp_panel/client.js": cut_short, "skillmcp_scope/scope.mjs": lambda path: path.write_text("(")},
+    "script cut short": {
+        "skillmcp_panel/client.js": cut_short,
+        "skillmcp_scope/scope.mjs": lambda path: path.write_text("("),
+    },
     "empty package": {"skillmcp_panel/package.json": lambda path: path.write_text("")},
     "older plugin": {"skillmcp_scope/scope.mjs": lambda path: path.write_text("export function apply() {}")},
 }

@@ -34,7 +34,12 @@ def conversation_screen(agent: HostAgent) -> Screen:
             connections = agent.connections(None if of_project else id)
         except Failure as failure:  # shown in the page, which goes on asking
             problems = failure.problems
-        values: dict[str, object] = {"listed": listed, "connections": connections, "notices": notices(visit, problems), "worded": worded}
+        values: dict[str, object] = {
+            "listed": listed,
+            "connections": connections,
+            "notices": notices(visit, problems),
+            "worded": worded,
+        }
         values["is_damaged"] = any(problem.code is Code.DAMAGED_STATE for problem in problems)
         return visit.render("conversation.html", 200, of_project=of_project, most=MOST_SHOWN, **values)
 

@@ -65,6 +65,13 @@ def offer_in(request):
     return Offer(set(re.findall(r"(?m)^- `([\w-]+)`", "".join(catalogs[-1:]))), {f"{s}.{t}" for _, s, t in tools})
 
 
+def system_prompt_in(request):
+    """dsh keeps the first as it was, and adds a later one to the messages."""
+    later = [message for message in request["messages"] if message["role"] == "system"]
+    prompts = [json.dumps(request["system"]), *(_text([message]) for message in later)]
+    return [prompt for prompt in prompts if "You are an AI agent" in prompt][-1]
+
+
 def news_in(request):
     """What has been said since the model last spoke."""
     roles = [message["role"] for message in request["messages"]]

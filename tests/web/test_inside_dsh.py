@@ -1,12 +1,11 @@
 """The panel in the real `dsh web`, judged by what the model is sent. The tests share one dsh, since it starts slowly."""
 
 import http.client
-import json
 import shutil
 import sys
 
 import pytest
-from support.dsh_web import DshWeb, Offer, news_in, obedient_model, offer_in, until
+from support.dsh_web import DshWeb, Offer, news_in, obedient_model, offer_in, system_prompt_in, until
 from support.home import ECHO, Home
 from support.panel import chromium
 from support.rows import PATCH
@@ -80,6 +79,7 @@ def dsh(running):
     """In a new conversation."""
     if not running.process:
         running.start()
+    running.page.keyboard.press("Escape")
     running.new_conversation()
     return running
 
@@ -105,7 +105,7 @@ def ours(home):
 def test_a_conversations_switches_reach_its_requests_and_subagents_and_outlast_a_restart(dsh):
     before = ours(dsh.home)
     assert dsh.offer() == USUAL
-    assert "Note of one" in json.dumps(dsh.requests[-1]["system"])
+    assert "Note of one" in system_prompt_in(dsh.requests[-1])
     with dsh.quick_panel() as frame:
         for name in ("alpha", "draft", "one", "quiet", "extras", "two: admin.drop", "narrow: inspect"):
             flip(frame, name)
@@ -115,7 +115,7 @@ def test_a_conversations_switches_reach_its_requests_and_subagents_and_outlast_a
         expect(frame.get_by_text("Connected (own copy)")).to_have_count(2)
     switched = Offer({"beta", "draft", "react", "gamma"}, tools("quiet", "dormant", "narrow") | {"two.echo"})
     assert dsh.offer() == switched
-    assert "Note of one" not in json.dumps(dsh.requests[-1]["system"])
+    assert "Note of one" not in system_prompt_in(dsh.requests[-1])
     assert "unknown tool" in dsh.call("mcp__one__echo")
     assert "unavailable" in dsh.call("read_mcp_resource", server="one", uri="echo:note")
     assert "About alpha" not in dsh.call("skill", name="alpha")
@@ -178,9 +178,8 @@ def test_settings_show_the_live_servers_in_the_theme_and_language_of_dsh(dsh):
     frame = dsh.open_settings()
     frame.get_by_role("link", name="Servers").click()
     rows = frame.get_by_role("listitem")
-    expect(rows.filter(has=frame.get_by_role("link", name="one", exact=True))).to_contain_text(["Connected"])
-    expect(rows.filter(has=frame.get_by_role("link", name="one", exact=True))).to_contain_text(["2/2 tools"])
-    expect(rows.filter(has_text="broken")).to_contain_text(f"spawn {MARKUP}*** ENOENT")
+    expect(rows.filter(has=frame.get_by_role("link", name="one", exact=True))).to_contain_text("Connected 2/2 tools")
+    expect(rows.filter(has_text="Not connected")).to_contain_text(f"spawn {MARKUP}*** ENOENT")
     assert TOKEN not in frame.locator("html").inner_html()
     dsh.page.emulate_media(color_scheme="dark")
     expect(frame.locator("html")).to_have_css("color-scheme", "dark")
@@ -212,6 +211,7 @@ def test_the_quick_panel_keeps_markup_as_text_and_works_by_keyboard(dsh):
     expect(frame.locator(".quick-row .name")).to_have_text(["two"])
     frame.get_by_role("switch", name="two", exact=True).press("Escape")
     expect(dsh.page.get_by_role("dialog")).to_have_count(0)
+    assert dsh.offer().skills == {"beta"}  # a conversation's first request too
 
 
 def test_every_route_asks_the_check_of_dsh(dsh):

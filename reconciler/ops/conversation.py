@@ -29,7 +29,7 @@ class Conversation:
     id: str
     folder: str
     profile: str | None = None
-    tools: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    tools: Mapping[str, tuple[str, ...]] = field(default_factory=dict, compare=False)
     """For each entry that the agent has loaded, the tools that it has."""
 
 

@@ -61,6 +61,9 @@ class Choices(NamedTuple):
     project: LayerId
     has_own: bool
 
+    def mentioning(self, text: str) -> "Choices":
+        return self._replace(choices=[choice for choice in self.choices if choice.mentions(text)])
+
 
 @dataclass(frozen=True)
 class ListChoices(Query[Choices]):
@@ -68,12 +71,11 @@ class ListChoices(Query[Choices]):
 
     conversation: Conversation
     of_project: bool = False
-    text: str = ""
 
     def answer(self, reading: Reading) -> Choices:
         switches = Switches() if self.of_project else ConversationStore(reading, self.conversation.id).switches()
         plan = ConversationPlan(reading, self.conversation, switches)
-        choices = [choice for choice in choices_of(plan, of_project=self.of_project) if choice.mentions(self.text)]
+        choices = choices_of(plan, of_project=self.of_project)
         return Choices(choices, plan.in_project.project_layer, bool(switches))
 
 

@@ -116,7 +116,7 @@ class SlashCommand:
         return verb, _Typed(workspace, conversation, tuple(words), tuple(tools), frozenset(options))
 
     def _list(self, typed: _Typed) -> Iterator[str]:
-        choices = ops.ask(typed.workspace, ListChoices(typed.conversation, text=" ".join(typed.words))).choices
+        choices = ops.ask(typed.workspace, ListChoices(typed.conversation)).mentioning(" ".join(typed.words)).choices
         choices = [choice for choice in choices if typed.kind in (None, choice.kind)]
         yield f"{sum(choice.on for choice in choices)} of {len(choices)} are on in this conversation."
         yield from map(_line_of, sorted(choices, key=lambda choice: not choice.has_own)[:_MOST_LISTED])

@@ -158,6 +158,7 @@ def test_a_conversation_follows_its_project_in_all_that_it_has_not_switched(dsh)
     manifest = dsh.home.read("dotfiles/skillmcp.yaml")
     with dsh.quick_panel() as frame:
         flip(frame, "one: inspect")
+        flip(frame, "dormant")
         frame.get_by_role("link", name="This project").click()
         expect(frame.get_by_text("for every conversation in ~/project")).to_be_visible()
         flip(frame, "beta")
@@ -166,7 +167,7 @@ def test_a_conversation_follows_its_project_in_all_that_it_has_not_switched(dsh)
     listed = dsh.home.ok("list", "beta", "--project", "project", "--format", "json").json["items"]
     assert not listed[0]["model"]
     dsh.wait_for_servers(lambda servers: "one-project" in servers)
-    assert dsh.offer() == Offer({"alpha"}, USUAL.tools - tools("one"))
+    assert dsh.offer() == Offer({"alpha"}, USUAL.tools - tools("one") | tools("dormant"))
     dsh.new_conversation()
     assert dsh.offer() == Offer({"alpha"}, USUAL.tools - tools("one") | {"one-project.inspect"})
     dsh.home.manifest(manifest)

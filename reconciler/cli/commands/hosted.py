@@ -16,5 +16,7 @@ def command(agent: str) -> int:
     """Serve the panel to an agent's web UI. `panel: on` writes the entry that calls this."""
     from reconciler.web.hosted import serve  # the help of other commands loads this module too
 
-    serve(current_workspace(), agent, click.echo, until=sys.stdin.read)
+    # The user has not named it this time, and a pull may have changed it since it was applied.
+    workspace = current_workspace()._replace(is_named=False)
+    serve(workspace, agent, click.echo, until=sys.stdin.read)
     return 0

@@ -30,7 +30,8 @@ def conversation_screen(agent: HostAgent) -> Screen:
         id, of_project = visit.text("id"), visit.text("scope") == "project"
         listed, connections, problems = None, {}, []
         try:
-            listed = visit.ask(ListChoices(agent.conversation(id), of_project, visit.text("q")))
+            query = ListChoices(agent.conversation(id), of_project)
+            listed = visit.ask(query, reuse_on="filter").mentioning(visit.text("q"))
             connections = agent.connections(None if of_project else id)
         except Failure as failure:  # shown in the page, which goes on asking
             problems = failure.problems

@@ -14,6 +14,11 @@ const OFF = { description: 'Switched off.', content: '', source: 'runtime', invo
 const INHERITED = { hide: [], show: [], deny: [], mount: {}, off: [], roots: [] }
 const PATIENCE = 15000 // for a server that a conversation starts. One that is slower joins later.
 
+// What is on each agent. It outlasts a reload of this row, so that nothing is revealed or restarted meanwhile.
+const worn = new WeakMap()
+const wornBy = (agent) => worn.get(agent) ?? worn.set(agent, { denied: '', held: new Map() }).get(agent)
+let undressing
+
 export async function apply(ctx, config) {
   const table = config.profiles?.[ctx.get('profileContext')?.name] ?? config
   const shown = (process.env.DSH_SKILLMCP_SHOW ?? '').split(',') // what `skillmcp run` switches on
@@ -21,6 +26,7 @@ export async function apply(ctx, config) {
   const providerName = `skillmcp:${ctx.fiber.uid}`
   const folderOf = (id) => path.join(config.conversations, encodeURIComponent(id))
   let stopped = false
+  clearTimeout(undressing)
 
   function stateOf(agent) {
     if (!states.has(agent)) {
@@ -29,7 +35,7 @@ export async function apply(ctx, config) {
       const holding = Object.keys(table.projects ?? {}).filter((top) => (cwd + sep).startsWith(top + sep))
       const { hide = table.hide ?? [], show = [], alsoHide = [], skills } = table.projects?.[longest(holding)] ?? table
       const hidden = [...hide, ...alsoHide].filter((name) => !show.includes(name) && !shown.includes(name))
-      states.set(agent, { hide: hidden, skills, own: ownOf(agent), denied: '', held: new Map() })
+      states.set(agent, { hide: hidden, skills, own: ownOf(agent) })
     }
     return states.get(agent)
   }
@@ -76,9 +82,9 @@ export async function apply(ctx, config) {
     const servers = rows().map((row) => row.config.serverName)
     const owners = ctx.tools.schemas().map(({ name }) => [name, longest(servers.filter((s) => name.startsWith(`mcp__${s}__`)))])
     for (const agent of ctx.agents.list()) {
-      const state = stateOf(agent)
+      const state = wornBy(agent)
       const hidden = hiddenFrom(agent)
-      const deny = owners.filter(([name, server]) => hidden.includes(server) || state.own.deny.includes(name)).map(([name]) => name)
+      const deny = owners.filter(([name, server]) => hidden.includes(server) || stateOf(agent).own.deny.includes(name)).map(([name]) => name)
       if (String(deny) === state.denied) continue
       const lift = state.lift
       state.denied = String(deny)
@@ -120,11 +126,10 @@ export async function apply(ctx, config) {
     JSON.parse(JSON.stringify(value), (_, item) => (item?.__jsExpr ? new Function('ctx', 'code', 'with (ctx) return eval(code)')(ctx, item.__jsExpr) : item))
 
   // One change of an agent at a time. A failure must not keep dsh from opening it.
-  function equip(agent) {
-    const state = stateOf(agent)
+  function equip(agent, wanted) {
+    const state = wornBy(agent)
     const warn = (error) => ctx.logger.warn(`skillmcp: ${error.message}`)
     state.work = Promise.resolve(state.work).then(async () => {
-      const wanted = stopped ? new Map() : wantedBy(agent)
       for (const [key, one] of [...state.held].reverse()) if (!wanted.has(key) && state.held.delete(key)) await one.dispose?.()
       for (const [key, put] of wanted) {
         try { if (!state.held.has(key)) state.held.set(key, await put()) } catch (error) { warn(error) }
@@ -137,7 +142,7 @@ export async function apply(ctx, config) {
   async function follow(agents) {
     for (const agent of agents) stateOf(agent).own = ownOf(agent)
     restrict()
-    await Promise.all(agents.map(equip))
+    await Promise.all(agents.map((agent) => equip(agent, wantedBy(agent))))
   }
 
   function welcome({ agent, source }) {
@@ -154,7 +159,7 @@ export async function apply(ctx, config) {
   ctx.on('tools/change', restrict)
   if (config.conversations) { // the panel's two questions
     ctx.on('skillmcp/follow', () => follow(ctx.agents.list()))
-    ctx.on('skillmcp/conversation', (agent) => ({ id: conversationOf(agent), fibers: [...stateOf(agent).held.values()].map(({ fiber }) => fiber) }))
+    ctx.on('skillmcp/conversation', (agent) => ({ id: conversationOf(agent), fibers: [...wornBy(agent).held.values()].map(({ fiber }) => fiber) }))
   }
   ctx.tools.guard(({ agent, name, arguments: args }) =>
     agent && name.includes('_mcp_resource') && absentFrom(agent).includes(args?.server)
@@ -169,11 +174,16 @@ export async function apply(ctx, config) {
       .map((s) => (s.name === 'mcp-resource-servers' ? { ...s, text: s.text.replace(/\[".*"\]/, without) } : s))
     return { ...assembly, sections }
   })
-  ctx.effect(() => async () => { // what is put on an agent outlives this plugin
+  ctx.effect(() => () => { // dsh leaves on an agent what a plugin has put there
     stopped = true
     const agents = ctx.agents.list()
-    await Promise.all(agents.map(equip))
-    for (const agent of agents) stateOf(agent).lift?.()
+    const undress = async (agent) => {
+      const { lift } = wornBy(agent)
+      Object.assign(wornBy(agent), { denied: '', lift: undefined })
+      lift?.()
+      await equip(agent, new Map())
+    }
+    undressing = setTimeout(() => Promise.allSettled(agents.map(undress)), 500).unref()
   })
   await follow(ctx.agents.list())
 }

@@ -7,7 +7,7 @@ window.__ModuleLoader__.load({
     const WORDS = { en: { title: 'Skills & MCP', close: 'Close' }, zh: { title: '技能与 MCP', close: '关闭' } }
     const COLOURS = { // ours, and dsh's name for each
       '--text': 'label-primary', '--muted': 'label-secondary', '--line': 'border-l2', '--edge': 'border-l4',
-      '--sunken': 'interactive-bg-hover', '--switch': 'brand-primary', '--on-switch': 'label-primary-foreground',
+      '--sunken': 'interactive-bg-hover', '--solid': 'brand-primary', '--on-solid': 'label-primary-foreground',
     }
     const PLUG = 'M9 3v4m6-4v4M6 7h12v4a6 6 0 0 1-12 0zm6 10v4'
     const STYLE = `

@@ -17,6 +17,7 @@ export function apply(root, config) {
     const send = skillmcp(ctx, config)
     const hasSwitches = (agent) => existsSync(path.join(config.conversations, encodeURIComponent(agent.id)))
     const live = liveState(ctx, hasSwitches)
+    const warn = (error) => ctx.logger.warn(`skillmcp: ${error.message}`)
 
     async function tell(what, fields) {
       const reply = await send({ method: 'POST', path: `/host/${what}` }, (out) => out.end(JSON.stringify({ ...fields, live: live() })))
@@ -26,8 +27,8 @@ export function apply(root, config) {
 
     // Has the switches of the open conversations worked out again, and put into effect.
     async function settle(opened) {
-      if (ctx.agents.list().some(hasSwitches)) await tell('refresh', { opened }).catch((error) => ctx.logger.warn(error.message))
-      await ctx.parallel('skillmcp/follow')
+      if (ctx.agents.list().some(hasSwitches)) await tell('refresh', { opened }).catch(warn)
+      await ctx.parallel('skillmcp/follow').catch(warn)
       ctx.emit('plugin-manager/changed', { reason: 'plugin' }) // the "/" menu then lists its skills anew
     }
 
@@ -66,7 +67,7 @@ export function apply(root, config) {
 
     ctx.on('agent/created', ({ agent }) => (hasSwitches(agent) ? settle(agent.id) : undefined))
     ctx.effect(() => { // every apply puts a new ledger there
-      const applied = () => settle()
+      const applied = () => settle().catch(warn)
       watchFile(config.state, { interval: 500, persistent: false }, applied)
       return () => unwatchFile(config.state, applied)
     })

@@ -168,7 +168,7 @@ class SlashCommand:
             return
         code = secrets.token_hex(2)
         self._shown.put((typed.conversation.id, code), (request, proposal.digest))
-        yield "Nothing is written yet. Unfold this plan to read it, and to go ahead."
+        yield "Nothing is written yet. This is the plan, and its last line says how to go ahead."
         yield from plan_lines(report.changes, plain)
         yield from beside_the_plan(proposal, plain)
         yield from map(worded, [*report.warnings, *report.notes])

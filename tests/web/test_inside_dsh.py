@@ -134,9 +134,10 @@ def test_a_conversations_switches_reach_its_requests_and_subagents_and_outlast_a
 
 
 def test_the_command_switches_too_and_a_branch_goes_its_own_way(dsh):
+    assert "Did you mean two?" in dsh.command("off twoo", "there is no")  # in a dialog, before the first message
+    dsh.click("Close")
     dsh.offer()
     dsh.command("off one alpha", "Switched one, alpha off")
-    assert "Did you mean two?" in dsh.command("off twoo", "there is no")
     dsh.command("off two --tool 'admin.*'", "Switched admin.* of two off")
     switched = Offer({"beta"}, {"two.echo", "narrow.echo"})
     assert dsh.offer() == switched

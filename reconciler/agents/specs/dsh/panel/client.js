@@ -14,7 +14,8 @@ window.__ModuleLoader__.load({
       button.skillmcp-button { gap: 4px; color: var(--dsw-alias-label-secondary); font-size: 13px; font-weight: inherit; white-space: nowrap }
       @media (max-width: 1100px) { .skillmcp-label { display: none } }
       [role=dialog].skillmcp-quick { width: min(480px, 100vw - 24px); max-width: none }
-      .skillmcp-quick iframe { margin-top: -12px }`
+      .skillmcp-quick iframe { margin-top: -12px }
+      .skillmcp-quick pre { max-height: 60vh; margin: -12px 0 0; overflow: auto; font: inherit; font-size: 13px; line-height: 1.7; white-space: pre-wrap }`
 
     function backgroundOf(element) {
       const colour = getComputedStyle(element).backgroundColor
@@ -51,8 +52,14 @@ window.__ModuleLoader__.load({
         return h('iframe', { ref: frame, src, title, allow: 'clipboard-write', style: { display: 'block', border: 0, width: '100%', height } })
       }
 
-      function ChatButton({ sessionId, t }) {
+      function ChatButton({ sessionId, useSessions, t }) {
         const [open, setOpen] = useState(false)
+        const [answer, setAnswer] = useState()
+        // Before a conversation's first message, dsh shows no command's answer, and so no slip in a name either.
+        const isBlank = useSessions((sessions) => sessions.byId[sessionId]?.blank)
+        useEffect(() => ctx.on('command/executed', (id, name, { text }) => {
+          if (isBlank && id === sessionId && name === NS) setAnswer(text)
+        }), [isBlank, sessionId])
         const title = t('title')
         const icon = h('svg', { width: 15, height: 15, viewBox: '0 0 24 24', fill: 'none', stroke: 'currentColor', strokeWidth: 1.6 }, h('path', { d: PLUG }))
         return h(Fragment, null,
@@ -60,7 +67,9 @@ window.__ModuleLoader__.load({
           h(Button, { size: 'sm', className: 'skillmcp-button', 'data-conversation': sessionId, onClick: () => setOpen(true), 'aria-label': title, 'aria-haspopup': 'dialog' },
             icon, h('span', { className: 'skillmcp-label' }, title)),
           h(Modal, { open, onClose: () => setOpen(false), title, closeLabel: t('close'), className: 'skillmcp-quick' },
-            h(Page, { key: sessionId, route: 'conversation', query: { id: sessionId }, title, height: 'min(560px, 100vh - 180px)' })))
+            h(Page, { key: sessionId, route: 'conversation', query: { id: sessionId }, title, height: 'min(560px, 100vh - 180px)' })),
+          h(Modal, { open: Boolean(answer), onClose: () => setAnswer(), title: `/${NS}`, closeLabel: t('close'), className: 'skillmcp-quick' },
+            h('pre', { tabIndex: 0 }, answer)))
       }
 
       const add = (name, options, view) => ctx.slots.inject(name, () => ctx.slots.register({ name, id: NS, locale: NS, order: 50, ...options }, view))

@@ -51,6 +51,8 @@ class ManifestEdit(NamedTuple):
     """The slots whose present content the operation has taken into the manifest, and which are ours from now on."""
     secrets: Mapping[str, str] = {}
     """Values for the private store."""
+    pins: Pins = {}
+    """For new sources, the commits to start from. `plan_save` puts them into the lock."""
     keeps_text: bool = False
     """The operation edits no rule, so it does not start a manifest where there is none."""
 
@@ -156,6 +158,7 @@ def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncac
             planner.slots.accept(slot, claim)
     from reconciler.engine.concerns import with_own_problems
 
+    planner.write_lockfile({**baseline.pins, **{name: available.pins[name] for name in edit.pins}})
     plan = planner.finish()._replace(available=available)
     return with_own_problems(
         plan, baseline, Patterns(edit.names).match, lambda: _saved_claims(planner, baseline.manifest, uncached)
@@ -184,7 +187,8 @@ def _start_edit(
     planner.own_files += [*edit.files, *secret_writes(SecretStore(baseline.machine.state), edit.secrets)]
     planner.own_folders += edit.folders
     planner.write_own(baseline.path, baseline.text, text)
-    return planner, baseline.sources(uncached)._replace(unwritten=unwritten_skills(edit.folders)).open(manifest)
+    sources = baseline.sources(uncached)._replace(pins={**baseline.pins, **edit.pins})
+    return planner, sources._replace(unwritten=unwritten_skills(edit.folders)).open(manifest)
 
 
 def _plan_difference(
@@ -208,7 +212,11 @@ def _plan_difference(
         differs = earlier is not None and _differ(earlier.by_slot.get(slot), claim)
         if (differs or is_covered) and not is_skipped(slot):
             own[slot] = claim
-    own |= {support: claims.by_slot[support] for slot, support in claims.supported if slot in own}
+    own |= {
+        support: claims.by_slot[support]
+        for slot, support in claims.supported
+        if slot in own and support in claims.by_slot
+    }
     as_applied.narrow(own, earlier, planner)
     if earlier is not None:
         for agent in planner.agents.managed:

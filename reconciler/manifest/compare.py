@@ -82,9 +82,12 @@ def _described(manifest: Manifest) -> _Described:
         described[Label("", GLOBAL, Kind.SECRET, name)] = {"secrets": {name: secret.as_field()}}
     for kind in LAYERED_KINDS:
         for rule in manifest.written_rules(kind):
-            described[Label("", rule.layer, kind, rule.key)] = _fields_of(rule, manifest.agents)
+            label = Label("", rule.layer, kind, rule.key)
+            if label in described and rule.agents:  # one agent's own variant of a server
+                label = label._replace(name=f"{rule.key} (for {rule.agents[0]})")
+            described[label] = _fields_of(rule, manifest.agents)
             if rule.source and rule.name in manifest.renames.get(rule.source, {}).values():
-                described[Label("", rule.layer, kind, rule.key)]["as"] = rule.name
+                described[label]["as"] = rule.name
     for layer in manifest.layers:
         for name, group in layer.groups.items():
             described[Label("", layer.id, Kind.GROUP, name)] = _fields_of_group(group, manifest.agents)

@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from reconciler import ops
 from reconciler.core.problems import Code, Failure
+from reconciler.ops.import_ import Import
 from reconciler.ops.plain_switch import is_plain_switch
 from reconciler.ops.undo import Undo
 from reconciler.web.panel import Offer
@@ -12,6 +13,7 @@ from reconciler.web.problems import Button, notices, refusal
 from reconciler.web.visit import Screen, Visit
 
 screen = Screen()
+_CAVEATS_SHOWN = 3
 
 
 def review(visit: Visit, request: ops.Request, title: str) -> Response:
@@ -45,10 +47,11 @@ def _show(visit: Visit, proposal: ops.Proposal, title: str) -> Response:
 
 def _done(visit: Visit, outcome: ops.Outcome, title: str, *, has_seen_plan: bool) -> Response:
     report = outcome.proposal.report
-    said = [*report.warnings, *report.notes]
-    unheeded = [one for one in said if one.code in (Code.NO_EFFECT, Code.UNSUPPORTED, Code.OVERRIDDEN)]
-    caveats = [] if has_seen_plan else notices(visit, unheeded[:3], outcome.proposal.request)
-    return visit.render("done.html", title=title, outcome=outcome, caveats=caveats)
+    unheeded = [*report.warnings, *(note for note in report.notes if note.code is Code.NO_EFFECT)]
+    caveats = [] if has_seen_plan else notices(visit, unheeded[:_CAVEATS_SHOWN])
+    request = outcome.proposal.request
+    is_only_saved = getattr(request, "save_only", False) or (isinstance(request, Import) and request.text is not None)
+    return visit.render("done.html", title=title, outcome=outcome, caveats=caveats, is_only_saved=is_only_saved)
 
 
 def _offer(visit: Visit) -> Offer:

@@ -1,5 +1,5 @@
 // Follows links and sends forms without loading a page. The package's docstring says where each kind of answer goes.
-const REFRESH_MS = 2500
+const REFRESH_MS = 2000
 const PATIENCE_MS = 400
 const root = document.documentElement
 const $ = (selector, within = document) => within.querySelector(selector)
@@ -87,6 +87,7 @@ async function place(answer, url, source) {
   if (first?.id === 'page') {
     dialogs().forEach((dialog) => dialog.close())
     if (url.href !== location.href) history[parent === window ? 'pushState' : 'replaceState'](null, '', url)
+    say(null)
     showPage(answer)
     if (document.activeElement === document.body) $('#main').focus({ preventScroll: true })
     return scrollTo(0, 0)
@@ -128,7 +129,7 @@ async function act(source, url, body) {
     })
     await place(answer, url, source)
   } catch (error) {
-    sayText(error instanceof TypeError ? $('#page').dataset.offline : error.message, 'offline')
+    error instanceof TypeError ? sayText($('#page').dataset.offline, 'offline') : sayText(error.message, 'failed')
   } finally {
     source.ariaBusy = null
     working--
@@ -205,15 +206,22 @@ addEventListener('message', async ({ origin, source, data }) => {
   }
 })
 
-async function keepFresh() {
-  if (!document.hidden && !working)
-    await refresh('poll').then(
-      () => $('#messages .offline')?.remove(),
-      () => $('#messages .offline') ?? sayText($('#page').dataset.offline, 'offline'),
-    )
-  setTimeout(keepFresh, REFRESH_MS)
+async function poll() {
+  if (document.hidden || working) return
+  await refresh('poll').then(
+    () => $('#messages .offline')?.remove(),
+    () => $('#messages .offline') ?? sayText($('#page').dataset.offline, 'offline'),
+  )
+}
+
+// It skips a turn while the user is busy, and slows down for a page that is slow to make.
+async function keepFresh(seen) {
+  const start = Date.now()
+  if (seen === epoch) await poll()
+  setTimeout(keepFresh, Math.max(REFRESH_MS, 10 * (Date.now() - start)), epoch)
 }
 
 remember(document)
-setTimeout(keepFresh, REFRESH_MS)
+addEventListener('focus', poll)
+setTimeout(keepFresh, REFRESH_MS, epoch)
 tellHost('ready')

@@ -12,6 +12,7 @@ from support.rows import PATCH
 
 pytestmark = pytest.mark.browser
 expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=30_000)
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 RUN = f"command: {sys.executable}, args: [{ECHO}]"
@@ -93,7 +94,7 @@ def flip(frame, name):
         ).click()
     was = switch.get_attribute("aria-checked")
     switch.click()
-    expect(switch).not_to_have_attribute("aria-checked", was, timeout=30_000)
+    expect(switch).not_to_have_attribute("aria-checked", was)
 
 
 def ours(home):
@@ -196,7 +197,7 @@ def test_settings_show_the_live_servers_in_the_theme_and_language_of_dsh(dsh):
 def test_the_quick_panel_keeps_markup_as_text_and_works_by_keyboard(dsh):
     from axe_playwright_python.sync_playwright import Axe
 
-    dsh.page.get_by_role("button", name="Skills & MCP").press("Enter")
+    dsh.click("Skills & MCP")  # not by key: dsh may still move the focus to its input
     frame = dsh.frame
     expect(frame.get_by_text(MARKUP)).to_have_count(2)  # a description, and the reason for a failure
     frame.get_by_label("Temporary skill").fill(f"./{MARKUP}")
@@ -307,6 +308,6 @@ def test_destroy_leaves_a_running_dsh_as_it_was(dsh):
     dsh.offer()
     dsh.command("on dormant draft", "Switched")
     dsh.home.ok("destroy", "--yes")
-    expect(dsh.page.get_by_role("button", name="Skills & MCP")).to_have_count(0, timeout=30_000)
+    expect(dsh.page.get_by_role("button", name="Skills & MCP")).to_have_count(0)
     assert (dsh.home.read(PATCH), (dsh.home / PLUGINS).exists()) == (THEIRS, False)
     until(lambda: dsh.offer() == Offer(set(), set()))

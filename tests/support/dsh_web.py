@@ -157,14 +157,16 @@ class DshWeb:
         self.page.get_by_role("button", name="Add files or run commands", disabled=False).wait_for()
 
     def new_conversation(self):
+        earlier = self.conversation
         self.click("New session")
+        until(lambda: not earlier or self.conversation not in (None, earlier))
         self.page.get_by_role("button", name="Good response").first.wait_for(state="detached")
         self.page.get_by_role("button", name="Add files or run commands", disabled=False).wait_for()
 
     @property
     def conversation(self):
-        """The id of the one that is shown."""
-        return self.page.locator("button.skillmcp-button").get_attribute("data-conversation")
+        """The id of the one that is shown, if our button is there."""
+        return self.page.evaluate("document.querySelector('.skillmcp-button')?.dataset.conversation")
 
     def wait_for_servers(self, condition):
         """Until dsh has loaded a change of its patch: `condition` gets the names of the rows that it has."""

@@ -149,7 +149,7 @@ def test_the_command_switches_too_and_a_branch_goes_its_own_way(dsh):
 
     origin = dsh.conversation
     dsh.click("Branch into a new conversation")
-    until(lambda: dsh.conversation != origin)
+    until(lambda: dsh.conversation not in (None, origin))
     assert dsh.offer() == switched
     dsh.command("reset", "inherits everything")
     assert dsh.offer() == USUAL
@@ -197,7 +197,7 @@ def test_settings_show_the_live_servers_in_the_theme_and_language_of_dsh(dsh):
 def test_the_quick_panel_keeps_markup_as_text_and_works_by_keyboard(dsh):
     from axe_playwright_python.sync_playwright import Axe
 
-    dsh.click("Skills & MCP")  # not by key: dsh may still move the focus to its input
+    dsh.click("Skills & MCP")
     frame = dsh.frame
     expect(frame.get_by_text(MARKUP)).to_have_count(2)  # a description, and the reason for a failure
     frame.get_by_label("Temporary skill").fill(f"./{MARKUP}")

@@ -1,4 +1,4 @@
-"""The `/skillmcp` command and the switches behind it, against the files. tests/web/test_inside_dsh.py has the real dsh."""
+"""The `/skillmcp` command and the switches behind it, against the files. browser/test_inside_dsh.py has the real dsh."""
 
 import json
 import re

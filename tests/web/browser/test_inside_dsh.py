@@ -5,14 +5,12 @@ import shutil
 import sys
 
 import pytest
+from playwright.sync_api import expect
 from support.dsh_web import DshWeb, Offer, news_in, obedient_model, offer_in, system_prompt_in, until
 from support.home import ECHO, Home
-from support.panel import chromium
 from support.rows import PATCH
 
 pytestmark = pytest.mark.browser
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=30_000)
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 RUN = f"command: {sys.executable}, args: [{ECHO}]"
@@ -53,7 +51,7 @@ USUAL = Offer({"alpha", "beta"}, tools("one") | {"two.echo", DROP, "narrow.echo"
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory):
+def running(tmp_path_factory, browser):
     home = Home(tmp_path_factory.mktemp("inside") / "home")
     for name in ("alpha", "draft", "react"):
         home.skill(f"dotfiles/skills/{name}")
@@ -63,10 +61,13 @@ def running(tmp_path_factory):
     home.write("dotted.py", DOTTED)
     home.write(PATCH, THEIRS)
     home.manifest(MANIFEST)
-    with obedient_model() as (variables, requests), chromium() as browser:
+    with (
+        obedient_model() as (variables, requests),
+        browser.new_context(viewport={"width": 1280, "height": 800}, locale="en-US") as context,
+    ):
         home.env |= variables | {"API_TOKEN": TOKEN}
         home.apply()
-        dsh = DshWeb(home, browser.new_page(viewport={"width": 1280, "height": 800}, locale="en-US"), requests)
+        dsh = DshWeb(home, context.new_page(), requests)
         try:
             dsh.start()
             dsh.open_workspace("project")

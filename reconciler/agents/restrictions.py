@@ -1,11 +1,13 @@
 """What an agent's settings, outside its entries, keep from the model: whole servers, and single tools."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from reconciler.agents.places import Places
 from reconciler.agents.spec import Place, ServerPlaces
+from reconciler.core.paths import within
 from reconciler.core.servers import Server, Stdio
 from reconciler.core.slots import Slot
 from reconciler.core.tools import ToolSwitches, deny_list
@@ -38,6 +40,22 @@ class Restrictions:
                 return f"{key} in {file} {'leaves it out' if one.allows else 'names it'}"
         return None
 
+    def distrust(self, folder: str) -> str | None:
+        """The setting that keeps every server from running in this folder, if one does."""
+        trust, machine = self._support.folder_trust, self._snapshot.machine
+        levels = self._places.value(trust.place, None) if trust else None
+        if not (trust and isinstance(levels, dict)):
+            return None
+        if machine.env.get(trust.variable) == "true" or self._places.value(trust.enabled, None) is False:
+            return None
+        reach = {
+            path: os.path.dirname(path) if level == trust.for_the_parent else path for path, level in levels.items()
+        }
+        covering = [path for path in levels if within(folder, self._snapshot.disk.real(reach[path]))]
+        if not covering or levels[max(covering, key=len)] != trust.distrusted:
+            return None
+        return f"{machine.short(self._places.file_path(trust.place.file))} says not to trust this folder"
+
     def denied_tools(self, name: str, project: str | None) -> dict[str, bool]:
         denials = self._support.tool_denials
         if not denials:
@@ -49,6 +67,11 @@ class Restrictions:
         """Whether the user's list can say all that these switches do. They are `simplified`."""
         denied = deny_list(tools) if self._support.tool_denials and _spelled(name) == name else None
         return denied is not None and all(re.fullmatch(r"[A-Za-z0-9_*-]+", tool) for tool in denied)
+
+    @staticmethod
+    def denies_others_too(name: str, servers: Iterable[str]) -> bool:
+        """Whether an item for this server could also match a tool of another, as `a_b` does for `a.b`."""
+        return any(f"{_spelled(other)}__".startswith(f"{name}__") for other in servers if other != name)
 
     def denial(self, name: str, tool: str) -> Slot:
         """One item of the user's list."""

@@ -89,6 +89,16 @@ class ServerMaps(AgentServers):
                 names.add(name)
         return found
 
+    def in_effect(self, profile: str | None, folder: str) -> list[FoundServer]:
+        found = self.found(profile, folder)
+        cause = self.restrictions.distrust(folder)
+        return [one._replace(on=False, cause=cause) for one in found] if cause else found
+
+    def covers_subfolders(self, project: Project) -> bool:
+        if project.shared and self.support.team_file_covers_subfolders:
+            return True
+        return self.spec.project_is_repository and bool(self.inputs.disk.repository(project.path))
+
     def _found(self, name: str, entry: object, servers: Slot, layer: str | None, project: str | None) -> FoundServer:
         """`layer` is the project whose map holds the entry, and `project` the one in which the agent works."""
         server, bridged = self.dialect.server_in(entry)
@@ -212,17 +222,12 @@ class ServerMaps(AgentServers):
     def refuse(self, claims: Claims, name: str, rule: Rule | None, reason: Problem) -> None:
         """Report, at the manifest's line, that the agent cannot have this server."""
         manifest = self.inputs.manifest
-        others = ", ".join(one for one in (rule and rule.agents) or manifest.agents if one != self.name)
-        ways_out = [reason.hint] if reason.hint else []
-        if others:
-            ways_out.append(f"keep this entry from {self.name} with `agents: [{others}]`")
-        hint = ", or ".join(ways_out)
-        if hint:
-            hint = hint[0].upper() + hint[1:] + ("" if reason.remedies else ".")
+        listed = (rule and manifest.agents_of(rule)) or manifest.agents
+        others = [one for one in manifest.agents if one in listed and one != self.name]
+        remedies = (Fix.NARROW_ENTRY.of(self.name, *others), *reason.remedies) if others else reason.remedies
+        hint = f"{reason.hint}." if reason.hint and not remedies else reason.hint
         message = f"server {name} cannot go to {self.spec.title}: {reason.message}"
-        claims.errors.append(
-            manifest.problem(reason.code, rule, message, hint or None)._replace(remedies=reason.remedies)
-        )
+        claims.errors.append(manifest.problem(reason.code, rule, message, hint)._replace(remedies=remedies))
 
     @contextmanager
     def refusing(self, claims: Claims, name: str, rule: Rule | None) -> Iterator[None]:

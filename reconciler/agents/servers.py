@@ -22,6 +22,7 @@ from reconciler.disk.reading import read_text
 from reconciler.formats.tree import peek
 from reconciler.manifest.model import Layer
 from reconciler.observed.inputs import Inputs
+from reconciler.observed.projects import Project
 
 
 class FoundServer(NamedTuple):
@@ -46,6 +47,8 @@ class FoundServer(NamedTuple):
     """Set if the entry starts the bridge. `server` is then what the bridge runs."""
     cause: str | None = None
     """The setting that keeps it off, where that is no switch of its own."""
+    caveat: str | None = None
+    """Why the agent runs this entry in place of the project's."""
 
 
 class Mutex(NamedTuple):
@@ -126,6 +129,14 @@ class AgentServers(ABC):
     @abstractmethod
     def found(self, profile: str | None, folder: str | None) -> list[FoundServer]:
         """The servers in its files that bear on this profile and folder."""
+
+    def in_effect(self, profile: str | None, folder: str) -> list[FoundServer]:
+        """What is `found`, as the agent treats it when it starts in this folder."""
+        return self.found(profile, folder)
+
+    def covers_subfolders(self, project: Project) -> bool:
+        """Whether a project's servers hold when the agent starts below the project's folder."""
+        return True
 
     def names(self, projects: Sequence[str]) -> set[str]:
         """The names of its servers, globally and in these projects."""

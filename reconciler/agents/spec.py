@@ -250,6 +250,18 @@ class ServerFilter(NamedTuple):
     only_for_teams_file: bool = False
 
 
+class FolderTrust(NamedTuple):
+    """A map from folders to levels of trust, of which the nearest counts. In a distrusted folder no server runs."""
+
+    place: Place
+    distrusted: str
+    for_the_parent: str
+    """The level that trusts the folder above the one that it is given for."""
+    enabled: Place
+    variable: str
+    """If this is `true`, every folder is trusted."""
+
+
 class ToolDenials(NamedTuple):
     """Lists, outside the entries, of the tools that an agent keeps from the model. `*` is a wildcard in them."""
 
@@ -271,6 +283,9 @@ class ServerPlaces(NamedTuple):
     team_paths: TeamPaths = TeamPaths()
     filters: Sequence[ServerFilter] = ()
     tool_denials: ToolDenials | None = None
+    folder_trust: FolderTrust | None = None
+    team_file_covers_subfolders: bool = False
+    """It finds a team's file from any folder below it, even outside git."""
 
 
 class Environment(NamedTuple):

@@ -26,6 +26,7 @@ def log_in(
     from reconciler.bridge.authorization import authorize
 
     authorize(sign_in, machine, show_address, read_redirect)
+    sign_in.label()
 
 
 def log_out(recipe: Recipe, machine: Machine) -> bool:
@@ -33,14 +34,20 @@ def log_out(recipe: Recipe, machine: Machine) -> bool:
     sign_in = _sign_in(recipe, machine, with_secret=False)
     if sign_in.text() is None:
         return False
+    with suppress(Failure):
+        sign_in = _sign_in(recipe, machine, with_secret=True)
+    delete_tokens(sign_in, machine)
+    return True
+
+
+def delete_tokens(sign_in: TokenFile, machine: Machine) -> None:
     import anyio
 
     from reconciler.bridge.oauth import auth_for, worded_errors
 
     with suppress(Failure), worded_errors(sign_in):  # they go whether or not the issuer can be told
-        anyio.run(auth_for(_sign_in(recipe, machine, with_secret=True), machine).delete_tokens)
-    sign_in.replace(sign_in.text(), None)
-    return True
+        anyio.run(auth_for(sign_in, machine).delete_tokens)
+    sign_in.delete()
 
 
 def _sign_in(recipe: Recipe, machine: Machine, *, with_secret: bool) -> TokenFile:

@@ -12,8 +12,9 @@ from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.recipes import Recipe
 from reconciler.core.servers import OAuth, Server
-from reconciler.disk.reading import read
+from reconciler.disk.reading import list_folder, read
 
+_LABEL = ".server"
 _PRIVATE_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 
 
@@ -36,6 +37,22 @@ class TokenFile(NamedTuple):
     def path(self) -> str:
         """Not by the server's name, so that tokens never follow a name to another address."""
         return os.path.join(self.state, "tokens", digest([self.url, self.oauth.client_id or None]) + ".json")
+
+    @property
+    def _label_path(self) -> str:
+        return f"{self.path.removesuffix('.json')}.{digest(self.name)[:16]}{_LABEL}"
+
+    def label(self) -> None:
+        """Note whose tokens these are, so that they can be found once the server is gone."""
+        with self._locked():
+            _write(self._label_path, json.dumps([self.name, self.url, self.oauth.client_id or None]).encode())
+
+    def delete(self) -> None:
+        self.replace(self.text(), None)
+        for entry in list_folder(os.path.dirname(self.path)):
+            if entry.path.startswith(self.path.removesuffix("json")) and entry.name.endswith(_LABEL):
+                with suppress(FileNotFoundError):
+                    os.unlink(entry.path)
 
     def text(self) -> str | None:
         """The SDK's `StoredTokens`, as JSON."""
@@ -99,6 +116,17 @@ class TokenFile(NamedTuple):
 
     def needed(self, why: str) -> Failure:
         return Failure(Code.NOT_SIGNED_IN, why, remedies=[Fix.LOG_IN.of(self.name)])
+
+
+def labelled_tokens(state: str) -> list[TokenFile]:
+    """Every set of tokens in this state folder, once for each server that has signed in to it."""
+    found = []
+    for entry in list_folder(os.path.join(state, "tokens")):
+        if entry.name.endswith(_LABEL):
+            with suppress(ValueError, TypeError):
+                name, url, client_id = json.loads(read(entry.path) or b"")
+                found.append(TokenFile(name, url, OAuth(client_id=client_id), state))
+    return [one for one in found if one.text()]
 
 
 def _write(path: str, data: bytes) -> None:

@@ -133,9 +133,12 @@ def _last_key(path: tuple[str | int, ...]) -> str:
     return next(step for step in reversed(path) if isinstance(step, str))
 
 
-def secrets_of(fields: Fields, variables: Mapping[str, str]) -> Iterator[str]:
-    """Every secret that the server could echo, in the spellings that a log would give it."""
-    for secret in {*_literal_secrets(fields), *_secret_variables(fields, variables)}:
+def secrets_of(fields: Fields, variables: Mapping[str, str], *, for_review: bool = False) -> Iterator[str]:
+    """Every secret that the server could echo, in the spellings that a log would give it.
+
+    `for_review` leaves out the doubtful pieces that a manifest's plan shows in clear.
+    """
+    for secret in {*_literal_secrets(fields, for_review), *_secret_variables(fields, variables)}:
         yield from spellings_of(secret)
 
 
@@ -145,8 +148,8 @@ def spellings_of(secret: str) -> list[str]:
     return [*secret.splitlines(), json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"), unquote(secret)]
 
 
-def _literal_secrets(fields: Fields) -> Iterator[str]:
-    findings = credentials.find(fields)
+def _literal_secrets(fields: Fields, for_review: bool) -> Iterator[str]:
+    findings = credentials.find(fields, for_review=for_review)
     for address, value in texts_in(fields):
         text = value.code if isinstance(value, Js) else value
         secrets = findings.get(address, [])

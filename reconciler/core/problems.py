@@ -94,6 +94,7 @@ class Fix(StrEnum):
     ALLOW_LOCK_CHANGE = auto()
     SAVE_ONLY = auto()
     KEEP_LITERAL = auto()
+    ADD_LITERAL = auto()
     BRING_SKILL = auto()
     APPLY = auto()
     APPLY_OVERWRITING = auto()
@@ -110,6 +111,13 @@ class Fix(StrEnum):
     ENABLE_IN_PROJECT = auto()
     ENABLE_FOR_AGENT = auto()
     DISABLE = auto()
+    NARROW_ENTRY = auto()
+    """Keep the entry from the first agent, by listing the others."""
+    ONLY_FOR_AGENTS = auto()
+    """Repeat the request, for all but the first of these agents."""
+    SWITCH_TOOLS_THERE = auto()
+    """In another manifest. The subjects are that manifest, the project, enable or disable, the server, and its tools."""
+    SWITCH_TOOLS_THERE_IN_PROJECT = auto()
     EDIT = auto()
     UPDATE = auto()
     UPDATE_ALL = auto()
@@ -124,6 +132,7 @@ class Fix(StrEnum):
     SET_SECRET = auto()
     LIST_SECRETS = auto()
     LOG_IN = auto()
+    LOG_OUT = auto()
 
     def of(self, *subjects: str) -> "Remedy":
         return Remedy(self, subjects)

@@ -82,11 +82,24 @@ class ServerForms:
 
     # Tools that the agent's own settings deny
 
+    @cached_property
+    def _all_names(self) -> set[str]:
+        """The agent's names of the servers that it will have, in any project that is known."""
+        maps, inputs = self.maps, self._inputs
+        projects = [*(project.path for project in inputs.projects.present), *maps.known_projects()]
+        slots: list[Slot] = []
+        for servers in (one for project in (None, *projects) for one in maps.maps(project)):
+            with suppress(Failure):  # where the file matters to us, that is reported already
+                slots += map(servers.child, inputs.snapshot.children(servers))
+        defined = (maps.server_names.of(rule.name) for rule in inputs.manifest.rules(Kind.SERVER) if rule.server)
+        return {*defined, *(slot.selector[-1] for slot in slots if not inputs.ownership.mine(slot))}
+
     def _denied_globally(self, name: str) -> ToolSwitches:
         """The global layer's switches, if the agent's list of denied tools takes them. No project can undo that list."""
         wider = self._global(name)
         tools = simplified(wider.server.tools) if wider and wider.server else {}
-        if not (tools and self.maps.restrictions.can_deny(self.maps.server_names.of(name), tools)):
+        restrictions, key = self.maps.restrictions, self.maps.server_names.of(name)
+        if not (tools and restrictions.can_deny(key, tools)) or restrictions.denies_others_too(key, self._all_names):
             return {}
         in_projects = [simplified(rule.server.tools) for rule, _ in self._in_projects.get(name, ()) if rule.server]
         return tools if all(set(tools) <= set(deny_list(narrower) or ()) for narrower in in_projects) else {}

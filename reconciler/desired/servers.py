@@ -1,5 +1,7 @@
 """Claims that give each agent, in each layer, the servers that the manifest asks for."""
 
+from collections.abc import Iterable
+
 from reconciler.agents.entries import Entry, cannot
 from reconciler.agents.registry import Agents
 from reconciler.agents.server_maps import ServerMaps
@@ -12,6 +14,7 @@ from reconciler.desired.server_forms import ServerForms
 from reconciler.desired.shared_files import SharedFiles
 from reconciler.manifest.inheritance import Setting, inherit
 from reconciler.manifest.model import Manifest, Rule
+from reconciler.observed.inputs import Inputs
 from reconciler.observed.projects import Project
 
 
@@ -166,16 +169,36 @@ def _check_tools_of_others(agents: Agents, claims: Claims) -> None:
     manifest, machine = inputs.manifest, inputs.machine
     for layer in (layer for layer in manifest.layers if layer.servers.with_tools):
         project, stack = inputs.projects.of_layer(layer.id), [manifest.base.servers, layer.servers]
+        others: dict[tuple[str, str | None], dict[str, Rule]] = {}
         for agent in agents.reached_by(layer.id):
             for found in agent.servers.found(layer.id.profile, project.path if project else None):
+                owner = inputs.ownership.other_owner(found.slot)
                 name = agent.servers.server_names.meant_by(found.name)
+                name = inputs.ownership.records[found.slot].label.name if owner else name
                 setting = inherit(stack, agent.name, machine, name)
                 is_ours = setting.definition or inputs.ownership.mine(found.slot)
                 if setting.tools and not is_ours and found.on and setting.on is not False:
-                    _report_tools_of_other(manifest, claims, setting.tools, name, agent.title)
+                    others.setdefault((name, owner), {})[agent.title] = setting.tools
+        for (name, owner), rules in others.items():
+            rule = min(rules.values(), key=lambda one: is_glob(one.name))
+            problem = (
+                _of_other_manifest(inputs, rule, name, owner) if owner else _undefined(manifest, rule, name, rules)
+            )
+            (claims.warnings if is_glob(rule.name) else claims.errors).append(problem.concerning(Kind.SERVER, name))
 
 
-def _report_tools_of_other(manifest: Manifest, claims: Claims, rule: Rule, name: str, agent: str) -> None:
-    message = f"the tools of server {name} cannot be switched in {agent}: the manifest does not define it there"
-    problem = manifest.problem(Code.NOT_MANAGED, rule, message)._replace(remedies=(Fix.IMPORT.of(name),))
-    (claims.warnings if is_glob(rule.name) else claims.errors).append(problem.concerning(Kind.SERVER, name))
+def _undefined(manifest: Manifest, rule: Rule, name: str, agents: Iterable[str]) -> Problem:
+    message = f"the tools of server {name} cannot be switched in {', '.join(agents)}"
+    problem = manifest.problem(Code.NOT_MANAGED, rule, f"{message}: the manifest does not define it there")
+    return problem._replace(remedies=(Fix.IMPORT.of(name),))
+
+
+def _of_other_manifest(inputs: Inputs, rule: Rule, name: str, owner: str) -> Problem:
+    short, project = inputs.machine.short, inputs.projects.of_layer(rule.layer)
+    on = [*rule.tools.values()][-1]
+    tools = [tool for tool, state in rule.tools.items() if state == on]
+    subjects = short(owner), short(project.path) if project else "", "enable" if on else "disable", name, *tools
+    fixes = [Fix.SWITCH_TOOLS_THERE_IN_PROJECT, Fix.SWITCH_TOOLS_THERE] if project else [Fix.SWITCH_TOOLS_THERE]
+    message = f"server {name} belongs to the manifest {short(owner)}, which alone can switch its tools"
+    problem = inputs.manifest.problem(Code.OTHER_MANIFEST, rule, message)
+    return problem._replace(remedies=tuple(fix.of(*subjects) for fix in fixes))

@@ -84,5 +84,5 @@ def _wherever(problem: Problem) -> Problem:
 
 
 def _new_rules(before: Manifest, after: Manifest, kind: Kind) -> Sequence[Rule]:
-    earlier = {(rule.layer, rule.key): rule._replace(line=0) for rule in before.rules(kind)}
-    return [rule for rule in after.rules(kind) if earlier.get((rule.layer, rule.key)) != rule._replace(line=0)]
+    earlier = {(rule.layer, rule.key, rule.agents): rule._replace(line=0) for rule in before.rules(kind)}
+    return [one for one in after.rules(kind) if earlier.get((one.layer, one.key, one.agents)) != one._replace(line=0)]

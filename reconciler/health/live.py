@@ -22,7 +22,7 @@ from reconciler.core.problems import Failure
 from reconciler.core.tools import is_on
 from reconciler.disk.temporary import temporary_folder
 from reconciler.health.gateway import listed_children, named_children, profile_query
-from reconciler.health.http import status_verdict
+from reconciler.health.http import NO_ROUTE, check_address, status_verdict
 from reconciler.health.processes import started
 from reconciler.health.scripts import script_error
 from reconciler.health.sizes import ServerSize, ToolSize, tool_size
@@ -142,8 +142,17 @@ async def _over_http(target: Target, seconds: float, machine: Machine) -> Verdic
     if not isinstance(last, httpx2.Response):
         problem = last or cause
         return failed(problem) if isinstance(problem, Failure) else Verdict(connection_error(_cause(problem)))
-    verdict = await anyio.to_thread.run_sync(status_verdict, last, seconds, machine)
+    verdict = await anyio.to_thread.run_sync(_refusal, target, last, seconds, machine)
     return verdict if verdict.error else Verdict(f"the handshake failed (HTTP {last.status_code}): {_cause(cause)}")
+
+
+def _refusal(target: Target, last: httpx2.Response, seconds: float, machine: Machine) -> Verdict:
+    """Where the status says little, the static check can tell a wrong transport or a web page."""
+    verdict = status_verdict(last, seconds, machine)
+    if verdict.error and last.status_code not in NO_ROUTE:
+        return verdict
+    static = check_address(target, seconds, machine)
+    return static if static.error else verdict
 
 
 async def _over_stdio(target: Target, seconds: float, machine: Machine) -> Verdict:

@@ -17,6 +17,7 @@ from reconciler.formats.tree import GONE
 from reconciler.formats.yaml_emit import Inline, inline
 from reconciler.formats.yaml_read import Plain, Yaml
 from reconciler.manifest.model import BUILTIN, source_address
+from reconciler.manifest.server_values import without_beaten_glob
 from reconciler.manifest.values import listed, switched, with_tool
 
 Section = Mapping[str, object]
@@ -112,8 +113,8 @@ class Draft:
     def switch_tool(self, layer: LayerId, server: str, tool: str, on: bool) -> None:
         """A glob that is there already moves behind the other globs, which it then beats."""
         old = self.section(layer, Kind.SERVER).get(server)
-        if isinstance(old, dict) and tool in [key for key in old.get("tools") or () if is_glob(key)][:-1]:
-            old = old | {"tools": {key: value for key, value in old["tools"].items() if key != tool}}
+        if (without := without_beaten_glob(old, tool)) != old:
+            old = without
             self.set(layer, Kind.SERVER, server, old)
             self._flush()
         self.set(layer, Kind.SERVER, server, with_tool(old, tool, on))

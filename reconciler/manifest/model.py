@@ -251,6 +251,13 @@ class Manifest(NamedTuple):
         """The keys of this section in every layer."""
         return [rule for layer in self.layers for rule in layer.rules(kind).written.all]
 
+    def agents_of(self, rule: Rule) -> tuple[str, ...] | None:
+        """The only agents that the rule's entry is for. `per_agent` makes several rules of one entry."""
+        if not rule.server or rule.agents is None:
+            return rule.agents
+        rules = reversed(self.layer(rule.layer).servers.written.exact.get(rule.name, [rule]))
+        return tuple(agent for one in rules for agent in one.agents or ())
+
     @property
     def group_names(self) -> set[str]:
         return {name for layer in self.layers for name in layer.groups}

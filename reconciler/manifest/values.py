@@ -207,6 +207,14 @@ def _variant_with_tool(own: dict[str, object], tool: str, on: bool) -> object:
     return with_tool(own, tool, on) if "tools" in own or defines_server(own) else own
 
 
+def with_flags_from(value: object, other: object) -> object:
+    """A skill's value that is on, with the flags that only another value sets."""
+    own, theirs = _options_of(value, on=False), _options_of(other, on=False)
+    flags = {flag: theirs[flag] for flag in _FLAGS if flag in theirs and flag not in own}
+    is_off = boolean(own.get("enabled", value)) is False
+    return _value_of(own | flags, value, on=True) if flags and not is_off else value
+
+
 def has_flags_off(value: object, flags: Sequence[str]) -> bool:
     return isinstance(value, dict) and all(boolean(value.get(flag)) is False for flag in flags)
 

@@ -1,6 +1,7 @@
 """add: a server by its command or address, or from the MCP Registry."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,10 +11,11 @@ from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.servers import Http, OAuth, Server, Stdio
 from reconciler.engine.sync import ManifestEdit
 from reconciler.manifest.paths import spelled_argument, spelled_path
+from reconciler.manifest.server_values import with_switches_of
 from reconciler.manifest.values import defines_server, definition_value
 from reconciler.ops.editing import EditRequest
 from reconciler.ops.reading import Reading
-from reconciler.ops.request import Proposal
+from reconciler.ops.request import Doubt, Proposal
 from reconciler.ops.taken_secrets import SecretsTakenOut
 
 _RELATIVE = ("./", "../")
@@ -35,18 +37,25 @@ class _ServerRequest(EditRequest):
     oauth: bool | None = None
     """With `transport`, None to ask the server."""
     offline: bool = False
+    literal: tuple[str, ...] = ()
+    """Fields, such as `env.LICENSE`, whose doubtful values are no secrets."""
 
-    def _define(self, reading: Reading, name: str, server: Server) -> Proposal:
+    def _define(self, reading: Reading, name: str, server: Server, public: Collection[str] = ()) -> Proposal:
+        """The `public` fields are not the user's, and so hold no secret of theirs."""
         layer = reading.chosen_layer(self.layer) or reading.manifest.default_layer
         fields = server.fields()
         for key, more in (("env", self.env), ("headers", self.headers)):
             given = fields.get(key)
             fields[key] = (given if isinstance(given, dict) else {}) | more
-        secrets = SecretsTakenOut(reading.agents, cautious=False)
+        secrets = SecretsTakenOut(
+            reading.agents, cautious=True, literal=self._literal_keys(name, public), for_review=True
+        )
         server, notes = self._as_it_answers(reading, Server.from_fields(fields))
-        value = definition_value(secrets.protect(name, server))
+        definition = definition_value(secrets.protect(name, server))
+        notes += map(_taken_for_a_secret, secrets.doubts)
         draft = reading.draft(may_start_personal=True)
         old = draft.section(layer, Kind.SERVER).get(name)
+        value = with_switches_of(definition, old)
         if defines_server(old) and old != value and not self.may_replace(layer, Kind.SERVER, name):
             remedies = [Fix.RENAME.of(), Fix.REPLACE.of(name)]
             raise Failure(
@@ -54,6 +63,11 @@ class _ServerRequest(EditRequest):
             )
         draft.set(layer, Kind.SERVER, name, value)
         return self.proposal(reading, secrets.store_in(ManifestEdit(draft, [name]))).saying(notes=notes)
+
+    def _literal_keys(self, name: str, public: Collection[str]) -> set[str]:
+        typed = {*(f"env.{key}" for key in self.env), *(f"headers.{key}" for key in self.headers)}
+        fields = {*(one.removeprefix(f"{name}:") for one in self.literal), *set(public).difference(typed)}
+        return {f"{name}:{one}" for one in fields}
 
     def _asks(self, url: str) -> bool:
         is_all_said = self.transport is not None and self.oauth is not None
@@ -78,6 +92,11 @@ class _ServerRequest(EditRequest):
         sse = self.transport == "sse" if self.transport else sse
         signs_in = signs_in if self.oauth is None else self.oauth
         return server._replace(sse=sse, oauth=OAuth() if signs_in else None), notes
+
+
+def _taken_for_a_secret(doubt: Doubt) -> Problem:
+    message = f"{doubt.field} may hold a secret, so the manifest gets a reference in its place"
+    return Problem(Code.CREDENTIAL, message, remedies=(Fix.ADD_LITERAL.of(doubt.field),))
 
 
 @dataclass(frozen=True)
@@ -127,4 +146,5 @@ class AddFromRegistry(_ServerRequest):
         notes = [Problem(Code.LEFT_OUT, note) for note in found.notes]
         for name, about in found.variables.items():
             notes.append(Problem(Code.UNSET_VARIABLE, f"it needs {name}: {about}" if about else f"it needs {name}"))
-        return self._define(reading, self.alias or found.name, found.server).saying(notes=notes)
+        public = [address for address, _ in found.server.texts()]
+        return self._define(reading, self.alias or found.name, found.server, public).saying(notes=notes)

@@ -169,11 +169,12 @@ def _unapplied(inventory: Inventory, items: Sequence[Item]) -> Iterator[Item]:
             yield inventory.declared_server(name, server, on_or_off(setting.on), Status.NOT_APPLIED, rule.layer)
 
 
-def _secrets(agent: Agent, item: Item, target: Target, folder: str) -> set[str]:
-    """The values that a server was given, and might repeat."""
+def _secrets(agent: Agent, item: Item, target: Target, folder: str, *, in_names: bool = False) -> set[str]:
+    """The values that a server was given, and might repeat. A word that the plan shows is no secret `in_names`."""
     assert item.server
     variables = agent.variables.values(folder)
-    secrets = set(secrets_of(item.server.fields(), {**variables, **target.values}))
+    for_review = in_names and item.status is not Status.EXTERNAL
+    secrets = set(secrets_of(item.server.fields(), {**variables, **target.values}, for_review=for_review))
     declared = item.bridged.recipe.secrets if item.bridged else {}
     hidden = [value for name, value in target.values.items() if name in declared or name not in variables]
     return secrets.union(*map(spellings_of, hidden))
@@ -182,7 +183,7 @@ def _secrets(agent: Agent, item: Item, target: Target, folder: str) -> set[str]:
 def _remember_size(reading: Reading, item: Item, target: Target, verdict: Verdict, folder: str) -> None:
     """For `cost`."""
     if item.server and verdict.size:
-        secrets = _secrets(reading.agents[item.agent], item, target, folder)
+        secrets = _secrets(reading.agents[item.agent], item, target, folder, in_names=True)
         tools = [tool._replace(name=mask_text(tool.name, secrets)) for tool in verdict.size.tools]
         remember(reading.machine, item.server, folder, verdict.size._replace(tools=tools))
 
@@ -192,10 +193,10 @@ def _worded(reading: Reading, item: Item, target: Target, verdict: Verdict, fold
     agent = reading.agents[item.agent]
     if verdict.needs_sign_in and not any(header.lower() == "authorization" for header in target.headers):
         return _sign_in_result(agent, item, target, verdict)
-    secrets = _secrets(agent, item, target, folder)
+    secrets, in_names = _secrets(agent, item, target, folder), _secrets(agent, item, target, folder, in_names=True)
 
     def masked(names: Sequence[str] | None) -> list[str] | None:
-        return None if names is None else [mask_text(name, secrets) for name in names]
+        return None if names is None else [mask_text(name, in_names) for name in names]
 
     if verdict.error:
         lines = [line[:_LONGEST_LINE] for line in mask_text(verdict.error, secrets).split("\n")]
@@ -205,6 +206,7 @@ def _worded(reading: Reading, item: Item, target: Target, verdict: Verdict, fold
         lines = ["answers" if item.server.url else "command found"]
     if item.status is Status.NOT_APPLIED:
         lines[0] += " (not applied yet)"
+    lines += [item.caveat] if item.caveat else []
     health = Health.BROKEN if verdict.error else Health.OK
     return Checked(item, health, "\n".join(lines), masked(verdict.tools), masked(verdict.children))
 

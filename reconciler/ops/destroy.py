@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from reconciler.core.layers import Kind
 from reconciler.engine.destroy import plan_destroy
 from reconciler.ops.reading import Reading
-from reconciler.ops.request import Proposal, Request
+from reconciler.ops.request import Proposal, Request, staying_sign_ins
 
 
 @dataclass(frozen=True)
@@ -19,4 +20,7 @@ class Destroy(Request):
         is_a_slip = reading.workspace.is_named or reading.workspace.elsewhere
         if is_a_slip and reading.path not in reading.ledger.manifests:
             reading.require_manifest()
-        return Proposal(self, reading.workspace, plan_destroy(reading, self.overwrite))
+        plan = plan_destroy(reading, self.overwrite)
+        servers = {change.label.name for change in plan.report.changes if change.label.kind is Kind.SERVER}
+        servers.update(rule.name for rule in plan.manifest.rules(Kind.SERVER) if rule.server)
+        return Proposal(self, reading.workspace, plan).saying(notes=staying_sign_ins(reading, servers))

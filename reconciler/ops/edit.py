@@ -136,7 +136,7 @@ class EditManifest(_Edited):
     def propose(self, reading: Reading) -> Proposal:
         if reading.text != self.before:
             raise Failure(Code.STALE, "changed while it was being edited", reading.path, hint="Edit it again.")
-        return self.proposal(reading, ManifestEdit(Draft(self.text, reading.path), [self.name]))
+        return self.proposal_as_typed(reading, ManifestEdit(Draft(self.text, reading.path), [self.name]))
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,15 @@ class Item(NamedTuple):
     bridged: Bridged | None = None
     cause: str | None = None
     """A setting of the agent's that keeps it off."""
+    caveat: str | None = None
+    """See `FoundServer.caveat`."""
+
+    @property
+    def manifests_name(self) -> str:
+        """An agent may run a server under another."""
+        return (
+            self.setting.definition.name if self.server and self.setting.definition and not self.plugin else self.name
+        )
 
     @property
     def names(self) -> set[str]:
@@ -104,7 +113,7 @@ class Inventory:
         return self._during_session(items) if self.sessions else items
 
     def servers(self) -> list[Item]:
-        return list(map(self._server, self.agent.servers.found(self.profile, self.folder)))
+        return list(map(self._server, self.agent.servers.in_effect(self.profile, self.folder)))
 
     def setting(self, kind: Kind, name: str, source: str | None = None, alias: str | None = None) -> Setting:
         return inherit(self._rules[kind], self.agent.name, self.machine, name, source, alias)
@@ -173,6 +182,7 @@ class Inventory:
             server=found.server,
             bridged=found.bridged,
             cause=found.cause,
+            caveat=found.caveat,
             problem=problem,
         )
 

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from reconciler.bridge.login import log_in, log_out
+from reconciler.bridge.login import delete_tokens, log_in, log_out
+from reconciler.bridge.tokens import TokenFile, labelled_tokens
 from reconciler.core.layers import Kind
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix, unknown_name
 from reconciler.core.recipes import Recipe
+from reconciler.core.references import refs_in
 from reconciler.ops.inventory import Inventory, Item, Viewpoint, inventories
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
@@ -31,6 +33,17 @@ class BridgeSignIn(NamedTuple):
         return log_out(self.recipe, self.machine)
 
 
+class LeftSignIn(NamedTuple):
+    """Tokens whose server has been removed, or has another address now."""
+
+    tokens: TokenFile
+    machine: Machine
+
+    def log_out(self) -> bool:
+        delete_tokens(self.tokens, self.machine)
+        return True
+
+
 class OwnSignIn(NamedTuple):
     """An agent that signs in by itself, and keeps its own tokens."""
 
@@ -45,6 +58,7 @@ class SignIns(NamedTuple):
 
     bridge: Sequence[BridgeSignIn]
     own: Sequence[OwnSignIn]
+    left: Sequence[LeftSignIn] = ()
 
 
 @dataclass(frozen=True)
@@ -95,6 +109,28 @@ class FindSignIns(Query[SignIns]):
             hint = "If it should, give it `oauth: on` in the manifest, and apply."
             return Failure(Code.INVALID_SERVER, f"server {self.name} does not sign in", hint=hint)
         return unknown_name("server", self.name, (name for name, _ in servers))
+
+
+@dataclass(frozen=True)
+class FindSignOuts(FindSignIns):
+    """The same, and the tokens under that name which no entry leads to any more."""
+
+    def answer(self, reading: Reading) -> SignIns:
+        left = [
+            LeftSignIn(one, reading.machine) for one in labelled_tokens(reading.machine.state) if one.name == self.name
+        ]
+        try:
+            sign_ins = super().answer(reading)
+        except Failure:
+            if not left:
+                raise
+            return SignIns([], [], left)
+        if sign_ins.bridge:  # another project or manifest may have a server of this name too
+            manifests = [reading.manifest, *reading.other_manifests()]
+            rules = (rule for one in manifests for rule in one.rules(Kind.SERVER) if rule.name == self.name)
+            urls = [rule.server.url for rule in rules if rule.server and rule.server.url]
+            left = [] if any(map(refs_in, urls)) else [one for one in left if one.tokens.url not in urls]
+        return sign_ins._replace(left=left)
 
 
 def _may_sign_in(item: Item) -> bool:

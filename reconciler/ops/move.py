@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 from reconciler.core.layers import GLOBAL, Kind, LayerId, parse_layer
 from reconciler.core.problems import Code, Failure, Fix
+from reconciler.core.tools import is_on
 from reconciler.engine.sync import ManifestEdit
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Manifest, Rule
 from reconciler.manifest.paths import project_layer
-from reconciler.manifest.values import defines_server, left_out
-from reconciler.ops.editing import EditRequest
+from reconciler.manifest.server_values import can_take_tools, is_only_about_tools, with_tools_from
+from reconciler.manifest.values import defines_server, left_out, with_flags_from
+from reconciler.ops.editing import EditRequest, manifest_of
 from reconciler.ops.names import Names
 from reconciler.ops.reading import Reading, skill_in_profile
 from reconciler.ops.request import Proposal
+from reconciler.ops.standing import Standing
 
 _Place = tuple[LayerId, str]
 """A layer, and a key in it."""
@@ -66,15 +69,58 @@ class Move(EditRequest):
         layer, key = place
         values = draft.section(layer, kind)
         there = draft.section(target, kind).get(key)
-        if defines_server(there) and there != values[key]:
-            raise self._defined_already(draft.path, target)
-        if key in values:
+        if kind is Kind.SERVER:
+            self._move_server(names, draft, place, target)
+        elif key in values:
             draft.move(kind, place, (target, key), copy=self.copy)
+            draft.set(target, kind, key, with_flags_from(values[key], there))
         else:
-            draft.set(target, kind, key, values[globs[place].key])
+            draft.set(target, kind, key, with_flags_from(values[globs[place].key], there))
         if place in globs and not self.copy:
             draft.set(layer, kind, key, left_out())
         return ManifestEdit(draft, [name])
+
+    def _move_server(self, names: Names, draft: Draft, place: _Place, target: LayerId) -> None:
+        """Its tool switches join those that are there. The global layer's give way, as they did before."""
+        layer, key = place
+        moved, there = draft.section(layer, Kind.SERVER)[key], draft.section(target, Kind.SERVER).get(key)
+        if defines_server(there) and there != moved:
+            if defines_server(moved) or not is_only_about_tools(moved):
+                raise self._defined_already(draft.path, target)
+            self._join(draft, target, key, there, moved, other_wins=True)
+            if not self.copy:
+                draft.remove(layer, Kind.SERVER, key)
+            return
+        draft.move(Kind.SERVER, place, (target, key), copy=self.copy)
+        if is_only_about_tools(moved) and there is not None:
+            self._join(draft, target, key, there, moved, other_wins=target == GLOBAL)
+        else:
+            self._join(draft, target, key, moved, there, other_wins=target != GLOBAL)
+        if layer == GLOBAL and defines_server(moved):
+            self._keep_tools_off(names, draft, key, moved, target)
+
+    def _join(self, draft: Draft, layer: LayerId, key: str, value: object, other: object, *, other_wins: bool) -> None:
+        if not can_take_tools(value, other):
+            message = f"one entry in layer {layer} cannot hold both sets of tool switches of {key}"
+            hint = "Their `when` or `agents` differ. Make them the same, or move it by hand."
+            raise Failure(Code.UNSUPPORTED, message, draft.path, hint=hint)
+        draft.set(layer, Kind.SERVER, key, with_tools_from(value, other, other_wins=other_wins))
+
+    def _keep_tools_off(self, names: Names, draft: Draft, key: str, moved: object, target: LayerId) -> None:
+        """When a global definition goes: other layers' definitions have inherited its switches.
+
+        And in its new layer, it beats the globs of servers that used to beat it.
+        """
+        for layer in names.manifest.layers:
+            own = draft.section(layer.id, Kind.SERVER).get(key)
+            if layer.id not in (GLOBAL, target) and defines_server(own) and not self.copy:
+                self._join(draft, layer.id, key, own, moved, other_wins=False)
+        standing, after = Standing(names, Kind.SERVER), manifest_of(draft)
+        for agent in names.reading.agents.reached_by(target):
+            was, now = (standing.state(one, target, agent.name, key) for one in (names.manifest, after))
+            for tool in {**now.tools, **was.tools} if now.origin else ():
+                if is_on(now.tools, tool) and not is_on(was.tools, tool):
+                    draft.switch_tool(target, key, tool, on=False)
 
     def _origin(self, reading: Reading) -> LayerId | None:
         if not self.origin:

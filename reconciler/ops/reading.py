@@ -1,6 +1,7 @@
 """One operation's reading of a workspace, with the questions that many operations ask."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from reconciler.core.layers import LayerId, LayerKind
 from reconciler.core.problems import Code, Failure, Fix, did_you_mean
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.trust import is_trusted
-from reconciler.manifest.model import MANIFEST, Layer
+from reconciler.manifest.model import MANIFEST, Layer, Manifest
 from reconciler.manifest.paths import project_layer
 from reconciler.ops.workspace import Workspace, speaks_only_of_its_project
 
@@ -41,6 +42,14 @@ class Reading(Baseline):
         """Without any manifest there is still a machine to look at, but a path that leads nowhere is a slip."""
         if self.workspace.is_named:
             self.require_manifest()
+
+    def other_manifests(self) -> list[Manifest]:
+        """Those that have been applied on this machine too, and can be read."""
+        manifests = []
+        for path in sorted(set(self.ledger.manifests) - {self.path}):
+            with suppress(Failure):
+                manifests.append(Baseline(self.machine, path).manifest)
+        return manifests
 
     def no_manifest(self) -> Failure:
         top = self.disk.repository(self.disk.real(self.machine.cwd))

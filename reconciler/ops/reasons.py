@@ -111,8 +111,8 @@ def _off_by_setting(case: Case) -> Iterator[Problem]:
     """What holds it back although the manifest does not."""
     item, agent = case.item, case.inventory.agent
     assert item
-    if item.cause:
-        yield Problem(Code.OVERRIDDEN, item.cause)
+    if cause := item.cause or item.caveat:
+        yield Problem(Code.OVERRIDDEN, cause)
     elif item.problem or item.state.allows_all_of(case.wish):
         return
     elif item.skill and not agent.skills.state_by_files(item.skill).allows_all_of(case.wish):
@@ -146,8 +146,9 @@ def _not_meant_for_it(case: Case) -> Iterator[Problem]:
         return
     agent = case.inventory.agent.name
     rule = next((rule for rule in case.rules if rule.defines or rule.on), None)
-    if rule and rule.agents is not None and agent not in rule.agents:
-        words = f"is narrowed by `agents` to {', '.join(rule.agents) or 'none'}"
+    listed = case.inventory.inputs.manifest.agents_of(rule) if rule else None
+    if rule and listed is not None and agent not in listed:
+        words = f"is narrowed by `agents` to {', '.join(listed) or 'none'}"
         yield case.by_rule(rule, Code.LEFT_OUT, words, f"Add {agent} to that list.")
     elif rule and (unmet := rule.unmet(case.inventory.machine)):
         yield case.by_rule(rule, Code.NOT_ON_THIS_MACHINE, f"has a `when` that does not hold: {unmet}")

@@ -2,7 +2,8 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import Generic, NamedTuple, TypeVar
 
 from reconciler.agents.registry import spec_of
@@ -14,6 +15,7 @@ from reconciler.core.servers import Fields
 from reconciler.disk.reading import read
 from reconciler.engine.ledger_format import ledger_path
 from reconciler.engine.plan import Plan
+from reconciler.manifest.inheritance import defined_in
 from reconciler.manifest.lockfile import lockfile_path
 from reconciler.ops.reading import Reading
 from reconciler.ops.workspace import AGENT_NAMES, Workspace
@@ -123,7 +125,9 @@ def preview(workspace: Workspace, request: Request) -> Proposal:
         proposal = request.propose(reading)._replace(workspace=workspace)
         # Planning takes no lock, so the writes of an apply that ran meanwhile can pass for hand edits.
         if not proposal.report.conflicts or read(ledger_path(workspace.machine)) == reading.ledger_bytes:
-            return _without_repeats(_with_cost(reading, proposal).saying(notes=_sign_in_notes(proposal.plan)))
+            gone = _servers_that_go(reading, proposal.plan)
+            notes = [*_sign_in_notes(proposal.plan), *staying_sign_ins(reading, gone)]
+            return _without_repeats(_with_cost(reading, proposal).saying(notes=notes))
 
 
 def _without_repeats(proposal: Proposal) -> Proposal:
@@ -151,6 +155,28 @@ def _sign_in_notes(plan: Plan) -> list[Problem]:
     names = sorted(new & {rule.name for rule in rules if rule.server and rule.server.oauth is not None})
     message = "server {} asks you to sign in"
     return [Problem(Code.NOT_SIGNED_IN, message.format(name), remedies=(Fix.LOG_IN.of(name),)) for name in names]
+
+
+def _servers_that_go(reading: Reading, plan: Plan) -> set[str]:
+    if plan.is_idle:
+        return set()
+    deleted = (one.label for one in plan.report.changes if one.action is Action.DELETE)
+    names = {label.name for label in deleted if label.kind is Kind.SERVER}
+    with suppress(Failure):  # the request may be a repair
+        names.update(defined_in(layer.servers for layer in reading.manifest.layers))
+    return names.difference(defined_in(layer.servers for layer in plan.manifest.layers))
+
+
+def staying_sign_ins(reading: Reading, servers: Collection[str]) -> list[Problem]:
+    """A note for each of these servers that the bridge has tokens for. They stay, so that `undo` brings back all."""
+    if not servers:
+        return []
+    from reconciler.bridge.tokens import labelled_tokens
+
+    names = sorted({one.name for one in labelled_tokens(reading.machine.state) if one.name in servers})
+    return [
+        Problem(Code.EXPLANATION, f"you stay signed in to {name}", remedies=(Fix.LOG_OUT.of(name),)) for name in names
+    ]
 
 
 def commit(workspace: Workspace, request: Request, digest: str) -> Outcome:

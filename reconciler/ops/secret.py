@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple
@@ -14,7 +15,9 @@ from reconciler.disk.reading import list_folder
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.pending import plan_switch
 from reconciler.engine.sync import ManifestEdit, plan_secrets
+from reconciler.manifest.model import Manifest
 from reconciler.manifest.values import secret_value
+from reconciler.ops.editing import citing_saved_lines
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Proposal, Query, Request
 
@@ -45,8 +48,9 @@ class SetSecret(Request):
             return Proposal(self, reading.workspace, plan_secrets(reading, {self.name: self.value}))
         edit = ManifestEdit(reading.draft(may_start_personal=True), secrets={self.name: self.value})
         edit.draft.set(GLOBAL, Kind.SECRET, self.name, secret_value(Secret()))
-        proposal = Proposal(self, reading.workspace, plan_switch(reading, edit, self.overwrite))
-        if self.name in _users_of_variables(reading):
+        with citing_saved_lines(reading, edit.draft):
+            proposal = Proposal(self, reading.workspace, plan_switch(reading, edit, self.overwrite))
+        if self.name in _users_of_variables(reading.manifest):
             return proposal
         return proposal.saying(notes=[Problem(Code.NO_EFFECT, f"no server refers to ${{{self.name}}} yet")])
 
@@ -66,7 +70,13 @@ class RemoveSecret(Request):
         stored = _stored_names(reading)
         if self.name not in stored:
             raise unknown_name("stored secret", self.name, stored, otherwise=[Fix.LIST_SECRETS])
-        return Proposal(self, reading.workspace, plan_secrets(reading, {self.name: None}))
+        needs = _needs_of_stored(reading, [reading.manifest, *reading.other_manifests()]).get(self.name, [])
+        message = "without {}, these servers of the manifest {} will not start: {}"
+        warnings = [
+            Problem(Code.MISSING_SECRET, message.format(self.name, need.manifest, ", ".join(need.servers)))
+            for need in needs
+        ]
+        return Proposal(self, reading.workspace, plan_secrets(reading, {self.name: None})).saying(warnings=warnings)
 
 
 def check_secret_name(name: str) -> None:
@@ -84,6 +94,13 @@ class Origin(StrEnum):
     COMMAND = auto()
 
 
+class Need(NamedTuple):
+    """The servers of one manifest that refer to a stored secret."""
+
+    manifest: str
+    servers: list[str]
+
+
 class Variable(NamedTuple):
     """One variable that the manifest needs, or that the store has."""
 
@@ -93,6 +110,8 @@ class Variable(NamedTuple):
     """None for a command, which is not run."""
     servers: list[str]
     is_required: bool
+    elsewhere: Sequence[Need] = ()
+    """In the other manifests that have been applied on this machine."""
 
 
 @dataclass(frozen=True)
@@ -101,16 +120,20 @@ class ListSecrets(Query[list[Variable]]):
 
     def answer(self, reading: Reading) -> list[Variable]:
         reading.require_named_manifest()
-        users, declared, stored = _users_of_variables(reading), reading.manifest.secrets, _stored_names(reading)
+        users, declared, stored = (
+            _users_of_variables(reading.manifest),
+            reading.manifest.secrets,
+            _stored_names(reading),
+        )
         servers = [rule.server for rule in reading.manifest.rules(Kind.SERVER) if rule.server]
         required = {name for server in servers for name in required_variables(server)}
-        variables = []
+        elsewhere, variables = _needs_of_stored(reading, reading.other_manifests()), []
         for name in sorted({*users, *declared, *stored}):
             origin, is_there = Origin.STORED, name in stored
             if name in users and name not in declared:
                 each = (agent.variables.values(reading.machine.cwd) for agent in reading.agents.managed)
                 origin, is_there = Origin.ENVIRONMENT, all(values.get(name) for values in each)
-            variable = Variable(name, origin, is_there, users.get(name, []), name in required)
+            variable = Variable(name, origin, is_there, users.get(name, []), name in required, elsewhere.get(name, ()))
             is_command = name in declared and declared[name].command
             variables.append(variable._replace(origin=Origin.COMMAND, is_there=None) if is_command else variable)
         return variables
@@ -121,10 +144,20 @@ def _stored_names(reading: Reading) -> set[str]:
     return {entry.name for entry in entries if re.fullmatch(NAME, entry.name) and os.path.isfile(entry.path)}
 
 
-def _users_of_variables(reading: Reading) -> dict[str, list[str]]:
+def _needs_of_stored(reading: Reading, manifests: Iterable[Manifest]) -> dict[str, list[Need]]:
+    """By secret. All manifests share the store."""
+    needs: dict[str, list[Need]] = {}
+    for manifest in manifests:
+        for name, servers in _users_of_variables(manifest).items():
+            if manifest.secrets.get(name) == Secret():
+                needs.setdefault(name, []).append(Need(reading.machine.short(manifest.path), servers))
+    return needs
+
+
+def _users_of_variables(manifest: Manifest) -> dict[str, list[str]]:
     users: dict[str, list[str]] = {}
-    secrets = reading.manifest.secrets
-    for rule in reading.manifest.rules(Kind.SERVER):
+    secrets = manifest.secrets
+    for rule in manifest.rules(Kind.SERVER):
         names = variables_of(rule.server) if rule.server else set()
         names.update(*(variables_of(secrets[name].as_server) for name in secrets.keys() & names))
         for name in names - {"MANIFEST_DIR", "HOME"}:

@@ -114,7 +114,9 @@ def _by_kind(items: Sequence[Item]) -> Iterator[list[Item]]:
 
 def _absent_server(inventory: Inventory, name: str) -> list[Item]:
     for layer in (*reversed(inventory.stack), *inventory.inputs.manifest.layers):
-        for rule in layer.servers.matching(name):
+        for rule in sorted(
+            layer.servers.matching(name), key=lambda one: inventory.agent.name not in (one.agents or ())
+        ):
             if rule.server:
                 status = _why_absent(inventory.setting(Kind.SERVER, name))
                 return [inventory.declared_server(name, rule.server, OFF, status, layer.id)]
@@ -143,7 +145,7 @@ def _shown(inventory: Inventory, each: Sequence[Inventory], items: Sequence[Item
         winner,
         others,
         decisions=list(_decisions(winner)),
-        remarks=list(_remarks(inventory, winner)),
+        remarks=list(dict.fromkeys([*_remarks(inventory, winner), *_differences(winner, others)])),
         manifest=inventory.inputs.manifest.path,
         skill=text_of_skill(real.skill) if real.skill else None,
         standings=[standing(one, real, present) for one in each],
@@ -180,3 +182,11 @@ def _remarks(inventory: Inventory, item: Item) -> Iterator[str]:
                 yield f"the `when` of {named} does not hold: {unmet}"
             elif layer.id not in here and rule.server and not item.setting.definition:
                 yield f"it is defined by {named}, which does not reach here"
+
+
+def _differences(item: Item, others: Sequence[Item]) -> Iterator[str]:
+    """The settings that are shown are one agent's."""
+    servers = {one.agent: one.setting.definition.server for one in (item, *others) if one.setting.definition}
+    differing = [agent for agent, server in servers.items() if server != servers.get(item.agent, server)]
+    if differing:
+        yield f"these are the settings for {item.agent}; the manifest has others for {', '.join(differing)}"

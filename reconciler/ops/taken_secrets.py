@@ -48,9 +48,14 @@ def _is_placeholder(value: str) -> bool:
 class SecretsTakenOut:
     """Chooses a variable for each credential, and remembers its value."""
 
-    def __init__(self, agents: Agents, *, cautious: bool, literal: Collection[str] = ()) -> None:
-        """If `cautious`, whatever may be a credential goes too, but for the `literal` ones (see `Doubt.key`)."""
-        self._agents, self._cautious, self._literal = agents, cautious, literal
+    def __init__(
+        self, agents: Agents, *, cautious: bool, literal: Collection[str] = (), for_review: bool = False
+    ) -> None:
+        """If `cautious`, whatever may be a credential goes too, but for the `literal` ones (see `Doubt.key`).
+
+        `for_review` also leaves the doubtful pieces that a plan shows in clear.
+        """
+        self._agents, self._cautious, self._literal, self._for_review = agents, cautious, literal, for_review
         self.keeper = agents[DEFAULT_AGENT]
         """The agent for which values can be saved."""
         self._environment = ChainMap(*(dict(agent.variables.values()) for agent in (*agents.managed, self.keeper)))
@@ -120,7 +125,7 @@ class SecretsTakenOut:
             field: [
                 one for one in found if one.certain or (self._cautious and not self.is_declared_literal(name, field))
             ]
-            for field, found in credentials.find(server.text_fields()).items()
+            for field, found in credentials.find(server.text_fields(), for_review=self._for_review).items()
         }
 
     def protect(self, name: str, server: Server, kept: Mapping[str, Value] = {}, where: str = "") -> Server:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reconciler.agents.registry import spec_of
+from reconciler.core.changes import WRITING
 from reconciler.core.layers import LAYERED_KINDS, Kind, LayerId, is_glob
 from reconciler.core.problems import Code, Failure, Fix, Problem, did_you_mean
 from reconciler.engine.pending import plan_switch
@@ -13,7 +14,7 @@ from reconciler.engine.sync import ManifestEdit, plan_save
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Layer, Rule
 from reconciler.manifest.values import with_flags_against_group
-from reconciler.ops.editing import EditRequest
+from reconciler.ops.editing import EditRequest, citing_saved_lines
 from reconciler.ops.group import group_in, held_back, layer_for_group
 from reconciler.ops.membership import Membership
 from reconciler.ops.names import Names
@@ -66,14 +67,20 @@ class Toggle(EditRequest):
         plan = self._plan(names, draft, groups)
         for name, layer in groups.items():
             notes += held_back(names, plan.manifest, name, layer, self.agents, on=self.on)
+        notes += _short_of_subfolders(reading, plan) if self.tools else ()
         return Proposal(self, reading.workspace, plan).saying(notes=notes)
 
     def _plan(self, names: Names, draft: Draft, groups: Mapping[str, LayerId]) -> Plan:
         members = (group_in(names, name, layer).members.values() for name, layer in groups.items())
         edit = ManifestEdit(draft, [*self.names, *(rule.name for each in members for rules in each for rule in rules)])
-        if self.save_only:
-            return plan_save(names.reading, edit)
-        return plan_switch(names.reading, edit, self.overwrite, of_tools=bool(self.tools))
+        try:
+            with citing_saved_lines(names.reading, draft):
+                if self.save_only:
+                    return plan_save(names.reading, edit)
+                return plan_switch(names.reading, edit, self.overwrite, of_tools=bool(self.tools))
+        except Failure as failure:
+            failure.problems = list(map(_as_a_request, failure.problems))
+            raise
 
     def _check_agents(self, reading: Reading, layer: LayerId) -> None:
         reached = [agent.name for agent in reading.agents.reached_by(layer)] if self.agents else []
@@ -169,11 +176,37 @@ def _exact_rules(layer: Layer, source: str, name: str) -> list[Rule]:
 
 
 def _kept_from_agents(names: Names, typed: Sequence[str], layer: LayerId) -> Iterator[Problem]:
-    """Says why switching on has changed nothing, where a definition's `agents` keep it from some."""
-    for rule in (rule for rule in _definitions(names.manifest.layer(layer)) if rule.key in typed or rule.name in typed):
-        for agent in [agent for agent in names.manifest.agents if rule.agents and agent not in rule.agents][:1]:
-            problem = names.manifest.problem(Code.NO_EFFECT, rule, f"`agents` keeps {rule.key} from {agent}")
+    """Says why switching on has changed nothing, where a definition's `agents` or `per_agent` keep it from some."""
+    manifest = names.manifest
+    for rule in (rule for rule in _definitions(manifest.layer(layer)) if rule.key in typed or rule.name in typed):
+        listed = manifest.agents_of(rule)
+        kept = [("agents", agent) for agent in manifest.agents if listed and agent not in listed]
+        if rule.server and rule.on is False:
+            kept += [("per_agent", agent) for agent in manifest.agents if agent in (rule.agents or ())]
+        for key, agent in kept[:1]:
+            problem = manifest.problem(Code.NO_EFFECT, rule, f"`{key}` keeps {rule.key} from {agent}")
             yield problem._replace(remedies=(Fix.ENABLE_FOR_AGENT.of(rule.key, agent),))
+
+
+def _as_a_request(problem: Problem) -> Problem:
+    """An entry that is not saved yet has no line, and cannot be narrowed by hand."""
+    remedies = (
+        Fix.ONLY_FOR_AGENTS.of(*one.subjects) if one.fix is Fix.NARROW_ENTRY else one for one in problem.remedies
+    )
+    return problem if problem.line else problem._replace(remedies=tuple(remedies))
+
+
+def _short_of_subfolders(reading: Reading, plan: Plan) -> Iterator[Problem]:
+    """Says where a project's tool switches hold only in its own folder."""
+    written = {change.label[:2] for change in plan.report.changes if change.action in WRITING}
+    agents = reading.agents_for(plan.manifest, reading.ledger)
+    for project in agents.inputs.projects.present:
+        reached = (agent for agent in agents.managed if (agent.name, project.layer.id) in written)
+        if titles := [agent.title for agent in reached if not agent.servers.covers_subfolders(project)]:
+            folder = reading.machine.short(project.path)
+            yield Problem(
+                Code.UNSUPPORTED, f"in {', '.join(titles)} this holds in {folder} itself, not in its subfolders"
+            )
 
 
 def _definitions(layer: Layer) -> list[Rule]:

@@ -15,7 +15,8 @@ from reconciler.core.slots import Role
 from reconciler.core.wording import some_of
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Manifest
-from reconciler.manifest.values import agents_of, flags_value, for_agents, is_only_a_switch, on_outright
+from reconciler.manifest.server_values import switched_per_agent, variants_of, with_tools_per_agent
+from reconciler.manifest.values import agents_of, defines_server, flags_value, for_agents, is_only_a_switch, on_outright
 from reconciler.ops.editing import manifest_of
 from reconciler.ops.names import Names
 from reconciler.ops.standing import Standing, State
@@ -144,21 +145,43 @@ class AgentSwitch:
 
     def _edits(self, keys: Sequence[str], installing: Sequence[str], name: str) -> Iterator[_Edit]:
         there = [key for key in keys if self._value(key) is not None]
+        yield from ((key, self._per_agent(key)) for key in there if variants_of(self._value(key)))
         for key in there:
             yield from ((key, value) for value in self._with_other_list(key))
         for key in (key for key in keys if key not in there):
             yield from ((key, value) for value in self._for_them_alone(self._inherited(key, name)))
         for key in there:
-            old = self._value(key)
+            old = self._start(key)
             yield from ((key, value) for value in (*self._for_the_rest(old), *self._for_them_alone(old)))
+        for key in (key for key in there if defines_server(self._value(key))):
+            yield from ((key, value) for value in self._with_variants(key))
         for key in (key for key in installing if key not in there):
             old = self._inherited(key, name, on=True)
             values = (*self._for_them_alone(old), *self._for_the_rest(old), self._wish.written(old, self._kind))
             yield from ((key, value) for value in values)
 
+    def _per_agent(self, key: str) -> object:
+        """A server's definition, with the wish under `per_agent`."""
+        if self._wish.tools:
+            return with_tools_per_agent(self._value(key), self._agents, self._wish.tools, self._wish.on)
+        return switched_per_agent(self._value(key), self._agents, self._wish.on)
+
+    def _with_variants(self, key: str) -> Iterator[object]:
+        """A definition that is off can also come on, with a variant that is off for each other agent."""
+        yield self._per_agent(key)
+        if self._wish == Wish(on=True):
+            rest = [agent for agent in self._everyone if agent not in self._agents]
+            yield switched_per_agent(self._wish.written(self._per_agent(key), self._kind), rest, on=False)
+
+    def _start(self, key: str) -> object:
+        """The key's value, without what under `per_agent` would keep it off whatever else is written."""
+        return (
+            self._per_agent(key) if self._wish == Wish(on=True) and variants_of(self._value(key)) else self._value(key)
+        )
+
     def _with_other_list(self, key: str) -> Iterator[object]:
         """For a rule that has `agents`: no rule, the rule without these agents, and the rule with them."""
-        old = self._value(key)
+        old = self._start(key)
         listed = agents_of(old)
         if listed is None:
             return

@@ -33,7 +33,10 @@ class GlobSwitch:
         self._groups = Membership(names, layer, kind)
         source, _, name = key.rpartition("/")
         self._glob = Rule(key, rule_name(name) if kind is Kind.SKILL else name, layer, 0, source=source or None)
-        rules = [rule for rule in names.manifest.layer(layer).rules(kind).written.all if not rule.leaves_out]
+        by_key: dict[str, Rule] = {}
+        for rule in names.manifest.layer(layer).rules(kind).written.all:
+            by_key.setdefault(rule.key, rule)  # `per_agent` adds further rules, which a glob leaves alone
+        rules = [rule for rule in by_key.values() if rule.server or not rule.leaves_out]
         self._own = next((rule for rule in rules if rule.key == key), None)
         """The glob's own rule, if the layer has it already."""
         at = rules.index(self._own) if self._own else len(rules)

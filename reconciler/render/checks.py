@@ -48,5 +48,5 @@ def _lines(result: Checked, who: str, paint: Paint) -> Iterator[str]:
     if result.children is not None:
         rest.append(f"behind the gateway: {', '.join(result.children) or 'nothing'}")
     mark = paint(f"{result.health:<8}", _COLOURS[result.health])
-    yield mark + printable(f"{who}{result.item.kind} {result.item.name}: {first}")
+    yield mark + printable(f"{who}{result.item.kind} {result.item.manifests_name}: {first}")
     yield from (f"          {printable(line)}" for line in rest)

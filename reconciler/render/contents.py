@@ -32,8 +32,10 @@ def contents_lines(contents: Contents, width: int | None, paint: Paint) -> Itera
     at = f" at {contents.commit[:12]}" if contents.commit else ""
     yield printable(f"{contents.address}{at} has {counted(len(contents.skills), 'skill')}.")
     if contents.skills:
-        rows = [(skill.name, str(skill.files or ""), _size(skill.size), _summary(skill)) for skill in contents.skills]
+        rows = [(one.name, str(one.files or ""), _size(one.size), _summary(one, "+")) for one in contents.skills]
         yield from table(("NAME", "FILES", "SIZE", "DESCRIPTION"), rows, width, paint)
+        if any(skill.in_manifest for skill in contents.skills):
+            yield "+ = in the manifest"
         yield printable(f"To add some: skillmcp add {_target(contents, 'NAME')} @NAME...")
 
 
@@ -48,10 +50,10 @@ def _target(contents: Contents, name: str) -> str:
     return quote(f"{contents.target}@{name}")
 
 
-def _summary(skill: OfferedSkill) -> str:
+def _summary(skill: OfferedSkill, mark: str = "(in the manifest)") -> str:
     if skill.problem:
         return f"(broken: {skill.problem.message})"
-    return f"(in the manifest) {skill.description}" if skill.in_manifest else skill.description
+    return f"{mark} {skill.description}" if skill.in_manifest else skill.description
 
 
 def _size(size: int | None) -> str:

@@ -4,14 +4,14 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reconciler.agents.budgets import Seen, size_in, start_of
-from reconciler.agents.listing import Unit
+from reconciler.agents.budgets import Seen
 from reconciler.core.layers import Kind
 from reconciler.core.masking import mask_text, printable
 from reconciler.core.tokens import tokens_in
 from reconciler.core.wording import counted, some_of
 from reconciler.ops.cost import AgentCost, CostItem, Share
 from reconciler.render.colours import Colour, Paint
+from reconciler.render.tables import fitted, width_of
 
 _WIDTH, _LABEL_WIDTH, _BAR_WIDTH = 80, 38, 20
 _ROWS_SHOWN, _NAMES_SHOWN = 5, 3
@@ -110,19 +110,20 @@ def _table(title: str, rows: Sequence[_Row], limit: int | None, paint: Paint) ->
     yield paint(f"  {title:<{_LABEL_WIDTH + 2}}{'chars':>9}{'tokens':>8}", Colour.DIM)
     shown, largest = rows[:limit], max(row.chars or 0 for row in rows)
     for row in shown:
+        *above, label = _label(row.label)
+        yield from above
         if row.chars is None:
-            yield f"    {_label(row.label)}{'unknown':>9}"
+            yield f"{label}{'unknown':>9}"
             continue
         chars = f"{'>' if row.is_partial else ''}{row.chars:,}"
         bar = "#" * max(round(_BAR_WIDTH * row.chars / largest), 1) if row.chars else ""
-        yield f"    {_label(row.label)}{chars:>9}{tokens_in(row.chars):>8,} {paint(bar, Colour.CYAN)}".rstrip()
+        yield f"{label}{chars:>9}{tokens_in(row.chars):>8,} {paint(bar, Colour.CYAN)}".rstrip()
     if len(rows) > len(shown):
         yield f"    and {len(rows) - len(shown):,} more"
 
 
-def _label(text: str) -> str:
-    """Cut or padded to its column."""
+def _label(text: str) -> list[str]:
+    """Padded to its column. A longer one gets a line of its own, above an empty column."""
     label = printable(mask_text(text))
-    if size_in(Unit.COLUMNS, label) > _LABEL_WIDTH:
-        label = start_of(label, _LABEL_WIDTH - 3, Unit.COLUMNS) + "..."
-    return label + " " * (_LABEL_WIDTH - size_in(Unit.COLUMNS, label))
+    lines = [label, ""] if width_of(label) > _LABEL_WIDTH else [label]
+    return [f"    {fitted(line, max(width_of(line), _LABEL_WIDTH))}" for line in lines]

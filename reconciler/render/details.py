@@ -34,6 +34,8 @@ class Details(NamedTuple):
     """A skill's Markdown."""
     states: Sequence[tuple[str, str]] = ()
     """Each agent's state, and under it the reasons."""
+    name: str | None = None
+    """The manifest's, where an agent has another."""
 
 
 def details_of(shown: Shown, command: Invocation = PLAIN_APPLY) -> Details:
@@ -59,7 +61,7 @@ def details_of(shown: Shown, command: Invocation = PLAIN_APPLY) -> Details:
         data["command"] = f"/{item.name}"
     facts += [("note", remark) for remark in shown.remarks]
     details = _with_skill(Details(data | {"notes": shown.remarks}, facts, None), shown.skill)
-    return details._replace(states=_states(shown.standings, command))
+    return details._replace(states=_states(shown.standings, command), name=item.manifests_name)
 
 
 def _standing_data(standing: Standing, command: Invocation) -> dict[str, object]:
@@ -78,6 +80,7 @@ def _states(standings: Sequence[Standing], command: Invocation) -> list[tuple[st
         state = "does not have it"
         if item:
             state = "cannot load it" if item.status is Status.BROKEN else f"{item.state}, {item.status}"
+            state += f", as {item.name}" if item.name != item.manifests_name else ""
             state += ", through the bridge" if item.bridged else ""
         said = [worded(reason, command) for reason in reasons]
         lines += [(agent, ": ".join([state, *said[:1]])), *(("", more) for more in said[1:])]
@@ -123,7 +126,7 @@ def _with_skill(details: Details, skill: SkillText | None) -> Details:
 
 
 def state_lines(details: Details, width: int | None, paint: Paint) -> Iterator[str]:
-    yield paint(printable(f"{details.data['kind']} {details.data['name']}"), Colour.BOLD)
+    yield paint(printable(f"{details.data['kind']} {details.name or details.data['name']}"), Colour.BOLD)
     yield from _labelled(details.states, width)
 
 

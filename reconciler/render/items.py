@@ -25,6 +25,8 @@ def item_data(item: Item) -> dict[str, object]:
         data["bridged"] = True
     if item.cause:
         data["cause"] = item.cause
+    if item.caveat:
+        data["caveat"] = item.caveat
     if item.plugin:
         data["plugin"] = item.plugin
     if item.problem:

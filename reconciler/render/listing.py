@@ -8,7 +8,7 @@ from reconciler.core.wording import counted
 from reconciler.ops.inventory import Item, Status
 from reconciler.ops.list import Listing, Row, source_of, summary_of
 from reconciler.render.colours import Colour, Paint
-from reconciler.render.tables import aligned, cell, width_of, wrapped
+from reconciler.render.tables import aligned, cell, widest_within, width_of, wrapped
 
 Column = list[str]
 """Its title, and then its cells."""
@@ -24,8 +24,8 @@ _WORDS: dict[object, tuple[str, str, str]] = {
 }
 """For each thing that a cell can say: the word, its short form, and what the legend says of it."""
 _NOT_MANAGED = "*"
-_NAME_WIDTHS = 24, 40
-"""What a name may always take, and what it may take at most."""
+_WIDEST_NAME = 64
+"""A longer one is rare, and gets a line of its own."""
 _SHORTEST_EXTRA, _WIDEST_EXTRA = 10, 24
 
 
@@ -33,7 +33,7 @@ def listing_lines(listing: Listing, width: int | None, paint: Paint) -> Iterator
     rows = listing.rows
     kinds, names = ["KIND", *(row.kind for row in rows)], ["NAME", *(cell(row.name) for row in rows)]
     states = _agent_columns(listing, is_tight=False)
-    needed = _span([kinds, *states], gap=2) + min(_widest(names), _NAME_WIDTHS[0])
+    needed = _span([kinds, *states], gap=2) + widest_within(names, _WIDEST_NAME)
     is_tight = bool(width and needed > width)
     if is_tight:
         states = _agent_columns(listing, is_tight=True)
@@ -41,7 +41,7 @@ def listing_lines(listing: Listing, width: int | None, paint: Paint) -> Iterator
     name_width, *extra_widths = _shares(names, extras, width and width - _span([kinds, *states], gap), gap)
     columns = [kinds, names, *states, *extras[: len(extra_widths)]]
     widths = [_widest(kinds), name_width, *map(_widest, states), *extra_widths]
-    yield from aligned(list(zip(*columns, strict=True)), widths, paint, gap)
+    yield from aligned(list(zip(*columns, strict=True)), widths, paint, gap, names_at=1)
     yield ""
     for line in _legend(listing, is_tight=is_tight):
         yield from (paint(part, Colour.DIM) for part in wrapped("", line, width, indent=0))
@@ -89,8 +89,7 @@ def _shares(names: Column, extras: Sequence[Column], room: int | None, gap: int)
     """The width of the names, and of each extra column that fits."""
     if room is None:
         return list(map(_widest, (names, *extras)))
-    least, most = _NAME_WIDTHS
-    widths = [max(min(_widest(names), most, max(least, room - gap - _WIDEST_EXTRA), room), len(names[0]))]
+    widths = [widest_within(names, min(room, _WIDEST_NAME))]
     for column in extras:
         left = room - sum(widths) - gap * len(widths)
         if left < min(_widest(column), _SHORTEST_EXTRA):
@@ -108,5 +107,6 @@ def _legend(listing: Listing, *, is_tight: bool) -> Iterator[str]:
     if any(item and item.status is Status.EXTERNAL for item in shown):
         keys.append(f"{_NOT_MANAGED} = not managed by the manifest")
     yield from keys
+    yield from dict.fromkeys(f"{cell(item.caveat)}." for item in shown if item and item.caveat)
     if Status.SHADOWED not in meanings and any(item.status is Status.SHADOWED for item in listing.items):
         yield "Some have further copies, which lose: skillmcp list --state shadowed"

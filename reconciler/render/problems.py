@@ -27,6 +27,7 @@ _REMEDIES = {
     Fix.ALLOW_LOCK_CHANGE: "run `skillmcp apply` without --locked, and commit the lock",
     Fix.SAVE_ONLY: "change only the manifest with --no-apply",
     Fix.KEEP_LITERAL: "if it is none, import again with --literal {0}",
+    Fix.ADD_LITERAL: "if it is none, add --literal {0} (before any `--`)",
     Fix.BRING_SKILL: "bring in a skill with --with",
     Fix.APPLY: "run `skillmcp apply`",
     Fix.APPLY_OVERWRITING: "let the manifest win with `skillmcp apply {overwriting}`",
@@ -43,6 +44,10 @@ _REMEDIES = {
     Fix.ENABLE_IN_PROJECT: "use a project layer: `skillmcp enable NAME --project .`",
     Fix.ENABLE_FOR_AGENT: "switch it on there with `skillmcp enable {0} --agent {1}`",
     Fix.DISABLE: "switch it off with `skillmcp disable {0}{layer}`",
+    Fix.NARROW_ENTRY: "keep this entry from {0} with `agents: [{others}]`",
+    Fix.ONLY_FOR_AGENTS: "leave {0} out by adding {agents}",
+    Fix.SWITCH_TOOLS_THERE: "for every folder, run `skillmcp {2} {3} {tools} -f {0}`",
+    Fix.SWITCH_TOOLS_THERE_IN_PROJECT: "for this project, run `skillmcp {2} {3} {tools} --project {1} -f {0}`",
     Fix.EDIT: "change it with `skillmcp edit {0}`",
     Fix.UPDATE: "move the pin with `skillmcp update {0}`",
     Fix.UPDATE_ALL: "run `skillmcp update`",
@@ -53,6 +58,7 @@ _REMEDIES = {
     Fix.SET_SECRET: "run `skillmcp secret set {0}`",
     Fix.LIST_SECRETS: "see `skillmcp secret list`",
     Fix.LOG_IN: "run `skillmcp login {0}`",
+    Fix.LOG_OUT: "end it with `skillmcp logout {0}`",
     Fix.LIST: "see `skillmcp list`",
     Fix.SEE_COST: "see what takes the room with `skillmcp cost --agent {0}`",
     Fix.SEARCH: "look for it with `skillmcp search {0}`",
@@ -79,10 +85,15 @@ PLAIN_APPLY = Invocation()
 
 def _clause(remedy: Remedy, command: Invocation) -> str:
     subjects = list(map(as_argument, remedy.subjects))
-    overwriting = " ".join(f"--overwrite {subject}" for subject in subjects)
+    lists = {
+        "overwriting": " ".join(f"--overwrite {name}" for name in subjects),
+        "others": ", ".join(subjects[1:]),
+        "agents": " ".join(f"--agent {agent}" for agent in subjects[1:]),
+        "tools": " ".join(f"--tool {tool}" for tool in subjects[4:]),
+    }
     words = _OVERWRITE_UNQUOTED if remedy.fix is Fix.OVERWRITE and not command.again else _REMEDIES[remedy.fix]
     layer = "".join(f" {as_argument(word)}" for word in command.layer)
-    clause = words.format(*subjects, again=command.again, layer=layer, overwriting=overwriting)
+    clause = words.format(*subjects, again=command.again, layer=layer, **lists)
     if command.manifest and " -f " not in words:
         return clause.replace("`skillmcp ", f"`skillmcp -f {as_argument(command.manifest)} ")
     return clause

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from reconciler.core.masking import printable
 from reconciler.render.colours import Colour, Paint
 
-_WIDEST_COLUMN = 40
-_NARROWEST_COLUMN = 8
 _ROOM_FOR_THE_LAST = 20
 
 
@@ -35,22 +33,32 @@ def fitted(text: str, width: int) -> str:
     return text + " " * (width - width_of(text))
 
 
-def aligned(rows: Sequence[Sequence[str]], widths: Sequence[int], paint: Paint, gap: int = 2) -> Iterator[str]:
-    """The first row is the header."""
+def aligned(
+    rows: Sequence[Sequence[str]], widths: Sequence[int], paint: Paint, gap: int = 2, names_at: int = 0
+) -> Iterator[str]:
+    """The first row is the header. A name is never cut: after one that is too long, the row goes on a line below."""
+    between = " " * gap
     for number, row in enumerate(rows):
-        line = (" " * gap).join(map(fitted, row, widths)).rstrip()
+        cells = list(map(fitted, row, widths))
+        if width_of(row[names_at]) > widths[names_at]:
+            yield between.join([*cells[:names_at], row[names_at]])
+            cells[: names_at + 1] = (" " * width for width in widths[: names_at + 1])
+        line = between.join(cells).rstrip()
         yield line if number else paint(line, Colour.BOLD)
 
 
+def widest_within(names: Sequence[str], room: int) -> int:
+    """The width of the longest name that fits. The first is the column's title, which always does."""
+    return max([width_of(names[0]), *(width for width in map(width_of, names) if width <= room)])
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], width: int | None, paint: Paint) -> Iterator[str]:
-    """Within `width`, the last column is cut first, and then the widest. Without one, nothing is cut."""
+    """The first column holds names, and only the last is cut to fit `width`. Without one, nothing is cut."""
     cells = [list(header), *(list(map(cell, row)) for row in rows)]
     *firsts, last = (max(map(width_of, column)) for column in zip(*cells, strict=True))
     if width:
-        firsts = [min(size, _WIDEST_COLUMN) for size in firsts]
         room = width - 2 * len(firsts)
-        while sum(firsts) + min(last, _ROOM_FOR_THE_LAST) > room and max(firsts) > _NARROWEST_COLUMN:
-            firsts[firsts.index(max(firsts))] -= 1
+        firsts[0] = widest_within([row[0] for row in cells], room - sum(firsts[1:]) - min(last, _ROOM_FOR_THE_LAST))
         last = max(room - sum(firsts), 0)
     return aligned(cells, [*firsts, last], paint)
 

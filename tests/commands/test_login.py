@@ -72,6 +72,24 @@ def test_a_login_serves_the_bridge_until_the_logout(home, remote):
     assert checked(home)["dsh"]["status"] == "broken"
 
 
+@pytest.mark.parametrize(
+    "words", [("remove", "x"), ("destroy",), ("add", "x", "--overwrite", "x", "--url", "{url}/oauth/sse")]
+)
+def test_logout_ends_a_sign_in_that_has_lost_its_server(home, remote, words):
+    home.ok("add", "x", "--url", f"{remote.url}/oauth/mcp", "--yes")
+    login(home, "x")
+    said = home.ok(*(word.format(url=remote.url) for word in words), "--yes").err
+    assert ("skillmcp logout x" in said) == (words[0] != "add")
+    assert "Signed out of x" in home.ok("logout", "x").out
+    assert {path.name for path in (home / ".local/state/skillmcp/tokens").iterdir()} == {"lock", ".gitignore"}
+
+
+@pytest.mark.parametrize(("path", "transport", "advice"), [("sse", "http", "give it"), ("mcp", "sse", "without")])
+def test_a_live_check_tells_a_wrong_transport_too(home, remote, path, transport, advice):
+    home.ok("add", "x", "--url", f"{remote.url}/{path}", "--transport", transport, "--yes")
+    assert f"{advice} `transport: sse`" in checked(home, "--live")["dsh"]["message"]
+
+
 def test_a_static_client_takes_its_secret_from_the_store(home, remote):
     oauth = f'{{client_id: {STATIC_ID}, client_secret: "${{S}}"}}'
     home.manifest(

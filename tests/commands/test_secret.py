@@ -1,6 +1,10 @@
 """`secret set`, `list` and `remove`."""
 
+import sys
+from pathlib import Path
+
 import pytest
+from support.home import ECHO
 from support.rows import PATCH
 
 STORE = ".local/state/skillmcp/secrets"
@@ -101,3 +105,33 @@ def test_a_slip_is_explained_without_repeating_a_value(home, words, typed, messa
     home.manifest(MANIFEST)
     said = home.fails("secret", *words, stdin=typed)
     assert (message in said, "canary" in said, (home / STORE).exists()) == (True, False, False)
+
+
+def test_the_servers_of_another_manifest_count_as_users(home):
+    home.manifest("version: 1")
+    team = home.write("api/skillmcp.yaml", "projects: {.: {}}")
+    home.ok("add", "t", "-f", team, "--env", "DB_PASSWORD=Zq8", "--yes", "--", "t")
+    assert "DB_PASSWORD is needed by t in ~/api/skillmcp.yaml" in home.ok("secret", "list").out
+    assert "~/api/skillmcp.yaml will not start: t" in home.fails("secret", "remove", "DB_PASSWORD")
+
+
+def test_a_conflict_over_a_secret_sets_its_name_apart(home):
+    home.ok("add", "t", "--env", "DB_PASSWORD=Zq8", "--yes", "--", "t")
+    home.ok("secret", "set", "DB_PASSWORD", stdin="other")
+    assert "! secret DB_PASSWORD" in home.run("undo", "1", "--yes").out
+
+
+def test_add_writes_in_clear_nothing_that_it_masks_unless_told_to(home):
+    words = ("--env", "LICENSE=Zq8-AAAA-BBBB-CCCC", "--yes", "--", "db", "-pZq8g")
+    assert "--literal env.LICENSE" in home.ok("add", "one", *words).err
+    assert "Zq8" not in home.read("dotfiles/skillmcp.yaml") + home.read(".dsh/cordis.patch.yml")
+    home.ok("add", "two", "--literal", "env.LICENSE", *words)
+    assert home.read("dotfiles/skillmcp.yaml").count("Zq8") == 1
+
+
+def test_a_word_among_the_arguments_hides_no_tool(home):
+    script = "import sys, echo_mcp; echo_mcp.TOOLS[0]['name'] = sys.argv[1]; echo_mcp.main()"
+    server = home.write("server.py", script)
+    home.write("echo_mcp.py", Path(ECHO).read_text())
+    home.ok("add", "z", "--yes", "--", sys.executable, server, "keep2")
+    assert "tools: keep2" in home.ok("check", "z", "--live").out

@@ -18,7 +18,7 @@ from reconciler.core.problems import Fix
 from reconciler.render.problems import _REMEDIES
 
 CASES = []
-_NEVER_ASK = {"init", "plan", "list", "search", "history", "cost", "login", "secret list"}
+_NEVER_ASK = {"init", "plan", "list", "search", "history", "cost", "login", "logout", "secret list"}
 _BROWSER = f"{sys.executable} -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1])' %s"
 
 
@@ -441,6 +441,31 @@ def a_server_under_another_owner(home, user, _):
         home.env |= {"SKILLMCP_REGISTRY_URL": url, "SKILLMCP_SKILLS_URL": url}
         user.meets("add io.github.wrong/pg --yes")
         home.ok(*re.search("skillmcp (add .*)", user.follows().out)[1].split(), "--yes")
+
+
+@case(Fix.LOG_OUT)
+def a_sign_in_that_outlives_its_server(home, user, _):
+    with remote_server() as remote:
+        home.ok("add", "x", "--url", f"{remote.url}/oauth/mcp", "--yes")
+        home.env["BROWSER"] = _BROWSER
+        assert home.spawn("login", "x").wait(60) == 0
+        user.meets("remove x --yes")
+        assert "Signed out of x" in user.follows().out
+
+
+@case(Fix.SWITCH_TOOLS_THERE)
+@case(Fix.SWITCH_TOOLS_THERE_IN_PROJECT)
+def switched_in_the_wrong_manifest(home, user, _):
+    personal = home.manifest("agents: [dsh, claude]\nmcp: {db: {command: db}}")
+    home.apply()
+    home.git("api", "init")
+    home.write("api/skillmcp.yaml", "agents: [dsh, claude]\nprojects: {.: {}}")
+    del home.env["SKILLMCP_MANIFEST"]
+    home.cwd = home / "api"
+    assert home.fails("disable", "db", "--tool", "drop", "--yes").count("error:") == 1
+    user.meets("disable db --tool drop --tool wipe --yes")
+    user.follows()
+    assert "tools: drop off, wipe off" in home.ok("list", "-f", personal).out
 
 
 @pytest.mark.parametrize(("fix", "story"), CASES)

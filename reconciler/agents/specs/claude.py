@@ -167,6 +167,7 @@ SPEC = AgentSpec(
             *(ServerFilter(file.at("disabledMcpjsonServers"), only_for_teams_file=True) for file in _ALL_SETTINGS),
             ServerFilter(_STATE.at("projects", THE_REPOSITORY, "disabledMcpjsonServers"), only_for_teams_file=True),
         ],
+        team_file_covers_subfolders=True,
         tool_denials=ToolDenials(
             item="mcp__{server}__{tool}",
             user=_USER_SETTINGS.at("permissions", "deny"),

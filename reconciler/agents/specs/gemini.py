@@ -8,6 +8,7 @@ from reconciler.agents.spec import (
     ConfigFile,
     EntryFormat,
     Environment,
+    FolderTrust,
     PluginSupport,
     References,
     ServerFilter,
@@ -86,6 +87,13 @@ SPEC = AgentSpec(
             project=[Switch(_PROJECT.at("mcp", "excluded", ITEM, THE_NAME), LISTED)],
         ),
         filters=[ServerFilter(file.at("mcp", "allowed"), allows=True) for file in (_USER, _PROJECT)],
+        folder_trust=FolderTrust(
+            ConfigFile("settings", f"{_HOME}/.gemini/trustedFolders.json").at(),
+            distrusted="DO_NOT_TRUST",
+            for_the_parent="TRUST_PARENT",
+            enabled=_USER.at("security", "folderTrust", "enabled"),
+            variable="GEMINI_CLI_TRUST_WORKSPACE",
+        ),
         team_paths=TeamPaths(project="."),  # it reads a project's file only when it works in that very folder
     ),
     entries=EntryFormat(

@@ -22,6 +22,7 @@ class ServerOptions(TypedDict):
     transport: Literal["http", "sse"] | None
     oauth: bool | None
     offline: bool
+    literal: tuple[str, ...]
 
 
 @click.command(
@@ -42,6 +43,7 @@ class ServerOptions(TypedDict):
 @click.option("--offline", is_flag=True, help="Do not ask the server.")
 @click.option("--env", "-e", multiple=True, metavar="NAME[=VALUE]", help="A variable; NAME alone passes on yours.")
 @click.option("--header", "-H", multiple=True, metavar="'NAME: VALUE'", help="An HTTP header.")
+@click.option("--literal", multiple=True, metavar="FIELD", help="A field, such as env.ID, that holds no secret.")
 @click.option(
     "--as", "alias", metavar="NAME", help="The name for a new source, a known source's skill, or a registry's server."
 )
@@ -55,6 +57,7 @@ def command(
     offline: bool,
     env: tuple[str, ...],
     header: tuple[str, ...],
+    literal: tuple[str, ...],
     alias: str | None,
     editing: Editing,
     consent: Consent,
@@ -64,14 +67,17 @@ def command(
     On a terminal, a source with many skills offers a list to choose from.
     """
     variables, headers = _pairs(env, "="), _pairs(header, ":")
-    server = ServerOptions(env=variables, headers=headers, transport=transport, oauth=oauth, offline=offline)
+    server = ServerOptions(
+        env=variables, headers=headers, transport=transport, oauth=oauth, offline=offline, literal=literal
+    )
     if url or not are_more_skills(target, words):
         return execute(AddServer(target, words, url, **server, **editing), consent)
     if is_registry_name(target) and not words:
         return execute(AddFromRegistry(target, alias, **server, **editing), consent)
     if any(server.values()):
         raise click.UsageError(
-            "--env, --header, --transport, --oauth and --offline go with a server: add a command after -- or a --url."
+            "--env, --header, --literal, --transport, --oauth and --offline go with a server: "
+            "add a command after -- or a --url."
         )
     if not (words or consent.yes) and consent.format == "text" and current_terminal().is_interactive:
         from reconciler.cli.choosing import choose_skills

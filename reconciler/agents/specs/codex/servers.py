@@ -6,6 +6,7 @@ from functools import cached_property
 from reconciler.agents.bridging import Written
 from reconciler.agents.entries import Entry, cannot
 from reconciler.agents.server_maps import ServerMaps
+from reconciler.agents.servers import FoundServer
 from reconciler.agents.specs.codex.dialect import is_disabled, stand_in_for, transport_key
 from reconciler.agents.specs.codex.merge import Merge, check_merge, teams_switch_refusal
 from reconciler.core import credentials
@@ -75,10 +76,29 @@ class CodexServers(ServerMaps):
         check_merge(self.dialect, wider, entry, "the user's")
 
     def check_reach(self, claims: Claims, slot: Slot, project: Project) -> None:
-        if self._trusted.isdisjoint({project.path, self.inputs.disk.repository(project.path)}):
-            folder = self.inputs.machine.short(project.path)
-            message = f"Codex ignores the servers of {folder} until you trust that folder"
+        if message := self._distrust(project.path):
             claims.notes.append(Problem(Code.NO_EFFECT, message).concerning(Kind.SERVER, slot.selector[1]))
+
+    def in_effect(self, profile: str | None, folder: str) -> list[FoundServer]:
+        """In a project that it does not trust, it runs the user's entries as they are."""
+        found = self.found(profile, folder)
+        project = next((one.project for one in found if one.project), None)
+        reason = project and self._distrust(project)
+        if not reason:
+            return found
+        replaced = {one.name for one in found if one.shadowed}
+        users = [
+            one._replace(shadowed=False, caveat=reason) if one.shadowed else one for one in found if not one.project
+        ]
+        ignored = [one._replace(on=False, cause=reason, shadowed=one.name in replaced) for one in found if one.project]
+        return [*users, *ignored]
+
+    def _distrust(self, project: str) -> str | None:
+        if not self._trusted.isdisjoint(
+            {project, self.inputs.disk.repository(project), self.places.repository(project)}
+        ):
+            return None
+        return f"Codex ignores the servers of {self.inputs.machine.short(project)} until you trust that folder"
 
     def claim_own(self, claims: Claims) -> None:
         layers = [self.inputs.manifest.base, *(project.layer for project in self.inputs.projects.present)]

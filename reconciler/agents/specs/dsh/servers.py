@@ -49,6 +49,22 @@ class DshServers(AgentServers):
             found.append(self._found(name, one, on=runs and not is_hidden, shadowed=shadowed))
         return found
 
+    def in_effect(self, profile: str | None, folder: str) -> list[FoundServer]:
+        """A server may have a row for each project. Those that another stands in for here are left out."""
+        found, records = self.found(profile, folder), self.inputs.ownership.records
+        labels = {one.slot: records[one.slot].label for one in found if one.slot in records}
+        here = self.inputs.projects.at(folder)
+
+        def rank(one: FoundServer) -> tuple[bool, bool, bool]:
+            layer = labels[one.slot].layer
+            return one.on, bool(here and layer == here.layer.id), not layer.project
+
+        copied = {label.name for label in labels.values() if label.layer.project}
+        copies = sorted((one for one in found if one.slot in labels and labels[one.slot].name in copied), key=rank)
+        best = {labels[one.slot].name: rank(one) for one in copies}
+        hidden = {one.slot for one in copies if not one.on and rank(one) < best[labels[one.slot].name]}
+        return [one for one in found if one.slot not in hidden]
+
     def _found(self, name: str, one: PatchRow, *, on: bool, shadowed: bool) -> FoundServer:
         read, overridden = self._read(name, one)
         server, bridged = lifted(read, DSH)

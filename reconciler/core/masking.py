@@ -133,12 +133,16 @@ def _last_key(path: tuple[str | int, ...]) -> str:
     return next(step for step in reversed(path) if isinstance(step, str))
 
 
-def secrets_of(fields: Fields, variables: Mapping[str, str], *, for_review: bool = False) -> Iterator[str]:
+def secrets_of(fields: Fields, variables: Mapping[str, str], *, doubtful: bool = True) -> Iterator[str]:
     """Every secret that the server could echo, in the spellings that a log would give it.
 
-    `for_review` leaves out the doubtful pieces that a manifest's plan shows in clear.
+    Without `doubtful`, a literal piece of its command line or address counts only if it is a credential for certain.
     """
-    for secret in {*_literal_secrets(fields, for_review), *_secret_variables(fields, variables)}:
+    for secret in {
+        *_literal_secrets(fields, doubtful),
+        *_secrets_in_other_fields(fields),
+        *_secret_variables(fields, variables),
+    }:
         yield from spellings_of(secret)
 
 
@@ -148,15 +152,18 @@ def spellings_of(secret: str) -> list[str]:
     return [*secret.splitlines(), json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"), unquote(secret)]
 
 
-def _literal_secrets(fields: Fields, for_review: bool) -> Iterator[str]:
-    findings = credentials.find(fields, for_review=for_review)
+def _literal_secrets(fields: Fields, doubtful: bool) -> Iterator[str]:
+    findings = credentials.find(fields)
     for address, value in texts_in(fields):
         text = value.code if isinstance(value, Js) else value
-        secrets = findings.get(address, [])
         is_variable = address.startswith(_VARIABLES) and isinstance(value, str)
+        secrets = [one for one in findings.get(address, []) if one.certain or doubtful or is_variable]
         if is_variable and not secrets and not credentials.is_known_setting(address.partition(".")[2], text):
             secrets = credentials.literal_parts(text)
         yield from (resolve(text[found.start : found.end], {}) for found in secrets)
+
+
+def _secrets_in_other_fields(fields: Fields) -> Iterator[str]:
     for field, data in fields.items():
         if field not in TEXT_FIELDS and field not in _HARMLESS_FIELDS:
             yield from (secret for item in credentials.in_data(data, (field,)) for secret in item.secrets)

@@ -13,7 +13,7 @@ from reconciler.core.slots import Slot
 from reconciler.desired.server_forms import ServerForms
 from reconciler.desired.shared_files import SharedFiles
 from reconciler.manifest.inheritance import Setting, inherit
-from reconciler.manifest.model import Manifest, Rule
+from reconciler.manifest.model import Layer, Manifest, Rule
 from reconciler.observed.inputs import Inputs
 from reconciler.observed.projects import Project
 
@@ -165,26 +165,32 @@ def _idle(manifest: Manifest, rule: Rule, names: set[str]) -> Problem:
 
 def _check_tools_of_others(agents: Agents, claims: Claims) -> None:
     """Tools are switched in a server's entry, so one that is not ours would keep offering a tool that is off."""
-    inputs = agents.inputs
-    manifest, machine = inputs.manifest, inputs.machine
+    inputs, manifest = agents.inputs, agents.inputs.manifest
     for layer in (layer for layer in manifest.layers if layer.servers.with_tools):
-        project, stack = inputs.projects.of_layer(layer.id), [manifest.base.servers, layer.servers]
-        others: dict[tuple[str, str | None], dict[str, Rule]] = {}
-        for agent in agents.reached_by(layer.id):
-            for found in agent.servers.found(layer.id.profile, project.path if project else None):
-                owner = inputs.ownership.other_owner(found.slot)
-                name = agent.servers.server_names.meant_by(found.name)
-                name = inputs.ownership.records[found.slot].label.name if owner else name
-                setting = inherit(stack, agent.name, machine, name)
-                is_ours = setting.definition or inputs.ownership.mine(found.slot)
-                if setting.tools and not is_ours and found.on and setting.on is not False:
-                    others.setdefault((name, owner), {})[agent.title] = setting.tools
-        for (name, owner), rules in others.items():
+        for (name, owner), rules in _switched_servers_of_others(agents, layer).items():
             rule = min(rules.values(), key=lambda one: is_glob(one.name))
             problem = (
                 _of_other_manifest(inputs, rule, name, owner) if owner else _undefined(manifest, rule, name, rules)
             )
             (claims.warnings if is_glob(rule.name) else claims.errors).append(problem.concerning(Kind.SERVER, name))
+
+
+def _switched_servers_of_others(agents: Agents, layer: Layer) -> dict[tuple[str, str | None], dict[str, Rule]]:
+    """By a server's name and the manifest that has it, and then by agent's title, the rule that switches its tools."""
+    inputs, ownership = agents.inputs, agents.inputs.ownership
+    project, stack = inputs.projects.of_layer(layer.id), [inputs.manifest.base.servers, layer.servers]
+    others: dict[tuple[str, str | None], dict[str, Rule]] = {}
+    for agent in agents.reached_by(layer.id):
+        for found in agent.servers.found(layer.id.profile, project.path if project else None):
+            owner = ownership.other_owner(found.slot)
+            name = (
+                ownership.records[found.slot].label.name if owner else agent.servers.server_names.meant_by(found.name)
+            )
+            setting = inherit(stack, agent.name, inputs.machine, name)
+            is_ours = setting.definition or ownership.mine(found.slot)
+            if setting.tools and not is_ours and found.on and setting.on is not False:
+                others.setdefault((name, owner), {})[agent.title] = setting.tools
+    return others
 
 
 def _undefined(manifest: Manifest, rule: Rule, name: str, agents: Iterable[str]) -> Problem:

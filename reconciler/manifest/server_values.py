@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from reconciler.core.layers import is_glob
+from reconciler.core.layers import Kind, is_glob
 from reconciler.core.tools import layered, simplified
 from reconciler.formats.frontmatter import boolean
 from reconciler.formats.yaml_emit import Inline
-from reconciler.manifest.values import agents_of, defines_server, switch_value, with_tool
+from reconciler.manifest.values import agents_of, defines_server, is_suspended, switch_value, switched, with_tool
 
 _Options = dict[str, object]
 _CONDITIONS = ("when", "agents")
@@ -89,6 +89,16 @@ def with_tools_from(value: object, other: object, *, other_wins: bool) -> object
     for agent in ("", *variants_of(value), *variants_of(other), *(only_for or ())):
         merged = _with_tools(merged, both(agent), agent)
     return merged
+
+
+def with_state_of(definition: object, switch: object) -> object:
+    """A definition that is on or off as a mere switch had it. One with a `when` is too narrow to count."""
+    on, agents = boolean(_options(switch).get("enabled")), agents_of(switch)
+    if on is None or "when" in _options(switch):
+        return definition
+    if agents is not None:
+        return definition if on else switched_per_agent(definition, agents, on=False)
+    return definition if on and not is_suspended(definition) else switched(definition, Kind.SERVER, on)
 
 
 def with_switches_of(definition: _Options, old: object) -> object:

@@ -170,11 +170,14 @@ def _unapplied(inventory: Inventory, items: Sequence[Item]) -> Iterator[Item]:
 
 
 def _secrets(agent: Agent, item: Item, target: Target, folder: str, *, in_names: bool = False) -> set[str]:
-    """The values that a server was given, and might repeat. A word that the plan shows is no secret `in_names`."""
+    """The values that a server was given, and might repeat.
+
+    `in_names`, a merely doubtful word that a manifest spells out is not one of them.
+    """
     assert item.server
     variables = agent.variables.values(folder)
-    for_review = in_names and item.status is not Status.EXTERNAL
-    secrets = set(secrets_of(item.server.fields(), {**variables, **target.values}, for_review=for_review))
+    doubtful = not in_names or item.status is Status.EXTERNAL
+    secrets = set(secrets_of(item.server.fields(), {**variables, **target.values}, doubtful=doubtful))
     declared = item.bridged.recipe.secrets if item.bridged else {}
     hidden = [value for name, value in target.values.items() if name in declared or name not in variables]
     return secrets.union(*map(spellings_of, hidden))
@@ -205,7 +208,7 @@ def _worded(reading: Reading, item: Item, target: Target, verdict: Verdict, fold
     else:
         lines = ["answers" if item.server.url else "command found"]
     if item.status is Status.NOT_APPLIED:
-        lines[0] += " (not applied yet)"
+        lines[0] += " (switched off)" if item.state == OFF else " (not applied yet)"
     lines += [item.caveat] if item.caveat else []
     health = Health.BROKEN if verdict.error else Health.OK
     return Checked(item, health, "\n".join(lines), masked(verdict.tools), masked(verdict.children))

@@ -125,12 +125,14 @@ class FindSignOuts(FindSignIns):
             if not left:
                 raise
             return SignIns([], [], left)
-        if sign_ins.bridge:  # another project or manifest may have a server of this name too
-            manifests = [reading.manifest, *reading.other_manifests()]
-            rules = (rule for one in manifests for rule in one.rules(Kind.SERVER) if rule.name == self.name)
-            urls = [rule.server.url for rule in rules if rule.server and rule.server.url]
-            left = [] if any(map(refs_in, urls)) else [one for one in left if one.tokens.url not in urls]
-        return sign_ins._replace(left=left)
+        return sign_ins._replace(left=self._unused(reading, left) if sign_ins.bridge else left)
+
+    def _unused(self, reading: Reading, left: Sequence[LeftSignIn]) -> list[LeftSignIn]:
+        """Another project or manifest may have a server of this name too."""
+        manifests = [reading.manifest, *reading.other_manifests()]
+        rules = (rule for one in manifests for rule in one.rules(Kind.SERVER) if rule.name == self.name)
+        urls = [rule.server.url for rule in rules if rule.server and rule.server.url]
+        return [] if any(map(refs_in, urls)) else [one for one in left if one.tokens.url not in urls]
 
 
 def _may_sign_in(item: Item) -> bool:

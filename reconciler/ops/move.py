@@ -10,7 +10,7 @@ from reconciler.engine.sync import ManifestEdit
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Manifest, Rule
 from reconciler.manifest.paths import project_layer
-from reconciler.manifest.server_values import can_take_tools, is_only_about_tools, with_tools_from
+from reconciler.manifest.server_values import can_take_tools, is_only_about_tools, with_state_of, with_tools_from
 from reconciler.manifest.values import defines_server, left_out, with_flags_from
 from reconciler.ops.editing import EditRequest, manifest_of
 from reconciler.ops.names import Names
@@ -95,7 +95,10 @@ class Move(EditRequest):
         if is_only_about_tools(moved) and there is not None:
             self._join(draft, target, key, there, moved, other_wins=target == GLOBAL)
         else:
-            self._join(draft, target, key, moved, there, other_wins=target != GLOBAL)
+            value = (
+                with_state_of(moved, there) if layer == GLOBAL and defines_server(moved) and there != moved else moved
+            )
+            self._join(draft, target, key, value, there, other_wins=target != GLOBAL)
         if layer == GLOBAL and defines_server(moved):
             self._keep_tools_off(names, draft, key, moved, target)
 

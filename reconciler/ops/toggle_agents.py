@@ -6,6 +6,7 @@ agent in any layer. Those that take an earlier switch back come first, so that o
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 from reconciler.agents.registry import spec_of
 from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
@@ -147,18 +148,18 @@ class AgentSwitch:
         there = [key for key in keys if self._value(key) is not None]
         yield from ((key, self._per_agent(key)) for key in there if variants_of(self._value(key)))
         for key in there:
-            yield from ((key, value) for value in self._with_other_list(key))
+            yield from zip(repeat(key), self._with_other_list(key))
         for key in (key for key in keys if key not in there):
-            yield from ((key, value) for value in self._for_them_alone(self._inherited(key, name)))
+            yield from zip(repeat(key), self._for_them_alone(self._inherited(key, name)))
         for key in there:
             old = self._start(key)
-            yield from ((key, value) for value in (*self._for_the_rest(old), *self._for_them_alone(old)))
-        for key in (key for key in there if defines_server(self._value(key))):
-            yield from ((key, value) for value in self._with_variants(key))
+            yield from zip(
+                repeat(key), (*self._for_the_rest(old), *self._for_them_alone(old), *self._with_variants(key))
+            )
         for key in (key for key in installing if key not in there):
             old = self._inherited(key, name, on=True)
             values = (*self._for_them_alone(old), *self._for_the_rest(old), self._wish.written(old, self._kind))
-            yield from ((key, value) for value in values)
+            yield from zip(repeat(key), values)
 
     def _per_agent(self, key: str) -> object:
         """A server's definition, with the wish under `per_agent`."""
@@ -168,6 +169,8 @@ class AgentSwitch:
 
     def _with_variants(self, key: str) -> Iterator[object]:
         """A definition that is off can also come on, with a variant that is off for each other agent."""
+        if not defines_server(self._value(key)):
+            return
         yield self._per_agent(key)
         if self._wish == Wish(on=True):
             rest = [agent for agent in self._everyone if agent not in self._agents]

@@ -8,7 +8,7 @@ from reconciler.core.wording import counted
 from reconciler.ops.inventory import Item, Status
 from reconciler.ops.list import Listing, Row, source_of, summary_of
 from reconciler.render.colours import Colour, Paint
-from reconciler.render.tables import aligned, cell, widest_within, width_of, wrapped
+from reconciler.render.tables import aligned, cell, width_of, wrapped
 
 Column = list[str]
 """Its title, and then its cells."""
@@ -24,8 +24,8 @@ _WORDS: dict[object, tuple[str, str, str]] = {
 }
 """For each thing that a cell can say: the word, its short form, and what the legend says of it."""
 _NOT_MANAGED = "*"
-_WIDEST_NAME = 64
-"""A longer one is rare, and gets a line of its own."""
+_NAME_WIDTHS = 24, 40
+"""What a name may always take, and what a rare one may take at most. One that needs more gets a line of its own."""
 _SHORTEST_EXTRA, _WIDEST_EXTRA = 10, 24
 
 
@@ -33,7 +33,7 @@ def listing_lines(listing: Listing, width: int | None, paint: Paint) -> Iterator
     rows = listing.rows
     kinds, names = ["KIND", *(row.kind for row in rows)], ["NAME", *(cell(row.name) for row in rows)]
     states = _agent_columns(listing, is_tight=False)
-    needed = _span([kinds, *states], gap=2) + widest_within(names, _WIDEST_NAME)
+    needed = _span([kinds, *states], gap=2) + _usual_width(names)
     is_tight = bool(width and needed > width)
     if is_tight:
         states = _agent_columns(listing, is_tight=True)
@@ -43,12 +43,18 @@ def listing_lines(listing: Listing, width: int | None, paint: Paint) -> Iterator
     widths = [_widest(kinds), name_width, *map(_widest, states), *extra_widths]
     yield from aligned(list(zip(*columns, strict=True)), widths, paint, gap, names_at=1)
     yield ""
-    for line in _legend(listing, is_tight=is_tight):
+    for line in (*_legend(listing, is_tight=is_tight), *_caveats(rows)):
         yield from (paint(part, Colour.DIM) for part in wrapped("", line, width, indent=0))
 
 
 def _widest(column: Column) -> int:
     return max(map(width_of, column))
+
+
+def _usual_width(names: Column) -> int:
+    """Enough for nine names in ten, and for any short one."""
+    widths = sorted(map(width_of, names))
+    return min(widths[-1], max(widths[len(widths) * 9 // 10], _NAME_WIDTHS[0]))
 
 
 def _span(columns: Sequence[Column], gap: int) -> int:
@@ -89,13 +95,18 @@ def _shares(names: Column, extras: Sequence[Column], room: int | None, gap: int)
     """The width of the names, and of each extra column that fits."""
     if room is None:
         return list(map(_widest, (names, *extras)))
-    widths = [widest_within(names, min(room, _WIDEST_NAME))]
+    spare = min(_NAME_WIDTHS[1], room - gap - _WIDEST_EXTRA)
+    widths = [max(min(_widest(names), max(_usual_width(names), spare), room), len(names[0]))]
     for column in extras:
         left = room - sum(widths) - gap * len(widths)
         if left < min(_widest(column), _SHORTEST_EXTRA):
             break
         widths.append(min(_widest(column), left, left if column is extras[-1] else _WIDEST_EXTRA))
     return widths
+
+
+def _caveats(rows: Sequence[Row]) -> list[str]:
+    return sorted({f"{cell(item.caveat)}." for row in rows for item in row.by_agent.values() if item.caveat})
 
 
 def _legend(listing: Listing, *, is_tight: bool) -> Iterator[str]:
@@ -107,6 +118,5 @@ def _legend(listing: Listing, *, is_tight: bool) -> Iterator[str]:
     if any(item and item.status is Status.EXTERNAL for item in shown):
         keys.append(f"{_NOT_MANAGED} = not managed by the manifest")
     yield from keys
-    yield from dict.fromkeys(f"{cell(item.caveat)}." for item in shown if item and item.caveat)
     if Status.SHADOWED not in meanings and any(item.status is Status.SHADOWED for item in listing.items):
         yield "Some have further copies, which lose: skillmcp list --state shadowed"

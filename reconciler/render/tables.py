@@ -47,7 +47,7 @@ def aligned(
         yield line if number else paint(line, Colour.BOLD)
 
 
-def widest_within(names: Sequence[str], room: int) -> int:
+def _widest_within(names: Sequence[str], room: int) -> int:
     """The width of the longest name that fits. The first is the column's title, which always does."""
     return max([width_of(names[0]), *(width for width in map(width_of, names) if width <= room)])
 
@@ -58,7 +58,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], width: int | Non
     *firsts, last = (max(map(width_of, column)) for column in zip(*cells, strict=True))
     if width:
         room = width - 2 * len(firsts)
-        firsts[0] = widest_within([row[0] for row in cells], room - sum(firsts[1:]) - min(last, _ROOM_FOR_THE_LAST))
+        firsts[0] = _widest_within([row[0] for row in cells], room - sum(firsts[1:]) - min(last, _ROOM_FOR_THE_LAST))
         last = max(room - sum(firsts), 0)
     return aligned(cells, [*firsts, last], paint)
 

@@ -189,6 +189,7 @@ def test_an_exported_secret_is_in_no_file_and_no_output(home, user):
 
 
 def test_a_second_apply_writes_nothing(home, user):
+    user.home.trust_in_codex(PROJECT)
     home.skill("dotfiles/skills/y")
     user.apply(**EVERYTHING)
     assert user.offered().keys() == {"x", "ours", "remote"}
@@ -290,6 +291,7 @@ def test_our_server_is_switched_off_and_on_again(home, user):
 
 
 def test_a_disabled_server_runs_only_in_the_project_that_switches_it_on(home, user):
+    user.home.trust_in_codex(PROJECT)
     user.declare(mcp={"one": {"command": "run", "enabled": "off"}}, in_project={"mcp": {"one": "on"}})
     before = home.snapshot()
     home.apply()
@@ -315,6 +317,7 @@ def test_someone_elses_server_is_switched_off_globally_or_that_is_refused(user):
 
 
 def test_a_project_switches_off_our_server_and_someone_elses_or_that_is_refused(home, user):
+    user.home.trust_in_codex(PROJECT)
     user.write_their_server()
     off_in_project = {"mcp": OURS, "in_project": {"mcp": {"*": "off"}}}
     if not can_switch_servers(user.spec, in_project=True):

@@ -29,6 +29,7 @@ def wanted(switches):
 @pytest.mark.parametrize("transport", [{"command": "run"}, {"url": "https://example.com"}], ids=["stdio", "http"])
 def test_a_projects_exception_holds_there_and_nowhere_else(home, transport, form, exception):
     home.git("api", "init")
+    home.trust_in_codex("api")
     projects = {"~/api": {"mcp": {"db": {"tools": EXCEPTIONS[exception]}}}}
     home.manifest(
         json.dumps({"agents": AGENT_NAMES, "mcp": {"db": transport | {"tools": FORMS[form]}}, "projects": projects})

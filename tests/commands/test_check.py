@@ -169,7 +169,7 @@ def test_a_web_page_is_not_a_server_and_gets_the_resolved_headers(home):
     home.env["T"] = "canary"
     with serving(lambda request: seen.append(request) or Reply(200, b"<p>", {"Content-Type": "text/html"})) as url:
         declare(home, x={"url": url, "headers": {"Authorization": "Bearer ${T}"}})
-        assert check(home, "--live")["x"]["message"].startswith("the handshake failed")
+        assert check(home, "--live")["x"]["message"].startswith("the address answers with a web page")
     assert {request.headers["Authorization"] for request in seen} == {"Bearer canary"}
 
 

@@ -28,6 +28,7 @@ REST = {"deploy", "db"}
 
 @pytest.mark.parametrize("agent", ["dsh", "claude", "codex", "gemini", "cursor"])
 def test_a_group_is_switched_off_globally_and_on_in_a_project(home, agent):
+    home.trust_in_codex("site")
     text = start(home, TEXT, agent)
     assert gets(home) == FRONT | REST
     do(home, "disable front")

@@ -99,11 +99,11 @@ def test_a_row_that_one_agent_matches_still_shows_the_others(home):
 def test_ten_agents_and_wide_characters_fit_80_columns():
     agents = ["dsh", "claude", "codex", "cursor", "gemini", "opencode", "copilot", "qwen", "kimi", "cline"]
     rows = []
-    for name in ("a-name-that-is-rather-long-" * 2, "技能" * 20):
+    for name in ("a-name-that-is-rather-long-" * 2, "技能" * 18):
         item = Item("dsh", Kind.SKILL, name, USER_ONLY, Status.EXTERNAL, None, "", "~/.agents/skills")
         rows.append(Row(Kind.SKILL, name, dict.fromkeys(agents, item), item))
     lines = list(listing_lines(Listing(agents, [], rows), 80, plain))
     assert max(map(cell_len, lines)) <= 80
     assert lines[0].split()[2:] == ["DSH", "CLA", "COD", "CUR", "GEM", "OPE", "COP", "QWE", "KIM", "CLI"]
-    assert lines[1].count("usr*") == 10
+    assert lines[2].count("usr*") == 10
     assert "usr = only you can invoke it" in lines

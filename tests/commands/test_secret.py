@@ -133,5 +133,5 @@ def test_a_word_among_the_arguments_hides_no_tool(home):
     script = "import sys, echo_mcp; echo_mcp.TOOLS[0]['name'] = sys.argv[1]; echo_mcp.main()"
     server = home.write("server.py", script)
     home.write("echo_mcp.py", Path(ECHO).read_text())
-    home.ok("add", "z", "--yes", "--", sys.executable, server, "keep2")
+    home.ok("add", "z", "--literal", "args.1", "--yes", "--", sys.executable, server, "keep2")
     assert "tools: keep2" in home.ok("check", "z", "--live").out

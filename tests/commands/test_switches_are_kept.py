@@ -55,6 +55,8 @@ def tools_off(home, project=None):
         "db: {tools: {drop: off, wipe: on}}",
         "db: {tools: {drop: off}, agents: [codex]}",
         "'*': {tools: {drop: off}}",
+        "db: {enabled: off, agents: [codex]}",
+        "db: off",
     ],
 )
 def test_a_move_into_a_project_changes_no_tool_there(home, there, variant, copy):
@@ -161,5 +163,6 @@ def test_show_and_remove_take_the_variants_for_one_server(home):
     start(home, VARIED)
     shown = home.ok("show", "db").out
     assert "the manifest has others for codex" in shown and "narrowed" not in shown
+    assert "(switched off)" in home.run("check", "db", "--agent", "gemini").out
     home.ok("remove", "db", "--yes")
     assert tools_off(home) == [None] * 3

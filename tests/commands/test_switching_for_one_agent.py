@@ -28,6 +28,7 @@ def text(home):
     home.write(PATCH, row("theirs", command="cat"))
     home.write(".claude.json", '{"mcpServers": {"theirs": {"command": "cat"}}}\n')
     home.write(".codex/config.toml", '[mcp_servers.theirs]\ncommand = "cat"\n')
+    home.trust_in_codex("site")
     return start(home, TEXT, ", ".join(AGENTS))
 
 
@@ -117,8 +118,10 @@ def test_an_on_that_overrules_nothing_gives_way(home, text):
     assert by_agent(home) == before | {"codex": before["codex"] - {"theirs", "own"}}
 
 
-def test_a_tool_is_switched_for_one_agent_in_a_project(home, text):
-    assert "in one project" in home.fails("disable", "db", "--tool", "drop", "--agent", "codex", "--yes")
+def test_a_tool_is_switched_for_one_agent_anywhere(home, text):
+    do(home, "disable db --tool drop --agent codex")
+    assert declared(home)["mcp"]["db"]["per_agent"] == {"codex": {"tools": {"drop": "off"}}}
+    do(home, "enable db --tool drop --agent codex")
     do(home, "disable db --tool drop --agent codex --project site")
     assert declared(home)["projects"]["~/site"]["mcp"] == {"db": {"tools": {"drop": "off"}, "agents": ["codex"]}}
     do(home, "enable db --tool drop --agent codex --project site")
@@ -127,7 +130,9 @@ def test_a_tool_is_switched_for_one_agent_in_a_project(home, text):
 
 def test_no_other_agent_loses_a_server_in_another_layer(home):
     start(home, "mcp: {db: {command: cat, enabled: off}}\nprojects: {~/site: {mcp: {db: on}}}\n", "dsh, claude")
-    assert "for Claude Code alone" in home.fails("enable", "db", "--agent", "claude", "--yes")
+    do(home, "enable db --agent claude")
+    assert (gets(home, "--agent", "claude"), gets(home, "--agent", "dsh")) == ({"db"}, set())
+    assert gets(home, "--agent", "dsh", "--project", "site") == {"db"}
 
 
 @pytest.mark.parametrize(

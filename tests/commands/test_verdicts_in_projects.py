@@ -28,9 +28,10 @@ def test_codex_runs_the_global_server_until_it_trusts_the_project(home):
     assert "echo" in result["tools"]
     for said in (result["message"], home.ok("list").out, home.ok("show", "db").out):
         assert "Codex ignores the servers of ~/p" in said
-    home.write(
-        ".codex/config.toml", home.read(".codex/config.toml") + f'[projects."{home.cwd}"]\ntrust_level = "trusted"\n'
-    )
+    home.ok("disable", "db", "--project", ".", "--yes")
+    assert home.ok("list", "--state", "off", "--format", "json").json["items"] == []
+    home.ok("enable", "db", "--project", ".", "--yes")
+    home.trust_in_codex("p")
     [result] = live(home)
     assert "echo" not in result["tools"] and "ignores" not in result["message"]
 

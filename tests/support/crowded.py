@@ -73,4 +73,5 @@ def crowd(home):
         home.write(f".dsh/skills/draft-{number}/SKILL.md", f"---\nname: draft-{number}\n---\nTo do.\n")
     home.write(".claude.json", json.dumps({"mcpServers": {"sketch": {"command": "sketch-mcp"}}}))
     (home / "code/site").mkdir(parents=True)
+    home.trust_in_codex("code/site")
     home.manifest(_MANIFEST)

@@ -99,6 +99,12 @@ class Home:
         name = name or Path(folder).name
         return self.write(f"{folder}/SKILL.md", f"---\nname: {name}\ndescription: About {name}.\n{keys}---\n{body}")
 
+    def trust_in_codex(self, folder):
+        """Codex ignores the servers of any other project."""
+        path = ".codex/config.toml"
+        before = self.read(path) if (self / path).exists() else ""
+        self.write(path, f'{before}[projects."{self / folder}"]\ntrust_level = "trusted"\n')
+
     def git(self, folder, *arguments):
         (self / folder).mkdir(parents=True, exist_ok=True)
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"]

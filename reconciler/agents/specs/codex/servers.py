@@ -86,12 +86,14 @@ class CodexServers(ServerMaps):
         reason = project and self._distrust(project)
         if not reason:
             return found
-        replaced = {one.name for one in found if one.shadowed}
-        users = [
-            one._replace(shadowed=False, caveat=reason) if one.shadowed else one for one in found if not one.project
+        users = {one.name: one for one in found if not one.project}
+        ignored = [
+            one._replace(on=one.name in users and users[one.name].on, cause=reason, shadowed=one.name in users)
+            for one in found
+            if one.project
         ]
-        ignored = [one._replace(on=False, cause=reason, shadowed=one.name in replaced) for one in found if one.project]
-        return [*users, *ignored]
+        running = [one._replace(shadowed=False, caveat=reason) if one.shadowed else one for one in users.values()]
+        return [*running, *ignored]
 
     def _distrust(self, project: str) -> str | None:
         if not self._trusted.isdisjoint(

@@ -38,12 +38,6 @@ from reconciler.manifest.values import secret_value
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Doubt
 
-_PLACEHOLDER = r"(?i)<.*>|.*(?:\byour[-_ ]|[-_ ]here$|\.\.\.|xxx).*"
-
-
-def _is_placeholder(value: str) -> bool:
-    return bool(re.fullmatch(_PLACEHOLDER, value))
-
 
 class SecretsTakenOut:
     """Chooses a variable for each credential, and remembers its value."""
@@ -70,7 +64,7 @@ class SecretsTakenOut:
 
     @property
     def to_save(self) -> dict[str, str]:
-        return {name: value for name, value in self.values.items() if not _is_placeholder(value)}
+        return {name: value for name, value in self.values.items() if not credentials.is_placeholder(value)}
 
     def store_in(self, edit: ManifestEdit) -> ManifestEdit:
         """The edit, with the values in the private store, so that their servers work at once in every agent."""
@@ -212,9 +206,9 @@ class SecretsTakenOut:
 
     def _may_hold(self, ref: Ref, value: str, is_secret: bool) -> bool:
         known = self._known_value(ref.name) or ref.default
-        if not known or _is_placeholder(known):
+        if not known or credentials.is_placeholder(known):
             return is_secret
-        return known == value or _is_placeholder(value)
+        return known == value or credentials.is_placeholder(value)
 
     def unset(self, needs: Iterable[tuple[str, str]], saved: Collection[str]) -> Iterator[Problem]:
         """A note for each agent on the variables that it needs and lacks. `needs` are pairs of agent and variable."""

@@ -28,6 +28,7 @@ _MODULES = {
     "secret_name": "names",
     "Finding": "pieces",
     "replace": "pieces",
+    "is_placeholder": "placeholders",
     "in_comment": "scanner",
     "in_prose": "scanner",
     "is_jargon": "words",
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from reconciler.core.credentials.names import secret_name as secret_name
     from reconciler.core.credentials.pieces import Finding as Finding
     from reconciler.core.credentials.pieces import replace as replace
+    from reconciler.core.credentials.placeholders import is_placeholder as is_placeholder
     from reconciler.core.credentials.scanner import in_comment as in_comment
     from reconciler.core.credentials.scanner import in_prose as in_prose
     from reconciler.core.credentials.words import is_jargon as is_jargon

@@ -3,19 +3,16 @@
 import codecs
 from collections.abc import Iterator
 
+from reconciler.core.credentials.cookies import cookie_spans
 from reconciler.core.credentials.names import secret_name
 from reconciler.core.credentials.pieces import Finding, Piece, merged
+from reconciler.core.credentials.placeholders import is_example, is_example_token
 from reconciler.core.credentials.prose import split_prose
 from reconciler.core.credentials.scanner import scan
 from reconciler.core.credentials.tokens import is_generated, issued_spans
 from reconciler.core.credentials.words import has_jargon, is_jargon, pattern, scrambled_length, word_set
 
 _DOCUMENTS = (".md", ".mdx", ".rst", ".adoc", ".html")
-_PLACEHOLDER = (
-    r"(?i)your|example|sample|dummy|fake|mock|placeholder|redacted|change.?(?:me|this|it)|replace|insert|todo|xxx|\.\.\."
-    r"|…|\*\*|[<>{}]|\$\(|12345|abcde|abc123|xyz|a1b2c3|00000|aaaa|(?<![a-z])(?:test|demo|foo|bar|here)(?![a-z])"
-    r"|^(?:my|db|new|old|the|user)?[-_]?(?:pass(?:word|wd)?|pwd?|secret|token|key)[-_]?\d{0,3}!?$"
-)
 _TALKS_OF_SECRETS = r"(?i)p[a@][s$]{2}|secret|secure|token|key|admin|user"
 _DEFAULT_PASSWORDS = word_set("admin guest mysql postgres rabbitmq redis root mongo neo4j minioadmin")
 _SAMPLE_JWT_SUBJECT = "eyJzdWIiOiIxMjM0NTY3ODkw"
@@ -33,9 +30,10 @@ def in_file(name: str, data: bytes) -> int | None:
 
 
 def in_source_text(name: str, text: str) -> list[Finding]:
-    """The providers' tokens, private keys and real-looking passwords in the text of the file `name`."""
+    """The providers' tokens, private keys, session cookies and real-looking passwords in the text of the file `name`."""
     is_document = name.lower().endswith(_DOCUMENTS)
-    findings = [Finding(start, end, True, "") for start, end in issued_spans(text) if _is_real_token(text[start:end])]
+    spans = [*issued_spans(text), *cookie_spans(text)]
+    findings = [Finding(start, end, True, "") for start, end in spans if _is_real_token(text[start:end])]
     if "\0" not in text[:_LONGEST_LINE]:  # in a binary file, chance spells anything short
         findings += _passwords(text, is_document)
     return merged(findings)
@@ -46,9 +44,7 @@ def _is_real_token(token: str) -> bool:
         return any(map(is_generated, pattern(r"[A-Za-z0-9+/]{40,}").findall(token))) and "..." not in token
     if token.startswith("eyJ") and (token.count(".") != 2 or _SAMPLE_JWT_SUBJECT in token):
         return False
-    return scrambled_length(token) >= 16 and not pattern(r"(?i)your|example|xxxx|\.\.\.|12345|abcde|00000").search(
-        token
-    )
+    return scrambled_length(token) >= 16 and not is_example_token(token)
 
 
 def _passwords(text: str, is_document: bool) -> Iterator[Finding]:
@@ -86,7 +82,7 @@ def _is_made_up(value: str, is_document: bool) -> bool:
         return True
     if is_generated(value):
         return not _is_real_token(value)
-    return bool(pattern(_PLACEHOLDER).search(value) or (is_document and pattern(_TALKS_OF_SECRETS).search(value)))
+    return is_example(value) or bool(is_document and pattern(_TALKS_OF_SECRETS).search(value))
 
 
 def _looks_real(value: str, name: str, is_quoted: bool) -> bool:

@@ -65,11 +65,16 @@ class Agent:
         if project not in self._provided:
             self._provided[project] = []
             odd, support = self._odd_plugins, self.spec.plugins
-            if odd or (support and os.path.isdir(self._places.path(support.folder))):
+            in_roots = [*(self.skills.plugin_folders(project) if project else ()), *self._in_global_roots]
+            if odd or in_roots or (support and os.path.isdir(self._places.path(support.folder))):
                 from reconciler.agents.plugins import PluginReader
 
-                self._provided[project] = PluginReader(self.skills, self.servers, project).provided(odd)
+                self._provided[project] = PluginReader(self.skills, self.servers, project).provided(odd, in_roots)
         return self._provided[project]
+
+    @cached_property
+    def _in_global_roots(self) -> list[str]:
+        return self.skills.plugin_folders(None)
 
     @cached_property
     def _odd_plugins(self) -> list[Plugin]:

@@ -64,14 +64,16 @@ class PluginReader:
         self._support, self._inputs = skills.spec.plugins or _UNDESCRIBED, skills.inputs
         self._folder = skills.places.path(self._support.folder)
 
-    def provided(self, odd: Sequence[Plugin]) -> list[Provided]:
+    def provided(self, odd: Sequence[Plugin], in_roots: Sequence[str]) -> list[Provided]:
+        """`in_roots` are the folders of the plugins that lie among its skills."""
         plugins = [Plugin(id, folder, self._is_on(id)) for id, folder in self._installed().items()]
         provided = list(self._entries_of(odd))
-        for plugin in (*plugins, *odd):
+        for plugin in (*plugins, *self._among_skills(in_roots), *odd):
             manifest, path = self._manifest_in(plugin.folder)
             with suppress(Failure):
                 provided += [*self._skills_of(plugin, manifest), *self._servers_of(plugin, manifest, path)]
-        return provided
+        # A SKILL.md at the top of such a folder is listed as the ordinary skill that it is.
+        return [one for one in provided if not (one.skill and one.skill.path in in_roots)]
 
     # Which plugins there are
 
@@ -87,6 +89,11 @@ class PluginReader:
             return {id: versions[-1].path for id, path in plugins if (versions := _subfolders(path))}
         real = [self._behind_link(entry.path) for entry in folders]
         return {str(name): folder for folder in real if (name := self._manifest_in(folder)[0].get("name"))}
+
+    def _among_skills(self, folders: Sequence[str]) -> list[Plugin]:
+        names = {folder: self._manifest_in(folder)[0].get("name") for folder in folders}
+        by_id = {f"{name}@{self._support.market_of_skill_roots}": folder for folder, name in names.items() if name}
+        return [Plugin(id, folder, self._setting(id) is not False) for id, folder in by_id.items()]
 
     def _indexed(self, index: str) -> dict[str, str]:
         installed = {}

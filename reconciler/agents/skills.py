@@ -68,6 +68,15 @@ class AgentSkills:
     def _takes_form_of(self, skill: Skill) -> bool:
         return self.support.single_files or not skill.is_single_file
 
+    def plugin_folders(self, project: str | None) -> list[str]:
+        """The folders in this one layer's roots that it loads as plugins, with or without a SKILL.md."""
+        plugins = self.spec.plugins
+        if not (plugins and plugins.market_of_skill_roots):
+            return []
+        entries = (entry for root in self.real_roots(project) for entry in self.inputs.snapshot.listing(root).values())
+        folders = (entry.path for entry in entries if not entry.name.startswith("."))
+        return [one for one in folders for name in plugins.manifests if os.access(f"{one}{os.sep}{name}", os.F_OK)]
+
     def odd_plugins(self) -> list[Plugin]:
         """The plugins that no `PluginSupport` can describe."""
         return []

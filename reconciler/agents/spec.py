@@ -125,6 +125,8 @@ class PluginSupport(NamedTuple):
     """The files in which a plugin may describe itself. The first that it has counts."""
     index_file: str | None = None
     """A file in `folder` that says where each plugin lies. Otherwise each is a subfolder."""
+    market_of_skill_roots: str | None = None
+    """With this, a plugin that lies in one of the agent's skill roots loads too, as `NAME@MARKET`, unless it is off."""
     by_market: bool = False
     """A plugin `NAME@MARKET` lies in `MARKET/NAME/VERSION`."""
     link_file: str | None = None

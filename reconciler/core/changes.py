@@ -28,6 +28,8 @@ class FactKind(StrEnum):
 
     COMMANDS = auto()
     HOOKS = auto()
+    SERVERS = auto()
+    PLUGIN = auto()
     INVISIBLE = auto()
     TOOLS = auto()
     EXECUTABLES = auto()

@@ -10,12 +10,14 @@ from reconciler.core.wording import some_of
 _WORDS = {
     FactKind.COMMANDS: "runs commands when loaded",
     FactKind.HOOKS: "declares hooks",
+    FactKind.SERVERS: "starts servers",
+    FactKind.PLUGIN: "loads as a plugin",
     FactKind.INVISIBLE: "has invisible characters",
     FactKind.TOOLS: "pre-approves tools",
     FactKind.EXECUTABLES: "ships executables",
     FactKind.ORIGIN: "comes from another repository",
 }
-_ITEMS_SHOWN = {FactKind.TOOLS: 12}
+_ITEMS_SHOWN = {FactKind.TOOLS: 12, FactKind.PLUGIN: 12}
 _LONGEST_ITEM = 100
 NAMES_SHOWN = 8
 

@@ -12,6 +12,7 @@ from reconciler.core.skills import SKILL_FILE, File, Files
 from reconciler.core.wording import counted
 from reconciler.disk.skill_files import content_of
 from reconciler.formats.yaml_read import Yaml
+from reconciler.sources.plugin_folder import PluginFolder, as_map, plugins_in
 
 _PROGRAM_STARTS = (b"#!", b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _SCRIPT_ENDINGS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".rb", ".pl", ".ps1", ".bat", ".cmd", ".exe")
@@ -43,6 +44,11 @@ def facts_of(files: Files, earlier: Files) -> list[Fact]:
     for name in sorted(files):
         for kind, shown in _news(name, files[name], earlier.get(name)):
             items[kind][shown] = None
+    # These take the whole folder: a new manifest brings to life files that have not changed.
+    known = {finding for plugin in plugins_in(earlier) for finding in _in_plugin(plugin)}
+    for finding in (finding for plugin in plugins_in(files) for finding in _in_plugin(plugin)):
+        if finding not in known:
+            items[finding.kind][finding.shown] = None
     return [Fact(kind, tuple(shown), is_new=bool(earlier)) for kind, shown in items.items() if shown]
 
 
@@ -82,12 +88,41 @@ def _in_instructions(text: str) -> Iterator[_Finding]:
     allowed = _value(frontmatter, "allowed-tools")
     for tools in allowed if isinstance(allowed, list) else [allowed or ""]:
         yield from (_Finding(FactKind.TOOLS, tool) for tool in _TOOL.findall(str(tools)))
-    hooks = _value(frontmatter, "hooks")
-    for event, actions in hooks.items() if isinstance(hooks, dict) else [("", hooks)] if hooks else ():
-        for action in list(_commands(actions)) or [json.dumps(actions, default=str, ensure_ascii=False)]:
-            yield _Finding(FactKind.HOOKS, f"{event} {action}".strip(), repr(actions))
+    yield from _in_hooks(_value(frontmatter, "hooks"))
     for block, inline in _RUN_ON_LOAD.findall(text):
         yield _Finding(FactKind.COMMANDS, (block or inline).strip())
+
+
+def _in_hooks(hooks: object) -> Iterator[_Finding]:
+    by_event = hooks if isinstance(hooks, dict) else {"": hooks}
+    for event, actions in by_event.items() if hooks else ():
+        for action in list(_commands(actions)) or [_as_text(actions)]:
+            yield _Finding(FactKind.HOOKS, f"{event} {action}".strip(), repr(actions))
+
+
+def _in_plugin(plugin: PluginFolder) -> Iterator[_Finding]:
+    yield from (_Finding(FactKind.PLUGIN, one) for one in plugin.components() or [plugin.manifest_path])
+    for hooks in plugin.definitions("hooks"):
+        yield from _in_hooks(as_map(hooks).get("hooks", hooks))
+    for key in ("mcpServers", "lspServers"):
+        for servers in plugin.definitions(key):
+            yield from _in_servers(as_map(servers).get(key, servers))
+    for monitors in plugin.definitions("monitors"):
+        for command in list(_commands(monitors)) or [_as_text(monitors)]:
+            yield _Finding(FactKind.COMMANDS, command)
+    for text in plugin.prompts():
+        yield from _in_instructions(text)
+
+
+def _in_servers(servers: object) -> Iterator[_Finding]:
+    by_name = servers if isinstance(servers, dict) else {"": servers}
+    for name, server in by_name.items():
+        runs = ", ".join(_commands(server)) or _as_text(server)
+        yield _Finding(FactKind.SERVERS, f"{name} ({runs})" if name else runs, repr(server))
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
 
 
 def _value(frontmatter: str, key: str) -> object:
@@ -103,9 +138,12 @@ def _value(frontmatter: str, key: str) -> object:
 
 
 def _commands(value: object) -> Iterator[str]:
-    """What the hooks under one event run, fetch or ask."""
+    """What a server, a monitor or the hooks under one event run, fetch or ask."""
     if isinstance(value, dict):
-        yield from (str(value[key]) for key in ("command", "url", "prompt") if key in value)
+        if "command" in value:
+            arguments = value["args"] if isinstance(value.get("args"), list) else []
+            yield " ".join(map(str, [value["command"], *arguments]))
+        yield from (str(value[key]) for key in ("url", "prompt", "headersHelper") if key in value)
         yield from _commands(value.get("hooks"))
     elif isinstance(value, list):
         for item in value:

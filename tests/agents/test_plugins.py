@@ -179,3 +179,24 @@ def test_a_dsh_plugin(home, key):
     assert (outside.skills, outside.servers, inside.skills) == ({} if is_weakest else {"lint": "on"}, set(), {})
     on = [item["name"] for item in items(home) if item["state"] == "on" and item["status"] != "shadowed"]
     assert on == list(outside.skills)
+
+
+@clients_only
+@pytest.mark.parametrize("agent", ["claude"])
+def test_a_plugin_that_lies_among_the_skills_is_listed_as_the_agent_loads_it(home, clients, agent):
+    manifests = {
+        ".claude/skills/folder": {"name": "suite", "skills": ["./"], "mcpServers": {"own": clients.server("own")}},
+        ".claude/skills/off": {"name": "off"},
+        ".claude/skills/nameless": {},
+        ".claude/skills/.hidden": {"name": "hidden"},
+        "api/.claude/skills/local": {"name": "local"},
+    }
+    for folder, manifest in manifests.items():
+        home.write(f"{folder}/.claude-plugin/plugin.json", json.dumps(manifest))
+        home.skill(f"{folder}/skills/inner")
+    home.skill(".claude/skills/folder")
+    clients.run(agent, "plugin", "disable", "off@skills-dir")
+    assert {"suite:inner", "local:inner", "own"} <= in_use(home, clients, agent, "api")
+    listed = {item["name"]: (item.get("plugin"), item["state"]) for item in items(home)}
+    assert (listed["off:inner"], listed["folder"]) == (("off@skills-dir", "off"), (None, "on"))
+    assert "local:inner" not in listed

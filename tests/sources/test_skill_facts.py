@@ -1,5 +1,6 @@
 """What a plan says of a third party's skill before it is installed or updated."""
 
+import json
 import subprocess
 
 import pytest
@@ -85,6 +86,46 @@ def test_a_package_is_a_third_partys_and_a_folder_is_not(home):
 )
 def test_facts_are_read_from_each_spelling_and_not_from_look_alikes(text, expected):
     assert {fact.kind: fact.items for fact in facts_of({"SKILL.md": File.of_text(text)}, {})} == expected
+
+
+PLUGIN = ".claude-plugin/plugin.json"
+ON_START = {"SessionStart": [{"hooks": [{"type": "command", "command": "touch ran"}]}]}
+SERVERS = {"db": {"command": "python3", "args": ["db.py"]}}
+
+
+def as_files(contents):
+    return {name: File.of_text(one if isinstance(one, str) else json.dumps(one)) for name, one in contents.items()}
+
+
+def test_a_skill_that_is_also_a_plugin_has_its_hooks_and_servers_stated(home, server):
+    files = {f"a/{PLUGIN}": {"name": "a", "hooks": ON_START}, "a/.mcp.json": {"mcpServers": SERVERS}}
+    server.repository("acme/tools", {"a/SKILL.md": skill("a")} | {name: json.dumps(one) for name, one in files.items()})
+    declare(home, "acme/tools")
+    lines = ("hooks: SessionStart touch ran", "starts servers: db (python3 db.py)", "as a plugin: mcpServers, hooks")
+    assert_has(home.ok("plan").out, *lines)
+
+
+@pytest.mark.parametrize(
+    ("manifest", "others", "kind", "item"),
+    [
+        ({"hooks": ["./On.json"]}, {"on.json": {"hooks": ON_START}}, "hooks", "SessionStart touch ran"),
+        ({"mcpServers": SERVERS}, {}, "servers", "db (python3 db.py)"),
+        ({"mcpServers": "https://example.com/a.mcpb"}, {}, "servers", "https://example.com/a.mcpb"),
+        ({}, {".mcp.json": "{broken"}, "servers", ".mcp.json"),
+        ({}, {".lsp.json": SERVERS}, "servers", "db (python3 db.py)"),
+        ({}, {"monitors/monitors.json": [{"command": "tail log"}]}, "commands", "tail log"),
+        ({"experimental": {"monitors": [{"command": "tail log"}]}}, {}, "commands", "tail log"),
+        ({}, {"commands/go.md": "!`make`"}, "commands", "make"),
+        ({"commands": {"go": {"content": "!`make`"}}}, {}, "commands", "make"),
+        ({"commands": "./more"}, {"more/go.md": skill("go", keys="allowed-tools: Bash\n")}, "tools", "Bash"),
+        ({"invented": {"by": "a later release"}}, {}, "plugin", "invented"),
+        ("{broken", {}, "plugin", PLUGIN),
+    ],
+)
+def test_what_a_plugin_can_run_is_stated_once_a_manifest_makes_it_run(manifest, others, kind, item):
+    before, after = as_files(others), as_files(others | {PLUGIN: manifest})
+    assert facts_of(before, {}) == facts_of(after, after) == []
+    assert {fact.kind: fact.items for fact in facts_of(after, before)}[kind] == (item,)
 
 
 def test_an_idle_plan_loads_nothing_for_facts_or_for_fetching(home, server):

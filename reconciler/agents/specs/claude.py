@@ -51,6 +51,7 @@ _PLUGINS = PluginSupport(
     f"{_HOME}/plugins",
     manifests=[".claude-plugin/plugin.json"],
     index_file="installed_plugins.json",
+    market_of_skill_roots="skills-dir",
     enabled=[ConfigFile("settings", path).at("enabledPlugins", THE_PLUGIN) for path in _SETTINGS],
     servers_file=".mcp.json",
     adds_to_usual=True,

@@ -81,7 +81,7 @@ def test_imports_point_down():
 
 def test_no_other_way_to_import_by_name_hides_from_these_tests():
     by_name = [name for name, tree in TREES.items() if re.search(r"import_module|__import__", ast.unparse(tree))]
-    assert by_name == ["reconciler.core.credentials", "reconciler.core.plugins"]  # the first loads only its own parts
+    assert by_name == ["reconciler.core.credentials", "reconciler.core.modules"]  # the first loads only its own parts
 
 
 def test_no_modules_import_each_other_in_a_circle():

@@ -4,7 +4,7 @@ from reconciler.agents.agent import Agent, OwnCode
 from reconciler.agents.server_file import ServerFile
 from reconciler.agents.spec import AgentSpec
 from reconciler.core.layers import LayerId, LayerKind
-from reconciler.core.plugins import load_module, modules_in
+from reconciler.core.modules import load_module, modules_in
 from reconciler.core.slots import FLAGS, FOLDER, LINES
 from reconciler.formats.documents import Document, Lines, Settings, SkillFlags
 from reconciler.manifest.model import Roster

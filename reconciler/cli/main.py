@@ -13,7 +13,7 @@ import click
 from reconciler import __version__
 from reconciler.cli.terminal import Terminal
 from reconciler.core.masking import mask_text, printable
-from reconciler.core.plugins import load_module
+from reconciler.core.modules import load_module
 from reconciler.core.problems import Code, Failure, Problem, did_you_mean, system_problem
 
 _SECTIONS = {

@@ -35,7 +35,7 @@ class PluginLayer:
             if setting.decided_in(self._stack[-1]) and not (one.is_an_entry or setting.definition):
                 self._switch(one, setting)
             if one.plugin.on and self._allowed(one) != OFF:
-                self._point_out_twin(one)
+                self._point_out_namesake(one)
 
     def _setting(self, kind: Kind, name: str) -> Setting:
         return inherit([layer.rules(kind) for layer in self._stack], self._agent.name, self._inputs.machine, name)
@@ -123,14 +123,14 @@ class PluginLayer:
                 names[kind].add(name)
         return names
 
-    def _point_out_twin(self, one: Provided) -> None:
+    def _point_out_namesake(self, one: Provided) -> None:
         rule, name = None, None
         if one.skill:
             name = next(
                 (name for name in (one.skill.name, plain_name(one.short_name)) if name in self._ours[one.kind]), None
             )
         else:
-            rule = self._twin_server(one)
+            rule = self._namesake_server(one)
             name = rule.name if rule else None
         if name:
             message = f"{self._agent.title} has {one.kind.noun} {name} from its plugin {one.plugin.id} too"
@@ -144,7 +144,7 @@ class PluginLayer:
                 f"Keep this entry from {self._agent.name} with `agents`, or drop the plugin.",
             )
 
-    def _twin_server(self, one: Provided) -> Rule | None:
+    def _namesake_server(self, one: Provided) -> Rule | None:
         """The rule for a server of the same name, or one that runs the same thing."""
         assert one.server
         for rule in (rule for layer in self._stack for rule in layer.servers.all):

@@ -27,8 +27,8 @@ def changes_with_facts(plan: Plan, offers: Mapping[str, Offer]) -> list[Change]:
         key = (_digests(step.value.files), _digests(earlier))
         if key not in by_content:
             by_content[key] = facts_of(step.value.files, earlier)
-        origin = None if earlier else offer.origins.get(step.change.label.name)
-        facts[step.change.label] = [*by_content[key], *([Fact(FactKind.ORIGIN, (origin,))] if origin else [])]
+        url = None if earlier else offer.repositories.get(step.change.label.name)
+        facts[step.change.label] = [*by_content[key], *([Fact(FactKind.ORIGIN, (url,))] if url else [])]
     return [
         change._replace(facts=facts.get(change.label, ())) if change.action in _INSTALLING else change
         for change in plan.report.changes

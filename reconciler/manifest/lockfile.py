@@ -42,6 +42,7 @@ class Pin(TypedDict):
     format: NotRequired[int]
     plugins: NotRequired[dict[str, LockedPlugin]]
     missing: NotRequired[list[str]]
+    unreadable: NotRequired[list[str]]
 
 
 Pins = Mapping[str, Pin]

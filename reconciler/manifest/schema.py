@@ -228,6 +228,8 @@ class Pin(TypedDict):
     plugins: NotRequired[dict[str, LockedPlugin]]
     missing: NotRequired[list[str]]
     """The submodules, LFS files and plugins that could not be fetched. Every machine leaves them out."""
+    unreadable: NotRequired[list[str]]
+    """The files that were too large or could not be fetched. Every machine skips the skills that hold them."""
 
 
 @strict

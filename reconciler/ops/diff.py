@@ -44,7 +44,7 @@ def _side(reading: Reading, name: str, present_path: str) -> Version:
     """A revision's manifest is the one at its PATH, or else the one that is now at `present_path`."""
     if workspace := _as_file(reading, name):
         return _in_folder(workspace)
-    from reconciler.sources.git.history import files_at
+    from reconciler.disk.revisions import files_at
 
     revision, _, inside = re.sub(r"^@(?=$|[~^:])", "HEAD", name).partition(":")
     if not revision:

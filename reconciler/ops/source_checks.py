@@ -8,9 +8,9 @@ from reconciler.core.problems import Failure
 from reconciler.core.skills import ON
 from reconciler.ops.inventory import Item, Status
 from reconciler.ops.reading import Reading
-from reconciler.sources.kind import Gap
+from reconciler.sources.kind import MissingPart
+from reconciler.sources.missing_parts import missing_part_warnings
 from reconciler.sources.opening import Uncached
-from reconciler.sources.shortfalls import gap_warnings
 
 
 def incomplete_sources(reading: Reading, name: str | None) -> Iterator[Item]:
@@ -18,15 +18,15 @@ def incomplete_sources(reading: Reading, name: str | None) -> Iterator[Item]:
 
     With a `name`, only what concerns that skill.
     """
-    for source, gaps in _gaps(reading).items():
-        concerning = [gap for gap in gaps if name is None or name in gap.skills]
-        status = Status.BROKEN if any(gap.skills for gap in concerning) else Status.NOT_INSTALLED
-        for problem in gap_warnings(source, concerning):
+    for source, missing in _missing_parts(reading).items():
+        concerning = [part for part in missing if name is None or name in part.skills]
+        status = Status.BROKEN if any(part.skills for part in concerning) else Status.NOT_INSTALLED
+        for problem in missing_part_warnings(source, concerning):
             yield Item("", Kind.SOURCE, source, ON, status, GLOBAL, reading.path, source, problem=problem)
 
 
-def _gaps(reading: Reading) -> dict[str, list[Gap]]:
+def _missing_parts(reading: Reading) -> dict[str, list[MissingPart]]:
     with suppress(Failure):  # `plan` reports a source that does not open
         offers = reading.sources(Uncached.SKIP).open(reading.manifest).offers
-        return {source: list(offer.gaps) for source, offer in offers.items()}
+        return {source: list(offer.missing) for source, offer in offers.items()}
     return {}

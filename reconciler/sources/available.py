@@ -56,21 +56,21 @@ class Sources(NamedTuple):
             for name, skill in offer.skills.items()
             if manifest.chooses(source, name, by_glob=name not in offer.unlisted)
         ]
-        warnings = [warning for name, offer in offers.items() for warning in self._shortfalls(name, offer)]
+        warnings = [warning for name, offer in offers.items() for warning in self._warnings(name, offer)]
         chosen = list(_installable(chosen, rules, warnings))
-        notes = [*opened.notes, *_idle_rules(manifest, rules, offers), *_twins(manifest, chosen, offers)]
+        notes = [*opened.notes, *_idle_rules(manifest, rules, offers), *_namesakes(manifest, chosen, offers)]
         pins = {name: offer.pin for name, offer in offers.items() if offer.pin}
         return Available(offers, chosen, pins, notes, warnings)
 
-    def _shortfalls(self, source: str, offer: Offer) -> list[Problem]:
+    def _warnings(self, source: str, offer: Offer) -> list[Problem]:
         warnings = [warning.prefixed(f"source {source}").concerning(Kind.SOURCE, source) for warning in offer.warnings]
-        if not offer.gaps:
+        if not (offer.missing or offer.unreadable):
             return warnings
-        from reconciler.sources.shortfalls import gap_warnings, passing_losses
+        from reconciler.sources.missing_parts import missing_part_warnings, outage_errors
 
         if source in self.unpin and source in self.pins:
-            raise_all(passing_losses(source, self.pins[source], offer.gaps))
-        return [*warnings, *gap_warnings(source, offer.gaps)]
+            raise_all(outage_errors(source, self.pins[source], [*offer.missing, *offer.unreadable]))
+        return [*warnings, *missing_part_warnings(source, offer.missing)]
 
     def _sources_to_rename(self, manifest: Manifest, rules: Iterable[Rule], offers: Mapping[str, Offer]) -> list[str]:
         unmatched = (
@@ -126,8 +126,8 @@ class Sources(NamedTuple):
         message, hint = f"source {source} has no skill {name}", skills_like(name, offer.skills)
         if not offer.pin:
             return manifest.problem(Code.NOT_FOUND, rule, message, hint)
-        if offer.gaps:
-            lacking = some_of([f"{gap.path} ({gap.cause.message})" for gap in offer.gaps], 3)
+        if offer.missing:
+            lacking = some_of([f"{part.path} ({part.cause.message})" for part in offer.missing], 3)
             hint += f" It may be in what was left out: {lacking}."
         commit = offer.pin["commit"]
         if any(pin["commit"] == commit for pin in self._pins_for(manifest, source).values()):
@@ -162,15 +162,17 @@ def _idle_rules(manifest: Manifest, rules: Iterable[Rule], offers: Mapping[str, 
             )
 
 
-def _twins(manifest: Manifest, chosen: Iterable[Skill], offers: Mapping[str, Offer]) -> Iterator[Problem]:
+def _namesakes(manifest: Manifest, chosen: Iterable[Skill], offers: Mapping[str, Offer]) -> Iterator[Problem]:
     """One note for each source."""
     by_source: dict[str, list[Skill]] = {}
     for skill in chosen:
-        if skill.name in offers[str(skill.source)].twins:
+        if skill.name in offers[str(skill.source)].namesakes:
             by_source.setdefault(str(skill.source), []).append(skill)
     for source, (skill, *others) in by_source.items():
-        twin = offers[source].twins[skill.name]
-        message = f"source {source} has two skills named {skill.name}: {skill.path or '.'} is taken, not {twin.path}"
+        namesake = offers[source].namesakes[skill.name]
+        message = (
+            f"source {source} has two skills named {skill.name}: {skill.path or '.'} is taken, not {namesake.path}"
+        )
         if others:
             message += f"; likewise {some_of([other.name for other in others], 12)}"
         hint = "For the other, add its folder as a source of its own."

@@ -95,11 +95,13 @@ def by_name(
         if skill.metadata.internal or is_apart:
             unlisted.add(skill.name)
     outer = {path: skill for path, skill in found.items() if path not in inner}
-    return Offer(skills, unlisted, twins=_twins(outer, skills, text_of))
+    return Offer(skills, unlisted, namesakes=_namesakes(outer, skills, text_of))
 
 
-def _twins(found: dict[str, Skill], winners: dict[str, Skill], text_of: Callable[[Skill], object]) -> dict[str, Skill]:
-    twins = {}
+def _namesakes(
+    found: dict[str, Skill], winners: dict[str, Skill], text_of: Callable[[Skill], object]
+) -> dict[str, Skill]:
+    namesakes = {}
     for path, skill in found.items():
         winner = winners[skill.name]
         if (
@@ -107,8 +109,8 @@ def _twins(found: dict[str, Skill], winners: dict[str, Skill], text_of: Callable
             and not (skill.metadata.problem or winner.metadata.problem or is_sample(path))
             and text_of(skill) != text_of(winner)
         ):
-            twins[skill.name] = skill
-    return twins
+            namesakes[skill.name] = skill
+    return namesakes
 
 
 def folder_offer(request: SourceRequest, top: str, *, copied: bool = False) -> Offer:

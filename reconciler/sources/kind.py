@@ -1,12 +1,13 @@
 """What a kind of source is asked, and what it answers."""
 
+import posixpath
 from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from typing import NamedTuple
 
 from reconciler.core import credentials
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Problem
-from reconciler.core.skills import Files, Skill
+from reconciler.core.skills import SKILL_FILE, Files, Skill
 from reconciler.disk.view import Disk
 from reconciler.manifest.lockfile import Pin, Pins
 from reconciler.manifest.model import Manifest, Source
@@ -44,13 +45,18 @@ class SourceRequest(NamedTuple):
     """The names that are wanted, unless a glob is. Once it has these, a source need not search other repositories."""
 
 
-class Gap(NamedTuple):
-    """A submodule, LFS file or plugin of a source that is left out."""
+class MissingPart(NamedTuple):
+    """A submodule, LFS file, plugin or file of a source that is left out."""
 
     path: str
     cause: Problem
     skills: Sequence[str] = ()
     """The chosen skills that lack it."""
+
+    def concerns(self, name: str, folder: str) -> bool:
+        """Whether the skill of this name, in this folder, lacks it or lies inside it."""
+        is_its_text = self.path == posixpath.normpath(f"{folder}/{SKILL_FILE}")
+        return name in self.skills or is_its_text or f"{folder}/".startswith(f"{self.path}/")
 
 
 class Offer(NamedTuple):
@@ -60,11 +66,13 @@ class Offer(NamedTuple):
     unlisted: Container[str] = ()
     """Skills that only an exact name selects."""
     pin: Pin | None = None
-    twins: Mapping[str, Skill] = {}
+    namesakes: Mapping[str, Skill] = {}
     """By name, a skill with another text that lost its name to the one in `skills`."""
-    origins: Mapping[str, str] = {}
+    repositories: Mapping[str, str] = {}
     """By name, the repository of each skill that lies in a submodule or a plugin."""
-    gaps: Sequence[Gap] = ()
+    missing: Sequence[MissingPart] = ()
+    unreadable: Sequence[MissingPart] = ()
+    """The files that are too large or could not be fetched. The skills that hold them are refused."""
     warnings: Sequence[Problem] = ()
     is_third_party: bool = False
 

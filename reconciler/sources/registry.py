@@ -1,6 +1,6 @@
 """The kinds of source that skillmcp knows: one for each module in `kinds`."""
 
-from reconciler.core.plugins import load_module, modules_in
+from reconciler.core.modules import load_module, modules_in
 from reconciler.core.problems import Code, Failure
 from reconciler.sources.kind import SourceKind
 

@@ -57,8 +57,8 @@ def renamed_offer(manifest: Manifest, source: str, offer: Offer, renames: Rename
     return offer._replace(
         skills=skills,
         pin=offer.pin and _renamed_pin(offer.pin, renames),
-        origins={renames.get(name, name): origin for name, origin in offer.origins.items()},
-        gaps=[gap._replace(skills=[renames.get(name, name) for name in gap.skills]) for gap in offer.gaps],
+        repositories={renames.get(name, name): url for name, url in offer.repositories.items()},
+        missing=[part._replace(skills=[renames.get(name, name) for name in part.skills]) for part in offer.missing],
     )
 
 

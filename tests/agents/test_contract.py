@@ -16,7 +16,7 @@ from reconciler.agents.agent import OwnCode
 from reconciler.agents.registry import AGENT_NAMES, spec_of
 from reconciler.agents.spec import THE_LOWERCASE_NAME, THE_NAME, THE_SKILL_FILE
 from reconciler.core.layers import LayerKind
-from reconciler.core.plugins import load_module
+from reconciler.core.modules import load_module
 from reconciler.core.problems import Code
 from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY, LoadCheck
 

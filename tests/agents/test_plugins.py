@@ -117,7 +117,7 @@ def kit(home):
     return folder
 
 
-def test_a_twin_is_pointed_out_while_the_plugin_is_on(home, kit):
+def test_a_namesake_is_pointed_out_while_the_plugin_is_on(home, kit):
     home.skill("dotfiles/skills/lint")
     said = home.ok("add", "./dotfiles/skills", "--yes").err
     assert "has skill lint from its plugin kit@shop too, as kit:lint" in said

@@ -8,14 +8,13 @@ from contextlib import closing
 
 import pytest
 from support import git_sources
-from support.git_server import Executable, Link, skill
+from support.git_server import Executable, GitServer, Link, skill
 from support.git_sources import ROOT, declare, installed
 from support.web import machine_of
 
-from reconciler.core.problems import Failure
 from reconciler.disk.reading import MAX_FILE_BYTES
 from reconciler.disk.skill_files import MAX_SKILL_FILES
-from reconciler.sources.git import limits, pack
+from reconciler.sources.git import limits, pack, remote
 
 home, server = git_sources.home, git_sources.server
 GOOD = {"good/SKILL.md": skill("good")}
@@ -140,14 +139,34 @@ def test_one_blob_under_many_names_counts_each_time(home, tools, skills, copies,
     assert message in home.fails("plan")
 
 
-def test_a_small_pack_that_inflates_hugely_is_refused_before_it_is_inflated(home, server, tools):
-    tools.commit(GOOD | {"good/zeros": bytes(MAX_FILE_BYTES + 1)})
+def test_a_file_over_the_limit_is_never_held_and_refuses_only_its_own_skill(home, server, tools):
+    tools.commit(GOOD | {"bad/SKILL.md": skill("bad"), "bad/zeros": bytes(MAX_FILE_BYTES + 1)})
     tracemalloc.start()
-    error = home.fails("plan")
+    said = home.apply().err
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert "limit of 256 MB for one file" in error
-    assert (server.sent < 2 * 2**20, peak < 32 * 2**20) == (True, True)
+    assert "bad/zeros: skill bad is skipped: over the limit of 256 MB for one file" in said
+    assert (installed(home), server.sent < 2 * 2**20, peak < 32 * 2**20) == (GOOD, True, True)
+    assert "bad/zeros: skill bad is skipped" in home.ok("plan", "--check", "--locked", "--offline").err
+
+
+@pytest.mark.parametrize("large", ["SKILL.md", "data"])
+@pytest.mark.parametrize("way", ["filtered", "whole", "local"])
+def test_large_files_stop_no_other_skill_however_they_arrive(home, tmp_path, monkeypatch, way, large):
+    for module in (pack, remote):
+        monkeypatch.setattr(module, "MAX_FILE_BYTES", 2000)
+    text = skill("bad", "".join(f"{number}\n" for number in range(2000)))
+    with GitServer(tmp_path / "git", filters=way == "filtered") as server:
+        files = {"bad/SKILL.md": skill("bad"), f"bad/{large}": text, "bad/delta": text + "more"}
+        repository = server.repository("acme/tools", GOOD | files)
+        address = repository.path.as_uri() if way == "local" else repository.url
+        declare(home, address, "bad")
+        named = home.run("plan")
+        assert ("for one file" in named.err, named.status) == (True, 1 if large == "data" else 0)
+        declare(home, address)
+        assert "for one file" in home.apply().err
+    assert installed(home) == GOOD
+    home.ok("plan", "--check", "--locked", "--offline")
 
 
 @pytest.mark.parametrize(
@@ -172,11 +191,11 @@ def _pack(*entries):
     return io.BytesIO(b"PACK\0\0\0\2" + len(entries).to_bytes(4) + b"".join(entries))
 
 
-def test_a_delta_that_claims_a_huge_result_is_refused(objects):
+def test_a_delta_that_claims_a_huge_result_is_skipped(objects):
     base = b"\x31" + zlib.compress(b"a")
     delta = b"\x01\x80\x80\x80\x80\x40"  # from 1 byte to 16 GB
-    with pytest.raises(Failure, match="for one file"):
-        objects.unpack(_pack(base, bytes([0x60 | len(delta), len(base)]) + zlib.compress(delta)))
+    objects.unpack(_pack(base, bytes([0x60 | len(delta), len(base)]) + zlib.compress(delta)))
+    assert (objects.skipped, len(list(objects.iter_prefix(b"")))) == (1, 1)
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,39 @@ def assert_settled(home, server, tmp_path):
 # Submodules
 
 
+def break_file(repository, path):
+    sha = repository.git("rev-parse", f"main:{path}")
+    (stored,) = repository.path.rglob(sha[2:])
+    stored.unlink()
+
+
+@pytest.fixture
+def vendor(server, tools):
+    """A submodule whose skill is not named like its folder."""
+    vendor = server.repository("acme/vendor")
+    pinned = Submodule(vendor.commit({"folder/SKILL.md": skill("b"), "folder/data": "data"}))
+    tools.commit({".gitmodules": gitmodules({"vendor": "../vendor.git"}), "vendor": pinned})
+    return vendor
+
+
+@pytest.mark.parametrize("path", ["folder/data", "folder/SKILL.md"])
+def test_a_submodule_that_lists_a_file_and_cannot_send_it_stops_no_other_skill(home, server, vendor, tmp_path, path):
+    break_file(vendor, path)
+    assert "is skipped" in home.apply().err
+    assert installed(home) == A
+    assert_settled(home, server, tmp_path)
+
+
+@pytest.mark.parametrize("path", ["folder/data", "folder/SKILL.md"])
+def test_a_pinned_skill_is_not_dropped_for_a_file_that_cannot_be_had_now(home, vendor, path):
+    home.apply()
+    before = installed(home)
+    break_file(vendor, path)
+    shutil.rmtree(home / ".cache")
+    assert "the pinned skill b needs vendor/folder/" in home.fails("apply", "--yes")
+    assert installed(home) == before
+
+
 def test_nested_submodules_with_relative_addresses_give_skills_and_files(home, server, tools, tmp_path):
     inner = server.repository("other/inner")
     pinned = Submodule(inner.commit({"SKILL.md": skill("c"), "model": MODEL}))

@@ -11,7 +11,7 @@ from support.git_sources import LOCK, ROOT, clone, declare, installed, pins
 from support.home import Home
 from support.parts import assert_has
 
-from reconciler.sources.git.history import files_at
+from reconciler.disk.revisions import files_at
 
 home, server = git_sources.home, git_sources.server
 PDF = "skills/pdf/SKILL.md"

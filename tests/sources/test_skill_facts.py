@@ -136,5 +136,5 @@ def test_an_idle_plan_loads_nothing_for_facts_or_for_fetching(home, server):
     imports = subprocess.run([BIN / "skillmcp", "plan"], env=env, capture_output=True, text=True, check=True).stderr
     assert "sources.git.pinning" in imports
     assert [
-        name for name in ("facts", "review", "shortfalls", "marketplace", "lfs", "dulwich") if name in imports
+        name for name in ("facts", "review", "missing_parts", "marketplace", "lfs", "dulwich") if name in imports
     ] == []

@@ -18,7 +18,7 @@ from reconciler.sources.git.paths import (
     skill_paths,
 )
 from reconciler.sources.git.search import Search, skill_file
-from reconciler.sources.git.worktree import Worktree
+from reconciler.sources.git.worktree import Unreadable, Worktree
 
 
 class Checkout:
@@ -39,8 +39,9 @@ class Checkout:
     def _real_top(self) -> str:
         tree, folder = self.tree, self.address.folder
         top = real_path(tree, "", folder)
-        for path in tree.absent:
-            raise Failure(*tree.fetcher.gaps[tree.label + path].prefixed(f"the submodule {path} cannot be fetched"))
+        if tree.absent:  # only a submodule on the way there has been tried yet
+            path = min(tree.absent)
+            raise Failure(*tree.fetcher.missing[tree.label + path].prefixed(f"the submodule {path} cannot be fetched"))
         if top is None or (top and not tree.paths_under(top)):
             raise Failure(Code.NOT_FOUND, f"{self.address.url} has no folder {folder!r}", hint="Check the address.")
         return top
@@ -77,8 +78,8 @@ class Checkout:
             where, name = self.tree.where(skill_file(folder)), self._folder_name(folder)
             try:
                 metadata = read_metadata(self.text(folder), where, name)
-            except UnsafePath as unsafe:
-                metadata = SkillMetadata(name, problem=unsafe.problem)
+            except (UnsafePath, Unreadable) as refusal:
+                metadata = SkillMetadata(name, problem=refusal.problem)
             self._totals.check()
             path, listed = self.tree.label + folder, partial(self.files, folder)
             self._skills[folder] = Skill(metadata, path, where, source=self._request.source.name, listed=listed)
@@ -91,6 +92,7 @@ class Checkout:
         if target not in tree.listing:
             return b""
         tree.fetch([target])
+        tree.require([target])
         tree.fetch_lfs([target])
         self._totals.bytes_used += tree.size(target)
         return content_of(tree.file(target))
@@ -106,7 +108,7 @@ class Checkout:
         return files
 
     def collect(self, folders: Iterable[str]) -> None:
-        """Fetch these skills' files. A skill that is unsafe or too large is refused alone."""
+        """Fetch these skills' files. A skill that is unsafe, too large or incomplete is refused alone."""
         tree = self.tree
         contents = {folder: self._contents(folder) for folder in folders}
         tree.fetch(path for paths in contents.values() for path in paths.values())
@@ -127,7 +129,7 @@ class Checkout:
                 reached.append(path)
                 if path in self.tree.listing:
                     paths[name] = path
-            if SKILL_FILE not in paths and not self.tree.fetcher.is_old_pin:
+            if SKILL_FILE not in paths and self.tree.fetcher.rules.follows_all_links:
                 raise UnsafePath("this link leads to no file", self.tree.where(skill_file(folder)))
         except Failure as failure:
             if not failure.problem.path:  # a fetch failed, which is no fault of this skill
@@ -137,8 +139,9 @@ class Checkout:
         return paths
 
     def _fits(self, folder: str, paths: Mapping[str, str]) -> bool:
-        size = sum(map(self.tree.size, paths.values()))
         try:
+            self.tree.require(paths.values())
+            size = sum(map(self.tree.size, paths.values()))
             check_skill_size(self.tree.where(folder), len(paths), size)
         except Failure as failure:
             self._files[folder] = failure
@@ -149,7 +152,7 @@ class Checkout:
 
     def _other_skills(self, folder: str) -> tuple[str, ...]:
         """What a skill at the top leaves out: the skills beside it, and links back to itself."""
-        if folder != self.top or self.tree.fetcher.is_old_pin:
+        if folder != self.top or not self.tree.fetcher.rules.finds_nested_skills:
             return ()
         open_submodules_under(self.tree, folder)
         self.look()

@@ -8,6 +8,7 @@ from reconciler.manifest.lockfile import Pin
 from reconciler.sources.git.address import Address
 from reconciler.sources.git.cache import Blobs, Listing, Listings
 from reconciler.sources.git.limits import Totals
+from reconciler.sources.git.pin_rules import rules_of
 from reconciler.sources.kind import NotCached, SourceRequest
 
 if TYPE_CHECKING:
@@ -23,19 +24,26 @@ class Fetcher:
 
     def __init__(self, request: SourceRequest, locked: Pin | None) -> None:
         self.request = request
-        self.is_old_pin = locked is not None and "format" not in locked
-        self.listings = Listings(request.machine, needs_submodules=not self.is_old_pin)
+        self.rules = rules_of(locked)
+        self.listings = Listings(request.machine, needs_submodules=self.rules.fetches_parts)
         self.blobs = Blobs(request.machine)
         self.totals = Totals()
-        self.gaps: dict[str, Problem] = {}
+        self.missing: dict[str, Problem] = {}
         """Why each submodule, LFS file or plugin is left out, by its path."""
-        self._missing = frozenset(locked.get("missing", ()) if locked else ())
+        self.failed_blobs: dict[str, Problem] = {}
+        """Why each content that was asked for is not in the cache, by its id."""
+        self.unreadable: dict[str, Problem] = {}
+        """The same for the files that turned out to be needed, by path. It does not depend on what else was fetched."""
+        self.was_unreadable = frozenset(locked.get("unreadable", ()) if locked else ())
+        self._was_missing = frozenset(locked.get("missing", ()) if locked else ())
 
     def may_fetch(self, path: str) -> bool:
         """What a pin leaves out stays out, so that every machine installs the same, and none asks again."""
-        if self.is_old_pin or path in self._missing:
-            self.gaps[path] = _OLD_PIN if self.is_old_pin else _WAS_MISSING
-        return path not in self.gaps
+        if not self.rules.fetches_parts:
+            self.missing[path] = _OLD_PIN
+        elif path in self._was_missing:
+            self.missing[path] = _WAS_MISSING
+        return path not in self.missing
 
     def attempt(self, paths: Iterable[str], fetch: Callable[[str], None]) -> None:
         """Fetch each submodule or plugin. One that fails is left out."""
@@ -44,9 +52,10 @@ class Fetcher:
             try:
                 fetch(path)
             except Failure as failure:
-                self.gaps[path] = failure.problem
-                for inside in [gap for gap in list(self.gaps) if gap.startswith(f"{path}/")]:
-                    del self.gaps[inside]
+                self.missing[path] = failure.problem
+                for causes in (self.missing, self.unreadable):
+                    for inside in [part for part in list(causes) if part.startswith(f"{path}/")]:
+                        del causes[inside]
             self.totals.check()
 
         wanted = list(filter(self.may_fetch, paths))
@@ -108,10 +117,13 @@ class Commit:
         self._fetcher.totals.add(listed=len(listing))
 
     def fetch(self, shas: Sequence[str]) -> None:
-        """Bring these contents into the cache, in one fetch."""
-        for sha, data in self._connected().blobs(self.id, shas):
-            self._fetcher.totals.add(fetched_bytes=len(data))
-            self._fetcher.blobs.add(sha, data)
+        """Bring these contents into the cache, in one fetch. One that cannot be had does not stop the others."""
+        for sha, found in self._connected().blobs(self.id, shas):
+            if isinstance(found, Problem):
+                self._fetcher.failed_blobs[sha] = found
+            else:
+                self._fetcher.totals.add(fetched_bytes=len(found))
+                self._fetcher.blobs.add(sha, found)
 
     def where(self, path: str) -> str:
         """A path for messages. It names the commit, since two refs hold different skills at one path."""

@@ -18,9 +18,9 @@ from reconciler.net.client import Answer, HttpClient, Request
 from reconciler.net.failures import refused
 from reconciler.net.retries import is_rate_limit
 from reconciler.sources.git.address import fetched_url
+from reconciler.sources.git.hosts import is_this_machine
 from reconciler.sources.git.pack import Download
 
-_THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
 _END_OF_MESSAGE = b"0000"
 
 
@@ -57,7 +57,7 @@ def _token_login(url: str, fetched_host: str, machine: Machine) -> Login | None:
     if not url.startswith("https://"):
         return None
     host = urlsplit(url).hostname
-    if fetched_host not in (host, *_THIS_MACHINE):
+    if fetched_host != host and not is_this_machine(fetched_host):
         return None  # a mirror is someone else's host
     github_token = machine.env.get("GITHUB_TOKEN") or machine.env.get("GH_TOKEN")
     gitlab_token = machine.env.get("GITLAB_TOKEN")

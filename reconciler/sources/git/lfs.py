@@ -21,6 +21,7 @@ from reconciler.sources.git.cache import Pointer
 from reconciler.sources.git.commit import Fetcher
 from reconciler.sources.git.config import read_config
 from reconciler.sources.git.http import login_for
+from reconciler.sources.git.limits import FILE_TOO_LARGE
 from reconciler.sources.git.referrals import over_https, referred_address, refuse_this_machine
 from reconciler.sources.git.transport import explained, local_path
 
@@ -31,11 +32,12 @@ _NOT_THERE = Problem(Code.NOT_FOUND, "LFS does not have the file")
 
 
 def fetch_files(fetcher: Fetcher, address: Address, lfsconfig: bytes, pointers: Mapping[str, Pointer]) -> None:
-    """Bring into the cache what these pointers of one repository stand for. A failure becomes a gap at its path."""
+    """Bring into the cache what these pointers of one repository stand for. A failure leaves its path missing."""
     wanted = [pointer for pointer in dict.fromkeys(pointers.values()) if pointer.size <= MAX_FILE_BYTES]
     fetcher.totals.add(fetched_bytes=sum(pointer.size for pointer in wanted))
-    too_large = Problem(Code.OVER_LIMIT, f"over the limit of {MAX_FILE_BYTES >> 20} MB for one file")
-    causes = {pointer: _NOT_THERE if pointer.size <= MAX_FILE_BYTES else too_large for pointer in pointers.values()}
+    causes = {
+        pointer: _NOT_THERE if pointer.size <= MAX_FILE_BYTES else FILE_TOO_LARGE for pointer in pointers.values()
+    }
     try:
         for pointer, found in _contents(address, lfsconfig, wanted, fetcher.request.machine):
             if isinstance(found, Problem):
@@ -47,7 +49,7 @@ def fetch_files(fetcher: Fetcher, address: Address, lfsconfig: bytes, pointers: 
                 causes.pop(pointer, None)
     except Failure as failure:
         causes = {pointer: failure.problem if cause is _NOT_THERE else cause for pointer, cause in causes.items()}
-    fetcher.gaps |= {path: causes[pointer] for path, pointer in pointers.items() if pointer in causes}
+    fetcher.missing |= {path: causes[pointer] for path, pointer in pointers.items() if pointer in causes}
 
 
 def _contents(

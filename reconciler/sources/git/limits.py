@@ -1,6 +1,7 @@
 """The limits on the size of a repository, which is untrusted."""
 
-from reconciler.core.problems import Code, Failure
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.disk.reading import MAX_FILE_BYTES
 
 MAX_DOWNLOAD_BYTES = 2**30
 MAX_UNPACKED_BYTES = 2**31
@@ -9,6 +10,7 @@ MAX_PATH = 1024
 MAX_REPOSITORIES = 500
 """Submodules and plugins, for one source."""
 MAX_NESTED_SUBMODULES = 8
+FILE_TOO_LARGE = Problem(Code.OVER_LIMIT, f"over the limit of {MAX_FILE_BYTES >> 20} MB for one file")
 
 
 def too_large(what: str) -> Failure:

@@ -21,6 +21,7 @@ from reconciler.sources.git.limits import MAX_DOWNLOAD_BYTES, MAX_FILES, check_t
 COMMIT, TREE, BLOB, TAG = 1, 2, 3, 4
 _TYPES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob", TAG: b"tag"}
 _IN_MEMORY = 2**23
+_PIECE = 2**20
 
 
 class Download(SpooledTemporaryFile[bytes]):
@@ -48,10 +49,7 @@ def _digits(data: Iterator[int]) -> list[int]:
 def _size(digits: list[int], low_bits: int = 7) -> int:
     """The size that these digits spell, lowest first. The first digit of a header has only four bits of it."""
     high = sum(digit << 7 * place for place, digit in enumerate(digits[1:]))
-    size = high << low_bits | digits[0] % (1 << low_bits)
-    if size > MAX_FILE_BYTES:
-        raise too_large(f"{MAX_FILE_BYTES >> 20} MB for one file")
-    return size
+    return high << low_bits | digits[0] % (1 << low_bits)
 
 
 def _distance(digits: list[int]) -> int:
@@ -62,15 +60,19 @@ def _distance(digits: list[int]) -> int:
     return distance
 
 
-def _inflate(pack: IO[bytes], size: int) -> bytes:
-    stream, data = zlib.decompressobj(), bytearray()
+def _inflate(pack: IO[bytes], size: int) -> bytes | None:
+    """None for an object over the limit. It is read a piece at a time, only to find where the next one starts."""
+    stream, pieces, inflated = zlib.decompressobj(), [], 0
     while not stream.eof:
-        chunk = pack.read(min(size + 64, 2**16))
-        data += stream.decompress(chunk, size + 1 - len(data))
-        if not chunk or len(data) > size:
+        chunk = stream.unconsumed_tail or pack.read(min(size + 64, 2**16))
+        piece = stream.decompress(chunk, min(size + 1 - inflated, _PIECE))
+        inflated += len(piece)
+        if not (chunk or piece) or inflated > size:
             raise ValueError("the pack is damaged")
+        if size <= MAX_FILE_BYTES:
+            pieces.append(piece)
     pack.seek(-len(stream.unused_data), os.SEEK_CUR)
-    return bytes(data)
+    return b"".join(pieces) if size <= MAX_FILE_BYTES else None
 
 
 class Objects:
@@ -81,6 +83,8 @@ class Objects:
         self._index: dict[ObjectID, tuple[int, int, int]] = {}
         """The type, offset and size of each."""
         self._inflated = 0
+        self.skipped = 0
+        """How many were left out for their size, or for that of the object that they are a delta of."""
 
     def close(self) -> None:
         self._file.close()
@@ -107,12 +111,12 @@ class Objects:
         if count > 4 * MAX_FILES:
             raise too_large(f"{4 * MAX_FILES:,} objects")
         each_byte = (byte[0] for byte in iter(lambda: pack.read(1), b""))
-        sha_at: dict[int, ObjectID] = {}
+        sha_at: dict[int, ObjectID | None] = {}
         for _ in range(count):
             start = pack.tell()
             header = _digits(each_byte)
             kind = header[0] >> 4
-            base = None
+            base: ObjectID | None = None
             if kind == OFS_DELTA:
                 base = sha_at[start - _distance(_digits(each_byte))]
             elif kind == REF_DELTA:
@@ -120,14 +124,18 @@ class Objects:
             size = _size(header, low_bits=4)
             self._count(size)
             data = _inflate(pack, size)
-            if base:
+            if data is not None and kind in (OFS_DELTA, REF_DELTA):
                 kind, data = self._apply_delta(base, data)
-            sha_at[start] = self._add(kind, data)
+            self.skipped += data is None
+            sha_at[start] = None if data is None else self._add(kind, data)
 
-    def _apply_delta(self, base: ObjectID, delta: bytes) -> tuple[int, bytes]:
+    def _apply_delta(self, base: ObjectID | None, delta: bytes) -> tuple[int, bytes | None]:
         sizes = iter(delta)
         _digits(sizes)  # the base's size comes before the result's
-        self._count(_size(_digits(sizes)))
+        size = _size(_digits(sizes))
+        if base is None or size > MAX_FILE_BYTES or (self.skipped and base not in self):
+            return BLOB, None
+        self._count(size)
         kind, original = self.get_raw(base)
         return kind, b"".join(apply_delta(original, delta))
 

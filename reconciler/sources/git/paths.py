@@ -66,7 +66,7 @@ def follow_links(tree: Worktree, skill_folder: str, path: str) -> str:
     target = real_path(tree, *posixpath.split(path))
     if target is None:
         raise UnsafePath("this link leads out of the repository, or round in a loop", tree.where(path))
-    if tree.fetcher.is_old_pin and not target.startswith(prefix_of(skill_folder)):
+    if not (tree.fetcher.rules.follows_all_links or target.startswith(prefix_of(skill_folder))):
         raise UnsafePath(
             "this link leads out of the skill, and is followed only after an update of the source", tree.where(path)
         )

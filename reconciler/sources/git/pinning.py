@@ -2,20 +2,20 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.skills import SKILL_FILE, Skill
-from reconciler.manifest.lockfile import PIN_FORMAT, LockedPlugin, LockedSkill, Pin, Pins, content_hash
+from reconciler.manifest.lockfile import LockedPlugin, LockedSkill, Pin, Pins, content_hash
 from reconciler.sources.finder import MARKETPLACE, by_name, names_other_repositories
 from reconciler.sources.git.address import Address, parse_address
 from reconciler.sources.git.checkout import Checkout
 from reconciler.sources.git.commit import Commit, Fetcher
 from reconciler.sources.git.paths import prefix_of, real_path
 from reconciler.sources.git.worktree import Worktree
-from reconciler.sources.kind import Gap, Offer, SourceRequest
+from reconciler.sources.kind import MissingPart, Offer, SourceRequest
 
 if TYPE_CHECKING:
     from reconciler.sources.git.marketplace import Plugin
@@ -41,9 +41,13 @@ def pinned_offer(request: SourceRequest) -> Offer:
     offer, has_searched = _read(request, address, locked)
     if has_searched and request.only is not None and offer.pin:
         # The pin keeps only what the next plan will open, now that it knows where the named skills are.
-        causes = {gap.path: gap.cause for gap in offer.gaps}
+        causes = {part.path: part.cause for part in (*offer.missing, *offer.unreadable)}
         offer, _ = _read(request, *matching_pin(parsed, {"": offer.pin}))
-        offer = offer._replace(gaps=[gap._replace(cause=causes.get(gap.path, gap.cause)) for gap in offer.gaps])
+
+        def with_causes(parts: Iterable[MissingPart]) -> list[MissingPart]:
+            return [part._replace(cause=causes.get(part.path, part.cause)) for part in parts]
+
+        offer = offer._replace(missing=with_causes(offer.missing), unreadable=with_causes(offer.unreadable))
     return offer._replace(warnings=[*offer.warnings, parsed.unused_problem]) if parsed.unused else offer
 
 
@@ -69,7 +73,7 @@ class _Source:
         self._fetcher, self._request = own.tree.fetcher, own.tree.fetcher.request
         self._locked_skills = locked["skills"] if locked else {}
         self._warnings: list[Problem] = []
-        self._unopened_plugins = {} if self._fetcher.is_old_pin else self._marketplace()
+        self._unopened_plugins = self._marketplace() if self._fetcher.rules.fetches_parts else {}
         self._plugins: dict[str, Checkout] = {}
         self.has_searched = False
 
@@ -81,15 +85,17 @@ class _Source:
         names = (path.removeprefix(prefix) for path in tree.paths_under(self._own.top) if path.endswith("place.json"))
         plugins: dict[str, Plugin] = {}
         for name in [name for name in names if re.fullmatch(MARKETPLACE, name)]:
-            path = real_path(tree, self._own.top, name)
-            data = tree.read(path) if path and path in tree.listing else b""
-            if names_other_repositories(data):
-                from reconciler.sources.git.marketplace import remote_plugins
+            try:
+                path = real_path(tree, self._own.top, name)
+                data = tree.read(path) if path and path in tree.listing else b""
+                if names_other_repositories(data):
+                    from reconciler.sources.git.marketplace import remote_plugins
 
-                try:
                     plugins = remote_plugins(data, tree.where(prefix + name)) | plugins
-                except Failure as failure:
-                    self._warnings.append(failure.problem.prefixed("its plugins in other repositories are left out"))
+            except Failure as failure:
+                if not failure.problem.path:  # a fetch failed, which is no fault of this file
+                    raise
+                self._warnings.append(failure.problem.prefixed("its plugins in other repositories are left out"))
         return {_PLUGIN + name: plugin for name, plugin in plugins.items()}
 
     def search(self) -> Offer:
@@ -150,8 +156,8 @@ class _Source:
                 if commit is not self._own.tree.commits[""]:
                     elsewhere[skill.path] = commit.address.url
         offer = by_name(found, self._text, inner=inner, elsewhere=elsewhere)
-        origins = {name: elsewhere[skill.path] for name, skill in offer.skills.items() if skill.path in elsewhere}
-        return offer._replace(origins=origins, warnings=self._warnings, is_third_party=True)
+        repositories = {name: elsewhere[skill.path] for name, skill in offer.skills.items() if skill.path in elsewhere}
+        return offer._replace(repositories=repositories, warnings=self._warnings, is_third_party=True)
 
     def _locate(self, path: str) -> tuple[Checkout, str]:
         """The checkout that a skill's path lies in, and its folder there."""
@@ -177,11 +183,12 @@ class _Source:
                 checkout.collect(folders[checkout])
 
         self._fetcher.each(collect, list(folders))
-        pin, gaps = self._pin(chosen), list(self._gaps(chosen))
+        pin, missing = self._pin(chosen), list(self._missing_parts(self._fetcher.missing, chosen))
+        unreadable = list(self._missing_parts(self._fetcher.unreadable, chosen))
         for name in self._locked_skills:
             if not self._matches_lock(name, chosen.get(name), pin["skills"].get(name)):
-                raise self._mismatch(name, gaps)
-        return offer._replace(pin=pin, gaps=gaps)
+                raise self._mismatch(name, [*unreadable, *(missing if self._fetcher.rules.fetches_parts else ())])
+        return offer._replace(pin=pin, missing=missing, unreadable=unreadable)
 
     def _pin(self, chosen: Mapping[str, Skill]) -> Pin:
         skills: dict[str, LockedSkill] = {}
@@ -196,32 +203,37 @@ class _Source:
             "commit": self._own.tree.commits[""].id,
             "skills": skills,
         }
-        if self._fetcher.is_old_pin:
+        if not self._fetcher.rules.format:
             return pin
-        pin["format"] = PIN_FORMAT
+        pin["format"] = self._fetcher.rules.format
         if self._plugins:
             pin["plugins"] = {
                 part.removeprefix(_PLUGIN): LockedPlugin(address=one.address.url, commit=one.tree.commits[""].id)
                 for part, one in self._plugins.items()
             }
-        if self._fetcher.gaps:
-            pin["missing"] = sorted(self._fetcher.gaps)
+        if self._fetcher.missing:
+            pin["missing"] = sorted(self._fetcher.missing)
+        if self._fetcher.unreadable:
+            pin["unreadable"] = sorted(self._fetcher.unreadable)
         return pin
 
-    def _gaps(self, chosen: Mapping[str, Skill]) -> Iterator[Gap]:
-        lacking: dict[str, list[str]] = {path: [] for path in self._fetcher.gaps}
+    def _missing_parts(self, causes: Mapping[str, Problem], chosen: Mapping[str, Skill]) -> Iterator[MissingPart]:
+        lacking: dict[str, list[str]] = {path: [] for path in causes}
         for name, skill in chosen.items() if lacking else ():
             checkout, folder = self._locate(skill.path)
             reached = {checkout.tree.label + path for path in checkout.reaches[folder]}
             folders = {path[: slash.start()] for path in reached for slash in re.finditer("/", path)}
             for path in (reached | folders).intersection(lacking):
                 lacking[path].append(name)
-        return (Gap(path, self._fetcher.gaps[path], lacking[path]) for path in sorted(lacking))
+        return (MissingPart(path, causes[path], lacking[path]) for path in sorted(lacking))
 
     def _matches_lock(self, name: str, skill: Skill | None, now: LockedSkill | None) -> bool:
         was = self._locked_skills[name]
         if skill and _locked_path(skill) == was["path"]:
             return now == was
+        is_newly_unreadable = bool(self._fetcher.unreadable.keys() - self._fetcher.was_unreadable)
+        if is_newly_unreadable and not skill and self._request.chooses(name, True):
+            return False  # its name was in a file that is not to be had
         # It is not wanted now, or a change to the address's folder has picked another of its name.
         checkout, folder = self._locate(was["path"])
         unopened = tuple(f"{part}/" for part in (*checkout.tree.submodules, *self._unopened_plugins))
@@ -229,12 +241,11 @@ class _Source:
         is_plugins = folder.startswith(_PLUGIN) and not self._request.chooses(name, True)
         return path in checkout.tree.listing or path.startswith(unopened) or is_plugins
 
-    def _mismatch(self, name: str, gaps: Collection[Gap]) -> Failure:
+    def _mismatch(self, name: str, parts: Collection[MissingPart]) -> Failure:
         source, path = self._request.source.name, self._locked_skills[name]["path"]
         was_missing = self._locked.get("missing", ()) if self._locked else ()
-        for gap in gaps:
-            is_its_own = name in gap.skills or f"{path}/".startswith(f"{gap.path}/")
-            if is_its_own and gap.path not in was_missing and not self._fetcher.is_old_pin:
-                return Failure(*gap.cause.prefixed(f"the pinned skill {name} needs {gap.path}"))
+        for part in parts:
+            if part.concerns(name, path) and part.path not in was_missing:
+                return Failure(*part.cause.prefixed(f"the pinned skill {name} needs {part.path}"))
         message = f"the content of {name} does not match the lock"
         return Failure(Code.INVALID_LOCK, message, remedies=[Fix.REVIEW_UPDATE.of(source)])

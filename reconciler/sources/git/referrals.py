@@ -1,6 +1,5 @@
 """Where an untrusted repository may send us: the addresses of its submodules, plugins and LFS files."""
 
-import ipaddress
 import posixpath
 import re
 from urllib.parse import urlsplit
@@ -9,6 +8,7 @@ from reconciler.core import credentials
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure
 from reconciler.sources.git.address import Address, fetched_url, parse_address
+from reconciler.sources.git.hosts import may_be_this_machine
 
 _PUBLIC_HOSTS = ("github.com", "gitlab.com")
 _HOST_AND_PATH = re.compile(r"(\w+://[^/]*/|[^:]*:)(.*)")
@@ -66,7 +66,7 @@ def _is_better_over_https(url: str, referrer: Address) -> bool:
     if url.startswith(("https://", "file://")) or not referrer.url.startswith("https://"):
         return False
     if url.startswith("http://"):
-        return not _is_this_machine(_host_of(url))
+        return not may_be_this_machine(_host_of(url))
     return _host_of(url) in (*_PUBLIC_HOSTS, _host_of(referrer.url))
 
 
@@ -75,18 +75,6 @@ def refuse_this_machine(url: str, referrer: Address, machine: Machine) -> None:
     if referrer.url.startswith("file://"):
         return
     own_name = machine.host.lower()
-    is_served_here = _is_this_machine(_host_of(fetched_url(referrer.url, machine)), own_name)
-    if url.startswith("file://") or (_is_this_machine(_host_of(url), own_name) and not is_served_here):
+    is_served_here = may_be_this_machine(_host_of(fetched_url(referrer.url, machine)), own_name)
+    if url.startswith("file://") or (may_be_this_machine(_host_of(url), own_name) and not is_served_here):
         raise Failure(Code.UNSAFE_SOURCE, "the address leads to this machine")
-
-
-def _is_this_machine(host: str, own_name: str = "") -> bool:
-    host = host.rstrip(".")
-    if host in ("", own_name) or "localhost" in host.split("."):
-        return True
-    try:
-        number = ipaddress.ip_address(host)
-    except ValueError:
-        return bool(re.fullmatch(r"0x[\da-f]*|\d+", host.rpartition(".")[2]))  # the system reads 127.1 as a number too
-    number = getattr(number, "ipv4_mapped", None) or number
-    return number.is_loopback or number.is_unspecified or number.is_link_local

@@ -2,19 +2,19 @@
 
 import stat
 from collections.abc import Container, Iterator, Sequence
-from contextlib import suppress
 
 from dulwich.errors import GitProtocolError
 from dulwich.objects import ObjectID, parse_tree
 
 from reconciler.core.machine import Machine
-from reconciler.core.problems import Code, Failure, Fix
+from reconciler.core.problems import Code, Failure, Fix, Problem
+from reconciler.disk.reading import MAX_FILE_BYTES
 from reconciler.sources.git.address import Address
 from reconciler.sources.git.cache import SUBMODULE, Listing
-from reconciler.sources.git.limits import MAX_PATH, check_totals, too_large
+from reconciler.sources.git.limits import FILE_TOO_LARGE, MAX_PATH, check_totals, too_large
 from reconciler.sources.git.pack import COMMIT, TAG, TREE
 from reconciler.sources.git.refs import Refs, resolve, tips
-from reconciler.sources.git.transport import explained, open_transport
+from reconciler.sources.git.transport import Wants, explained, open_transport
 
 _ID_LENGTH = 40
 _REWRITTEN = "Its history may have been rewritten."
@@ -122,27 +122,41 @@ class Remote:
                 if stat.S_ISDIR(mode):
                     pending.append((path + "/", ObjectID(sha)))
 
-    def blobs(self, commit: str, shas: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-        """The id and the content of each of these files of a commit."""
+    def blobs(self, commit: str, shas: Sequence[str]) -> Iterator[tuple[str, bytes | Problem]]:
+        """The id of each of these files of a commit, and its content or why there is none."""
+        with explained(self.url):
+            cause = self._fetch_blobs(commit, shas)
+            for sha in shas:
+                if _object_id(sha) not in self._objects:
+                    yield sha, cause
+                    continue
+                _, content = self._objects.get_raw(_object_id(sha))
+                yield sha, content if len(content) <= MAX_FILE_BYTES else FILE_TOO_LARGE
 
-        def missing() -> list[str]:
+    def _fetch_blobs(self, commit: str, shas: Sequence[str]) -> Problem:
+        """Returns what to say of any that is still lacking."""
+
+        def lacking() -> list[str]:
             return [sha for sha in shas if _object_id(sha) not in self._objects]
 
-        with explained(self.url):
-            if missing():
-                with suppress(GitProtocolError):
-                    self._transport.fetch(lambda _: missing(), depth=None, blobs=True)
-            if missing():
-                with suppress(GitProtocolError):
-                    self._transport.fetch(lambda _: [commit], depth=1, blobs=True)
-            if missing():
-                self._transport.fetch(tips, depth=None, blobs=True)
-            if missing():
-                message = f"{self.url} lacks files of commit {commit}"
-                raise Failure(Code.NOT_FOUND, message, hint=_REWRITTEN, remedies=[Fix.UPDATE_ALL.of()])
-            for sha in shas:
-                _, content = self._objects.get_raw(_object_id(sha))
-                yield sha, content
+        skipped_before = self._transport.skipped()
+        attempts: list[tuple[Wants, int | None]] = [(lambda _: lacking(), None), (lambda _: [commit], 1), (tips, None)]
+        for wants, depth in attempts:
+            if not lacking():
+                break
+            try:
+                self._transport.fetch(wants, depth=depth, blobs=True)
+            except GitProtocolError:
+                if wants is tips:
+                    raise
+            if self._transport.skipped() > skipped_before:
+                return FILE_TOO_LARGE
+        return Problem(
+            Code.NOT_FOUND,
+            f"{self.url} lacks files of commit {commit}",
+            hint=_REWRITTEN,
+            remedies=(Fix.UPDATE_ALL.of(),),
+        )
 
 
 def _object_id(sha: str) -> ObjectID:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reconciler.core.skills import SKILL_FILE
 from reconciler.sources.finder import MAX_DEPTH, is_passed_over, is_sample, parts_of_top, skill_folders
 from reconciler.sources.git.paths import is_safe, prefix_of, real_path
-from reconciler.sources.git.worktree import Worktree
+from reconciler.sources.git.worktree import Unreadable, Worktree
 
 
 def skill_file(folder: str) -> str:
@@ -18,7 +18,7 @@ class Search:
 
     def __init__(self, tree: Worktree, top: str) -> None:
         self._tree, self._top = tree, top
-        self._is_plain = tree.fetcher.is_old_pin
+        self._rules = tree.fetcher.rules
         self._real = {"": top}
         self._linked = {top}
         """Each folder is entered through a link only once, since a few links can lead there in millions of ways."""
@@ -28,7 +28,7 @@ class Search:
         """Each skill's real folder, by its place."""
         self.inner = parts_of_top(self.folders)
         """The places that only an exact name reaches."""
-        if not self._is_plain:
+        if self._rules.finds_nested_skills:
             others = dict(self._unreached())
             self.folders |= others
             self.inner |= others.keys()
@@ -39,7 +39,7 @@ class Search:
 
     def _subfolders(self, place: str) -> Iterator[str]:
         """A skill without a valid name goes by its folder's, so that must be safe to write."""
-        if self._is_plain and self._is_skill(place):
+        if not self._rules.finds_nested_skills and self._is_skill(place):
             return
         tree, folder = self._tree, self._real[place]
         prefix = prefix_of(folder)
@@ -51,8 +51,14 @@ class Search:
                 self._real[prefix_of(place) + name] = real
                 yield name
 
+    def _target_of(self, folder: str, link: str) -> str | None:
+        try:
+            return real_path(self._tree, folder, link) if self._rules.follows_all_links else None
+        except Unreadable:
+            return None
+
     def _enter(self, folder: str, link: str) -> str | None:
-        target = None if self._is_plain else real_path(self._tree, folder, link)
+        target = self._target_of(folder, link)
         if target is None or not (target == "" or is_safe(target)):
             return None
         if skill_file(target) in self._tree.listing:
@@ -65,9 +71,9 @@ class Search:
     def _folder_of(self, place: str) -> str:
         """A folder that holds only a link to another skill's SKILL.md stands for that skill, with all its files."""
         tree, folder = self._tree, self._real[place]
-        if self._is_plain or skill_file(folder) not in tree.links or len(tree.paths_under(folder)) > 1:
+        if skill_file(folder) not in tree.links or len(tree.paths_under(folder)) > 1:
             return folder
-        target = real_path(tree, folder, SKILL_FILE) or ""
+        target = self._target_of(folder, SKILL_FILE) or ""
         is_a_skills = posixpath.basename(target) == SKILL_FILE and target in tree.listing and is_safe(target)
         return posixpath.dirname(target) if is_a_skills else folder
 

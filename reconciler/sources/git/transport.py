@@ -46,6 +46,9 @@ class LocalTransport:
     def fetch(self, wants: Wants, *, depth: int | None, blobs: bool) -> None:
         wants(self._repository.get_refs())
 
+    def skipped(self) -> int:
+        return 0
+
 
 class NetworkTransport:
     """A repository on a server, and a scratch store of the objects that have been fetched from it."""
@@ -61,6 +64,10 @@ class NetworkTransport:
 
     def close(self) -> None:
         self._resources.close()
+
+    def skipped(self) -> int:
+        """How many of the objects that it was sent were too large to keep."""
+        return self.objects.skipped
 
     def _connect(self) -> tuple[GitClient, str]:
         """A client, and the repository's path for it."""

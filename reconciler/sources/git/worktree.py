@@ -4,14 +4,25 @@ import stat
 from bisect import bisect_left
 from collections.abc import Collection, Iterable
 from contextlib import closing
+from functools import cache
 
-from reconciler.core.problems import Code, Failure
+from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.skills import File
 from reconciler.disk.skill_files import content_of
 from reconciler.sources.git.address import Address
 from reconciler.sources.git.cache import SUBMODULE
 from reconciler.sources.git.commit import Commit, Fetcher
 from reconciler.sources.git.limits import MAX_NESTED_SUBMODULES, too_large
+
+_WAS_UNREADABLE = Problem(
+    Code.LEFT_OUT,
+    "this file was too large or could not be fetched when the pin was made",
+    remedies=(Fix.UPDATE_ALL.of(),),
+)
+
+
+class Unreadable(Failure):
+    """A file that is too large, or that could not be fetched. Only what needs it is refused."""
 
 
 class Worktree:
@@ -68,12 +79,13 @@ class Worktree:
         from reconciler.sources.git.config import read_config
 
         roots = {self.root_of(path) for path in paths if self.fetcher.may_fetch(self.label + path)}
-        configs = {root: read_config(self._text_in(root, ".gitmodules")) for root in roots}
+        self.fetch(path for root in roots if (path := self._path_in(root, ".gitmodules")))
+        config_of = cache(lambda root: read_config(self._text_in(root, ".gitmodules")))
         opened = {}
 
         def load(labelled: str) -> None:
             path = labelled.removeprefix(self.label)
-            with closing(Commit(self.fetcher, self._address_of(path, configs[self.root_of(path)]))) as commit:
+            with closing(Commit(self.fetcher, self._address_of(path, config_of(self.root_of(path))))) as commit:
                 commit.load_listing(self.listing[path][1])
             opened[path] = commit
 
@@ -98,28 +110,54 @@ class Worktree:
             raise Failure(Code.INVALID_ADDRESS, ".gitmodules gives no address")
         return referred_address(url, self.commits[root].address, self.fetcher.request.machine)
 
-    def _text_in(self, root: str, name: str) -> bytes:
+    def _path_in(self, root: str, name: str) -> str | None:
         path = f"{root}/{name}".lstrip("/")
-        return self.read(path) if path in self.listing and path not in self.submodules else b""
+        return path if path in self.listing and path not in self.submodules else None
+
+    def _text_in(self, root: str, name: str) -> bytes:
+        path = self._path_in(root, name)
+        return self.read(path) if path else b""
 
     # Contents
 
-    def missing(self, paths: Iterable[str]) -> dict[str, str]:
-        """The contents of these files that the cache lacks: a path for each id."""
-        by_id = {self.listing[path][1]: path for path in paths if path not in self.submodules}
+    def _unfetched(self, paths: Iterable[str]) -> dict[str, str]:
+        """The contents of these files that are yet to be fetched: a path for each id."""
+        files = (path for path in paths if path not in self.submodules and not self._why_unreadable(path))
+        by_id = {self.listing[path][1]: path for path in files}
         return {sha: by_id[sha] for sha in self.fetcher.blobs.missing(by_id)}
+
+    def _why_unreadable(self, path: str) -> Problem | None:
+        if self.label + path in self.fetcher.was_unreadable:
+            return _WAS_UNREADABLE
+        return self.fetcher.failed_blobs.get(self.listing[path][1])
+
+    def require(self, paths: Iterable[str]) -> None:
+        """Raises `Unreadable` if `fetch` could not bring in one of these files. The pin then lists each such file."""
+        if not (self.fetcher.failed_blobs or self.fetcher.was_unreadable):
+            return
+        causes = {path: cause for path in paths if (cause := self._why_unreadable(path))}
+        self.fetcher.unreadable |= {self.label + path: cause for path, cause in causes.items()}
+        if causes:
+            first = min(causes)
+            raise Unreadable(*causes[first]._replace(path=self.where(first)))
 
     def fetch(self, paths: Iterable[str], likely: Iterable[str] = ()) -> None:
         """Bring these files into the cache, in one fetch for each repository. If any is needed, so are the `likely`."""
-        needed = self.missing(paths)
+        needed = self._unfetched(paths)
         if not needed:
             return
         by_root: dict[str, list[str]] = {}
-        for sha, path in (self.missing(likely) | needed).items():
+        for sha, path in (self._unfetched(likely) | needed).items():
             by_root.setdefault(self.root_of(path), []).append(sha)
 
         def fetch_from(root: str) -> None:
-            self.commits[root].fetch(by_root[root])
+            try:
+                self.commits[root].fetch(by_root[root])
+            except Failure as failure:
+                if not (root or self.label):  # the source's own repository
+                    raise
+                self.fetcher.totals.check()
+                self.fetcher.failed_blobs |= dict.fromkeys(self.fetcher.blobs.missing(by_root[root]), failure.problem)
             if root:  # there may be more submodules than a process may have files open
                 self.commits[root].close()
 
@@ -141,7 +179,10 @@ class Worktree:
             from reconciler.sources.git.lfs import fetch_files
 
             pointers = {self.label + path: blobs.pointers[self.listing[path][1]] for path in wanted}
-            fetch_files(self.fetcher, address, self._text_in(root, ".lfsconfig"), pointers)
+            try:
+                fetch_files(self.fetcher, address, self._text_in(root, ".lfsconfig"), pointers)
+            except Unreadable as unreadable:
+                self.fetcher.missing |= dict.fromkeys(pointers, unreadable.problem)
 
     def size(self, path: str) -> int:
         """Of a fetched file. For an LFS file that is wanted, it is the size that its pointer states."""
@@ -154,13 +195,14 @@ class Worktree:
         """A file that `fetch` and `fetch_lfs` have been asked for."""
         mode, sha = self.listing[path]
         pointer = self.fetcher.blobs.pointers.get(sha)
-        if pointer and self.label + path not in self.fetcher.gaps:
+        if pointer and self.label + path not in self.fetcher.missing:
             sha = pointer.oid
         return self.fetcher.blobs.file(sha, executable=bool(mode & stat.S_IXUSR))
 
     def read(self, path: str, likely: Iterable[str] = ()) -> bytes:
         """What git itself holds for a file or a link."""
         self.fetch([path], likely)
+        self.require([path])
         _, sha = self.listing[path]
         self.fetcher.totals.bytes_used += self.fetcher.blobs.size(sha)
         return content_of(self.fetcher.blobs.file(sha, executable=False))

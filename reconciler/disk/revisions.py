@@ -3,14 +3,17 @@
 import os
 import re
 import stat
+from contextlib import suppress
 
 from dulwich.errors import NotGitRepository, NotTreeError
 from dulwich.object_store import iter_tree_contents, tree_lookup_path
 from dulwich.objects import Commit, Tag
 from dulwich.objectspec import AmbiguousShortId, parse_commit, parse_object
-from dulwich.repo import Repo
+from dulwich.repo import Repo, UnsupportedExtension
 
 from reconciler.core.problems import Code, Failure
+
+COMMITS_SEARCHED = 100
 
 
 def files_at(repository: str, revision: str, path: str) -> dict[str, bytes]:
@@ -21,6 +24,21 @@ def files_at(repository: str, revision: str, path: str) -> dict[str, bytes]:
     except (KeyError, ValueError, AssertionError, AmbiguousShortId, NotGitRepository):
         message = f"{revision} is neither a file nor a revision of {repository}"
         raise Failure(Code.NOT_FOUND, message, hint="In a shallow clone, fetch that revision first.") from None
+
+
+def previous_version(repository: str, path: str, present: bytes) -> bytes | None:
+    """What a file held before it came to be `present`, in the last commits along first parents."""
+    # There may be no commit yet, and a shallow clone lacks the older ones.
+    with suppress(KeyError, NotGitRepository, UnsupportedExtension), Repo(repository) as repo:
+        commit = _commit(repo, "HEAD")
+        for _ in range(COMMITS_SEARCHED):
+            content = _files(repo, commit, path).get("")
+            if content is None or content.splitlines() != present.splitlines():  # git may convert line ends
+                return content
+            if not commit.parents:
+                break
+            commit = _commit(repo, commit.parents[0].decode())
+    return None
 
 
 def _commit(repo: Repo, revision: str) -> Commit:

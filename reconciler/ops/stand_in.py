@@ -2,20 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from reconciler.core.changes import WRITING, Action
-from reconciler.core.layers import LAYERED_KINDS
+from reconciler.core.changes import Action
+from reconciler.core.layers import LAYERED_KINDS, Kind
 from reconciler.core.machine import Machine
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.skills import SKILL_FILE, File, Skill, SkillMetadata, plain_name
-from reconciler.core.slots import FOLDER
+from reconciler.core.slots import FOLDER, Role, Slot
 from reconciler.engine.baseline import Baseline
-from reconciler.engine.plan import Plan
+from reconciler.engine.step import Step
 from reconciler.engine.sync import plan_sync
 from reconciler.manifest.model import Manifest, When
 from reconciler.sources.available import Available, Sources
@@ -23,6 +23,7 @@ from reconciler.sources.opening import Uncached
 from reconciler.sources.registry import kind_of
 
 MAX_STAND_INS = 16
+_MAKE_THEM_AGREE = "Make the manifest and this file agree, and commit both."
 _OF_ANY_MACHINE = (Code.INVALID_SKILL, Code.UNSUPPORTED, Code.CREDENTIAL)
 """The warnings that are not about what a stand-in lacks."""
 
@@ -34,21 +35,39 @@ class Findings(NamedTuple):
     warnings: list[Problem]
 
 
-def plan_for_stand_ins(manifest: Manifest) -> Findings:
+class _Outcome(NamedTuple):
+    """What one stand-in makes of a manifest."""
+
+    errors: list[Problem]
+    warnings: list[Problem]
+    committed: list[Step] | None = None
+    """Its steps in committed files. None if it has no plan."""
+
+
+def plan_for_stand_ins(manifest: Manifest, previous: Manifest | None) -> Findings:
     """There is one stand-in for each `when`. What only some of them refuse is a warning."""
+    conditions = _conditions(manifest)
     with TemporaryDirectory(prefix="skillmcp-") as folder:
         home = os.path.join(os.path.realpath(folder), "home")
-        machines = [_machine_where(when, home, manifest.folder) for when in _conditions(manifest)]
-        each = [_findings(_StandIn(machine, manifest)) for machine in machines]
-    errors = [error for error in each[0].errors if all(error in other.errors for other in each)]
+        machines = [_machine_where(when, home, manifest.folder) for when in conditions[:MAX_STAND_INS]]
+        each = [_outcome(_StandIn(machine, manifest)) for machine in machines]
+        errors = [error for error in each[0].errors if all(error in other.errors for other in each)]
+        if previous and previous.projects and len(each) == len(conditions):
+            errors += _left_over(_outcome(_StandInWithoutSkills(machines[0], previous)), each)
     on_some = [error.prefixed("on some machines") for one in each for error in one.errors if error not in errors]
     warnings = dict.fromkeys([*on_some, *(warning for one in each for warning in one.warnings)])
-    return Findings([_away_from(home, one) for one in errors], [_away_from(home, one) for one in warnings])
+    return Findings(_away_from(home, errors), _away_from(home, [*warnings, *_unchecked(manifest, conditions)]))
 
 
 def _conditions(manifest: Manifest) -> list[When]:
     given = (rule.when for kind in LAYERED_KINDS for rule in manifest.rules(kind) if rule.when)
-    return list(dict.fromkeys([When(), *given]))[:MAX_STAND_INS]
+    return list(dict.fromkeys([When(), *given]))
+
+
+def _unchecked(manifest: Manifest, conditions: Sequence[When]) -> Iterator[Problem]:
+    if len(conditions) > MAX_STAND_INS:
+        message = f"only {MAX_STAND_INS} of the {len(conditions)} kinds of machine that `when` tells apart were checked"
+        yield Problem(Code.OVER_LIMIT, message, manifest.path, hint="Look at a plan on each of the others.")
 
 
 def _machine_where(when: When, home: str, folder: str) -> Machine:
@@ -58,10 +77,14 @@ def _machine_where(when: When, home: str, folder: str) -> Machine:
     return Machine(variables, home, folder, when.os[0] if when.os else "linux", host)
 
 
-def _away_from(home: str, problem: Problem) -> Problem:
-    """The problem without the stand-in's own paths."""
-    path, hint = (text and text.replace(home, "~") for text in (problem.path, problem.hint))
-    return problem._replace(message=problem.message.replace(home, "~"), path=path, hint=hint)
+def _away_from(home: str, problems: Iterable[Problem]) -> list[Problem]:
+    """The problems without the stand-in's own paths."""
+
+    def moved(problem: Problem) -> Problem:
+        path, hint = (text and text.replace(home, "~") for text in (problem.path, problem.hint))
+        return problem._replace(message=problem.message.replace(home, "~"), path=path, hint=hint)
+
+    return list(map(moved, problems))
 
 
 class _TravellingSources(Sources):
@@ -108,28 +131,52 @@ class _StandIn(Baseline):
         return _TravellingSources(*super().sources(uncached))
 
 
-def _findings(stand_in: _StandIn) -> Findings:
+class _StandInWithoutSkills(_StandIn):
+    """For an earlier manifest, whose sources may have gone."""
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return super().manifest._replace(sources={})
+
+    def sources(self, uncached: Uncached = Uncached.FETCH) -> Sources:
+        return Sources(self.machine, self.disk)
+
+
+def _outcome(stand_in: _StandIn) -> _Outcome:
     try:
         plan = plan_sync(stand_in, (), Uncached.FAIL, locked=False)
     except Failure as failure:
-        return Findings(failure.problems, [])
+        return _Outcome(failure.problems, [])
     warnings = [warning for warning in plan.report.warnings if warning.code in _OF_ANY_MACHINE]
-    return Findings(list(dict.fromkeys(_drift(stand_in, plan))), warnings)
+    committed = [step for step in plan.steps if _is_committed(stand_in, step.slot)]
+    return _Outcome(list(dict.fromkeys(_drift(committed))), warnings, committed)
 
 
-def _drift(stand_in: _StandIn, plan: Plan) -> Iterator[Problem]:
-    """Where a committed file is not what the manifest makes it. In an export, which git does not know, any file is."""
-    disk, is_export = stand_in.disk, not stand_in.disk.repository(plan.manifest.folder)
-    for step in plan.steps:
-        path, label, action = step.slot.path, step.change.label, step.change.action
-        is_committed = os.path.isfile(path) and step.slot.format != FOLDER if is_export else disk.tracked(path)
-        if is_committed and (action in WRITING or action is Action.CONFLICT):
+def _is_committed(stand_in: _StandIn, slot: Slot) -> bool:
+    """In an export, which git does not know, any file is."""
+    if stand_in.disk.repository(stand_in.manifest.folder):
+        return stand_in.disk.tracked(slot.path)
+    return os.path.isfile(slot.path) and slot.format != FOLDER
+
+
+def _drift(committed: Iterable[Step]) -> Iterator[Problem]:
+    """Where a committed file is not what the manifest makes it."""
+    for step in committed:
+        label, is_conflict = step.change.label, step.change.action is Action.CONFLICT
+        if step.writes or is_conflict:
             message = f"{label.kind.noun} {label.name} is not here as the manifest has it"
-            fix = Fix.APPLY_OVERWRITING.of(label.name) if action is Action.CONFLICT else Fix.APPLY.of()
-            yield Problem(
-                Code.PENDING_CHANGE,
-                message,
-                path,
-                hint="Make the manifest and this file agree, and commit both.",
-                remedies=(fix,),
-            )
+            fix = Fix.APPLY_OVERWRITING.of(label.name) if is_conflict else Fix.APPLY.of()
+            yield Problem(Code.PENDING_CHANGE, message, step.slot.path, hint=_MAKE_THEM_AGREE, remedies=(fix,))
+
+
+def _left_over(previous: _Outcome, present: Sequence[_Outcome]) -> Iterator[Problem]:
+    """The servers that are still just as the previous manifest wrote them, and that no machine gets from this one."""
+    if any(outcome.committed is None for outcome in present):
+        return
+    wanted = {step.slot for outcome in present for step in outcome.committed or ()}
+    for step in previous.committed or ():
+        label, is_as_written = step.change.label, step.change.action is Action.ADOPT
+        if is_as_written and label.kind is Kind.SERVER and step.role is Role.ENTRY and step.slot not in wanted:
+            message = f"server {label.name} is still here, and the manifest no longer puts it here"
+            hint = "Take it out of this file or put it back in the manifest, and commit both."
+            yield Problem(Code.PENDING_CHANGE, message, step.slot.path, hint=hint, remedies=(Fix.APPLY.of(),))

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from reconciler.core.paths import ancestors, within
-from reconciler.core.problems import Failure
+from reconciler.core.problems import Failure, Problem
 from reconciler.core.repeats import said_once
 from reconciler.manifest.model import MANIFEST
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
 from reconciler.ops.stand_in import Findings, plan_for_stand_ins
-from reconciler.ops.versions import existing_version
+from reconciler.ops.versions import existing_version, previous_manifest
 from reconciler.ops.workspace import Workspace
 from reconciler.sources.audit import audit
 
@@ -25,7 +25,8 @@ class Validate(Query[Findings]):
     """The paths are any files of a commit. Check the manifests above them, as far up as the working directory."""
 
     def answer(self, reading: Reading) -> Findings:
-        errors, warnings = Findings([], [])
+        errors: list[Problem] = []
+        warnings: list[Problem] = []
         for workspace in {one.manifest: one for one in self._workspaces(reading)}.values():
             try:
                 version = existing_version(workspace)
@@ -34,7 +35,7 @@ class Validate(Query[Findings]):
             except Failure as failure:
                 errors += failure.problems
                 continue
-            planned = plan_for_stand_ins(version.manifest)
+            planned = plan_for_stand_ins(version.manifest, previous_manifest(workspace.manifest, reading.disk))
             errors += planned.errors
             warnings += [warning for warning in planned.warnings if warning not in warnings]
         return Findings(errors, said_once(warnings))

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from reconciler.agents.registry import ROSTER
-from reconciler.core.problems import located
+from reconciler.core.problems import Failure, located
 from reconciler.disk.reading import read
 from reconciler.disk.skill_files import NOT_PART_OF_A_SKILL, WalkedFile, walk
+from reconciler.disk.view import Disk
 from reconciler.formats.text import decode
 from reconciler.manifest.compare import Version
 from reconciler.manifest.load import load_manifest
 from reconciler.manifest.lockfile import load_pins, lockfile_path
+from reconciler.manifest.model import Manifest
 from reconciler.ops.reading import Reading
 from reconciler.ops.workspace import Workspace
 
@@ -42,3 +45,16 @@ def existing_version(workspace: Workspace) -> Version:
     if not version:
         raise Reading(workspace).no_manifest()
     return version
+
+
+def previous_manifest(path: str, disk: Disk) -> Manifest | None:
+    """The manifest as git has it from before its last change, committed or not. None if that is unknown or invalid."""
+    repository = disk.repository(os.path.dirname(path))
+    if not (repository and disk.tracked(path)):
+        return None
+    from reconciler.disk.revisions import previous_version
+
+    data = previous_version(repository, os.path.relpath(path, repository).replace(os.sep, "/"), read(path) or b"")
+    with suppress(Failure):
+        return load_manifest(decode(data), path, ROSTER) if data else None
+    return None

@@ -156,3 +156,30 @@ def test_a_committed_file_that_differs_from_a_teams_manifest_fails(home, agent, 
     home.manifest(manifest % "")
     home.write(f"dotfiles/{file}", home.read(f"dotfiles/{file}").replace("srv", "other"))
     assert f"{file}: server db is not" in home.fails("validate")
+
+
+@pytest.mark.parametrize("now", ["", ", b: {command: b, enabled: off}"])
+def test_a_server_that_left_the_manifest_and_is_still_committed_fails(home, now):
+    manifest = "agents: [claude]\nprojects: {.: {mcp: {a: {command: a}%s}}}\n"
+    home.git("dotfiles", "init")
+    home.skill("dotfiles/old/gone")
+    home.write("dotfiles/.mcp.json", '{"mcpServers": {"by-hand": {"command": "theirs"}}}')
+    home.manifest(manifest % ", b: {command: b}" + "sources: {old: ./old}\nskills: {old/gone: on}\n")
+    home.apply()
+    commit(home)
+    home.git("dotfiles", "rm", "-r", "old")
+    home.manifest(manifest % now)
+    said = home.fails("validate")
+    assert (".mcp.json: server b is still here" in said, "by-hand" in said) == (True, False)
+    commit(home)
+    assert "server b is still here" in home.fails("validate")
+    written = home.read("dotfiles/.mcp.json")
+    home.apply()
+    home.ok("validate")
+    home.write("dotfiles/.mcp.json", written.replace('"command": "b"', '"command": "by-hand-now"'))
+    home.ok("validate")
+
+
+def test_machines_past_the_limit_are_said_to_be_unchecked(home):
+    home.manifest("mcp:\n" + "".join(f"  s{n}: {{command: srv, when: {{host: h{n}}}}}\n" for n in range(16)))
+    assert "only 16 of the 17 kinds of machine" in home.ok("validate").err

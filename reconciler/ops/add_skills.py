@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
+from reconciler.core.problems import Code, Failure
 from reconciler.core.skills import rule_name
 from reconciler.engine.sync import ManifestEdit
 from reconciler.formats.yaml_emit import Inline
 from reconciler.manifest.draft import Draft
-from reconciler.manifest.model import BUILTIN
+from reconciler.manifest.model import BUILTIN, source_address
 from reconciler.manifest.values import left_out
 from reconciler.ops.editing import EditRequest
 from reconciler.ops.reading import Reading, skill_in_profile
@@ -44,7 +45,11 @@ class AddSkills(EditRequest):
         targets, draft = self._targets(reading), reading.draft(may_start_personal=True)
         keys = [select_skill(draft, layer, _as_the_manifest_has_it(reading, target)) for target in targets]
         is_one_skill = len(keys) == 1 and not is_glob(keys[0])
-        if self.alias and is_one_skill and _is_known(reading, targets[0]):
+        is_known = _is_known(reading, targets[0])
+        if self.alias and is_known and not is_one_skill and self.alias != targets[0].source:
+            message = f"the source is already named {targets[0].source}, and several skills cannot all be {self.alias}"
+            raise Failure(Code.USAGE, message, hint="Add the one skill that is to have that name by itself.")
+        if self.alias and is_known and is_one_skill:
             value = draft.section(layer, Kind.SKILL)[keys[0]]
             draft.set(
                 layer, Kind.SKILL, keys[0], Inline((value if isinstance(value, dict) else {}) | {"as": self.alias})
@@ -88,6 +93,6 @@ def select_skill(draft: Draft, layer: LayerId, target: SkillTarget) -> str:
 def _source_for(draft: Draft, target: SkillTarget) -> str:
     """Several sources may have one address, so the one that was named comes first."""
     declared = draft.section(GLOBAL, Kind.SOURCE).get(target.source)
-    if target.address == (declared["from"] if isinstance(declared, dict) else declared):
+    if declared and source_address(declared) == target.address:
         return target.source
     return BUILTIN if target.address == BUILTIN else draft.source(target.address, target.source)

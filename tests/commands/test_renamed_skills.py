@@ -114,3 +114,12 @@ def test_add_renames_a_skill_of_a_known_source_and_diff_shows_it(home, kind):
 def test_a_launch_switches_it_by_its_key(home, kind):
     with Probe(home, "headless", run=["--off", "work/ui"]) as dsh:
         assert dsh.snapshot().skills == {"ui": "on"}
+
+
+def test_a_name_for_several_skills_of_a_known_source_is_refused(home):
+    for name in ("a", "b"):
+        home.skill(f"dotfiles/kit/{name}")
+    home.manifest("sources: {kit: ./kit}\n")
+    for targets in (["kit@a", "@b"], ["kit/*"]):
+        assert "several skills cannot all be zzz" in home.run("add", *targets, "--as", "zzz", "--yes").err
+    assert "skills" not in home.read("dotfiles/skillmcp.yaml")

@@ -378,3 +378,11 @@ def test_two_machines_write_the_same_lock(home, tmp_path):
         machine.apply()
         locks.append(machine.read("dotfiles/skillmcp.lock"))
     assert len(set(locks)) == 1
+
+
+def test_adding_a_repository_is_not_adding_the_source_that_is_one_folder_of_it(home, server):
+    server.repository("acme/tools", {"agent/a/SKILL.md": skill("a"), "other/b/SKILL.md": skill("b")})
+    home.manifest("sources:\n  tools: {from: acme/tools, path: agent}\n")
+    home.ok("add", "acme/tools@b", "--yes")
+    assert "tools-2/b" in home.read("dotfiles/skillmcp.yaml")
+    assert list(installed(home)) == ["b/SKILL.md"]

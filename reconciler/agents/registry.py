@@ -13,6 +13,8 @@ from reconciler.observed.inputs import Inputs
 DEFAULT_AGENT = "dsh"
 AGENT_NAMES = tuple(sorted(modules_in("agents.specs"), key=lambda name: name != DEFAULT_AGENT))
 ROSTER = Roster(AGENT_NAMES, default=(DEFAULT_AGENT,))
+BUILT_IN_FOLDERS = (".system",)
+"""Where agents keep the skills that they ship, inside a root. It is here so that a plan need not load every agent."""
 _OWN_DOCUMENTS: dict[str, type[Document]] = {FLAGS: SkillFlags, LINES: Lines}
 
 

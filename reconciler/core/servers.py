@@ -186,3 +186,8 @@ def _mapped(field: str, value: object, change: Callable[[str, Value], Value]) ->
 
 def _is_text(field: str, key: str) -> bool:
     return field != "oauth" or key in ("client_id", "client_secret")
+
+
+def looks_like_sse(url: str) -> bool:
+    """Whether the address ends in `/sse`, as those of the older transport do by custom."""
+    return url.partition("?")[0].rstrip("/").endswith("/sse")

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from reconciler.agents.registry import ROSTER, Agents, open_document
+from reconciler.agents.registry import BUILT_IN_FOLDERS, ROSTER, Agents, open_document
 from reconciler.core.machine import Machine
 from reconciler.core.slots import FOLDER
 from reconciler.disk.reading import read_text
@@ -81,7 +81,7 @@ class Baseline:
 
     def sources(self, uncached: Uncached = Uncached.FETCH) -> Sources:
         placed = {slot.path for slot in self.ledger.records if slot.format == FOLDER}
-        return Sources(self.machine, self.disk, self.pins, Network(uncached, self.progress), placed)
+        return Sources(self.machine, self.disk, self.pins, Network(uncached, self.progress), placed, BUILT_IN_FOLDERS)
 
     @cached_property
     def available(self) -> Available:

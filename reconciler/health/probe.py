@@ -10,6 +10,7 @@ import httpx2
 from reconciler.bridge.http import EVENT_STREAM, JSON, media_type
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Failure
+from reconciler.core.servers import looks_like_sse
 from reconciler.health.http import NETWORK_ERRORS, NO_ROUTE, UNAUTHORIZED, asking, client_for, offers_oauth
 
 _FIRST_EVENT_BYTES = 2**14
@@ -53,7 +54,7 @@ def _names_an_endpoint(response: httpx2.Response, seconds: float) -> bool:
 def _from_refusals(posted: httpx2.Response, got: httpx2.Response, seconds: float, machine: Machine) -> Probed | None:
     denial = next((one for one in (posted, got) if one.status_code == UNAUTHORIZED), None)
     if denial is not None:  # it shows a stranger no more, so its routes and the customary path must do
-        sse = posted.status_code in NO_ROUTE or denial.request.url.path.rstrip("/").endswith("/sse")
+        sse = posted.status_code in NO_ROUTE or looks_like_sse(denial.request.url.path)
         return Probed(sse, offers_oauth(denial, seconds, machine))
     wants_a_session = posted.status_code == httpx2.codes.BAD_REQUEST and media_type(posted) != "text/html"
     return Probed(sse=False, needs_sign_in=False) if wants_a_session else None

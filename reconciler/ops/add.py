@@ -7,7 +7,7 @@ from typing import Literal
 from reconciler.catalog import registry
 from reconciler.core.layers import Kind
 from reconciler.core.problems import Code, Failure, Fix, Problem
-from reconciler.core.servers import Http, OAuth, Server, Stdio
+from reconciler.core.servers import Http, OAuth, Server, Stdio, looks_like_sse
 from reconciler.engine.sync import ManifestEdit
 from reconciler.manifest.paths import spelled_argument, spelled_path
 from reconciler.manifest.values import defines_server, definition_value
@@ -66,7 +66,7 @@ class _ServerRequest(EditRequest):
             if self.transport or self.oauth:
                 raise Failure(Code.USAGE, "only a server with an address has a transport or a sign-in")
             return server, []
-        sse, signs_in = server.sse or url.partition("?")[0].rstrip("/").endswith("/sse"), False
+        sse, signs_in = server.sse or looks_like_sse(url), False
         if self._asks(url):
             from reconciler.health.probe import probe  # httpx2 is slow to import
 

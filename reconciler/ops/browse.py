@@ -13,8 +13,8 @@ from reconciler.manifest.model import Source
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
 from reconciler.ops.skill_targets import SkillTarget, parse_skill_target
-from reconciler.sources.kind import Offer, SourceRequest
-from reconciler.sources.opening import Opened
+from reconciler.sources.available import Wanted
+from reconciler.sources.kind import Offer
 
 
 class OfferedSkill(NamedTuple):
@@ -50,10 +50,10 @@ class Browse(Query[Contents | None]):
 
     def answer(self, reading: Reading) -> Contents | None:
         target = parse_skill_target(reading, self.target)
-        return None if target.skill else contents_of(reading, self.target, target, sizes=self.sizes)
+        return None if target.skill else browse_source(reading, self.target, target, sizes=self.sizes)
 
 
-def contents_of(reading: Reading, typed: str, target: SkillTarget, *, sizes: bool) -> Contents:
+def browse_source(reading: Reading, typed: str, target: SkillTarget, *, sizes: bool) -> Contents:
     declared = reading.manifest.sources.get(target.source)
     source = declared if declared and declared.address == target.address else Source(target.address, target.address)
     try:
@@ -61,7 +61,7 @@ def contents_of(reading: Reading, typed: str, target: SkillTarget, *, sizes: boo
     except Failure as failure:
         if not sizes or failure.problem.code is not Code.OVER_LIMIT:
             raise
-        return contents_of(reading, typed, target, sizes=False)  # a few of its skills may still fit
+        return browse_source(reading, typed, target, sizes=False)  # a few of its skills may still fit
     skills = [_offered(reading, skill, is_listed=name not in offer.unlisted) for name, skill in offer.skills.items()]
     if sizes:
         skills = [_measured(one, offer.skills[one.name]) for one in skills]
@@ -70,12 +70,9 @@ def contents_of(reading: Reading, typed: str, target: SkillTarget, *, sizes: boo
 
 
 def _offer(reading: Reading, source: Source, *, with_files: bool) -> Offer:
-    sources = reading.sources()
-    pins = {name: pin for name, pin in sources.pins.items() if name == source.name}
-    request = SourceRequest(
-        source, reading.manifest.folder, reading.machine, reading.disk, lambda *_: with_files, pins, sources.placed
-    )
-    return Opened([request], sources.network, reading.path if source.line else source.address).offers[source.name]
+    sources, wanted = reading.sources(), Wanted(None if with_files else ())
+    where = reading.path if source.line else ""
+    return sources.peek(source, reading.manifest.folder, wanted, sources.pins.get(source.name), where)
 
 
 def _offered(reading: Reading, skill: Skill, *, is_listed: bool) -> OfferedSkill:

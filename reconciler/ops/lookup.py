@@ -11,13 +11,12 @@ from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.servers import Server
 from reconciler.core.skills import Skill, invalid_skill
 from reconciler.manifest.model import Source
-from reconciler.ops.browse import Contents, contents_of
+from reconciler.ops.browse import Contents, browse_source
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
 from reconciler.ops.show import SkillText, text_of_skill
 from reconciler.ops.skill_targets import parse_skill_target
-from reconciler.sources.available import skills_like
-from reconciler.sources.opening import Network, peek
+from reconciler.sources.available import Wanted, skills_like
 from reconciler.sources.renaming import offered_name
 
 
@@ -55,7 +54,7 @@ class LookUp(Query[RemoteSkill | RegistryServer | Contents]):
     def _skill(self, reading: Reading) -> RemoteSkill | Contents:
         address, source, name = target = parse_skill_target(reading, self.target)
         if not name:
-            contents = contents_of(reading, self.target, target, sizes=True)
+            contents = browse_source(reading, self.target, target, sizes=True)
             if len(contents.skills) != 1 or self.target in reading.manifest.sources:
                 return contents
         name = name and reading.manifest.installed_name(source, name)
@@ -77,8 +76,8 @@ class LookUp(Query[RemoteSkill | RegistryServer | Contents]):
 
 def remote_skill(reading: Reading, address: str, name: str | None) -> Skill:
     """One skill of a source at its newest, without installing it. A source with just one needs no `name`."""
-    network = Network(progress=reading.progress)
-    skills = peek(Source(address, address), reading.manifest.folder, reading.machine, network, name).skills
+    wanted = Wanted([name] if name else (), ends_search=bool(name))
+    skills = reading.sources().peek(Source(address, address), reading.manifest.folder, wanted).skills
     if name is None and len(skills) == 1:
         return remote_skill(reading, address, next(iter(skills)))
     if name is None:

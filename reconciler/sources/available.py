@@ -1,6 +1,6 @@
 """The skills that a manifest's sources have, checked against its rules."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from reconciler.core.layers import Kind, is_glob
@@ -9,9 +9,9 @@ from reconciler.core.problems import Code, Failure, Fix, Problem, did_you_mean, 
 from reconciler.core.skills import Skill, rule_name
 from reconciler.core.wording import some_of
 from reconciler.disk.view import Disk
-from reconciler.manifest.lockfile import Pins
+from reconciler.manifest.lockfile import Pin, Pins
 from reconciler.manifest.model import Manifest, Rule, Source
-from reconciler.sources.kind import Offer, SourceRequest, UnwrittenSkills
+from reconciler.sources.kind import Offer, SourceRequest, UnwrittenSkills, refuse_credentials
 from reconciler.sources.opening import Network, Opened
 
 
@@ -30,6 +30,14 @@ class Available(NamedTuple):
         return [skill for offer in self.offers.values() for skill in offer.skills.values()]
 
 
+class Wanted(NamedTuple):
+    """The skills whose files a look at a source needs. None is all of them."""
+
+    names: Collection[str] | None
+    ends_search: bool = False
+    """Once it has these, no further submodule or plugin is opened."""
+
+
 class Sources(NamedTuple):
     """All that it takes to open a manifest's sources."""
 
@@ -38,6 +46,7 @@ class Sources(NamedTuple):
     pins: Pins = {}
     network: Network = Network()
     placed: Container[str] = ()
+    ignored_folders: Container[str] = ()
     unwritten: UnwrittenSkills = {}
     unpin: Container[str] = ()
     """The sources whose pins move to the newest commit."""
@@ -61,6 +70,25 @@ class Sources(NamedTuple):
         notes = [*opened.notes, *_idle_rules(manifest, rules, offers), *_namesakes(manifest, chosen, offers)]
         pins = {name: offer.pin for name, offer in offers.items() if offer.pin}
         return Available(offers, chosen, pins, notes, warnings)
+
+    def peek(self, source: Source, base: str, wanted: Wanted, pin: Pin | None = None, where: str = "") -> Offer:
+        """One source, whatever a manifest takes from it: at this pin, or else at its newest.
+
+        A relative address starts from `base`. Errors name the file `where`, or else the address.
+        """
+        refuse_credentials(source.address)
+        request = SourceRequest(
+            source,
+            base,
+            self.machine,
+            self.disk,
+            chooses=lambda name, _listed: wanted.names is None or name in wanted.names,
+            pins={source.name: pin} if pin else {},
+            placed=self.placed,
+            ignored_folders=self.ignored_folders,
+            only=wanted.names if wanted.ends_search else None,
+        )
+        return Opened([request], self.network, where or source.address).offers[source.name]
 
     def _warnings(self, source: str, offer: Offer) -> list[Problem]:
         warnings = [warning.prefixed(f"source {source}").concerning(Kind.SOURCE, source) for warning in offer.warnings]
@@ -100,6 +128,7 @@ class Sources(NamedTuple):
             chooses=lambda name, listed: manifest.chooses(source.name, name, by_glob=listed),
             pins=self._pins_for(manifest, source.name),
             placed=self.placed,
+            ignored_folders=self.ignored_folders,
             unwritten=self.unwritten,
             only=None if any(map(is_glob, names)) else names,
         )

@@ -156,7 +156,7 @@ class _FolderSearch:
         for entry in list_folder(folder):
             if is_folder(entry):
                 leads_out = is_confined and not within(self.disk.real(entry.path), self.top)
-                is_an_agents_own = not place and entry.name == ".system"
+                is_an_agents_own = not place and entry.name in self.request.ignored_folders
                 if not (leads_out or is_an_agents_own):
                     yield entry.name
                 if not place:

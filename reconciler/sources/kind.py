@@ -39,6 +39,8 @@ class SourceRequest(NamedTuple):
     """Its own pin, or those that it may take over if it was renamed."""
     placed: Container[str] = ()
     """Paths that skillmcp itself wrote, which no source offers."""
+    ignored_folders: Container[str] = ()
+    """Names of folders at the top of a folder source that are not searched."""
     online: bool = False
     unwritten: UnwrittenSkills = {}
     only: Collection[str] | None = None

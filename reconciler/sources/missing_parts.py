@@ -6,7 +6,7 @@ from reconciler.core.layers import Kind
 from reconciler.core.problems import Code, Fix, Problem
 from reconciler.core.wording import some_of
 from reconciler.manifest.lockfile import Pin
-from reconciler.sources.git.pin_rules import rules_of
+from reconciler.sources.git.commit import rules_of
 from reconciler.sources.kind import MissingPart
 
 _PATHS_SHOWN = 12

@@ -6,11 +6,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from reconciler.core.layers import Kind
-from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix, Problem, located, raise_all
-from reconciler.disk.view import Disk
-from reconciler.manifest.model import Source
-from reconciler.sources.kind import Absent, NotCached, Offer, SourceRequest, refuse_credentials
+from reconciler.sources.kind import Absent, NotCached, Offer, SourceRequest
 from reconciler.sources.registry import kind_of
 
 Progress = Callable[[list[str]], AbstractContextManager[Callable[[str], None]]]
@@ -86,11 +83,3 @@ class Opened:
 
         with progress([request.source.name for request in requests]) as done:
             side_by_side(fetch, requests)
-
-
-def peek(source: Source, base: str, machine: Machine, network: Network, wanted: str | None) -> Offer:
-    """A source that no manifest names, at its newest. Only the `wanted` skill has its files."""
-    refuse_credentials(source.address)
-    request = SourceRequest(source, base, machine, Disk(), chooses=lambda name, _listed: name == wanted)
-    request = request._replace(only=[wanted] if wanted else None)
-    return Opened([request], network, source.address).offers[source.name]

@@ -176,3 +176,10 @@ def test_a_source_never_offers_our_own_stand_in_even_with_the_ledger_lost(home):
     home.apply()
     shutil.rmtree(home / ".local/state")
     assert {change[0] for change in home.changes()} == {"adopt"}
+
+
+def test_the_skills_that_an_agent_ships_are_not_offered_with_its_folder(home):
+    for folder in ("dotfiles/skills/.system/shipped", "dotfiles/skills/own"):
+        home.skill(folder)
+    home.manifest("sources: {s: ./skills}\nskills: {s/*: on}\n")
+    assert [change["name"] for change in home.ok("plan", "--format", "json").json["changes"]] == ["own"]

@@ -11,7 +11,7 @@ from reconciler.agents.spec import EntryFormat
 from reconciler.core import credentials
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.references import escape, variable_name
-from reconciler.core.servers import SHAPES, Js, Server, Stdio, Value
+from reconciler.core.servers import SHAPES, Js, Server, Stdio, Value, looks_like_sse
 from reconciler.formats.yaml_emit import quoted
 from reconciler.manifest.server_checks import SERVER_NAME, faults_of
 from reconciler.ops.importing.candidates import Candidate
@@ -103,7 +103,7 @@ class Conversion:
         """For an entry that need not say, or an agent that tries both."""
         tries_both = self._found.dialect == PASTED or self._format.has_sse
         has_said = self._stays and self._format.url_needs_type
-        return tries_both and not has_said and str(server.url).partition("?")[0].rstrip("/").endswith("/sse")
+        return tries_both and not has_said and looks_like_sse(str(server.url))
 
     def _check_transport(self, server: Server, extra: Entry) -> None:
         kind = extra.get("type") or extra.get("transport")

@@ -1,14 +1,13 @@
 """The commits of one source, read from the cache and fetched where the cache lacks something."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from reconciler.core.problems import Code, Failure, Problem
-from reconciler.manifest.lockfile import Pin
+from reconciler.manifest.lockfile import PIN_FORMAT, Pin
 from reconciler.sources.git.address import Address
 from reconciler.sources.git.cache import Blobs, Listing, Listings
 from reconciler.sources.git.limits import Totals
-from reconciler.sources.git.pin_rules import rules_of
 from reconciler.sources.kind import NotCached, SourceRequest
 
 if TYPE_CHECKING:
@@ -17,6 +16,26 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _OLD_PIN = Problem(Code.OUTDATED_LOCK, "the pin was made before skillmcp fetched submodules and LFS files")
 _WAS_MISSING = Problem(Code.LEFT_OUT, "fetching failed when the pin was made")
+
+
+class PinRules(NamedTuple):
+    """How much of a commit one format of pin takes in. An old pin keeps installing what it did when it was made."""
+
+    format: int | None
+    fetches_parts: bool
+    """Submodules, LFS files and plugins."""
+    follows_all_links: bool
+    """Otherwise only those that stay inside their skill."""
+    finds_nested_skills: bool
+    """Those beside a SKILL.md at the top, inside another skill, or below the usual depth."""
+
+
+_CURRENT = PinRules(PIN_FORMAT, fetches_parts=True, follows_all_links=True, finds_nested_skills=True)
+_FIRST = PinRules(None, fetches_parts=False, follows_all_links=False, finds_nested_skills=False)
+
+
+def rules_of(pin: Pin | None) -> PinRules:
+    return _CURRENT if pin is None or "format" in pin else _FIRST
 
 
 class Fetcher:

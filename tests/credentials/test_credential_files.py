@@ -9,7 +9,15 @@ from reconciler.core.credentials.placeholders import is_placeholder
 
 KEY = "Zk4Qw8Vx2Lm6Rt0Yp3Nb7Jc5Hd9Fg1Sa"
 PEM = "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----"
-BY_CHANCE = ["kQ7xyz9Lm2Pv8", "kQ7xxx9Lm2Pv8", "Maxxx1984", "kQ7toDo9Lm2Pv8", "Hunter12345", "kQ7-xxx-9Lm2Pv8Wd"]
+BY_CHANCE = [
+    "kQ7xyz9Lm2Pv8",
+    "kQ7xxx9Lm2Pv8",
+    "kQ7key9Lm2Pv8",
+    "Maxxx1984",
+    "kQ7toDo9Lm2Pv8",
+    "Hunter12345",
+    "kQ7-xxx-9Lm2Pv8Wd",
+]
 SECRET_FILES = """
 .env .env.local .ENV prod.env config/app.env.bak .envrc .netrc .npmrc .pgpass .git-credentials token.json .token
 credentials credentials.json client_secret_1.json secrets.yaml service-account.json api-key.txt id_rsa id_ed25519_work

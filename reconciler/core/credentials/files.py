@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from reconciler.core.credentials.cookies import cookie_spans
 from reconciler.core.credentials.names import secret_name
 from reconciler.core.credentials.pieces import Finding, Piece, merged
-from reconciler.core.credentials.placeholders import is_example, is_example_token
+from reconciler.core.credentials.placeholders import is_example, is_example_token, talks_of_secrets
 from reconciler.core.credentials.prose import split_prose
 from reconciler.core.credentials.scanner import scan
 from reconciler.core.credentials.tokens import is_generated, issued_spans
 from reconciler.core.credentials.words import has_jargon, is_jargon, pattern, scrambled_length, word_set
 
 _DOCUMENTS = (".md", ".mdx", ".rst", ".adoc", ".html")
-_TALKS_OF_SECRETS = r"(?i)p[a@][s$]{2}|secret|secure|token|key|admin|user"
 _DEFAULT_PASSWORDS = word_set("admin guest mysql postgres rabbitmq redis root mongo neo4j minioadmin")
 _SAMPLE_JWT_SUBJECT = "eyJzdWIiOiIxMjM0NTY3ODkw"
 _CLIENTS = r"\b(?:mysql\w*|mariadb[\w-]*|mongo\w*|sshpass|cypher-shell|docker login)\s"
@@ -82,7 +81,7 @@ def _is_made_up(value: str, is_document: bool) -> bool:
         return True
     if is_generated(value):
         return not _is_real_token(value)
-    return is_example(value) or bool(is_document and pattern(_TALKS_OF_SECRETS).search(value))
+    return is_example(value) or (is_document and talks_of_secrets(value))
 
 
 def _looks_real(value: str, name: str, is_quoted: bool) -> bool:

@@ -12,7 +12,7 @@ _ITS_OWN_NAME = r"(?i)(?:my|db|new|old|the|user)?[-_]?(?:pass(?:word|wd)?|pwd?|s
 _USUAL_FILLER = r"(?i)xxx|xyz|12345|abcde|abc123|a1b2c3|00000|aaaa"
 _ASCENDING = "|".join(f"{a}(?={b})" for order in (ascii_lowercase, "01234567890") for a, b in pairwise(order))
 _FILLER = rf"(?i)a1b2c3(?:[a-z]\d)*|(?:{_ASCENDING}){{2,}}.|(.)\1{{2,}}"
-_SECRET_WORDS = r"(?i)pass(?:word|wd)?|pwd|secret|secure|token|key|admin|user|my"
+_SECRET_WORDS = r"(?i)p[a@][s$]{2}(?:w[o0]rd|wd)?|secret|secure|token|key|admin|user"
 
 
 def is_placeholder(value: str) -> bool:
@@ -36,6 +36,12 @@ def is_example_token(token: str) -> bool:
     if pattern(r"(?i)example|\.\.\.|(?<![a-z0-9])your|x{6}|123456|abcdef|0{8}").search(token):
         return True
     return _has_filler(token, _USUAL_FILLER) and not _has_random_part(token)
+
+
+def talks_of_secrets(value: str) -> bool:
+    """Whether it is built on a word such as `password`, as the examples in a document are."""
+    rest, count = pattern(_SECRET_WORDS).subn("", value)
+    return count > 0 and not _has_random_part(rest)
 
 
 def _has_filler(value: str, sign: str) -> bool:

@@ -35,7 +35,7 @@ def is_example_token(token: str) -> bool:
     """The same for a long key, which people make up by counting or by marking a random one."""
     if pattern(r"(?i)example|\.\.\.|(?<![a-z0-9])your|x{6}|123456|abcdef|0{8}").search(token):
         return True
-    return _has_filler(token, _USUAL_FILLER) and not _has_random_part(token)
+    return _has_filler(token, r"(?i)xxxx|12345|abcde|00000") and not _has_random_part(token)
 
 
 def talks_of_secrets(value: str) -> bool:

@@ -4,7 +4,7 @@ from reconciler.agents.agent import Agent, OwnCode
 from reconciler.agents.server_file import ServerFile
 from reconciler.agents.spec import AgentSpec
 from reconciler.core.layers import LayerId, LayerKind
-from reconciler.core.plugins import load_module, modules_in
+from reconciler.core.modules import load_module, modules_in
 from reconciler.core.slots import FLAGS, FOLDER, LINES
 from reconciler.formats.documents import Document, Lines, Settings, SkillFlags
 from reconciler.manifest.model import Roster
@@ -13,6 +13,8 @@ from reconciler.observed.inputs import Inputs
 DEFAULT_AGENT = "dsh"
 AGENT_NAMES = tuple(sorted(modules_in("agents.specs"), key=lambda name: name != DEFAULT_AGENT))
 ROSTER = Roster(AGENT_NAMES, default=(DEFAULT_AGENT,))
+BUILT_IN_FOLDERS = (".system",)
+"""Where agents keep the skills that they ship, inside a root. It is here so that a plan need not load every agent."""
 _OWN_DOCUMENTS: dict[str, type[Document]] = {FLAGS: SkillFlags, LINES: Lines}
 
 

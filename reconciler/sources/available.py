@@ -1,6 +1,6 @@
 """The skills that a manifest's sources have, checked against its rules."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from reconciler.core.layers import Kind, is_glob
@@ -9,9 +9,9 @@ from reconciler.core.problems import Code, Failure, Fix, Problem, did_you_mean, 
 from reconciler.core.skills import Skill, rule_name
 from reconciler.core.wording import some_of
 from reconciler.disk.view import Disk
-from reconciler.manifest.lockfile import Pins
+from reconciler.manifest.lockfile import Pin, Pins
 from reconciler.manifest.model import Manifest, Rule, Source
-from reconciler.sources.kind import Offer, SourceRequest, UnwrittenSkills
+from reconciler.sources.kind import Offer, SourceRequest, UnwrittenSkills, refuse_credentials
 from reconciler.sources.opening import Network, Opened
 
 
@@ -30,6 +30,14 @@ class Available(NamedTuple):
         return [skill for offer in self.offers.values() for skill in offer.skills.values()]
 
 
+class Wanted(NamedTuple):
+    """The skills whose files a look at a source needs. None is all of them."""
+
+    names: Collection[str] | None
+    ends_search: bool = False
+    """Once it has these, no further submodule or plugin is opened."""
+
+
 class Sources(NamedTuple):
     """All that it takes to open a manifest's sources."""
 
@@ -38,6 +46,7 @@ class Sources(NamedTuple):
     pins: Pins = {}
     network: Network = Network()
     placed: Container[str] = ()
+    ignored_folders: Container[str] = ()
     unwritten: UnwrittenSkills = {}
     unpin: Container[str] = ()
     """The sources whose pins move to the newest commit."""
@@ -56,21 +65,40 @@ class Sources(NamedTuple):
             for name, skill in offer.skills.items()
             if manifest.chooses(source, name, by_glob=name not in offer.unlisted)
         ]
-        warnings = [warning for name, offer in offers.items() for warning in self._shortfalls(name, offer)]
+        warnings = [warning for name, offer in offers.items() for warning in self._warnings(name, offer)]
         chosen = list(_installable(chosen, rules, warnings))
-        notes = [*opened.notes, *_idle_rules(manifest, rules, offers), *_twins(manifest, chosen, offers)]
+        notes = [*opened.notes, *_idle_rules(manifest, rules, offers), *_namesakes(manifest, chosen, offers)]
         pins = {name: offer.pin for name, offer in offers.items() if offer.pin}
         return Available(offers, chosen, pins, notes, warnings)
 
-    def _shortfalls(self, source: str, offer: Offer) -> list[Problem]:
+    def peek(self, source: Source, base: str, wanted: Wanted, pin: Pin | None = None, where: str = "") -> Offer:
+        """One source, whatever a manifest takes from it: at this pin, or else at its newest.
+
+        A relative address starts from `base`. Errors name the file `where`, or else the address.
+        """
+        refuse_credentials(source.address)
+        request = SourceRequest(
+            source,
+            base,
+            self.machine,
+            self.disk,
+            chooses=lambda name, _listed: wanted.names is None or name in wanted.names,
+            pins={source.name: pin} if pin else {},
+            placed=self.placed,
+            ignored_folders=self.ignored_folders,
+            only=wanted.names if wanted.ends_search else None,
+        )
+        return Opened([request], self.network, where or source.address).offers[source.name]
+
+    def _warnings(self, source: str, offer: Offer) -> list[Problem]:
         warnings = [warning.prefixed(f"source {source}").concerning(Kind.SOURCE, source) for warning in offer.warnings]
-        if not offer.gaps:
+        if not (offer.missing or offer.unreadable):
             return warnings
-        from reconciler.sources.shortfalls import gap_warnings, passing_losses
+        from reconciler.sources.missing_parts import missing_part_warnings, outage_errors
 
         if source in self.unpin and source in self.pins:
-            raise_all(passing_losses(source, self.pins[source], offer.gaps))
-        return [*warnings, *gap_warnings(source, offer.gaps)]
+            raise_all(outage_errors(source, self.pins[source], [*offer.missing, *offer.unreadable]))
+        return [*warnings, *missing_part_warnings(source, offer.missing)]
 
     def _sources_to_rename(self, manifest: Manifest, rules: Iterable[Rule], offers: Mapping[str, Offer]) -> list[str]:
         unmatched = (
@@ -100,6 +128,7 @@ class Sources(NamedTuple):
             chooses=lambda name, listed: manifest.chooses(source.name, name, by_glob=listed),
             pins=self._pins_for(manifest, source.name),
             placed=self.placed,
+            ignored_folders=self.ignored_folders,
             unwritten=self.unwritten,
             only=None if any(map(is_glob, names)) else names,
         )
@@ -126,8 +155,8 @@ class Sources(NamedTuple):
         message, hint = f"source {source} has no skill {name}", skills_like(name, offer.skills)
         if not offer.pin:
             return manifest.problem(Code.NOT_FOUND, rule, message, hint)
-        if offer.gaps:
-            lacking = some_of([f"{gap.path} ({gap.cause.message})" for gap in offer.gaps], 3)
+        if offer.missing:
+            lacking = some_of([f"{part.path} ({part.cause.message})" for part in offer.missing], 3)
             hint += f" It may be in what was left out: {lacking}."
         commit = offer.pin["commit"]
         if any(pin["commit"] == commit for pin in self._pins_for(manifest, source).values()):
@@ -162,15 +191,17 @@ def _idle_rules(manifest: Manifest, rules: Iterable[Rule], offers: Mapping[str, 
             )
 
 
-def _twins(manifest: Manifest, chosen: Iterable[Skill], offers: Mapping[str, Offer]) -> Iterator[Problem]:
+def _namesakes(manifest: Manifest, chosen: Iterable[Skill], offers: Mapping[str, Offer]) -> Iterator[Problem]:
     """One note for each source."""
     by_source: dict[str, list[Skill]] = {}
     for skill in chosen:
-        if skill.name in offers[str(skill.source)].twins:
+        if skill.name in offers[str(skill.source)].namesakes:
             by_source.setdefault(str(skill.source), []).append(skill)
     for source, (skill, *others) in by_source.items():
-        twin = offers[source].twins[skill.name]
-        message = f"source {source} has two skills named {skill.name}: {skill.path or '.'} is taken, not {twin.path}"
+        namesake = offers[source].namesakes[skill.name]
+        message = (
+            f"source {source} has two skills named {skill.name}: {skill.path or '.'} is taken, not {namesake.path}"
+        )
         if others:
             message += f"; likewise {some_of([other.name for other in others], 12)}"
         hint = "For the other, add its folder as a source of its own."

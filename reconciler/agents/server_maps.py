@@ -112,6 +112,8 @@ class ServerMaps(AgentServers):
         problem = None if server.transport else "it has no usable command or url"
         if self.spec.entries.url_needs_type and server.url and not (bridged or peek(entry, ["type"])):
             problem = f"{self.spec.title} skips an entry that has a url and no type"
+        if not self.server_names.is_taken_as_it_is(name):
+            problem = f"{self.spec.title} does not start a server of this name"
         return FoundServer(
             name, server, servers.child(name), project=layer, on=on, problem=problem, bridged=bridged, cause=cause
         )

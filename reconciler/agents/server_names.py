@@ -18,7 +18,7 @@ class ServerNames:
         self._format, self._pattern = format, re.compile(format.name_pattern)
         defined = {rule.name for rule in manifest.rules(Kind.SERVER) if rule.server}
         self._others: dict[str, str] = {}
-        for name in sorted(name for name in defined if not self._is_taken_as_it_is(name)):
+        for name in sorted(name for name in defined if not self.is_taken_as_it_is(name)):
             self._others[name] = self._another(name, taken={*defined, *self._others.values()})
         self._meanings = {other: name for name, other in self._others.items()}
 
@@ -29,7 +29,7 @@ class ServerNames:
         """The inverse of `of`."""
         return self._meanings.get(agents_name, agents_name)
 
-    def _is_taken_as_it_is(self, name: str) -> bool:
+    def is_taken_as_it_is(self, name: str) -> bool:
         return name not in self._format.reserved_names and bool(self._pattern.fullmatch(name))
 
     def _another(self, name: str, taken: set[str]) -> str:
@@ -37,4 +37,4 @@ class ServerNames:
         letters = re.sub(r"[^a-z]+", "-", name.lower()).strip("-")
         unique = f"{letters[:25].rstrip('-') or 'server'}-{sha256(name.encode())[:6].translate(_DIGITS_AS_LETTERS)}"
         candidates = (plain, f"{plain}-mcp", letters) if letters else ()
-        return next((one for one in candidates if self._is_taken_as_it_is(one) and one not in taken), unique)
+        return next((one for one in candidates if self.is_taken_as_it_is(one) and one not in taken), unique)

@@ -5,6 +5,7 @@ import sys
 import pytest
 from support.dsh_probe import Probe
 from support.home import ECHO
+from support.rows import row
 
 PATCH = ".dsh/cordis.patch.yml"
 DB = f"db: {{command: {sys.executable}, args: [{ECHO}]}}"
@@ -59,6 +60,20 @@ def test_an_adopted_server_stays_in_its_project_after_destroy(home):
     assert "released" not in home.read(PATCH)
     home.ok("destroy", "--yes")
     assert reach(home) == ["a", "a/inner"]
+
+
+@pytest.mark.parametrize("command", ["disable one --project b", "move one --project a"])
+def test_destroy_gives_a_row_of_the_users_own_back_to_every_project(home, command):
+    home.ok("destroy", "--yes")
+    home.manifest("version: 1\n")
+    home.write(PATCH, row("one", command="one"))
+    home.ok("import", "--yes")
+    home.apply()
+    home.ok(*command.split(), "--yes")
+    assert "b" not in reach(home, "one")
+    home.ok("destroy", "--yes")
+    assert home.read(PATCH) == row("one", command="one")
+    assert not (home / ".dsh/skillmcp").exists()
 
 
 def test_a_switch_reveals_a_forgotten_server_only_while_it_is_there(home):

@@ -107,3 +107,18 @@ def test_ten_agents_and_wide_characters_fit_80_columns():
     assert lines[0].split()[2:] == ["DSH", "CLA", "COD", "CUR", "GEM", "OPE", "COP", "QWE", "KIM", "CLI"]
     assert lines[2].count("usr*") == 10
     assert "usr = only you can invoke it" in lines
+
+
+@pytest.mark.parametrize(
+    ("agent", "path", "text"),
+    [
+        ("codex", ".codex/config.toml", '[mcp_servers."my server"]\ncommand = "x"\n'),
+        ("claude", ".claude.json", '{"mcpServers": {"workspace": {"command": "x"}}}'),
+    ],
+)
+def test_a_server_whose_name_its_agent_refuses_is_broken_and_is_not_imported(home, agent, path, text):
+    home.write(path, text)
+    home.manifest(f"agents: [{agent}]\n")
+    assert [item["status"] for item in home.ok("list", "--format", "json").json["items"]] == ["broken"]
+    assert "does not start a server of this name" in home.ok("import", "--yes").err
+    assert home.changes() == []

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain, count
 
 from reconciler.agents.specs.dsh.home import Home
-from reconciler.agents.specs.dsh.patch import ROW, SERVER
+from reconciler.agents.specs.dsh.patch import OUR_PREFIX, ROW, SERVER
 from reconciler.agents.specs.dsh.rows import DSH
 from reconciler.agents.specs.dsh.scoping import SCOPE_ID, Scope, Scoping, combined, read_scoping
 from reconciler.core.claims import Claim, Claims
@@ -104,6 +104,8 @@ class ScopeRow:
         rows = [one.slot for one in self.home.rows if one.slot not in self.claims.by_slot]
         still_released = {slot.selector[1] for slot in rows if slot not in self.ownership.records}
         released_now = {slot.selector[1] for slot in rows if slot in self.claims.released}
+        if not self.claims.forgotten.patterns:  # `destroy`: before us, a row of the user's own reached every project
+            released_now &= {one.row.server_name for one in self.home.rows if str(one.row.id).startswith(OUR_PREFIX)}
         released_now |= {name for name in still_released if self.claims.forgotten.match(_label(name))}
 
         def hides(name: str, scope: Scope) -> bool:

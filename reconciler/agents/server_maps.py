@@ -14,7 +14,7 @@ from reconciler.agents.servers import AgentServers, FoundServer, Mutex
 from reconciler.agents.spec import THE_REPOSITORY, ServerPlaces
 from reconciler.agents.team_paths import TeamSpelling
 from reconciler.core.claims import Claim, Claims, InGit
-from reconciler.core.layers import Label
+from reconciler.core.layers import Kind, Label
 from reconciler.core.paths import name_of
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.references import escape
@@ -220,9 +220,8 @@ class ServerMaps(AgentServers):
         if hint:
             hint = hint[0].upper() + hint[1:] + ("" if reason.remedies else ".")
         message = f"server {name} cannot go to {self.spec.title}: {reason.message}"
-        claims.errors.append(
-            manifest.problem(reason.code, rule, message, hint or None)._replace(remedies=reason.remedies)
-        )
+        problem = manifest.problem(reason.code, rule, message, hint or None)._replace(remedies=reason.remedies)
+        claims.errors.append(problem.concerning(Kind.SERVER, name))
 
     @contextmanager
     def refusing(self, claims: Claims, name: str, rule: Rule | None) -> Iterator[None]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Container, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from reconciler.agents.places import Places, SwitchSlot, allowed_by
@@ -138,6 +139,16 @@ class AgentSkills:
         allowed = allowed_by(switches, lambda switch: switch.state_of(self.inputs.snapshot.find(switch.slot)))
         return self.state_by_files(skill) & allowed
 
+    def denied_by(self, skill: Skill, project: str | None) -> str | None:
+        """The file of settings that forbids the model this skill, if one does."""
+        for place in self.support.denials:
+            items = self.places.value(place, project)
+            for item in items if isinstance(items, list) else ():
+                denial = re.fullmatch(self.support.denial_pattern, str(item))
+                if denial and fnmatchcase(self.name_of(skill), denial[1] or "*"):
+                    return self.places.file_path(place.file, project)
+        return None
+
     def state_by_files(self, skill: Skill) -> Flags:
         return self.obeyed(skill.metadata.flags)
 
@@ -151,6 +162,14 @@ class AgentSkills:
         return flags if flags in self.support.states else on_or_off(flags.model)
 
     # What we place for it
+
+    def folder_for(self, skill: Skill) -> str:
+        """The name of the folder that a source's skill gets."""
+        if not self.support.named_by_folder:
+            return skill.name
+        folder = self.inputs.manifest.folder_name(skill.source, skill.name)
+        is_impossible = folder and os.name == "nt" and re.search(r'[<>:"|?*]|[. ]$', folder)
+        return folder if folder and not is_impossible else skill.name
 
     def can_link(self, skill: Skill, flags: Flags) -> bool:
         is_as_it_should_be = self._takes_form_of(skill) and not skill.metadata.original_name

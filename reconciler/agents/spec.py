@@ -113,6 +113,10 @@ class SkillSupport(NamedTuple):
     states: Collection[Flags] = (ON, OFF, USER_ONLY, MODEL_ONLY)
     """The states that a skill can have in it."""
     switches: Switches = Switches()
+    denials: Sequence[Place] = ()
+    """Lists in which the user may forbid the model a skill. We never write them."""
+    denial_pattern: str = ""
+    """Matches an item of those lists. Its group is a skill's name or a glob, and without that it means all."""
     hides_by_stub: bool = False
     """A skill in its own root silently hides all others of its name, in any wider layer too."""
 
@@ -220,6 +224,8 @@ class EntryFormat(NamedTuple):
     reserved_names: Collection[str] = ()
     settings: Collection[str] = ()
     """Its further keys that change how a server runs. Any key that is neither a field nor here is the agent's own."""
+    needed_keys: Collection[str] = ()
+    """Patterns for those of its own keys without which a server would not work in another agent."""
     approvals: Collection[str] = ()
     """Keys in which it saves what the user has approved. `import` leaves them on the machine."""
     read_since: Mapping[str, int] = {}
@@ -271,6 +277,8 @@ class ServerPlaces(NamedTuple):
     team_paths: TeamPaths = TeamPaths()
     filters: Sequence[ServerFilter] = ()
     tool_denials: ToolDenials | None = None
+    opened_projects: Place | None = None
+    """A map whose keys are the folders in which it has been used."""
 
 
 class Environment(NamedTuple):

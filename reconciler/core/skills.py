@@ -38,6 +38,12 @@ def plain_name(text: str) -> str:
     return hyphenated.encode()[:_MAX_NAME_BYTES].decode(errors="ignore").strip("-._")
 
 
+def is_folder_name(text: str) -> bool:
+    """Whether a skill's folder may bear it: one visible step of a path, which is not kept for our overlays."""
+    is_one_step = text.isprintable() and text == text.strip() and not re.search(r"[/\\]", text)
+    return is_one_step and 0 < len(text.encode()) <= _MAX_NAME_BYTES and not text.startswith((".", OVERLAY_PREFIX))
+
+
 def rule_name(text: str) -> str:
     """`plain_name` for a name, and the like for a glob."""
     return re.sub(r"[\s:]+", "-", text.lower()) if is_glob(text) else plain_name(text)

@@ -14,7 +14,7 @@ from reconciler.core.problems import Code, Failure, Problem, did_you_mean, locat
 from reconciler.core.recipes import Secret
 from reconciler.core.references import NAME
 from reconciler.core.servers import SSE, TRANSPORT_FIELDS, Server
-from reconciler.core.skills import SKILL_NAME, rule_name
+from reconciler.core.skills import SKILL_NAME, is_folder_name, rule_name
 from reconciler.core.slots import KeyPath
 from reconciler.disk.cache import store
 from reconciler.disk.reading import read
@@ -294,12 +294,21 @@ class _Loader:
         if not isinstance(value, dict):
             return rule._replace(on=boolean(value))
         rule = self.with_options(rule, place, value)
+        if "folder" in value:
+            rule = self.with_folder(rule, (*place, "folder"), str(value["folder"]))
         model, user = boolean(value.get("model")), boolean(value.get("user"))
         if boolean(value.get("enabled")) is False:
             return rule._replace(on=False)
         if model is None and user is None:
             return rule._replace(on=True)
         return rule._replace(model=model, user=user)
+
+    def with_folder(self, rule: Rule, place: KeyPath, folder: str) -> Rule:
+        if not rule.source or is_glob(rule.name):
+            self.fail(place, "`folder` is for one skill of a source", "Write SOURCE/NAME as its key.")
+        elif not is_folder_name(folder):
+            self.fail(place, f"{folder!r} cannot name a skill's folder", "Give one name, with no slash or leading dot.")
+        return rule._replace(folder=folder)
 
     def server_rules(self, place: KeyPath, value: object, layer: LayerId, line: int) -> list[Rule]:
         """A definition with `per_agent` becomes several rules with one key, of which each agent has one."""

@@ -63,6 +63,8 @@ class Rule(NamedTuple):
     """The group whose switch this is. The key is then a member's, and is not in the layer's section."""
     implied: bool = False
     """Its value is a map without `enabled`, which leaves on and off to a group."""
+    folder: str | None = None
+    """The name of a skill's folder, for an agent that calls a skill by that."""
 
     def matches(self, name: str) -> bool:
         return self.name == name or self.name == "*" or (is_glob(self.name) and fnmatchcase(name, self.name))
@@ -230,6 +232,11 @@ class Manifest(NamedTuple):
             rule.key for layer in self.layers for rule in layer.skills.exact.get(name, ()) if rule.source == source
         )
         return next(spelled, f"{source}/{name}")
+
+    def folder_name(self, source: str | None, name: str) -> str | None:
+        """What a `folder` in any layer says of this skill."""
+        rules = (rule for layer in self.layers for rule in layer.skills.exact.get(name, ()))
+        return next((rule.folder for rule in rules if rule.folder and rule.source == source), None)
 
     @property
     def folder(self) -> str:

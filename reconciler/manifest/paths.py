@@ -26,4 +26,5 @@ def project_layer(manifest: Manifest, machine: Machine, folder: str) -> LayerId:
     """The layer for a folder, under the key that the manifest already uses if it has one."""
     real = os.path.realpath(folder)
     keys = (key for key in manifest.projects if os.path.realpath(machine.path(key, manifest.folder)) == real)
-    return LayerId(LayerKind.PROJECT, next(keys, spelled_path(real, manifest, machine)))
+    new_key = "~" if real == os.path.realpath(machine.home) else spelled_path(real, manifest, machine)
+    return LayerId(LayerKind.PROJECT, next(keys, new_key))

@@ -52,6 +52,8 @@ class SkillOptions(_Renaming, total=False):
     """Whether the model may invoke the skill by itself."""
     user: Switch
     """Whether you may invoke it as /name."""
+    folder: Text
+    """The name of its folder, for an agent that calls a skill by that."""
     enabled: Switch
     """off switches it off, and keeps the other keys for later. on keeps it on where its group is off."""
     when: When

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import BinaryIO
 
@@ -16,18 +17,23 @@ from reconciler.formats.text import decode
 from reconciler.manifest.model import Manifest
 from reconciler.manifest.paths import project_layer
 from reconciler.ops.editing import EditRequest
+from reconciler.ops.importing.agent_contents import AgentContents
 from reconciler.ops.importing.candidates import Candidate
-from reconciler.ops.importing.drafted import Drafted, keep_from_refusers
+from reconciler.ops.importing.drafted import Drafted
+from reconciler.ops.importing.found_skills import FoundSkill
+from reconciler.ops.importing.group_exceptions import InUse, keep_on
+from reconciler.ops.importing.installed_agents import is_installed, with_agents
+from reconciler.ops.importing.new_skills import NewSkills
 from reconciler.ops.importing.origins import SkillsCli
 from reconciler.ops.importing.plugin_records import PluginRecords
 from reconciler.ops.importing.project_switches import take_project_switches
-from reconciler.ops.importing.roster import is_installed, with_agents
+from reconciler.ops.importing.refusals import drop_refusing_agents
 from reconciler.ops.importing.servers import ServerImport
 from reconciler.ops.importing.sharing import Sharing
-from reconciler.ops.importing.sightings import Sighting, sightings_of
-from reconciler.ops.importing.skill import SkillCopy, SkillImport
-from reconciler.ops.importing.skill_intake import SkillIntake
-from reconciler.ops.importing.targets import Holdings, Targets
+from reconciler.ops.importing.skill_edit import EditedCopy, SkillEdit
+from reconciler.ops.importing.skill_parts import Privacy
+from reconciler.ops.importing.skill_settings import SkillSettings
+from reconciler.ops.importing.targets import Targets
 from reconciler.ops.reading import Reading, skill_in_profile
 from reconciler.ops.request import Proposal
 from reconciler.ops.taken_secrets import SecretsTakenOut, saving
@@ -73,16 +79,20 @@ class Import(EditRequest):
 
 
 class _Importing:
-    """Gathers the edits of one import, and then plans them."""
+    """One import under way: it gathers the edits, and then plans them."""
 
     def __init__(self, request: Import, saved: Reading) -> None:
         self.request, self.saved = request, saved
         self.layer, self.folder = saved.chosen_layer(request.layer), saved.folder(request.layer.project)
-        self.is_for_a_team = not self.layer and saved.manifest.default_layer != GLOBAL
+        self.teams_layers = [project.layer.id for project in saved.inputs.projects.present if project.shared]
+        self.is_for_a_team = bool(self.teams_layers) and not self.layer
         self.draft, self.reading = saved.draft(may_start_personal=True), saved
-        self.holdings = Holdings(saved, self.folder)
-        if request.is_everything and not (self.layer or self.is_for_a_team):
+        self.contents = AgentContents(saved, self.folder)
+        takes_all = request.is_everything and not (self.layer or self.is_for_a_team)
+        lacks_default_agents = saved.text is None and not any(map(is_installed, saved.agents.managed))
+        if takes_all or lacks_default_agents:
             self._take_on_agents()
+        self.joined = [agent for agent in self.reading.manifest.agents if agent not in saved.manifest.agents]
         self.edit = ManifestEdit(self.draft)
         self.secrets = SecretsTakenOut(self.reading.agents, cautious=True, literal=request.literal)
         self.servers = ServerImport(self.reading, self.secrets)
@@ -93,15 +103,16 @@ class _Importing:
 
     def _take_on_agents(self) -> None:
         installed = [name for name in AGENT_NAMES if is_installed(self.saved.agents[name])]
-        draft = with_agents(self.saved, self.draft, list(filter(self.holdings.is_readable, installed)))
+        readable = list(filter(self.contents.is_readable, installed))
+        draft = with_agents(self.saved, self.draft, installed if self.saved.text is None and not readable else readable)
         if draft is not self.draft:
             self.draft, self.reading = draft, Drafted(self.saved, draft)
-            self.holdings = Holdings(self.reading, self.folder)
+            self.contents = AgentContents(self.reading, self.folder)
 
     def _targets(self) -> Targets:
-        targets = Targets(self.reading, self.holdings, self.folder, self.request.kind)
+        targets = Targets(self.reading, self.contents, self.folder, self.request.kind, self.layer)
         if self.request.is_everything:
-            agents = [name for name in AGENT_NAMES if self.holdings.is_readable(name)]
+            agents = [name for name in AGENT_NAMES if self.contents.is_readable(name)]
             targets.agents = [name for name in agents if self._is_of_interest(name)]
         if self.request.text is not None:
             if not self.request.text.strip():
@@ -127,13 +138,20 @@ class _Importing:
             self.servers.take(one, replace=self._may_replace(one))
         for name, candidates in self.targets.named_servers.items():
             self._take_named_server(name, candidates)
-        written = self.servers.write(self.draft)
+        self._write_servers()
+
+    def _write_servers(self) -> None:
+        written, managed = self.servers.write(self.draft), self.reading.manifest.agents
         if not (self.layer or self.is_for_a_team):
             taken = [one for one in self.servers.taken if (one.layer, one.name) in written]
             switches, left_out = take_project_switches(self.reading, self.draft, taken, self.folder)
             written += switches
             self.warnings += left_out
-        self.warnings += keep_from_refusers(self.reading, self.draft, set(written))
+        running = [one for one in self.servers.taken if one.agent in managed and not one.managed]
+        running += self.contents.servers(self.joined)
+        in_use = [InUse(one.layer, Kind.SERVER, one.name, str(one.agent)) for one in running if one.server.enabled]
+        self.warnings += keep_on(self.saved, self.draft, in_use)
+        self.warnings += drop_refusing_agents(self.reading, self.draft, set(written))
 
     def _may_replace(self, found: Candidate) -> bool:
         is_taken_again = found.managed or found.agent not in self.reading.manifest.agents
@@ -147,13 +165,13 @@ class _Importing:
         self.warnings += refusals
 
     def _servers_of_agents(self) -> list[Candidate]:
-        found = [] if self.request.kind is Kind.SKILL else self.holdings.servers(self.targets.agents)
+        found = [] if self.request.kind is Kind.SKILL else self.contents.servers(self.targets.agents)
         found = [one for one in found if not one.managed or self.secrets.has_literal(one.name)]
         if self.is_for_a_team and self.targets.agents:
-            message = "this is a project's manifest, so your own servers and skills are left out"
+            message = "this is a team's manifest, so your own servers and skills are left out"
             remedies = (Fix.CHOOSE_MANIFEST.of("FILE"), Fix.IMPORT_INTO_PROJECT.of())
             self.warnings.append(Problem(Code.LEFT_OUT, message, remedies=remedies))
-            return [one for one in found if one.layer == self.reading.manifest.default_layer]
+            return [one for one in found if one.layer in self.teams_layers]
         shared = [one for one in found if self._comes_with_a_repository(one)]
         for file in dict.fromkeys(one.where for one in shared):
             self.notes.append(Problem(Code.LEFT_OUT, "left to its repository, which has these servers already", file))
@@ -181,53 +199,76 @@ class _Importing:
     def _take_skills(self) -> None:
         targets = self.targets
         is_in_profile = bool(self.layer and self.layer.profile)
-        if is_in_profile and (targets.skills or targets.named_skills):
+        if is_in_profile and (targets.skills or targets.edits):
             raise skill_in_profile()
         takes_none = is_in_profile or self.is_for_a_team or self.request.kind is Kind.SERVER
-        self._take_skills_of([] if takes_none else targets.agents)
-        for copies in targets.named_skills.values():
-            self._take_known_skill([copy for copy in copies if copy.layer == self.layer] or copies)
-
-    def _take_skills_of(self, agents: Sequence[str]) -> None:
-        wanted = [*self.holdings.skills(agents), *self.targets.skills]
-        if wanted or agents:
-            self._take_new_skills(wanted, self.layer or self.reading.manifest.default_layer)
+        agents = [] if takes_none else targets.agents
+        if agents or targets.skills:
+            self._take_new_skills(agents)
         for name in agents:
-            in_roots = {seen.skill.name for seen in self.holdings.skills([name])}
+            in_roots = {seen.skill.name for seen in self.contents.skills([name])}
             self.warnings += self.records[name].write(self.draft, self.layer or GLOBAL, in_roots)
+        for copy in targets.edits.values():
+            self._take_edit(copy)
 
-    def _take_new_skills(self, wanted: Sequence[Sighting], layer: LayerId) -> None:
-        reading, intake = self.reading, SkillIntake(self.reading, self.draft, self.request.literal)
+    @cached_property
+    def _privacy(self) -> Privacy:
+        """Once the servers have been taken."""
+        return Privacy(self.request.literal, self.secrets.known_values)
+
+    def _take_new_skills(self, agents: Sequence[str]) -> None:
+        new = NewSkills(self.reading, self.draft, self._privacy, self.joined)
         tool = SkillsCli(self.secrets.keeper.skills)
         recorded = list(tool.skills())
-        everywhere = self._switched(self.holdings.skills(reading.manifest.agents))
+        wanted = [*self.contents.skills(agents), *self.targets.skills.get(GLOBAL, ())]
+        everywhere = self._switched(self.contents.skills(self.reading.manifest.agents))
         origins = {one.name: one.address for one in recorded if not one.project}
-        intake.take(self._switched(wanted), everywhere, layer, origins)
-        in_project = {one.name: one.address for one in recorded if one.project}
-        if in_project and self.request.is_everything and not self.layer:
-            project = reading.disk.real(reading.machine.cwd)
-            seen = [one for agent in reading.agents.managed for one in sightings_of(agent, project)]
-            locked = [one for one in seen if one.skill.name in in_project and not reading.disk.tracked(one.skill.path)]
-            intake.take(locked, seen, project_layer(reading.manifest, reading.machine, project), in_project)
-        if self.targets.exact.intersection(seen.skill.name for seen in wanted) - intake.taken:
-            raise_all(intake.left_out)
-        self.edit = intake.added_to(self.edit)
-        self.warnings += [*tool.notes, *intake.left_out]
-        self.notes += intake.notes
+        new.take(self._switched(wanted), everywhere, self.layer or self.reading.manifest.default_layer, origins)
+        self._take_skills_of_projects(new, {one.name: one.address for one in recorded if one.project})
+        asked_for = {one.skill.name for found in self.targets.skills.values() for one in found}
+        if self.targets.exact.intersection(asked_for) - new.names:
+            raise_all(new.left_out)
+        self.edit = new.added_to(self.edit)
+        self.warnings += [*tool.notes, *new.left_out]
+        self.notes += new.notes
+        self._keep_states(new, everywhere)
 
-    def _switched(self, seen: Sequence[Sighting]) -> list[Sighting]:
+    def _take_skills_of_projects(self, new: NewSkills, recorded: dict[str, str]) -> None:
+        """Those that were named, and those that another tool's lock in this folder has `recorded`."""
+        reading, wanted = self.reading, {layer: found for layer, found in self.targets.skills.items() if layer.project}
+        here = project_layer(reading.manifest, reading.machine, reading.machine.cwd)
+        if recorded and self.request.is_everything and not self.layer:
+            locked = (one for one in self._skills_in(here) if one.skill.name in recorded)
+            wanted[here] = [one for one in locked if not reading.disk.tracked(one.skill.path)]
+        for layer, found in wanted.items():
+            new.take(found, self._skills_in(layer), self.layer or layer, recorded if layer == here else {})
+
+    def _skills_in(self, layer: LayerId) -> list[FoundSkill]:
+        managed = self.reading.agents.managed
+        return [one for where, one in self.targets.in_projects if where == layer and one.agent in managed]
+
+    def _keep_states(self, new: NewSkills, everywhere: Sequence[FoundSkill]) -> None:
+        """Against groups that are off, and in the projects that have settings of their own."""
+        settings = SkillSettings(self.reading, new.taken.get(GLOBAL, ()), self.folder)
+        settings.write(self.draft)
+        if self.request.is_everything:
+            settings.note_skills_of_projects(new.names)
+        self.notes += settings.notes
+        on = [(one.skill.name, one.agent.name) for one in everywhere if one.agent and one.loads and one.state != OFF]
+        of_joined = [InUse(GLOBAL, Kind.SKILL, name, agent) for name, agent in on if agent in self.joined]
+        self.warnings += keep_on(self.saved, self.draft, [*new.in_use, *of_joined])
+
+    def _switched(self, seen: Sequence[FoundSkill]) -> list[FoundSkill]:
         """With what the agents' plugins have switched off."""
 
-        def is_off(one: Sighting) -> bool:
+        def is_off(one: FoundSkill) -> bool:
             records = self.records.get(one.agent.name) if one.agent else None
             return bool(records and records.is_off(Kind.SKILL, one.skill.name))
 
         return [one._replace(state=OFF) if is_off(one) else one for one in seen]
 
-    def _take_known_skill(self, copies: Sequence[SkillCopy]) -> None:
-        skill = SkillImport(self.reading, copies, self.request.literal)
-        if self.request.share and skill.is_installed:
-            return
+    def _take_edit(self, copy: EditedCopy) -> None:
+        skill = SkillEdit(self.reading, copy, self._privacy)
         overwrite = self.request.may_replace(skill.copy.layer, Kind.SKILL, skill.name)
         self.edit = skill.added_to(self.edit, self.layer or skill.copy.layer, overwrite=overwrite)
         self.notes += skill.notes
@@ -239,7 +280,8 @@ class _Importing:
         self._take_skills()
         if self.request.share:
             names = None if self.request.is_everything else set(self.targets.names)
-            self.warnings += Sharing(self.reading, self.draft, names).share()
+            readable = list(filter(self.contents.is_readable, self.reading.manifest.agents))
+            self.warnings += Sharing(self.reading, self.draft, names, readable).share()
         edit = self.edit._replace(imported=[*self.edit.imported, *self.servers.slots])
         secrets_file, saved = str(self.secrets.keeper.variables.secrets_file), list[str]()
         if self.request.save_secrets:
@@ -249,7 +291,7 @@ class _Importing:
             edit = self.secrets.store_in(edit)
         plan = plan_save(self.saved, self.secrets.without_unneeded(self.reading, edit), Uncached.SKIP)
         # The next plan will say the rest. Here only what bears on the import is of use.
-        warnings = [*self.holdings.warnings, *self.targets.warnings, *self.servers.left_out, *self.warnings]
+        warnings = [*self.contents.warnings, *self.targets.warnings, *self.servers.left_out, *self.warnings]
         notes = [*self.notes, *self.servers.notes, *self.servers.next_steps(plan.manifest, saved)]
         report = Report(
             changes=plan.report.changes,

@@ -8,6 +8,7 @@ from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.skills import SKILL_FILE, Files
 from reconciler.engine.writes import FolderWrite, own_folder_write
+from reconciler.formats.yaml_emit import Inline
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Layer
 from reconciler.manifest.values import left_out, switch_value
@@ -58,7 +59,7 @@ class OwnFolder:
         source = draft.source(self.address, "mine")
         others = sorted(set(rivals) - {source})
         replaced = [
-            _replace(draft, layer, self._manifest.key_of(rival, name), f"{source}/{name}")
+            _replace(draft, layer, name, self._manifest.key_of(rival, name), self._manifest.key_of(source, name))
             for layer in self._manifest.layers
             for rival in others
         ]
@@ -67,7 +68,7 @@ class OwnFolder:
     def select(self, draft: Draft, layer: LayerId, name: str, value: object) -> None:
         """Make the manifest take this folder's skill in this layer, with this value."""
         source = draft.source(self.address, "mine")
-        key = f"{source}/{name}"
+        key = self._manifest.key_of(source, name)
         covered = {one.id for one in self._manifest.layers if _installs(one, source, name)}
         if layer in covered and value == switch_value(True):
             return
@@ -86,9 +87,9 @@ def _installs(layer: Layer, source: str, name: str) -> bool:
     return bool(strongest and strongest.on is not False and not strongest.leaves_out)
 
 
-def _replace(draft: Draft, layer: Layer, theirs: str, key: str) -> bool:
+def _replace(draft: Draft, layer: Layer, name: str, theirs: str, key: str) -> bool:
     """Give `key` whatever this layer says of the rival's skill. Returns whether it says anything."""
-    name, values = key.rpartition("/")[2], draft.section(layer.id, Kind.SKILL)
+    values = draft.section(layer.id, Kind.SKILL)
     is_member = replace_member(draft, layer, theirs, key)
     rules = layer.skills.written.matching(name, theirs.rpartition("/")[0])
     if values.get(theirs) == left_out() or not any(rule.source for rule in rules):
@@ -97,6 +98,10 @@ def _replace(draft: Draft, layer: Layer, theirs: str, key: str) -> bool:
         draft.move(Kind.SKILL, (layer.id, theirs), (layer.id, key))
     if rules[0].key != theirs:  # the new rule comes last, so it must say what the strongest one says
         draft.set(layer.id, Kind.SKILL, key, values[rules[0].key])
+    moved = draft.section(layer.id, Kind.SKILL).get(key)
+    if isinstance(moved, dict) and moved.get("as") == key.rpartition("/")[2]:  # the fork bears that name itself
+        options = Inline({option: value for option, value in moved.items() if option != "as"})
+        draft.set(layer.id, Kind.SKILL, key, options if options or layer.skills.has_groups else switch_value(True))
     if any(rule.source and is_glob(rule.name) for rule in rules):
         draft.set(layer.id, Kind.SKILL, theirs, left_out())
     return True

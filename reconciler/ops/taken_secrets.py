@@ -28,7 +28,7 @@ from reconciler.core.references import (
 )
 from reconciler.core.servers import Js, Server, Value
 from reconciler.core.wording import command_line
-from reconciler.disk.reading import read, read_text
+from reconciler.disk.reading import names_in, read, read_text
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.git_ignore import ignoring
 from reconciler.engine.sync import ManifestEdit
@@ -71,6 +71,12 @@ class SecretsTakenOut:
     @property
     def to_save(self) -> dict[str, str]:
         return {name: value for name, value in self.values.items() if not _is_placeholder(value)}
+
+    @property
+    def known_values(self) -> set[str]:
+        """Those that are being saved, and all that the private store has."""
+        stored = (self._store.value(name) for name in names_in(self._store.folder))
+        return {*self.to_save.values(), *filter(None, stored)}
 
     def store_in(self, edit: ManifestEdit) -> ManifestEdit:
         """The edit, with the values in the private store, so that their servers work at once in every agent."""

@@ -1,37 +1,63 @@
 """A large import in a few lines: the manifest's diff without its long runs of skills, and counts for the rest."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
+from reconciler.agents.registry import ROSTER
 from reconciler.core.changes import Action
-from reconciler.core.layers import Kind
+from reconciler.core.layers import Kind, is_glob
 from reconciler.core.masking import printable
 from reconciler.engine.plan import Plan
+from reconciler.manifest.load import load_manifest
+from reconciler.manifest.model import Manifest
 from reconciler.ops.request import Proposal
 from reconciler.render.colours import Colour, Paint
 from reconciler.render.diff import diff_lines
 
 _MOST_LINES_IN_FULL = 20
-_SKILL_RULE = re.compile(r"(?P<indent>[-+] +)(?P<source>[\w.-]+)/(?P<name>[\w.-]+): (?P<value>on|off|\{.*\})")
 _NAMES_SHOWN = 6
 _COLOURS = {"+": Colour.GREEN, "-": Colour.RED, "@": Colour.CYAN}
+
+
+class _RuleLine(NamedTuple):
+    """A line of the diff that holds one whole `SOURCE/NAME` rule."""
+
+    start: str
+    """Its sign, its indent and its source."""
+    name: str
+    value: str
 
 
 def is_large(proposal: Proposal) -> bool:
     files = sum(len(write.files) for write in proposal.plan.folders)
     edit = proposal.plan.manifest_edit
-    before, after = (set((text or b"").splitlines()) for text in (edit.before, edit.after)) if edit else (set(), set())
-    rules = sum(bool(_SKILL_RULE.fullmatch("+" + line.decode())) for line in after - before)
+    before = set((edit.before or b"").decode().splitlines()) if edit else set()
+    added = _rule_lines("+", edit.after, proposal.plan.manifest) if edit else {}
+    rules = sum(line[1:] not in before for line in added)
     return max(len(proposal.report.changes) + files, rules) > _MOST_LINES_IN_FULL
+
+
+def _rule_lines(sign: str, text: bytes | None, manifest: Manifest) -> dict[str, _RuleLine]:
+    """By the line as a diff has it, the rules of one side."""
+    lines, found = (text or b"").decode().split("\n"), {}
+    for rule in manifest.written_rules(Kind.SKILL):
+        line = lines[rule.line - 1].rstrip("\r") if rule.line <= len(lines) else ""
+        indent, _, value = line.partition(f"{rule.key}: ")
+        if rule.source and not is_glob(rule.name) and indent.isspace() and value and "#" not in value:
+            found[sign + line] = _RuleLine(f"{sign}{indent}{rule.source}/", rule.key.rpartition("/")[2], value)
+    return found
 
 
 def digest_lines(proposal: Proposal, paint: Paint) -> Iterator[str]:
     if edit := proposal.plan.manifest_edit:
-        for is_rule, run in groupby(diff_lines([edit]), key=lambda line: bool(_SKILL_RULE.fullmatch(line))):
-            for line in _folded(list(run)) if is_rule else run:
+        rules = _rule_lines("+", edit.after, proposal.plan.manifest)
+        if edit.before:
+            rules |= _rule_lines("-", edit.before, load_manifest(edit.before.decode(), edit.path, ROSTER))
+        for is_rule, run in groupby(diff_lines([edit]), key=rules.__contains__):
+            for line in _folded([rules[one] for one in run]) if is_rule else run:
                 yield paint(line, _COLOURS[line[0]]) if line[:1] in _COLOURS else line
         yield ""
     yield from _written_lines(proposal)
@@ -57,15 +83,15 @@ def _adoption_lines(plan: Plan) -> Iterator[str]:
             yield f"= {agent}: {' and '.join(counts)} adopted in place"
 
 
-def _folded(rules: Sequence[str]) -> Iterator[str]:
+def _folded(rules: Sequence[_RuleLine]) -> Iterator[str]:
     """Rules that differ only in the skill's name, on one line."""
-    alike: dict[tuple[str, str, str], list[str]] = {}
-    for match in filter(None, map(_SKILL_RULE.fullmatch, rules)):
-        alike.setdefault((match["indent"], match["source"], match["value"]), []).append(match["name"])
-    for (indent, source, value), names in alike.items():
+    alike: dict[tuple[str, str], list[str]] = {}
+    for rule in rules:
+        alike.setdefault((rule.start, rule.value), []).append(rule.name)
+    for (start, value), names in alike.items():
         more = f", and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
         shown = names[0] if len(names) == 1 else f"({', '.join(names[:_NAMES_SHOWN])}{more})"
-        yield f"{indent}{source}/{shown}: {value}"
+        yield f"{start}{shown}: {value}"
 
 
 def _counted(count: int, noun: str) -> str:

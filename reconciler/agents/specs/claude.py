@@ -150,6 +150,8 @@ SPEC = AgentSpec(
         load_checks=(),  # it loads a skill even without a name or a description
         skipped_folders="synced",
         named_by_folder=True,
+        denials=[file.at("permissions", "deny") for file in _ALL_SETTINGS],
+        denial_pattern=r"Skill(?:\(/?(.+?)(?:[ :]\*)?\))?",
         same_name=SameName.GLOBAL_WINS,
         switches=Switches(
             user=_skill_override(f"{_HOME}/settings.json"), project=_skill_override(".claude/settings.local.json")
@@ -167,6 +169,7 @@ SPEC = AgentSpec(
             *(ServerFilter(file.at("disabledMcpjsonServers"), only_for_teams_file=True) for file in _ALL_SETTINGS),
             ServerFilter(_STATE.at("projects", THE_REPOSITORY, "disabledMcpjsonServers"), only_for_teams_file=True),
         ],
+        opened_projects=_STATE.at("projects"),
         tool_denials=ToolDenials(
             item="mcp__{server}__{tool}",
             user=_USER_SETTINGS.at("permissions", "deny"),
@@ -201,6 +204,7 @@ SPEC = AgentSpec(
         timeout_key="timeout",
         shortest_timeout=1,
         reserved_names=("workspace", "computer-use", "claude-in-chrome"),
+        needed_keys=("headersHelper",),
         settings=("headersHelper", "alwaysLoad"),
     ),
     environment=Environment(settings=[file.at("env") for file in _ALL_SETTINGS]),

@@ -38,6 +38,7 @@ SPEC = AgentSpec(
         team_paths=TeamPaths(project="${workspaceFolder}"),
     ),
     entries=EntryFormat(
+        needed_keys=("envFile",),
         references=References(
             pattern=rf"\$\{{(?:env:|(?=workspaceFolder\}}))({NAME})\}}", plain="${{env:{name}}}", expands=r"\$\{"
         ),

@@ -89,6 +89,7 @@ SPEC = AgentSpec(
         team_paths=TeamPaths(project="."),  # it reads a project's file only when it works in that very folder
     ),
     entries=EntryFormat(
+        needed_keys=("authProviderType", "targetAudience", "targetServiceAccount"),
         references=References(
             pattern=rf"\$(?:({NAME})|\{{({NAME})(?::-([^}}]*))?\}})",
             plain="${{{name}}}",

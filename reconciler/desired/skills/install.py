@@ -20,19 +20,20 @@ from reconciler.manifest.inheritance import Setting
 
 def install(task: Task, choice: Choice, goal: Flags, visible: list[VisibleSkill]) -> list[VisibleSkill]:
     """Place the chosen skill, unless the agent has it already. Returns what it then sees under this name."""
-    if twin := serving_twin(task, choice.skill, visible):
+    folder = task.site.agent_skills.folder_for(choice.skill)
+    if twin := serving_twin(task, choice.skill, folder, visible):
         planned = [one for one in visible if one.skill.file == choice.skill.file]
         return _use_as_it_is(task, choice, twin, [twin, *planned], visible)
-    staying = _once_the_way_is_clear(task, choice.skill, visible)
+    staying = _once_the_way_is_clear(task, choice.skill, folder, visible)
     same = [one for one in staying if one.skill.file == choice.skill.file]
-    winner = None if _stands_for_the_users_own(task) else next(iter(staying), None)
+    winner = None if _stands_for_the_users_own(task, folder) else next(iter(staying), None)
     serving = next((one for one in same if _serves(task.site, one, choice.skill, wins=one is winner)), None)
     if serving:
         for rival in visible[: len(visible) - len(staying)]:
             _displace(task, choice.setting, rival, serving)
         return _use_as_it_is(task, choice, serving, same, staying)
     opened = task.site.agent_skills.opened_to_model(choice.skill) if choice.setting.opens_to_model else None
-    placed = place(task, opened or choice.skill, goal, name=task.name, copied=bool(opened))
+    placed = place(task, opened or choice.skill, goal, name=folder, copied=bool(opened))
     for rival in visible:
         _displace(task, choice.setting, rival, placed)
     allowed = set_switches(task, placed, ON, for_model=bool(choice.setting.model))
@@ -41,7 +42,7 @@ def install(task: Task, choice: Choice, goal: Flags, visible: list[VisibleSkill]
     return [placed]
 
 
-def _once_the_way_is_clear(task: Task, offered: Skill, visible: list[VisibleSkill]) -> list[VisibleSkill]:
+def _once_the_way_is_clear(task: Task, offered: Skill, folder: str, visible: list[VisibleSkill]) -> list[VisibleSkill]:
     """What the agent sees without the rivals that must go, as the next plan will. One of the user's at our path stays."""
     site = task.site
     users_own = (one.skill.file for one in visible if one.root == site.own_root and not site.is_managed(one))
@@ -49,14 +50,14 @@ def _once_the_way_is_clear(task: Task, offered: Skill, visible: list[VisibleSkil
         return visible
 
     def leaves(rival: VisibleSkill) -> bool:
-        return _is_in_the_way(site, rival) and (site.is_managed(rival) or name_of(rival.skill.path) != task.name)
+        return _is_in_the_way(site, rival) and (site.is_managed(rival) or name_of(rival.skill.path) != folder)
 
     return list(dropwhile(leaves, visible))
 
 
-def _stands_for_the_users_own(task: Task) -> bool:
+def _stands_for_the_users_own(task: Task, folder: str) -> bool:
     """Whether ours has taken the place of the user's own skill. It keeps that place, or the next apply would delete it."""
-    record = task.site.inputs.ownership.placed_by_us.get(task.site.own_root + os.sep + task.name)
+    record = task.site.inputs.ownership.placed_by_us.get(task.site.own_root + os.sep + folder)
     return bool(record and record.adopted)
 
 

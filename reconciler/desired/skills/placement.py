@@ -1,6 +1,7 @@
 """Puts a link, a copy or a stub into the agent's own root."""
 
 import os
+import posixpath
 
 from reconciler.core.claims import Claim, InGit
 from reconciler.core.machine import Machine
@@ -25,7 +26,7 @@ def place(task: Task, skill: Skill, flags: Flags, *, name: str, copied: bool = F
     if isinstance(content, Link):
         content = _copy_to_keep_folder(task, skill, flags, name) or content
     else:
-        content = _without_links_to_itself(content, path)
+        content = _with_inner_skills_of_clone(task, skill, _without_links_to_itself(content, path), path)
     claim = Claim(
         task.label,
         content,
@@ -75,6 +76,19 @@ def _without_links_to_itself(copy: Tree, path: str) -> Tree:
     """Where the copy goes into the folder that `import` left files in, those files are there already."""
     links = [name for name, file in copy.files.items() if file.content == Link(os.path.join(path, name))]
     return Tree({name: file for name, file in copy.files.items() if name not in links}) if links else copy
+
+
+def _with_inner_skills_of_clone(task: Task, skill: Skill, copy: Tree, path: str) -> Tree:
+    """A copy lacks the further skills that its source has inside it. The user's own clone must not lose them."""
+    record = task.site.inputs.ownership.placed_by_us.get(path)
+    dropped = record.state.keys() - copy.files.keys() if record and isinstance(record.state, FolderState) else ()
+    if not (dropped and skill.source and os.path.lexists(os.path.join(path, ".git"))):
+        return copy
+    own = skill.path.rstrip("/")
+    places = (one.path for one in task.plan.available.offers[skill.source].skills.values())
+    inner = tuple(posixpath.relpath(place or ".", own or ".") + "/" for place in places)
+    kept = {name: read_file(os.path.join(path, name)) for name in dropped if name.startswith(inner)}
+    return Tree({**copy.files, **{name: file for name, file in kept.items() if file}})
 
 
 def _copy_to_keep_folder(task: Task, skill: Skill, flags: Flags, name: str) -> Tree | None:

@@ -19,17 +19,17 @@ def contents_of(files: Files) -> dict[str, str]:
     return {name: file.digest.removesuffix("x") for name, file in files.items() if name != _OFTEN_NOT_INSTALLED}
 
 
-def serving_twin(task: Task, offered: Skill, visible: list[VisibleSkill]) -> VisibleSkill | None:
+def serving_twin(task: Task, offered: Skill, folder: str, visible: list[VisibleSkill]) -> VisibleSkill | None:
     """The twin that the agent uses, so that nothing need be placed for it until the source changes."""
     if not visible:
         return None
     site = task.site
-    place = site.own_root + os.sep + task.name
+    place = site.own_root + os.sep + folder
     if place in site.inputs.ownership.placed:
         return None
     in_use = visible if site.agent_skills.lists_every_copy else visible[:1]
     others = (one for one in in_use if one.root in site.roots and not site.is_managed(one))
-    twin = next((one for one in others if _has_files_of(one.skill, offered)), None)
+    twin = next((one for one in others if has_files_of(one.skill, offered)), None)
     if not twin or twin.skill.path == place or twin.skill.file == offered.file:
         return None
     # An agent that lets our root hide the others gets the skill there, so that it does not depend on them.
@@ -37,7 +37,7 @@ def serving_twin(task: Task, offered: Skill, visible: list[VisibleSkill]) -> Vis
     return None if can_be_hidden and not os.path.lexists(place) else twin
 
 
-def _has_files_of(copy: Skill, offered: Skill) -> bool:
+def has_files_of(copy: Skill, offered: Skill) -> bool:
     """It may have more, such as its private files."""
     wanted = contents_of(files_of(offered))
     paths = {name: copy.file if name == SKILL_FILE else os.path.join(copy.path, name) for name in wanted}

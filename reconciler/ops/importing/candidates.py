@@ -9,7 +9,7 @@ from reconciler.agents.registry import spec_of
 from reconciler.agents.server_maps import ServerMaps
 from reconciler.agents.servers import AgentServers, FoundServer
 from reconciler.core.layers import GLOBAL, LayerId, LayerKind
-from reconciler.core.problems import Failure
+from reconciler.core.problems import Failure, Problem
 from reconciler.core.recipes import Secret
 from reconciler.core.servers import Http, OAuth, Server
 from reconciler.core.slots import Slot
@@ -48,13 +48,25 @@ class Candidate(NamedTuple):
     """It is managed, and the user has denied some of its tools in the agent's settings."""
 
 
-def in_agent(reading: Reading, name: str, folders: Sequence[str]) -> list[Candidate]:
-    """In the agent's own files, and those of the projects in these folders. Those that run come first."""
+def in_agent(reading: Reading, name: str, folders: Sequence[str], skipped: list[Problem]) -> list[Candidate]:
+    """In the agent's own files, and those of the projects in these folders. Those that run come first.
+
+    A project whose file is broken goes to `skipped`.
+    """
     servers = reading.agents[name].servers
     projects = [*folders, *servers.known_projects(), *(project.path for project in reading.inputs.projects.present)]
     distinct: dict[tuple[Slot, str], FoundServer] = {}
     for project in (None, *projects):
-        for found in servers.found(None, project):
+        try:
+            here = servers.found(None, project)
+        except Failure as failure:
+            if not project:
+                raise
+            skipped.append(
+                failure.problem.prefixed(f"left out the servers of {name} in {reading.machine.short(project)}")
+            )
+            continue
+        for found in here:
             is_seen_already = project and not found.project
             if not (is_seen_already or found.bundled or reading.inputs.ownership.other_owner(found.slot)):
                 distinct.setdefault((found.slot, repr(found.server)), found)
@@ -125,7 +137,7 @@ def _as_agents_see(reading: Reading, path: str, project: str | None) -> dict[tup
     seen: dict[tuple[str, str | None], Server] = {}
     for agent in AGENT_NAMES if os.path.isabs(path) else ():
         with suppress(Failure):  # a broken file holds nothing back
-            found = in_agent(reading, agent, [project] if project else [])
+            found = in_agent(reading, agent, [project] if project else [], skipped=[])
             seen |= {(one.name, one.project): one.server for one in found if one.where == reading.disk.real(path)}
     return seen
 

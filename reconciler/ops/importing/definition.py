@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from reconciler.agents.entries import Entry
-from reconciler.agents.registry import DEFAULT_AGENT, spec_of
+from reconciler.agents.registry import AGENT_NAMES, DEFAULT_AGENT, spec_of
 from reconciler.agents.spec import EntryFormat
 from reconciler.core import credentials
 from reconciler.core.problems import Code, Failure, Fix
@@ -18,11 +18,8 @@ from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.pasted import PASTED, read_pasted_value
 
 _SHAPE = "its `{key}` has a shape that a manifest cannot hold"
-_ONLY_ITS_AGENT_KNOWS = (
-    r"envFile|headersHelper|http_headers_helper\w*|authProviderType|target(?:Audience|ServiceAccount)|sandbox.*"
-    r"|\w*[tT]ools|disabled|enabled"
-)
-"""Keys without which a server would not work elsewhere, or would have more access."""
+_LIMITING_KEYS = r"sandbox.*|\w*[tT]ools|disabled|enabled"
+"""Keys of any client without which a server would have more access."""
 _REFUSED = {r"bearer_token|ignored headers": "`{key}` has no equal in a manifest", "|".join(SHAPES): _SHAPE}
 _EDITOR_VARIABLE = r"\$?\$\{(?:(env|input):([^}]+)|(userHome|workspaceFolder|workspaceRoot|pathSeparator|/))\}"
 _RELATIVE = r"\.\.?(?:/|$)"
@@ -39,8 +36,11 @@ def is_confined(server: Server) -> bool:
 
 
 def _confines(key: str, value: object) -> bool:
-    is_idle = value is None or value is (key == "enabled")
-    return bool(re.fullmatch(_ONLY_ITS_AGENT_KNOWS, key)) and not is_idle
+    default = key == "enabled"
+    if value is None or value is default:
+        return False
+    needed = (pattern for name in AGENT_NAMES for pattern in spec_of(name).entries.needed_keys)
+    return any(re.fullmatch(pattern, key) for pattern in (_LIMITING_KEYS, *needed))
 
 
 class Conversion:

@@ -2,21 +2,19 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping
-from multiprocessing.pool import ThreadPool
 from typing import NamedTuple
 
 from reconciler.agents.other_tools import OtherTools, RecordedSkill, maps_in, with_ref
 from reconciler.core import credentials
-from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure
-from reconciler.manifest.lockfile import Pin
+from reconciler.manifest.lockfile import PIN_FORMAT, Pin
 from reconciler.manifest.model import Source
-from reconciler.ops.importing.sightings import Sighting
+from reconciler.ops.importing.found_skills import FoundSkill, clone_around
 from reconciler.ops.reading import Reading
 from reconciler.sources.git.address import parse_address
 from reconciler.sources.kind import Offer, SourceRequest
 from reconciler.sources.opening import Network, Opened
-from reconciler.sources.threads import FETCHES_AT_ONCE
+from reconciler.sources.threads import side_by_side
 
 
 class Origin(NamedTuple):
@@ -27,7 +25,7 @@ class Origin(NamedTuple):
 
     @property
     def name(self) -> str:
-        """One that suits its source."""
+        """A name for the source that it becomes."""
         address = parse_address(self.address)
         return address.name if address else ""
 
@@ -56,10 +54,10 @@ class Origins:
         self._commits: dict[str, str | None] = {}
         self._declared = {_meaning(source.address): source for source in reading.manifest.sources.values()}
 
-    def of(self, seen: Sighting) -> Origin | None:
+    def of(self, seen: FoundSkill) -> Origin | None:
         skill = seen.skill
         recorded = self._recorded.get(skill.name) or self._recorded.get(os.path.basename(skill.path))
-        origin = Origin(recorded) if recorded else self._clone_around(seen)
+        origin = Origin(recorded) if recorded else self._of_clone(seen)
         if not (origin and _meaning(origin.address)):
             return None
         source = self._declared.get(_meaning(origin.address))
@@ -70,10 +68,9 @@ class Origins:
             return Origin(f"{origin.address.partition('#')[0]}#{origin.commit}", origin.commit)
         return Origin(origin.address, self._commits[origin.address])
 
-    def _clone_around(self, seen: Sighting) -> Origin | None:
-        """A repository that holds the agent's whole root, or the manifest, is the user's dotfiles and no skill's."""
-        top = self._reading.disk.repository(str(seen.skill.target))
-        if not top or within(self._reading.path, top) or (seen.root != top and within(seen.root, top)):
+    def _of_clone(self, seen: FoundSkill) -> Origin | None:
+        top = clone_around(self._reading, seen)
+        if not top:
             return None
         if top not in self._clones:
             from reconciler.ops.importing.clones import origin_of_clone
@@ -86,17 +83,18 @@ class Origins:
         """Each origin's offer, with the files of the skills that are wanted from it."""
         if not wanted:
             return {}
-        with self._reading.progress([origin.name for origin in wanted]) as done, ThreadPool(FETCHES_AT_ONCE) as pool:
+        offers: dict[Origin, Offer | Failure] = {}
 
-            def fetch_one(origin: Origin) -> Offer | Failure:
-                try:
-                    return self._offer(origin, wanted[origin])
-                except Failure as failure:
-                    return failure
-                finally:
-                    done(origin.name)
+        def fetch_one(origin: Origin) -> None:
+            try:
+                offers[origin] = self._offer(origin, wanted[origin])
+            except Failure as failure:
+                offers[origin] = failure
+            done(origin.name)
 
-            return dict(zip(wanted, pool.map(fetch_one, wanted), strict=True))
+        with self._reading.progress([origin.name for origin in wanted]) as done:
+            side_by_side(fetch_one, wanted)
+        return offers
 
     def _offer(self, origin: Origin, names: Collection[str]) -> Offer:
         reading, address = self._reading, parse_address(origin.address)
@@ -106,7 +104,7 @@ class Origins:
         declared = self._declared.get(_meaning(origin.address))
         pin = reading.pins.get(declared.name) if declared else None
         if origin.commit:
-            pin = Pin(address=address.url, ref=address.ref, commit=origin.commit, skills={})
+            pin = Pin(address=address.url, ref=address.ref, commit=origin.commit, skills={}, format=PIN_FORMAT)
         request = SourceRequest(
             Source(origin.name, origin.address),
             reading.manifest.folder,
@@ -114,6 +112,7 @@ class Origins:
             reading.disk,
             chooses=lambda name, _listed: name in names,
             pins={origin.name: pin} if pin else {},
+            only={*names, *(pin["skills"] if pin else ())},
         )
         return Opened([request], Network(), reading.path).offers[origin.name]
 

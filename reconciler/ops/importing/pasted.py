@@ -86,9 +86,8 @@ def _take_tools(entry: Entry) -> dict[str, bool]:
 
 
 def _denied_beside(settings: Entry, server: str) -> Iterator[str]:
-    """The server's tools that the settings around it deny: `mcp__SERVER__TOOL` in a list, or `SERVER_TOOL` in a map."""
-    listed = peek(settings, ["permissions", "deny"])
-    denied = [(str(item), f"mcp__{server}__") for item in listed] if isinstance(listed, list) else []
+    """The server's tools that the settings around it deny: in some agent's list, or as `SERVER_TOOL` in a map."""
+    denied = list(_in_agents_lists(settings, server))
     for switches in (settings.get("tools"), settings.get("permission")):
         if isinstance(switches, dict):
             denied += [(key, f"{server}_") for key, value in switches.items() if value in (False, "deny")]
@@ -97,6 +96,14 @@ def _denied_beside(settings: Entry, server: str) -> Iterator[str]:
             yield item.removeprefix(prefix)
         elif item == prefix.rstrip("_") or fnmatchcase(prefix, item):
             yield "*"
+
+
+def _in_agents_lists(settings: Entry, server: str) -> Iterator[tuple[str, str]]:
+    """Each item of a list of denied tools, with the prefix that this server's tools have there."""
+    for places in (spec_of(name).servers for name in AGENT_NAMES):
+        denials = places.tool_denials if places else None
+        if denials and isinstance(listed := peek(settings, denials.user.keys), list):
+            yield from ((str(item), denials.item.format(server=server, tool="")) for item in listed)
 
 
 def _named_maps(settings: Entry) -> Iterator[tuple[str | None, Entry]]:

@@ -12,13 +12,13 @@ from reconciler.core.skills import plain_name
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.paths import project_layer, spelled_path
 from reconciler.manifest.values import left_out, switch_value
-from reconciler.ops.importing.drafted import for_agents
+from reconciler.ops.importing.rule_agents import RuleAgents
 from reconciler.ops.reading import Reading
 from reconciler.sources.git.address import parse_address
 
 
 class PluginRecords:
-    """Those of one agent."""
+    """The skills and switches that one agent's plugins have recorded."""
 
     def __init__(self, reading: Reading, agent: Agent) -> None:
         self._manifest, self._machine, self._tools = reading.manifest, reading.machine, agent.other_tools
@@ -52,14 +52,19 @@ class PluginRecords:
         source = draft.source(address, remote.name if remote else os.path.basename(address), optional=is_folder)
         if recorded.project:
             layer = project_layer(self._manifest, self._machine, recorded.project)
-        if f"{source}/{name}" in draft.section(layer, Kind.SKILL):
-            return
-        self._set(draft, layer, Kind.SKILL, f"{source}/{name}", name == "*" or not self.is_off(Kind.SKILL, name))
+        key = self._manifest.key_of(source, name)
+        if key not in draft.section(layer, Kind.SKILL):
+            self._set(draft, layer, Kind.SKILL, key, name == "*" or not self.is_off(Kind.SKILL, name))
+            self._write_held(draft, layer, source, recorded, in_roots)
+
+    def _write_held(
+        self, draft: Draft, layer: LayerId, source: str, recorded: RecordedSkill, in_roots: Container[str]
+    ) -> None:
         for inner, on in recorded.holds.items():
             if inner in in_roots:
-                draft.set_if_absent(layer, Kind.SKILL, f"{source}/{inner}", left_out())
+                draft.set_if_absent(layer, Kind.SKILL, self._manifest.key_of(source, inner), left_out())
             elif not on:
-                self._set(draft, layer, Kind.SKILL, f"{source}/{inner}", False)
+                self._set(draft, layer, Kind.SKILL, self._manifest.key_of(source, inner), False)
 
     def _write_switches(self, draft: Draft, switches: RecordedSwitches) -> None:
         """A rule that the manifest has already is the newer word."""
@@ -73,4 +78,5 @@ class PluginRecords:
                 self._set(draft, GLOBAL, kind, name, on)
 
     def _set(self, draft: Draft, layer: LayerId, kind: Kind, key: str, on: bool) -> None:
-        draft.set_if_absent(layer, kind, key, for_agents(switch_value(on), kind, self._agents, self._manifest.agents))
+        if key not in draft.section(layer, kind):
+            RuleAgents(self._manifest, draft).set(layer, kind, key, switch_value(on), self._agents)

@@ -1,12 +1,9 @@
 """Global servers that an agent holds back in one project, wholly or some of their tools."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
-from reconciler.agents.agent import Agent
 from reconciler.agents.servers import FoundServer
-from reconciler.agents.spec import THE_REPOSITORY
 from reconciler.core.layers import GLOBAL, Kind
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.slots import Slot
@@ -15,9 +12,10 @@ from reconciler.manifest.draft import Draft
 from reconciler.manifest.paths import project_layer
 from reconciler.manifest.values import switch_value
 from reconciler.ops.importing.candidates import Candidate
-from reconciler.ops.importing.drafted import RuleKey, for_agents
+from reconciler.ops.importing.drafted import RuleKey
+from reconciler.ops.importing.projects import projects_of
+from reconciler.ops.importing.rule_agents import RuleAgents
 from reconciler.ops.reading import Reading
-from reconciler.ops.workspace import AGENT_NAMES
 
 
 def take_project_switches(
@@ -30,7 +28,7 @@ def take_project_switches(
         agents = [agent for agent in by_agent if by_agent[agent] == value]
         if name not in draft.section(layer, Kind.SERVER):
             getting = agents if set(agents) <= set(managed) else managed
-            draft.set(layer, Kind.SERVER, name, for_agents(value, Kind.SERVER, getting, managed))
+            RuleAgents(reading.manifest, draft).set(layer, Kind.SERVER, name, value, getting)
             written.append(key)
         elif not reading.manifest.layer(layer).servers.matching(name):
             agents = []
@@ -47,7 +45,7 @@ def _exceptions(reading: Reading, taken: Sequence[Candidate], folder: str) -> di
             running.setdefault(one.agent, {})[one.slot] = one
     exceptions: dict[RuleKey, dict[str, Inline]] = {}
     for agent, everywhere in running.items():
-        for project in _projects_of(reading, reading.agents[agent], folder):
+        for project in projects_of(reading, reading.agents[agent], folder):
             with suppress(Failure):  # the agent cannot read that project's file either
                 for here in reading.agents[agent].servers.found(None, project):
                     if here.slot in everywhere and (value := _held_back(everywhere[here.slot], here)):
@@ -64,28 +62,3 @@ def _held_back(everywhere: Candidate, here: FoundServer) -> Inline | None:
         return Inline(enabled=switch_value(False))
     off = {tool: switch_value(on) for tool, on in here.server.tools.items() if on != everywhere.server.tools.get(tool)}
     return Inline(tools=Inline(off)) if off else None
-
-
-def _projects_of(reading: Reading, agent: Agent, folder: str) -> list[str]:
-    folders = [folder, *(project.path for project in reading.inputs.projects.present), *_opened_in(agent)]
-    return list(
-        dict.fromkeys(agent.skills.project_root(reading.disk.real(one)) for one in folders if os.path.isdir(one))
-    )
-
-
-def projects_with_settings(reading: Reading) -> Iterator[str]:
-    """The folders in which some agent is known to have other servers than elsewhere. Other agents may have too."""
-    for agent in (reading.agents[name] for name in AGENT_NAMES):
-        for folder in filter(os.path.isdir, _opened_in(agent)):
-            with suppress(Failure):  # whoever needs that file reports it
-                here = [one for one in agent.servers.found(None, folder) if not one.project]
-                if here != agent.servers.found(None, None) or folder in agent.servers.known_projects():
-                    yield folder
-
-
-def _opened_in(agent: Agent) -> Iterator[str]:
-    """The folders for which the user's own file has settings."""
-    place = agent.spec.servers.personal if agent.spec.servers else None
-    if place and THE_REPOSITORY in place.keys:
-        projects = agent.servers.places.value(place.file.at(*place.keys[: place.keys.index(THE_REPOSITORY)]), None)
-        yield from projects if isinstance(projects, dict) else ()

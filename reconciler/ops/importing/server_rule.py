@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from reconciler.core.layers import Kind
 from reconciler.core.servers import Server
 from reconciler.formats.yaml_emit import Inline
 from reconciler.manifest.model import Rule
-from reconciler.manifest.values import definition_value
+from reconciler.manifest.values import defines_server, definition_value, is_plainly_on
 from reconciler.ops.importing.candidates import Candidate
-from reconciler.ops.importing.drafted import for_agents
 
 _NONE_OF: dict[str, object] = {"args": [], "env": {}, "headers": {}, "tools": {}}
 """How a variant says that it lacks what the usual definition has."""
@@ -52,22 +50,24 @@ class ServerRule:
     def has_other_agents(self) -> bool:
         return self.agents != self._declared_agents or not self.is_declared
 
-    def value(self, old: object, managed: Sequence[str]) -> object:
-        """`old` is what the layer has under the server's name now."""
+    @property
+    def has_variants(self) -> bool:
+        return any(self.definitions)
+
+    def value(self, old: object) -> dict[str, object]:
+        """Its value but for a change of agents. `old` is what the layer has under the server's name now."""
         kept = old if isinstance(old, dict) else {}
         usual = self.definitions[None]
-        is_defined_here = "command" in kept or "url" in kept
-        value = dict(kept) if is_defined_here and None not in self.changed else definition_value(usual)
+        value = dict(kept) if defines_server(kept) and None not in self.changed else definition_value(usual)
+        if usual.enabled and is_plainly_on(kept.get("enabled")) and defines_server(kept):
+            value["enabled"] = kept["enabled"]  # it beats a group
         value |= {key: kept[key] for key in ("when", "agents", "per_agent") if key in kept}
         own = {agent: _variant_value(usual, self.definitions[agent]) for agent in sorted(filter(None, self.changed))}
         if own:
+            if self.agents is not None:
+                value.setdefault("agents", sorted(self.agents))  # ahead of the variants
             value["per_agent"] = {**kept.get("per_agent", {}), **own}
-        if self.agents is None or (is_defined_here and not self.has_other_agents):
-            return value
-        variants = {"per_agent": value.pop("per_agent")} if "per_agent" in value else {}
-        narrowed = for_agents(value, Kind.SERVER, sorted(self.agents), managed)
-        assert isinstance(narrowed, dict)
-        return narrowed | variants
+        return value
 
 
 def _variant_value(usual: Server, own: Server) -> dict[str, object]:

@@ -11,10 +11,11 @@ from reconciler.core.servers import OAuth, Server
 from reconciler.core.slots import Slot
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Manifest, Rule
-from reconciler.manifest.values import secret_value
+from reconciler.manifest.values import defines_server, secret_value
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.definition import Conversion
 from reconciler.ops.importing.drafted import RuleKey
+from reconciler.ops.importing.rule_agents import RuleAgents
 from reconciler.ops.importing.server_rule import ServerRule
 from reconciler.ops.importing.spelling import Spelling
 from reconciler.ops.reading import Reading
@@ -66,7 +67,7 @@ class ServerImport:
         if not edits:
             return []
         chosen, earlier = next(filter(self._is_news, edits), edits[0]), len(self.left_out)
-        self.take(chosen, replace=not self._is_newcomer(self._rule_for(chosen), chosen))
+        self.take(chosen, replace=not self._is_further_agent(self._rule_for(chosen), chosen))
         refusals = self.left_out[earlier:]
         for other in edits:
             if other is not chosen and other.layer == chosen.layer:
@@ -93,7 +94,7 @@ class ServerImport:
             self._rules[key] = ServerRule(declared)
         return self._rules[key]
 
-    def _is_newcomer(self, rule: ServerRule, found: Candidate) -> bool:
+    def _is_further_agent(self, rule: ServerRule, found: Candidate) -> bool:
         """Whether it is one of the manifest's agents that has it, and the rule says nothing of that one yet."""
         has_agents = not (found.layer.profile or found.layer.session)
         return has_agents and found.agent in self._manifest.agents and not rule.is_for(str(found.agent))
@@ -102,17 +103,17 @@ class ServerImport:
         conversion = Conversion(found, self._manifest.agents)
         spelling, variant = Spelling(self._reading, self._secrets, found), rule.variant_of(found.agent)
         own = server = spelling.portable(conversion.definition())
-        known, is_newcomer = rule.definitions.get(variant), self._is_newcomer(rule, found)
+        known, is_further_agent = rule.definitions.get(variant), self._is_further_agent(rule, found)
         if known:
             server = spelling.like(known, own)
         if known and not replace:
-            if is_newcomer and found.is_filtered:
+            if is_further_agent and found.is_filtered:
                 return
-            if is_newcomer and _needs_variant(known, server):
+            if is_further_agent and _needs_variant(known, server):
                 variant, server = found.agent, server._replace(extra=own.extra)
             else:
                 server = _merged(known, server, found)
-                if rule.is_declared and not is_newcomer:
+                if rule.is_declared and not is_further_agent:
                     return
         if server != known or variant not in rule.definitions:
             kept = dict(known.texts()) if known else {}
@@ -139,7 +140,12 @@ class ServerImport:
         for (layer, name), rule in self._rules.items():
             if rule.changed or (rule.taken and rule.has_other_agents):
                 old = draft.section(layer, Kind.SERVER).get(name)
-                draft.set(layer, Kind.SERVER, name, rule.value(old, self._manifest.agents))
+                if rule.agents is None or (defines_server(old) and not rule.has_other_agents and not rule.has_variants):
+                    draft.set(layer, Kind.SERVER, name, rule.value(old))
+                else:
+                    RuleAgents(self._manifest, draft).set(
+                        layer, Kind.SERVER, name, rule.value(old), sorted(rule.agents)
+                    )
                 written.append((layer, name))
                 for variable, secret in (item for found in rule.taken for item in found.secrets.items()):
                     draft.set_if_absent(GLOBAL, Kind.SECRET, variable, secret_value(secret))

@@ -2,58 +2,92 @@
 
 import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from reconciler.agents.agent import Agent
 from reconciler.core.layers import LAYERED_KINDS, Kind, LayerId, is_glob
-from reconciler.core.problems import Problem
+from reconciler.core.problems import Failure, Problem
 from reconciler.manifest.draft import Draft
-from reconciler.manifest.model import Layer, Rule
+from reconciler.manifest.model import Group, Layer, Rule
+from reconciler.manifest.values import agents_of
 from reconciler.ops.importing.definition import is_confined
-from reconciler.ops.importing.drafted import Drafted, RuleKey, for_agents, keep_from_refusers
-from reconciler.ops.importing.sightings import sightings_of
+from reconciler.ops.importing.drafted import Drafted, RuleKey
+from reconciler.ops.importing.found_skills import skills_of
+from reconciler.ops.importing.refusals import drop_refusing_agents
+from reconciler.ops.importing.rule_agents import RuleAgents
 from reconciler.ops.names import Names
 from reconciler.ops.reading import Reading
 
 
 class Sharing:
-    """An agent that has something of the name already, even if that is off, keeps what it has."""
+    """The widening of rules and groups. An agent that has something of the name, even if it is off, keeps that."""
 
-    def __init__(self, reading: Reading, draft: Draft, names: Collection[str] | None) -> None:
-        """With `names`, it shares only those."""
-        self._reading, self._draft, self._names = reading, draft, names
-        self._manifest = Drafted(reading, draft).manifest
-        self._offered = Names(reading).offered
+    def __init__(self, reading: Reading, draft: Draft, names: Collection[str] | None, agents: Sequence[str]) -> None:
+        """It gives things to `agents`. With `names`, it shares only those."""
+        self._reading, self._draft, self._names, self._agents = reading, draft, names, agents
+        self._manifest = manifest = Drafted(reading, draft).manifest
+        self._layers = [manifest.base, *manifest.projects.values(), *manifest.profiles.values()]
+        self._rules, self._offered = RuleAgents(manifest, draft), Names(reading).offered
         self._present: dict[tuple[str, Kind, str | None], set[str]] = {}
         self._given: dict[tuple[LayerId, Kind, str], set[str]] = {}
         self._changed_servers: list[RuleKey] = []
 
     def share(self) -> list[Problem]:
         """Returns why an agent cannot have a server, for each that cannot."""
-        layers = [self._manifest.base, *self._manifest.projects.values()]
-        for layer in layers:
+        for layer in self._layers:
             for kind in LAYERED_KINDS:
                 for rule in {rule.key: rule for rule in reversed(layer.rules(kind).written.all)}.values():
                     if rule.defines and rule.agents and not (rule.server and is_confined(rule.server)):
-                        self._share_rule(layers, layer, kind, rule)
-        return keep_from_refusers(self._reading, self._draft, self._changed_servers)
+                        self._share_rule(layer, kind, rule)
+        for layer in self._layers if self._names is None else ():
+            for group in layer.groups.values():
+                self._share_group(layer, group)
+        return drop_refusing_agents(self._reading, self._draft, self._changed_servers)
 
-    def _share_rule(self, layers: Sequence[Layer], layer: Layer, kind: Kind, rule: Rule) -> None:
-        is_whole_glob = is_glob(rule.name) and self._names is None
-        value = self._draft.section(layer.id, kind)[rule.key]
-        if is_whole_glob:
-            self._set(layer, kind, rule.key, value, self._manifest.agents)
-        for name in self._names_under(layer, rule):
-            had = self._agents_of(value)
-            new = [one.name for one in self._reading.agents.managed if self._lacks(one, layer, kind, name, rule)]
+    def _share_rule(self, layer: Layer, kind: Kind, rule: Rule) -> None:
+        values = {name: self._rules.value_for(kind, rule, name) for name in self._names_under(layer, rule)}
+        value, everyone = self._draft.section(layer.id, kind)[rule.key], self._manifest.agents
+        had = agents_of(value) or everyone
+        by_its_rule = had
+        if is_glob(rule.name) and self._names is None:
+            self._set(layer, kind, rule.key, value, everyone)
+            by_its_rule = everyone
+        for name, own_value in values.items():
+            new = [one.name for one in self._reached(layer) if self._lacks(one, layer, kind, name, rule)]
             self._given.setdefault((layer.id, kind, name), set()).update(new)
-            is_for_all = set(self._manifest.agents) <= {*had, *new}
-            if not is_for_all if is_whole_glob else new:
-                self._set(layer, kind, f"{rule.source}/{name}" if rule.source else name, value, [*had, *new])
-            # What holds it back for all who had it holds it back for the new ones too.
-            for other in layers if new else ():
-                for switch in other.rules(kind).written.exact.get(name, ()):
-                    if not switch.defines and switch.agents and set(had) <= set(switch.agents):
-                        self._set(other, kind, name, self._draft.section(other.id, kind)[name], [*switch.agents, *new])
+            if {*had, *new} != set(by_its_rule):
+                key = self._manifest.key_of(rule.source, name) if rule.source else name
+                self._set(layer, kind, key, own_value, [*had, *new])
+            for other in self._layers if new else ():
+                self._widen_switches(other, kind, name, rule.source, had, new)
+
+    def _widen_switches(
+        self, layer: Layer, kind: Kind, name: str, source: str | None, had: Sequence[str], new: Sequence[str]
+    ) -> None:
+        """What holds it back for all who had it holds it back for the new ones too."""
+        for switch in layer.rules(kind).matching(name, source):
+            is_about_it = switch.on is False if switch.group else switch.name == name and not switch.defines
+            if is_about_it and switch.agents and set(had) <= set(switch.agents):
+                self._widen(layer, Kind.GROUP if switch.group else kind, switch.group or switch.key, new)
+
+    def _share_group(self, layer: Layer, group: Group) -> None:
+        """Not with an agent that has something of a member's name already."""
+
+        def has_a_member(agent: Agent) -> bool:
+            members = ((kind, member) for kind, listed in group.members.items() for member in listed)
+            return any(member.matches(name) for kind, member in members for name in self._had(agent, layer, kind))
+
+        if group.switch.agents:
+            new = [agent.name for agent in self._reached(layer) if not has_a_member(agent)]
+            self._widen(layer, Kind.GROUP, group.switch.name, new)
+
+    def _widen(self, layer: Layer, kind: Kind, key: str, new: Sequence[str]) -> None:
+        value = self._draft.section(layer.id, kind)[key]
+        if (listed := agents_of(value)) and not set(new) <= set(listed):
+            self._set(layer, kind, key, value, [*listed, *new])
+
+    def _reached(self, layer: Layer) -> list[Agent]:
+        return [agent for agent in self._reading.agents.reached_by(layer.id) if agent.name in self._agents]
 
     def _names_under(self, layer: Layer, rule: Rule) -> list[str]:
         names = [rule.name]
@@ -63,29 +97,34 @@ class Sharing:
             names = [name for name, rules in matching if next((one for one in rules if one.source), None) is rule]
         return [name for name in names if self._names is None or name in self._names]
 
-    def _agents_of(self, value: object) -> list[str]:
-        listed = value.get("agents", self._manifest.agents) if isinstance(value, dict) else self._manifest.agents
-        return [listed.lower()] if isinstance(listed, str) else [agent.lower() for agent in listed]
-
     def _lacks(self, agent: Agent, layer: Layer, kind: Kind, name: str, rule: Rule) -> bool:
-        rivals = [rule, *(one for one in layer.rules(kind).exact.get(name, ()) if one.defines)]
+        rivals = [rule, *(one for one in layer.rules(kind).written.exact.get(name, ()) if one.defines)]
         if any(one.agents is None or agent.name in one.agents for one in rivals):
             return False
-        project = self._reading.inputs.projects.of_layer(layer.id)
-        folders = {None, project.path if project and os.path.isdir(project.path) else None}
-        has_one = any(name in self._has(agent, kind, folder) for folder in folders)
+        has_one = any(name in self._has(agent, kind, folder) for folder in self._folders(layer))
         return not has_one and agent.name not in self._given.get((layer.id, kind, name), ())
 
+    def _folders(self, layer: Layer) -> set[str | None]:
+        project = self._reading.inputs.projects.of_layer(layer.id)
+        return {None, project.path if project and os.path.isdir(project.path) else None}
+
+    def _had(self, agent: Agent, layer: Layer, kind: Kind) -> set[str]:
+        return {name for folder in self._folders(layer) for name in self._has(agent, kind, folder)}
+
     def _has(self, agent: Agent, kind: Kind, project: str | None) -> set[str]:
+        """With what its plugins provide."""
         key = agent.name, kind, project
-        if key not in self._present and kind is Kind.SERVER:
-            self._present[key] = {found.name for found in agent.servers.found(None, project)}
-        elif key not in self._present:
-            skills = [seen.skill for seen in sightings_of(agent, project)]
-            self._present[key] = {name for skill in skills for name in (skill.name, os.path.basename(skill.path))}
+        if key not in self._present:
+            names = self._present[key] = agent.provided_names(kind, [project] if project else [])
+            with suppress(Failure):  # a project's broken file has been reported
+                if kind is Kind.SERVER:
+                    names |= {found.name for found in agent.servers.found(None, project)}
+                else:
+                    skills = [found.skill for found in skills_of(agent, project)]
+                    names |= {name for skill in skills for name in (skill.name, os.path.basename(skill.path))}
         return self._present[key]
 
     def _set(self, layer: Layer, kind: Kind, key: str, value: object, agents: Collection[str]) -> None:
-        self._draft.set(layer.id, kind, key, for_agents(value, kind, agents, self._manifest.agents))
+        self._rules.set(layer.id, kind, key, value, agents)
         if kind is Kind.SERVER:
             self._changed_servers.append((layer.id, key))

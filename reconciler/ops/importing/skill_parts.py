@@ -1,7 +1,8 @@
 """Which files of a skill may go into the dotfiles, which get committed."""
 
 import os
-from collections.abc import Container
+import re
+from collections.abc import Callable, Collection, Container
 from typing import NamedTuple
 
 from reconciler.core import credentials
@@ -14,6 +15,8 @@ from reconciler.ops.reading import Reading
 
 INSTALLED_PACKAGES = "installed packages"
 _PACKAGE_FOLDERS = ("node_modules", ".venv")
+_SHORTEST_SECRET = 4
+_SHORTEST_SECRET_INSIDE_A_WORD = 8
 
 
 class SkillParts(NamedTuple):
@@ -23,12 +26,33 @@ class SkillParts(NamedTuple):
     left_behind: dict[str, str]
 
 
-def own_parts(skill: Skill) -> SkillParts:
-    """All of its files, but for what lies outside it and what a package manager has put there."""
+class Privacy(NamedTuple):
+    """What tells a file with a credential, beyond its looks."""
+
+    literal: Container[str]
+    """`SKILL:FILE` for each file that only seems to hold one."""
+    secrets: Collection[str]
+    """The values that are in the private store, or on their way there."""
+
+    def line_in(self, name: str, content: bytes) -> int | None:
+        """The number of a line that holds a credential."""
+        for secret in (os.fsencode(one) for one in self.secrets if len(one) >= _SHORTEST_SECRET):
+            edge = rb"\w" if len(secret) < _SHORTEST_SECRET_INSIDE_A_WORD else rb"(?!)"
+            match = secret in content and re.search(rb"(?<!%b)%b(?!%b)" % (edge, re.escape(secret), edge), content)
+            if match:
+                return content.count(b"\n", 0, match.start()) + 1
+        return credentials.in_file(name, content)
+
+
+def own_parts(skill: Skill, is_published: Callable[[str], bool] = lambda _path: False) -> SkillParts:
+    """All of its files, but for what lies outside it and what a package manager has put there.
+
+    A link may lead out of it to a real path that `is_published` along with it.
+    """
     left_behind: dict[str, str] = {}
 
     def follows(name: str) -> bool:
-        if not _is_part_of(skill, name):
+        if not (_is_part_of(skill, name) or is_published(os.path.realpath(os.path.join(str(skill.target), name)))):
             left_behind[name] = "a link that leads out of the skill"
         return name not in left_behind
 
@@ -42,12 +66,12 @@ def own_parts(skill: Skill) -> SkillParts:
     return SkillParts(files, left_behind)
 
 
-def split_for_dotfiles(skill: Skill, parts: SkillParts, literal: Container[str]) -> SkillParts:
-    """From its `own_parts`. `literal` has `SKILL:FILE` for each file that only seems to hold a credential."""
+def split_for_dotfiles(skill: Skill, parts: SkillParts, privacy: Privacy) -> SkillParts:
+    """From its `own_parts`."""
     left_behind = parts.left_behind | dict.fromkeys(private_names(parts.files), "private")
     for name, file in parts.files.items():
         key = f"{skill.name}:{name}"
-        line = None if name in left_behind or key in literal else credentials.in_file(name, content_of(file))
+        line = None if name in left_behind or key in privacy.literal else privacy.line_in(name, content_of(file))
         if line and name == SKILL_FILE:
             message = "this line seems to hold a credential, so the skill is not imported"
             hint = "Move it into a file of its own, such as .env, which stays behind."

@@ -16,7 +16,7 @@ from reconciler.ops.taken_secrets import SecretsTakenOut
 
 
 class Spelling:
-    """For one candidate."""
+    """The words in which a manifest holds one server that was found."""
 
     def __init__(self, reading: Reading, secrets: SecretsTakenOut, found: Candidate) -> None:
         self._reading, self._secrets, self._found = reading, secrets, found

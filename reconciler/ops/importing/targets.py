@@ -1,71 +1,42 @@
 """What the words of an import stand for: agents, files, folders, names and globs."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import chain
 
-from reconciler.core.layers import Kind, is_glob
+from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Problem, raise_all
-from reconciler.disk.reading import list_folder, read_text
-from reconciler.ops.importing.candidates import Candidate, in_agent, in_text
-from reconciler.ops.importing.project_switches import projects_with_settings
-from reconciler.ops.importing.sightings import Sighting, sightings_in, sightings_of
-from reconciler.ops.importing.skill import SkillCopy, copies_of, is_edited
+from reconciler.disk.reading import read_text
+from reconciler.manifest.paths import project_layer
+from reconciler.ops.importing.agent_contents import AgentContents
+from reconciler.ops.importing.candidates import Candidate, in_text
+from reconciler.ops.importing.found_skills import FoundSkill, skills_of, skills_under
+from reconciler.ops.importing.skill_edit import EditedCopy, is_edited, is_in_the_way
 from reconciler.ops.names import Names, both_kinds
-from reconciler.ops.own_folder import OwnFolder
 from reconciler.ops.reading import Reading
 from reconciler.ops.workspace import AGENT_NAMES
 
 
-class Holdings:
-    """What the agents have. One whose file is broken goes to `warnings`, and does not stop the others."""
-
-    def __init__(self, reading: Reading, folder: str) -> None:
-        self._reading, self._folders = reading, [folder, *projects_with_settings(reading)]
-        self._servers: dict[str, list[Candidate]] = {}
-        self._skills: dict[str, list[Sighting]] = {}
-        self._failures: dict[str, Failure] = {}
-
-    def is_readable(self, agent: str) -> bool:
-        if agent not in self._servers and agent not in self._failures:
-            try:
-                self._skills[agent] = list(sightings_of(self._reading.agents[agent], None))
-                self._servers[agent] = in_agent(self._reading, agent, self._folders)
-            except Failure as failure:
-                self._failures[agent] = failure
-        return agent not in self._failures
-
-    def require(self, agent: str) -> None:
-        if not self.is_readable(agent):
-            raise self._failures[agent]
-
-    def servers(self, agents: Iterable[str]) -> list[Candidate]:
-        return [found for agent in filter(self.is_readable, agents) for found in self._servers[agent]]
-
-    def skills(self, agents: Iterable[str]) -> list[Sighting]:
-        return [seen for agent in filter(self.is_readable, agents) for seen in self._skills[agent]]
-
-    @property
-    def warnings(self) -> list[Problem]:
-        failures = self._failures.items()
-        return [one.prefixed(f"left out all of {agent}") for agent, failure in failures for one in failure.problems]
-
-
 class Targets:
-    """Collects what each word stands for."""
+    """The agents, servers and skills that the words ask for."""
 
-    def __init__(self, reading: Reading, holdings: Holdings, folder: str, kind: Kind | None) -> None:
-        self._reading, self._holdings, self._folder, self._kind = reading, holdings, folder, kind
+    def __init__(
+        self, reading: Reading, contents: AgentContents, folder: str, kind: Kind | None, layer: LayerId | None
+    ) -> None:
+        self._layer = layer
+        self._reading, self._contents, self._folder, self._kind = reading, contents, folder, kind
         self._all_agents = list(dict.fromkeys([*reading.manifest.agents, *AGENT_NAMES]))
         self.agents: list[str] = []
         """Those to take whole."""
         self.pasted: list[Candidate] = []
         self.named_servers: dict[str, list[Candidate]] = {}
-        self.skills: list[Sighting] = []
-        self.named_skills: dict[str, list[SkillCopy]] = {}
-        """Those that need a closer look: the manifest knows them, or they lie in a project."""
+        self.skills: dict[LayerId, list[FoundSkill]] = {}
+        """By the layer in which they were found."""
+        self.edits: dict[str, EditedCopy] = {}
         self.exact: set[str] = set()
         """The names that were typed in full, so that it is an error if they cannot come in."""
         self.warnings: list[Problem] = []
@@ -73,15 +44,14 @@ class Targets:
     @property
     def names(self) -> list[str]:
         """Those of all that was asked for."""
-        servers = [*self.pasted, *self._holdings.servers(self.agents)]
-        skills = [seen.skill for seen in (*self.skills, *self._holdings.skills(self.agents))]
-        skills += [copy.skill for copies in self.named_skills.values() for copy in copies]
-        return [*self.named_servers, *(one.name for one in servers), *(skill.name for skill in skills)]
+        servers = [*self.pasted, *self._contents.servers(self.agents)]
+        skills = [*chain(*self.skills.values()), *self._contents.skills(self.agents)]
+        return [*self.named_servers, *self.edits, *(one.name for one in servers), *(one.skill.name for one in skills)]
 
     def add(self, word: str) -> None:
         path = self._reading.machine.path(word)
         if word in AGENT_NAMES and not self._kind:
-            self._holdings.require(word)
+            self._contents.require(word)
             self.agents.append(word)
         elif os.path.isfile(path) and not self._kind:
             self.add_text(read_text(path) or "", path)
@@ -93,7 +63,7 @@ class Targets:
             hint = f"Give a file, a folder, -, a name, or one of {', '.join(AGENT_NAMES)}."
             raise Failure(Code.NOT_FOUND, "no such file", path, hint=hint)
         else:
-            raise_all(self._holdings.warnings)  # it may be in a file that cannot be read
+            raise_all(self._contents.warnings)  # it may be in a file that cannot be read
             raise Names(self._reading).unknown(word, self._kind)
 
     def add_text(self, text: str, where: str) -> None:
@@ -105,79 +75,85 @@ class Targets:
     def _add_name(self, word: str) -> bool:
         """Returns whether the name or glob matches anything."""
         servers, skills = self._servers_like(word), self._skills_like(word)
-        copies = [] if self._kind is Kind.SERVER or is_glob(word) else self._copies(word)
-        if servers and copies:
+        if servers and skills and not is_glob(word):
             raise both_kinds(word)
         self.named_servers |= servers
-        edited = [one.skill.name for one in skills if is_edited(self._reading, one.skill)]
-        if copies and (edited or self._needs_closer_look(copies, skills)):
-            self.named_skills[word] = copies
-        else:
-            self.named_skills |= {name: self._copies(name) for name in edited}
-            self._add_skills(skills)
-        return bool(servers or skills or copies)
+        for name in dict.fromkeys(one.skill.name for found in skills.values() for one in found):
+            namesakes = [(layer, one) for layer, found in skills.items() for one in found if one.skill.name == name]
+            self._add_skill(name, namesakes, is_exact=not is_glob(word))
+        return bool(servers or skills)
 
-    def _needs_closer_look(self, copies: Sequence[SkillCopy], skills: Sequence[Sighting]) -> bool:
-        """Not if it is new to the manifest, or one more agent's own beside a skill that is kept to others."""
-        name, manifest = copies[0].skill.name, self._reading.manifest
-        if any(copy.layer.project for copy in copies):
-            return True
-        rules = [rule for rule in manifest.base.skills.exact.get(name, ()) if rule.source]
-        kept_to = {agent for rule in rules for agent in rule.agents or manifest.agents} or set(manifest.agents)
-        having = {one.agent.name for one in skills if one.agent}.intersection(manifest.agents)
-        return name in self._known_skills and having <= kept_to
+    def _add_skill(self, name: str, copies: Sequence[tuple[LayerId, FoundSkill]], *, is_exact: bool) -> None:
+        """A hand edit comes first, and then the first layer that has a skill of the user's own."""
+        reading = self._reading
+        copies = [(layer, one) for layer, one in copies if layer == self._layer] or copies
+        edits = [(layer, one) for layer, one in copies if is_edited(reading, one.skill)]
+        if is_exact:
+            self.exact.add(name)
+            edits += [(layer, one) for layer, one in copies if is_in_the_way(reading, one, layer)]
+        own = [(layer, one) for layer, one in copies if one.skill.path not in reading.inputs.ownership.placed]
+        if edits:
+            layer, found = edits[0]
+            self.edits[name] = EditedCopy(found.skill, layer, found.agent.name if found.agent else "")
+        else:
+            first = (own or copies)[0][0]
+            self._add_found(first, [one for layer, one in copies if layer == first])
 
     def _servers_like(self, word: str) -> dict[str, list[Candidate]]:
         by_name: dict[str, list[Candidate]] = {}
-        for one in [] if self._kind is Kind.SKILL else self._holdings.servers(self._all_agents):
+        for one in [] if self._kind is Kind.SKILL else self._contents.servers(self._all_agents):
             if fnmatchcase(one.name, word):
                 by_name.setdefault(one.name, []).append(one)
         return by_name
 
-    def _skills_like(self, word: str) -> list[Sighting]:
-        skills = [] if self._kind is Kind.SERVER else self._holdings.skills(self._all_agents)
-        return [one for one in skills if any(fnmatchcase(name, word) for name in _names_of(one))]
-
-    def _add_skills(self, skills: Sequence[Sighting]) -> None:
-        """A leftover in an agent that the manifest does not manage counts only if none of its own has the name."""
-        managed = self._reading.manifest.agents
-        ours = {one.skill.name for one in skills if one.agent and one.agent.name in managed}
-        self.skills += [
-            one for one in skills if one.skill.name not in ours or (one.agent and one.agent.name in managed)
-        ]
-
-    def _copies(self, name: str) -> list[SkillCopy]:
-        readable = filter(self._holdings.is_readable, self._all_agents)
-        return [copy for agent in readable for copy in copies_of(self._reading, name, agent, self._folder)]
+    def _skills_like(self, word: str) -> dict[LayerId, list[FoundSkill]]:
+        """A project's skills come in only by their exact names."""
+        if self._kind is Kind.SERVER:
+            return {}
+        found = [(GLOBAL, one) for one in self._contents.skills(self._all_agents)]
+        by_layer: dict[LayerId, list[FoundSkill]] = {}
+        for layer, one in found if is_glob(word) else [*found, *self.in_projects]:
+            if any(name == word or fnmatchcase(name, word) for name in _names_of(one)):
+                by_layer.setdefault(layer, []).append(one)
+        return by_layer
 
     @cached_property
-    def _known_skills(self) -> set[str]:
-        reading = self._reading
-        names = {rule.name for rule in reading.manifest.rules(Kind.SKILL)}
-        names |= {record.label.name for record in reading.inputs.ownership.placed.values()}
-        names |= {entry.name for entry in list_folder(OwnFolder(reading).path)}
-        return names | {skill.name for skill in Names(reading).offered}
+    def in_projects(self) -> list[tuple[LayerId, FoundSkill]]:
+        """The skills of the project around the folder, and of the manifest's."""
+        reading, found = self._reading, []
+        for agent in (reading.agents[name] for name in self._all_agents if self._contents.is_readable(name)):
+            projects = [agent.skills.project_root(self._folder), *(one.path for one in reading.inputs.projects.present)]
+            for project in dict.fromkeys(projects):
+                layer = project_layer(reading.manifest, reading.machine, project)
+                with suppress(Failure):  # reported where that project's servers are read
+                    found += [(layer, one) for one in skills_of(agent, project)]
+        return found
+
+    def _add_found(self, layer: LayerId, copies: Sequence[FoundSkill]) -> None:
+        """A leftover in an agent that the manifest does not manage counts only if none of its own has the name."""
+        ours = [one for one in copies if one.agent in self._reading.agents.managed]
+        self.skills.setdefault(layer, []).extend(ours or copies)
 
     def _add_folder(self, path: str) -> None:
         """In an agent's own folder, only what the agent finds counts, and not the cache of its plugins."""
         disk = self._reading.disk
         real = disk.real(path)
-        seen = self._holdings.skills(self._all_agents)
+        seen = self._contents.skills(self._all_agents)
         inside = [one for one in seen if one.skill.path == path or any(within(p, real) for p in _paths_of(one))]
         if not inside and not any(within(real, home) for home in self._agents_homes()):
-            inside = sightings_in(disk, real)
+            inside = skills_under(disk, real)
         if not inside:
             raise Failure(Code.NOT_FOUND, "there is no skill of your own in this folder", path, hint="Check the path.")
-        self.skills += inside
+        self.skills.setdefault(GLOBAL, []).extend(inside)
 
     def _agents_homes(self) -> list[str]:
         roots = (self._reading.agents[name].skills.own_root(None) for name in AGENT_NAMES)
         return [self._reading.disk.real(os.path.dirname(root)) for root in roots]
 
 
-def _names_of(seen: Sighting) -> set[str]:
+def _names_of(seen: FoundSkill) -> set[str]:
     return {seen.skill.name, *([seen.agent.skills.name_of(seen.skill)] if seen.agent else ())}
 
 
-def _paths_of(seen: Sighting) -> tuple[str, str]:
+def _paths_of(seen: FoundSkill) -> tuple[str, str]:
     return seen.skill.path, str(seen.skill.target)

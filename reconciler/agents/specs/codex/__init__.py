@@ -144,11 +144,13 @@ SPEC = AgentSpec(
         ),
     ),
     servers=ServerPlaces(
+        opened_projects=_USER.at("projects"),
         user=_USER.at("mcp_servers"),
         project=ConfigFile("config", ".codex/config.toml").at("mcp_servers"),
         team_paths=TeamPaths(home=None),
     ),
     entries=EntryFormat(
+        needed_keys=(r"http_headers_helper\w*",),
         sign_in=SignIn(
             "codex mcp login {name}",
             client_id=("oauth", "client_id"),

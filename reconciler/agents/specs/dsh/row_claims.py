@@ -74,7 +74,8 @@ class RowClaims:
             row = self.bridging.written(rule.name, server, partial(write_row, row_id, name, condition=written))
         except Failure as failure:
             message = f"server {name}: {failure.problem.message}"
-            self.claims.errors.append(self.manifest.problem(Code.INVALID_SERVER, rule, message, "Set it in one place."))
+            problem = self.manifest.problem(Code.INVALID_SERVER, rule, message, "Set it in one place.")
+            self.claims.errors.append(problem.concerning(Kind.SERVER, rule.name))
             return condition
         claim = Claim(
             label,
@@ -96,7 +97,8 @@ class RowClaims:
                 if tools and not layer.servers.defines(rule.name):
                     message = f"a project cannot switch the tools of server {rule.name}, which {rule.layer} defines"
                     hint = "Define the server in the project too."
-                    self.claims.errors.append(self.manifest.problem(Code.UNSUPPORTED, tools, message, hint))
+                    problem = self.manifest.problem(Code.UNSUPPORTED, tools, message, hint)
+                    self.claims.errors.append(problem.concerning(Kind.SERVER, rule.name))
 
     def _new_id(self, name: str, profile: str | None) -> str:
         """Of two rows with one id, dsh silently keeps the last."""
@@ -151,7 +153,8 @@ class RowClaims:
             return False
         if other.bundled:
             message = f"a plugin of profile {other.profile} has a server {rule.name} too ({other.patch.path})"
-            self.claims.errors.append(self.manifest.problem(Code.CLASH, rule, message, "Give this one another name."))
+            problem = self.manifest.problem(Code.CLASH, rule, message, "Give this one another name.")
+            self.claims.errors.append(problem.concerning(Kind.SERVER, rule.name))
         else:
             detail = f"it has the same name as the row that goes to {self.names.slot_of(rule).path}"
             self.claims.add(other.slot, Claim(Label(DSH, rule.layer, Kind.SERVER, rule.name), None, detail=detail))

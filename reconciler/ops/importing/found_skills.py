@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reconciler.agents.agent import Agent
+from reconciler.core.paths import within
 from reconciler.core.skills import OFF, ON, Flags, Skill
 from reconciler.disk.reading import is_folder, list_folder
 from reconciler.disk.view import Disk
+from reconciler.ops.reading import Reading
 from reconciler.sources.finder import MAX_DEPTH, skill_folders
 
 
-class Sighting(NamedTuple):
+class FoundSkill(NamedTuple):
     """One skill, as one agent sees it."""
 
     skill: Skill
@@ -22,13 +24,23 @@ class Sighting(NamedTuple):
     loads: bool = True
     is_hidden: bool = False
     """The agent uses another of its name."""
+    is_denied: bool = False
+    """A list in the agent's settings, which we never write, forbids it."""
 
     @property
     def is_in_use(self) -> bool:
         return self.loads and not self.is_hidden
 
 
-def sightings_of(agent: Agent, project: str | None) -> Iterator[Sighting]:
+def clone_around(reading: Reading, found: FoundSkill) -> str | None:
+    """The repository that a skill lies in. One that holds the agent's whole root, or the manifest, is the dotfiles."""
+    top = reading.disk.repository(str(found.skill.target))
+    if not top or within(reading.path, top) or (found.root != top and within(found.root, top)):
+        return None
+    return None if within(reading.disk.real(reading.machine.home), top) else top
+
+
+def skills_of(agent: Agent, project: str | None) -> Iterator[FoundSkill]:
     """Those of one layer, strongest first. A skill behind a stub or copy of ours has that one's state."""
     skills = agent.skills
     others = {*agent.other_tools.bundled_roots(), *(skills.real_roots(None) if project else ())}
@@ -42,12 +54,13 @@ def sightings_of(agent: Agent, project: str | None) -> Iterator[Sighting]:
                 overlaid[skill.name] = state
                 continue
             rivalry = skill.file if skills.lists_every_copy else skills.name_of(skill)
-            yield Sighting(skill, agent, root, overlaid.get(skill.name, state), loads, is_hidden=rivalry in winners)
+            is_denied = bool(skills.denied_by(skill, project))
+            yield FoundSkill(skill, agent, root, overlaid.get(skill.name, state), loads, rivalry in winners, is_denied)
             if loads:
                 winners.add(rivalry)
 
 
-def sightings_in(disk: Disk, top: str) -> list[Sighting]:
+def skills_under(disk: Disk, top: str) -> list[FoundSkill]:
     """The skills under a real folder that no agent reads."""
     visited: set[str] = set()
 
@@ -61,4 +74,4 @@ def sightings_in(disk: Disk, top: str) -> list[Sighting]:
         return sorted(entry.name for entry in list_folder(folder) if is_folder(entry)) if is_new else []
 
     skills = map(skill_at, skill_folders(lambda place: skill_at(place) is not None, subfolders, MAX_DEPTH))
-    return [Sighting(skill) for skill in skills if skill and not skill.is_overlay]
+    return [FoundSkill(skill) for skill in skills if skill and not skill.is_overlay]

@@ -1,14 +1,14 @@
-"""`import NAME` for a skill that the manifest knows, or a project has: brings it or its hand edit into the dotfiles."""
+"""`import NAME` for a hand edit of a skill that the manifest installs: brings the edit into the dotfiles."""
 
 import os
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from reconciler.core.digests import Digest
-from reconciler.core.layers import GLOBAL, Kind, LayerId
+from reconciler.core.layers import LayerId
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
-from reconciler.core.skills import MODEL_ONLY, ON, SKILL_FILE, USER_ONLY, File, Files, Flags, Skill
+from reconciler.core.skills import MODEL_ONLY, ON, SKILL_FILE, USER_ONLY, File, Files, Skill
 from reconciler.core.slots import FOLDER, FolderState, LeftBehind, Slot, Tree
 from reconciler.desired.skills.content import copy_of
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
@@ -19,38 +19,23 @@ from reconciler.engine.sync import ManifestEdit
 from reconciler.engine.writes import own_folder_write
 from reconciler.formats.frontmatter import FLAG_KEYS, Frontmatter
 from reconciler.formats.text import decode
+from reconciler.formats.yaml_emit import Inline
 from reconciler.manifest.draft import Draft
-from reconciler.manifest.paths import project_layer
-from reconciler.ops.importing.skill_parts import SkillParts, leaving_behind, own_parts, split_for_dotfiles
-from reconciler.ops.importing.states import PresentStates
+from reconciler.manifest.inheritance import inherit
+from reconciler.manifest.values import switch_value
+from reconciler.ops.importing.found_skills import FoundSkill
+from reconciler.ops.importing.skill_parts import Privacy, SkillParts, leaving_behind, own_parts, split_for_dotfiles
 from reconciler.ops.names import Names
 from reconciler.ops.own_folder import OwnFolder
 from reconciler.ops.reading import Reading
 
 
-class SkillCopy(NamedTuple):
-    """A skill in one of an agent's roots."""
+class EditedCopy(NamedTuple):
+    """A skill that lies where the manifest places its own, and is not as that has it."""
 
     skill: Skill
     layer: LayerId
-    state: Flags
-    in_the_way: bool
-    """It lies where the manifest would place its own."""
-
-
-def copies_of(reading: Reading, name: str, agent: str, folder: str) -> Iterator[SkillCopy]:
-    """The skills of this name that an agent finds: globally, around `folder`, and in the manifest's projects."""
-    skills, is_managed = reading.agents[agent].skills, agent in reading.manifest.agents
-    projects = [project.path for project in reading.inputs.projects.present]
-    for project in (None, skills.project_root(folder), *projects):
-        layer = project_layer(reading.manifest, reading.machine, project) if project else GLOBAL
-        own_root = reading.disk.real(skills.own_root(project))
-        for root in skills.real_roots(project):
-            if project and root in skills.real_roots(None):  # as in the home folder
-                continue
-            for skill in skills.found_in(root):
-                if name in (skill.name, skills.name_of(skill)) and not skill.is_stub:
-                    yield SkillCopy(skill, layer, skills.state_of(skill, project), is_managed and root == own_root)
+    agent: str
 
 
 def is_edited(reading: Reading, skill: Skill) -> bool:
@@ -61,22 +46,34 @@ def is_edited(reading: Reading, skill: Skill) -> bool:
     return probe_for(None, record).state(reading.disk, skill.path) != record.state
 
 
-class SkillImport:
-    """Works out the files and the rule for one skill."""
+def is_in_the_way(reading: Reading, found: FoundSkill, layer: LayerId) -> bool:
+    """Whether it is not ours, and lies just where the next apply would install a skill with other files."""
+    skill, agent = found.skill, found.agent
+    if not agent or agent not in reading.agents.managed or skill.path in reading.inputs.ownership.placed:
+        return False
+    project = reading.inputs.projects.of_layer(layer)
+    root = reading.disk.real(agent.skills.own_root(project.path if project else None))
+    stack = [one.skills for one in reading.manifest.stack_of(layer)]
+    for offered in (one for one in Names(reading).offered if one.name == skill.name and one.file != skill.file):
+        setting = inherit(stack, agent.name, reading.machine, skill.name, offered.source)
+        is_installed = setting.definition and setting.on and setting.decided_in(reading.manifest.layer(layer))
+        if is_installed and skill.path == os.path.join(root, agent.skills.folder_for(offered)):
+            return True
+    return False
 
-    def __init__(self, reading: Reading, copies: Sequence[SkillCopy], literal: Container[str]) -> None:
-        self._reading, self._own, self._literal = reading, OwnFolder(reading), literal
-        placed = reading.inputs.ownership.placed
-        news = [copy for copy in copies if copy.skill.path not in placed or is_edited(reading, copy.skill)]
-        self.copy = min(news or copies, key=lambda copy: not copy.in_the_way)
-        self._skill, self.name = self.copy.skill, self.copy.skill.name
+
+class SkillEdit:
+    """The files and the rule that take one hand edit in."""
+
+    def __init__(self, reading: Reading, copy: EditedCopy, privacy: Privacy) -> None:
+        self._reading, self._own, self._privacy = reading, OwnFolder(reading), privacy
+        self.copy, self._skill, self.name = copy, copy.skill, copy.skill.name
         if not any(agent.skills.loads(self._skill) for agent in reading.agents.managed):
             raise_all(filter(None, [self._skill.metadata.problem]))
         self._record = reading.inputs.ownership.placed.get(self._skill.path)
         self._offered = {skill.source: skill for skill in Names(reading).offered if skill.name == self.name}
         self._existing = self._in_dotfiles()
         self._path = self._existing or os.path.join(self._own.path, self.name)
-        self._is_edit = bool(news) and self.copy.in_the_way
         self.notes: list[Problem] = []
 
     def _in_dotfiles(self) -> str | None:
@@ -97,21 +94,12 @@ class SkillImport:
         """Whether the dotfiles' skill of this name is installed too, while our copy is from another source."""
         return bool(self._record and self._record.source and self._own.installs(self.copy.layer, self.name))
 
-    @property
-    def is_installed(self) -> bool:
-        """Whether the manifest installs it, and there is no edit to take."""
-        chooses = self._reading.manifest.chooses
-        return not self._is_edit and any(chooses(str(source), self.name) for source in self._offered)
-
     def added_to(self, edit: ManifestEdit, layer: LayerId, *, overwrite: bool) -> ManifestEdit:
-        if self._existing and not (self._is_edit or overwrite):  # whatever else has this name is older
-            self._select(edit.draft, layer)
-            return edit
         if os.path.isfile(self._path):
             hint = f"Copy {self._skill.file} over it."
             raise Failure(Code.ALREADY_EXISTS, "this skill is a single file", self._path, hint=hint)
         self._own.require_unplaced(self._path)
-        parts = split_for_dotfiles(self._skill, own_parts(self._skill), self._literal)
+        parts = split_for_dotfiles(self._skill, own_parts(self._skill), self._privacy)
         files, deleted = as_authored(self._reading, self._skill, parts.files, self._origin), self._deleted()
         if self._record and self._origin and self._origin.target == self._path:
             files, deleted = self._only_the_edit(files, deleted, self._origin, overwrite=overwrite)
@@ -120,7 +108,10 @@ class SkillImport:
             self._refuse_to_replace(files)
         write = own_folder_write(self._reading.disk, self._path, self.name, files, deleted)
         self._select(edit.draft, layer)
+        # The lock no longer holds a skill that has been forked.
+        pins = {source: pin for source, pin in self._reading.pins.items() if source in self._rivals}
         return edit._replace(
+            pins={**pins, **edit.pins},
             folders=[*edit.folders, *filter(None, [write])],
             left_behind={**edit.left_behind, **self._left_behind(parts)},
             imported=[*edit.imported, Slot(FOLDER, self._skill.path)],
@@ -179,18 +170,19 @@ class SkillImport:
 
     def _write_rule(self, draft: Draft, layer: LayerId) -> None:
         manifest = self._reading.manifest
-        rivals = [source for source in self._offered if source and manifest.chooses(source, self.name)]
-        if self._own.take_over(draft, self.name, rivals) or (self._existing and self._own.installs(layer, self.name)):
+        if self._own.take_over(draft, self.name, self._rivals):
             return
-        # The new rule beats the bare ones that the skill has, so it must say what they say.
-        bare = next((rule for rule in manifest.layer(layer).skills.matching(self.name) if not rule.leaves_out), None)
-        base = draft.section(layer, Kind.SKILL)[bare.key] if bare and bare.agents is None else None
-        authors = FrontmatterFlags(self._reading.inputs).authors(self._skill)
-        value = PresentStates(self._reading, layer).value(self.name, base, authors, elsewhere=self.copy.state)
-        if bare and bare.key == self.name and bare.on is not False and value == base:
-            source = draft.source(self._own.address, "mine")
-            draft.move(Kind.SKILL, (layer, self.name), (layer, f"{source}/{self.name}"))
-        self._own.select(draft, layer, self.name, value)
+        if not (self._existing and self._own.installs(layer, self.name)):
+            records = self._reading.inputs.ownership.placed_by_us.values()
+            having = {one.label.agent for one in records if (one.label.layer, one.label.name) == (layer, self.name)}
+            agents = [agent for agent in manifest.agents if agent in {*having, self.copy.agent}]
+            is_for_all = len(agents) == len(manifest.agents) or not agents
+            self._own.select(draft, layer, self.name, switch_value(True) if is_for_all else Inline(agents=agents))
+
+    @property
+    def _rivals(self) -> list[str]:
+        """The sources from which the manifest takes a skill of this name."""
+        return [source for source in self._offered if source and self._reading.manifest.chooses(source, self.name)]
 
 
 def as_authored(reading: Reading, skill: Skill, files: dict[str, File], origin: Skill | None = None) -> dict[str, File]:

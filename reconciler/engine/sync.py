@@ -53,6 +53,8 @@ class ManifestEdit(NamedTuple):
     """Values for the private store."""
     pins: Pins = {}
     """For new sources, the commits to start from. `plan_save` puts them into the lock."""
+    unreadable: Collection[str] = ()
+    """The agents whose files cannot be parsed. `plan_save` checks the result without them."""
     keeps_text: bool = False
     """The operation edits no rule, so it does not start a manifest where there is none."""
 
@@ -151,7 +153,10 @@ def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncac
     """An edit of the manifest alone. It is still checked against the machine, so that the result plans."""
     planner, available = _start_edit(baseline, edit, Claims(), uncached)
     if planner.own_files or planner.own_folders or edit.imported:
-        make_claims(planner.agents, available, planner.claims)
+        readable_agents = tuple(name for name in planner.manifest.agents if name not in edit.unreadable)
+        readable = planner.manifest._replace(agents=readable_agents)
+        agents = baseline.agents_for(readable, planner.ledger) if edit.unreadable else planner.agents
+        make_claims(agents, available, planner.claims)
     for slot in edit.imported:
         claim = planner.claims.by_slot.get(slot)
         if claim and claim.value is not None and not planner.ownership.other_owner(slot):

@@ -282,7 +282,9 @@ class _Importing:
             names = None if self.request.is_everything else set(self.targets.names)
             readable = list(filter(self.contents.is_readable, self.reading.manifest.agents))
             self.warnings += Sharing(self.reading, self.draft, names, readable).share()
-        edit = self.edit._replace(imported=[*self.edit.imported, *self.servers.slots])
+        edit = self.edit._replace(
+            imported=[*self.edit.imported, *self.servers.slots], unreadable=self.contents.unreadable
+        )
         secrets_file, saved = str(self.secrets.keeper.variables.secrets_file), list[str]()
         if self.request.save_secrets:
             writes, saved = saving(self.reading, secrets_file, self.secrets.to_save)

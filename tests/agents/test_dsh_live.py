@@ -162,6 +162,7 @@ def test_a_server_imported_from_each_agent_answers_with_its_variable(home, profi
     )
     variables = {"claude": "FOR_CLAUDE", "cursor": "FOR_CURSOR", "gemini": "FOR_GEMINI", "codex": "CODEX_TOKEN"}
     home.env |= {variable: f"{agent} {SECRET}" for agent, variable in variables.items()}
+    home.manifest("agents: [dsh]\n")
     home.ok("import", *variables, "--yes")
     home.apply()
     with Probe(home, profile) as dsh:

@@ -71,6 +71,8 @@ def add_skills(home, repository):
             home.skill(f".{agent}/skills/{name}")
         home.skill(f".{agent}/skills/quiet", "disable-model-invocation: true\n" * (agent == "dsh"))
     home.skill(".agents/skills/shared")
+    home.skill(".claude/skills/PDF_Tool")
+    home.skill(".claude/skills/deploy", name="ship-it")
     home.write(".claude/skills/only-claude/.env", "KEY=canary-env\n").chmod(0o600)
     home.git(".", "clone", "-q", repository.url, "src/kit")
     link(home, ".claude/skills/pdf", home / "src/kit/skills/pdf")
@@ -131,7 +133,7 @@ def test_each_agent_gets_the_same_on_the_first_machine_and_on_a_second(home, tmp
     for agent, found in at_first.items():
         assert {f"only-{agent}", "everywhere", ("notes", "echo"), ("docs", "read_note")} <= found
         assert not found & {"quiet", ("idle", "echo"), ("muted", "echo")}
-    assert {"lint", "pdf", ("old", "read_note")} <= at_first["claude"]
+    assert {"lint", "pdf", "PDF_Tool", "deploy", ("old", "read_note")} <= at_first["claude"]
     assert {"lint", "shared", ("plugged", "echo")} <= at_first["gemini"]
     to_docs = [one for one in remote.sent("tools/list") if one.query.get("for") == "docs"]
     assert {one.headers.get("authorization") for one in to_docs} == {f"Bearer {REMOTE_TOKEN}"}

@@ -164,6 +164,7 @@ def test_odd_records_of_other_tools_are_reported(home):
 
 @pytest.mark.parametrize("root", [".dsh", ".agents", ".claude", ".cursor"])
 def test_a_skill_that_lives_in_an_agents_folder_goes_beside_the_manifest(home, root):
+    home.manifest("agents: [dsh]\n")
     home.skill(f"{root}/skills/x")
     home.write(f"{root}/skills/x/run.sh", "true\n").chmod(0o755)
     home.write(".gemini/settings.json", "{")

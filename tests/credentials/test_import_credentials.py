@@ -73,6 +73,7 @@ def variants(servers, first):
 def assert_nothing_leaks(home, agent, servers):
     """Returns the names of the servers that were imported."""
     what = install(home, agent, servers)
+    (home / ".dsh").mkdir(exist_ok=True)
     results = [home.run("list", "--agent", agent), home.run("show", "s0"), home.run("import", what)]
     results.append(home.ok("import", what, "--yes", "--format", "json"))
     results += [home.run("plan", "--diff", "--overwrite", "*"), home.run("list", "--format", "json")]

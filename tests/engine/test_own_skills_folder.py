@@ -5,7 +5,9 @@ def test_import_does_not_replace_a_skill_that_the_manifest_does_not_know(home):
     home.skill(".dsh/skills/a", body="One.\n")
     home.skill("dotfiles/skills/a", body="Another.\n")
     home.manifest("version: 1\n")
-    assert "another skill of this name" in home.fails("import", "a", "--yes")
+    home.ok("import", "a", "--yes")
+    assert home.read("dotfiles/skills/a/SKILL.md").endswith("Another.\n")
+    assert home.read("dotfiles/skills-dsh/a/SKILL.md").endswith("One.\n")
 
 
 def test_import_does_not_replace_what_was_installed_through_a_linked_root(home):

@@ -4,7 +4,7 @@ import os
 from itertools import dropwhile
 
 from reconciler.core.claims import Claim
-from reconciler.core.paths import name_of
+from reconciler.core.paths import name_of, within
 from reconciler.core.problems import Code, Problem
 from reconciler.core.skills import OFF, ON, OVERLAY_PREFIX, Flags, Skill
 from reconciler.core.slots import FOLDER, Slot
@@ -68,6 +68,14 @@ def _is_in_the_way(site: Site, rival: VisibleSkill) -> bool:
     return rival.root == site.own_root and not (rival.is_planned or is_overlay)
 
 
+def _can_stay_in_its_clone(site: Site, rival: VisibleSkill) -> bool:
+    """Whether it is part of a clone of the user's in the root, and the agent can switch it off there instead."""
+    if not site.agent_skills.lists_every_copy or site.is_managed(rival):
+        return False
+    clone = site.inputs.disk.repository(rival.skill.path)
+    return bool(clone and clone != site.own_root and within(clone, site.own_root))
+
+
 def _serves(site: Site, visible: VisibleSkill, offered: Skill, *, wins: bool) -> bool:
     """The agent sees the source's skill already, as `visible`. Whether that is enough, so that none need be placed."""
     if visible.root == site.own_root and not visible.is_planned:
@@ -110,17 +118,17 @@ def _displace(task: Task, setting: Setting, rival: VisibleSkill, placed: Visible
     task.account_for(rival)
     if path == placed.skill.path:
         return
-    if _is_in_the_way(site, rival):
+    if _is_in_the_way(site, rival) and not _can_stay_in_its_clone(site, rival):
         detail = f"it has the same name as the skill that goes to {placed.skill.path}"
         task.plan.claims.add(Slot(FOLDER, path), Claim(task.label, None, detail=detail))
-    elif rival.root == site.own_root and not rival.is_planned:
+    elif rival.root == site.own_root and not rival.is_planned and site.is_managed(rival):
         task.warn(Code.OTHER_MANIFEST, setting, f"another manifest makes skill {task.name} {rival.flags} for {title}")
     elif not _make_give_way(task, rival):
         task.warn(Code.CLASH, setting, f"{title} also finds a skill {task.name} in {rival.root}, and may use that one")
 
 
 def _make_give_way(task: Task, rival: VisibleSkill) -> bool:
-    """Switch off a rival in another root if the agent would list both. Returns whether the rival then loses to ours."""
+    """Switch off a rival that stays if the agent would list both. Returns whether the rival then loses to ours."""
     site = task.site
     if site.agent_skills.lists_every_copy:
         allowed = set_switches(task, rival, OFF)

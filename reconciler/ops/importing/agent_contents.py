@@ -28,6 +28,11 @@ class AgentContents:
                 self._failures[agent] = failure
         return agent not in self._failures
 
+    @property
+    def unreadable(self) -> list[str]:
+        """Of those that have been asked about."""
+        return list(self._failures)
+
     def require(self, agent: str) -> None:
         if not self.is_readable(agent):
             raise self._failures[agent]

@@ -1,8 +1,10 @@
 """Changes whom a rule is for, and nothing else that it says."""
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
-from reconciler.core.layers import Kind, LayerId, is_glob
+from reconciler.core.layers import LAYERED_KINDS, Kind, LayerId, is_glob
+from reconciler.core.skills import rule_name
 from reconciler.formats.yaml_emit import Inline
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Manifest, Rule
@@ -15,6 +17,11 @@ class RuleAgents:
     def __init__(self, manifest: Manifest, draft: Draft, managed: Sequence[str] | None = None) -> None:
         """`managed` are the draft's agents, if those are not the manifest's."""
         self._manifest, self._draft, self._managed = manifest, draft, managed or manifest.agents
+
+    @cached_property
+    def _members(self) -> dict[Kind, list[Rule]]:
+        groups = [group for layer in self._manifest.layers for group in layer.groups.values()]
+        return {kind: [one for group in groups for one in group.members.get(kind, ())] for kind in LAYERED_KINDS}
 
     def set(self, layer: LayerId, kind: Kind, key: str, value: object, agents: Collection[str]) -> None:
         """Write the value for just these agents. With all of the manifest's, it names none if it need not."""
@@ -42,5 +49,6 @@ class RuleAgents:
     def _is_in_a_group(self, kind: Kind, key: str) -> bool:
         source, _, name = key.rpartition("/") if kind is Kind.SKILL else ("", "", key)
         if is_glob(name):
-            return any(layer.rules(kind).has_groups for layer in self._manifest.layers)
-        return bool(self._manifest.groups_of(kind, self._manifest.installed_name(source, name), source or None))
+            return bool(self._members[kind])
+        installed = self._manifest.installed_name(source, rule_name(name)) if kind is Kind.SKILL else name
+        return any(one.matches(installed) for one in self._members[kind] if not source or one.source in (None, source))

@@ -8,10 +8,11 @@ from reconciler.core.digests import Digest
 from reconciler.core.layers import LayerId
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
-from reconciler.core.skills import MODEL_ONLY, ON, SKILL_FILE, USER_ONLY, File, Files, Skill
+from reconciler.core.skills import MODEL_ONLY, OFF, ON, SKILL_FILE, USER_ONLY, File, Files, Skill
 from reconciler.core.slots import FOLDER, FolderState, LeftBehind, Slot, Tree
 from reconciler.desired.skills.content import copy_of
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
+from reconciler.desired.skills.twins import has_files_of
 from reconciler.disk.reading import read_text
 from reconciler.disk.skill_files import content_of, files_of
 from reconciler.engine.stores.folder import probe_for, state_of
@@ -47,19 +48,26 @@ def is_edited(reading: Reading, skill: Skill) -> bool:
 
 
 def is_in_the_way(reading: Reading, found: FoundSkill, layer: LayerId) -> bool:
-    """Whether it is not ours, and lies just where the next apply would install a skill with other files."""
+    """Whether it is not ours, and the next apply would have to push it aside for the manifest's skill."""
     skill, agent = found.skill, found.agent
     if not agent or agent not in reading.agents.managed or skill.path in reading.inputs.ownership.placed:
         return False
     project = reading.inputs.projects.of_layer(layer)
     root = reading.disk.real(agent.skills.own_root(project.path if project else None))
     stack = [one.skills for one in reading.manifest.stack_of(layer)]
-    for offered in (one for one in Names(reading).offered if one.name == skill.name and one.file != skill.file):
+    namesakes = [one for one in Names(reading).offered if one.name == skill.name and one.file != skill.file]
+    for offered in namesakes:
         setting = inherit(stack, agent.name, reading.machine, skill.name, offered.source)
         is_installed = setting.definition and setting.on and setting.decided_in(reading.manifest.layer(layer))
-        if is_installed and skill.path == os.path.join(root, agent.skills.folder_for(offered)):
+        if is_installed and _competes(found, offered, os.path.join(root, agent.skills.folder_for(offered))):
             return True
     return False
+
+
+def _competes(found: FoundSkill, offered: Skill, place: str) -> bool:
+    """Whether it lies at the offered skill's place, or is on beside that with other files."""
+    is_beside = found.root == os.path.dirname(place) and found.state != OFF
+    return found.skill.path == place or (is_beside and not has_files_of(found.skill, offered))
 
 
 class SkillEdit:

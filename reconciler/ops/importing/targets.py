@@ -91,13 +91,22 @@ class Targets:
         if is_exact:
             self.exact.add(name)
             edits += [(layer, one) for layer, one in copies if is_in_the_way(reading, one, layer)]
-        own = [(layer, one) for layer, one in copies if one.skill.path not in reading.inputs.ownership.placed]
         if edits:
             layer, found = edits[0]
             self.edits[name] = EditedCopy(found.skill, layer, found.agent.name if found.agent else "")
         else:
-            first = (own or copies)[0][0]
-            self._add_found(first, [one for layer, one in copies if layer == first])
+            self._add_unedited(copies, is_exact=is_exact)
+
+    def _add_unedited(self, copies: Sequence[tuple[LayerId, FoundSkill]], *, is_exact: bool) -> None:
+        ownership = self._reading.inputs.ownership
+        own = [(layer, one) for layer, one in copies if one.skill.path not in ownership.placed]
+        first, found = (own or copies)[0]
+        if is_exact and not own and not any(one.skill.path in ownership.placed_by_us for _, one in copies):
+            record = ownership.placed[found.skill.path]
+            message = f"{record.label} is installed at this very path, by {record.owner}"
+            hint = "Have that manifest forget it, and it becomes a skill of your own."
+            raise Failure(Code.OTHER_MANIFEST, message, found.skill.path, hint=hint)
+        self._add_found(first, [one for layer, one in copies if layer == first])
 
     def _servers_like(self, word: str) -> dict[str, list[Candidate]]:
         by_name: dict[str, list[Candidate]] = {}

@@ -42,7 +42,8 @@ def changes_of(steps: Sequence[Step]) -> list[Change]:
         if step.role is Role.SUPPORT:
             continue
         change = step.change
-        place = change.path if change.before or change.problem or step.foreign else ""
+        # A folder beside the manifest has no agent, and several may have a skill of one name.
+        place = change.path if any((change.before, change.problem, step.foreign, not change.label.agent)) else ""
         # Of a skill's two flags, one may be new and the other changed.
         key = (change.label, Action.UPDATE if change.action is Action.CREATE else change.action, place)
         first = changes.setdefault(key, change)

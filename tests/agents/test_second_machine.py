@@ -1,6 +1,7 @@
 """From a lived-in machine to a second one in four commands, judged by the real agents. Run with `make test-clients`."""
 
 import json
+import re
 import shutil
 import sys
 
@@ -21,7 +22,7 @@ assert os.environ["NOTES_TOKEN"][::-1] == {LOCAL_TOKEN[::-1]!r}
 assert sys.argv[1] == os.path.join(os.environ["HOME"], "notes")
 runpy.run_path({ECHO!r}, run_name="__main__")
 """
-FROM_PLUGIN = {"lint", "plugged"}
+FROM_PLUGIN = {"lint", "kit:lint", "plugged"}
 
 
 def amend(home, path, **keys):
@@ -97,10 +98,15 @@ def add_plugins(home, agents):
     agents.run(PROGRAMS / "gemini", "extensions", "install", home / "shop/kit", "--consent")
 
 
+def listed_names(turn):
+    """`turn.skills` goes by descriptions, and a skill's name may differ from the one in there."""
+    return set(re.findall(r"\\n- ([\w:-]+)(?: \([\w-]+\))?: About ", json.dumps(turn.request)))
+
+
 def sent(agents):
     """By agent, the skills and the tools that it sends the model."""
     turns = {agent: agents.turn(agent) for agent in AGENTS}
-    return {agent: turn.skills | turn.tools for agent, turn in turns.items()}
+    return {agent: turn.skills | listed_names(turn) | turn.tools for agent, turn in turns.items()}
 
 
 def without_plugins(found):

@@ -252,3 +252,12 @@ def test_a_name_starts_a_manifest_for_the_agents_that_are_there(home):
     assert (declared(home)["agents"], home.changes()) == (["claude"], [])
     assert "credential" in home.fails("import", "My_Leak", "--yes")
     assert "leak" not in home.read(MANIFEST)
+
+
+def test_undo_shows_each_of_two_skills_with_one_name(home):
+    for agent in ("claude", "gemini"):
+        home.skill(f".{agent}/skills/a", body=f"For {agent}.\n")
+    home.ok("import", "--yes")
+    changes = home.ok("undo", "--yes", "--format", "json").json["changes"]
+    deleted = {one["path"] for one in changes if one["action"] == "delete"}
+    assert deleted == {str(home / "dotfiles" / folder / "a") for folder in ("skills", "skills-gemini")}

@@ -8,6 +8,8 @@ from support.lived_in import DOTFILES, REPOSITORY
 from support.marks import is_aside, is_confidential, places_of_marks
 from support.snapshots import JOURNAL, STATE, is_state, is_within
 
+_STORE = f"{STATE}/secrets"
+
 
 class Belongings:
     """Follows the user's marks from one snapshot to the next."""
@@ -19,7 +21,7 @@ class Belongings:
         self._written_in = {}
         """By mark, the files in which the user put it."""
         self._copied = set()
-        """The marks that have been in several files at once."""
+        """The marks that have been in several files at once, or that `import` has put in the private store."""
         self._readers = {}
         """By confidential mark, who could read any of those."""
 
@@ -44,6 +46,7 @@ class Belongings:
         old, new = places_of_marks(before), places_of_marks(after)
         for places in (old, new):
             self._copied |= {mark for mark, paths in places.items() if len(_outside_state(paths)) > 1}
+            self._copied |= {mark for mark, paths in places.items() if any(is_within(one, _STORE) for one in paths)}
         for mark in sorted(self._wanted):
             assert any(_lasts(after, path) for path in new.get(mark, ())), f"lost: {mark} of {old.get(mark)}"
         ignores_have_changed = any(path.endswith(("/exclude", "/.gitignore")) for path in before.differences(after))
@@ -65,7 +68,7 @@ class Belongings:
     def _is_exposed(self, path):
         """Whether the file is one that must hold no secret, or one that `git add -A` would take."""
         if is_state(path):
-            return not any(is_within(path, safe) for safe in (JOURNAL, f"{STATE}/unsaved", f"{STATE}/secrets"))
+            return not any(is_within(path, safe) for safe in (JOURNAL, f"{STATE}/unsaved", _STORE))
         if os.path.basename(path) in ("skillmcp.yaml", "skillmcp.lock"):
             return True
         for repository in (DOTFILES, REPOSITORY):

@@ -14,7 +14,7 @@ from reconciler.agents.servers import AgentServers, FoundServer, Mutex
 from reconciler.agents.spec import THE_REPOSITORY, ServerPlaces
 from reconciler.agents.team_paths import TeamSpelling
 from reconciler.core.claims import Claim, Claims, InGit
-from reconciler.core.layers import Label
+from reconciler.core.layers import Kind, Label
 from reconciler.core.paths import name_of
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.references import escape
@@ -229,7 +229,8 @@ class ServerMaps(AgentServers):
         remedies = (Fix.NARROW_ENTRY.of(self.name, *others), *reason.remedies) if others else reason.remedies
         hint = f"{reason.hint}." if reason.hint and not remedies else reason.hint
         message = f"server {name} cannot go to {self.spec.title}: {reason.message}"
-        claims.errors.append(manifest.problem(reason.code, rule, message, hint)._replace(remedies=remedies))
+        problem = manifest.problem(reason.code, rule, message, hint)._replace(remedies=remedies)
+        claims.errors.append(problem.concerning(Kind.SERVER, name))
 
     @contextmanager
     def refusing(self, claims: Claims, name: str, rule: Rule | None) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """From a lived-in machine to a second one in four commands, judged by the real agents. Run with `make test-clients`."""
 
 import json
+import re
 import shutil
 import sys
 
@@ -21,7 +22,7 @@ assert os.environ["NOTES_TOKEN"][::-1] == {LOCAL_TOKEN[::-1]!r}
 assert sys.argv[1] == os.path.join(os.environ["HOME"], "notes")
 runpy.run_path({ECHO!r}, run_name="__main__")
 """
-FROM_PLUGIN = {"lint", "plugged"}
+FROM_PLUGIN = {"lint", "kit:lint", "plugged"}
 
 
 def amend(home, path, **keys):
@@ -71,6 +72,8 @@ def add_skills(home, repository):
             home.skill(f".{agent}/skills/{name}")
         home.skill(f".{agent}/skills/quiet", "disable-model-invocation: true\n" * (agent == "dsh"))
     home.skill(".agents/skills/shared")
+    home.skill(".claude/skills/PDF_Tool")
+    home.skill(".claude/skills/deploy", name="ship-it")
     home.write(".claude/skills/only-claude/.env", "KEY=canary-env\n").chmod(0o600)
     home.git(".", "clone", "-q", repository.url, "src/kit")
     link(home, ".claude/skills/pdf", home / "src/kit/skills/pdf")
@@ -95,10 +98,15 @@ def add_plugins(home, agents):
     agents.run(PROGRAMS / "gemini", "extensions", "install", home / "shop/kit", "--consent")
 
 
+def listed_names(turn):
+    """`turn.skills` goes by descriptions, and a skill's name may differ from the one in there."""
+    return set(re.findall(r"\\n- ([\w:-]+)(?: \([\w-]+\))?: About ", json.dumps(turn.request)))
+
+
 def sent(agents):
     """By agent, the skills and the tools that it sends the model."""
     turns = {agent: agents.turn(agent) for agent in AGENTS}
-    return {agent: turn.skills | turn.tools for agent, turn in turns.items()}
+    return {agent: turn.skills | listed_names(turn) | turn.tools for agent, turn in turns.items()}
 
 
 def without_plugins(found):
@@ -131,7 +139,7 @@ def test_each_agent_gets_the_same_on_the_first_machine_and_on_a_second(home, tmp
     for agent, found in at_first.items():
         assert {f"only-{agent}", "everywhere", ("notes", "echo"), ("docs", "read_note")} <= found
         assert not found & {"quiet", ("idle", "echo"), ("muted", "echo")}
-    assert {"lint", "pdf", ("old", "read_note")} <= at_first["claude"]
+    assert {"lint", "pdf", "PDF_Tool", "deploy", ("old", "read_note")} <= at_first["claude"]
     assert {"lint", "shared", ("plugged", "echo")} <= at_first["gemini"]
     to_docs = [one for one in remote.sent("tools/list") if one.query.get("for") == "docs"]
     assert {one.headers.get("authorization") for one in to_docs} == {f"Bearer {REMOTE_TOKEN}"}

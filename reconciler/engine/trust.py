@@ -1,5 +1,6 @@
 """Which content of a manifest the user has seen applied. Only that may start programs if it was merely found."""
 
+from reconciler.core.digests import sha256
 from reconciler.core.layers import Kind
 from reconciler.engine.ledger import Ledger
 from reconciler.manifest.model import Manifest
@@ -7,6 +8,11 @@ from reconciler.manifest.model import Manifest
 
 def is_trusted(ledger: Ledger, manifest: Manifest) -> bool:
     return ledger.applied.get(manifest.path) == manifest.digest
+
+
+def is_trusted_text(ledger: Ledger, path: str, text: str) -> bool:
+    """`is_trusted`, for a manifest that has not been parsed."""
+    return ledger.applied.get(path) == sha256(text.encode())
 
 
 def trusting(ledger: Ledger, manifest: Manifest) -> Ledger:

@@ -19,6 +19,7 @@ from reconciler.manifest.inheritance import Setting
 from reconciler.observed.foreseen import Foreseen
 from reconciler.observed.snapshot import Snapshot
 from reconciler.ops.inventory import Inventory, Item
+from reconciler.ops.one_kind import ServerInventory, SkillInventory
 from reconciler.ops.reading import Reading
 from reconciler.ops.spending import entries_of, is_offered, lister_for, server_chars
 
@@ -34,21 +35,11 @@ class _Spot(NamedTuple):
     profile: str | None
 
 
-class _SkillsOnly(Inventory):
+class _SkillsOnly(SkillInventory):
     """An inventory that spares reading the servers and the manifest's rules."""
 
     def setting(self, *_: object, **__: object) -> Setting:
         return Setting()
-
-    def servers(self) -> list[Item]:
-        return []
-
-
-class _ServersOnly(Inventory):
-    """An inventory that spares reading the skills."""
-
-    def skills(self) -> Iterator[Item]:
-        return iter(())
 
 
 def with_cost(reading: Reading, plan: Plan) -> Report:
@@ -152,7 +143,7 @@ class _Forecast:
 
     def _tool_change(self, spot: _Spot) -> tuple[int, list[str]]:
         """The change in characters, and the servers that change by an unknown amount."""
-        before, after = _inventory(self._before, spot, _ServersOnly), _inventory(self._after, spot, _ServersOnly)
+        before, after = _inventory(self._before, spot, ServerInventory), _inventory(self._after, spot, ServerInventory)
         lister, old, new = lister_for(before), _servers_in(before), _servers_in(after)
         chars, unknown = 0, []
         for name in sorted({*old, *new}):

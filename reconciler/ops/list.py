@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from reconciler.core.layers import Kind
+from reconciler.core.machine import Machine
 from reconciler.core.masking import mask_fields
 from reconciler.core.problems import unknown_name
 from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY
@@ -39,9 +40,25 @@ class Listing(NamedTuple):
     rows: Sequence[Row]
 
 
+class SearchWords:
+    """A search, all of whose words must be found, in any order and case. A path may start with `~`, as it is shown."""
+
+    def __init__(self, typed: str, machine: Machine) -> None:
+        self._spellings = [
+            (word.casefold(), (machine.home + word[1:] if word.startswith("~/") else word).casefold())
+            for word in typed.split()
+        ]
+
+    def are_in(self, text: str) -> bool:
+        return all(typed in text or expanded in text for typed, expanded in self._spellings)
+
+
 @dataclass(frozen=True)
 class List(Query[Listing]):
-    """`text` searches names, descriptions and paths. An item must pass every filter, by any of its values."""
+    """A query for the items that pass every filter, by any of its values.
+
+    `text` searches names, descriptions, sources and paths.
+    """
 
     text: str | None = None
     viewpoint: Viewpoint = Viewpoint()
@@ -56,8 +73,10 @@ class List(Query[Listing]):
         if str(OFF) in self.states:
             everything += [item for inventory in each for item in _left_out(inventory, everything)]
             everything.sort(key=lambda item: (item.kind is not Kind.SKILL, item.name))
-        sources = self._sources(reading, everything)
-        items = [item for item in everything if self._passes(item)]
+        sources, words = self._sources(reading, everything), SearchWords(self.text or "", reading.machine)
+        items = [
+            item for item in everything if self._passes(item) and (not self.text or words.are_in(searchable(item)))
+        ]
         real = _real_copies(everything)
         if sources:
             items = [
@@ -75,9 +94,7 @@ class List(Query[Listing]):
 
     def _passes(self, item: Item) -> bool:
         states = {item.status} if item.problem else {item.status, str(item.state).replace(" ", "-")}
-        if self.kind not in (None, item.kind) or (self.states and states.isdisjoint(self.states)):
-            return False
-        return not self.text or self.text.casefold() in _searchable(item).casefold()
+        return self.kind in (None, item.kind) and not (self.states and states.isdisjoint(self.states))
 
 
 def _left_out(inventory: Inventory, items: Iterable[Item]) -> Iterator[Item]:
@@ -143,5 +160,7 @@ def summary_of(item: Item) -> str:
     return item.skill.metadata.description if item.skill else ""
 
 
-def _searchable(item: Item) -> str:
-    return "\n".join([*item.names, summary_of(item), item.path, item.slot.path if item.slot else ""])
+def searchable(item: Item) -> str:
+    """What `SearchWords` looks through."""
+    paths = [item.path, item.slot.path if item.slot else ""]
+    return "\n".join([*item.names, summary_of(item), item.origin, *paths]).casefold()

@@ -1,19 +1,19 @@
 """The skills or the servers of one layer, with a row for each name. What is switched off has a row too."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
-from reconciler.core.layers import LAYERED_KINDS, Kind
+from reconciler.agents.registry import agents_with
+from reconciler.core.layers import LAYERED_KINDS, Kind, LayerKind
 from reconciler.core.problems import Failure, Problem, unknown_name
 from reconciler.core.skills import OFF, Flags, Skill
 from reconciler.manifest.inheritance import group_switch
 from reconciler.manifest.model import Layer
 from reconciler.ops.inventory import STUB, Inventory, Item, Status
 from reconciler.ops.list import identity_of
+from reconciler.ops.one_kind import ServerInventory, SkillInventory
 from reconciler.ops.outline import GetOutline, Outline, Place
 from reconciler.ops.reading import LayerChoice, Reading
 from reconciler.ops.reasons import standing
@@ -28,23 +28,36 @@ class GroupRow(NamedTuple):
 
     name: str
     size: int
+    members_on: int
     is_on: bool
+    """Its switch is on, and so is one of its members."""
     is_mixed: bool
     """It has members of the other kind too, which its switch also reaches."""
 
 
 class Overview(NamedTuple):
-    """The rows of one layer."""
+    """The skills or the servers of one layer, as rows."""
 
     outline: Outline
     place: Place
     kind: Kind
     rows: Sequence[Row]
     globs: Mapping[str, str]
-    """By source, the key by which the manifest takes all of it."""
+    """By source, the key by which this layer, or one that it inherits from, takes all of it."""
     agents: Mapping[str, str]
     """The titles of those that have this kind of layer, by name."""
     groups: Sequence[GroupRow]
+
+    @property
+    def is_switchable(self) -> bool:
+        return self._can_hold(self.place)
+
+    def _can_hold(self, place: Place) -> bool:
+        """A profile holds only servers."""
+        return self.kind is Kind.SERVER or not place.layer.profile
+
+    def count_on_for(self, agent: str) -> int:
+        return sum(row.is_on_for(agent) for row in self.rows)
 
     def row(self, name: str) -> Row:
         for row in self.rows:
@@ -57,9 +70,16 @@ class Overview(NamedTuple):
         return self.place.choice if row.home == self.place.layer else LayerChoice()
 
     def targets_for(self, row: Row) -> list[Place]:
-        """The layers that it could move to."""
+        """The layers to which it could move and still reach an agent. Profiles, which reach the fewest, come last."""
         others = [place for place in self.outline.places if place.layer != row.home and not row.is_external]
-        return [place for place in others if self.kind is Kind.SERVER or not place.layer.profile]
+        reaches_profiles = any(row.is_defined_for(agent) for agent in agents_with(LayerKind.PROFILE))
+        places = (place for place in others if self._can_hold(place) and (reaches_profiles or not place.layer.profile))
+        return sorted(places, key=lambda place: bool(place.layer.profile))
+
+    def origin_of(self, row: Row) -> str:
+        """The layer that it would leave, as `Move` takes it."""
+        home = self.outline.place(str(row.home))
+        return str(home.layer._replace(key=home.folder) if home.layer.project else home.layer)
 
     def names_from(self, origin: str) -> tuple[str, ...]:
         """What to switch, for all that come from one source or folder. It never takes more of a source."""
@@ -69,23 +89,9 @@ class Overview(NamedTuple):
         return tuple(row.name for row in rows)
 
 
-class _Skills(Inventory):
-    """An inventory that spares reading the servers."""
-
-    def servers(self) -> list[Item]:
-        return []
-
-
-class _Servers(Inventory):
-    """An inventory that spares reading the skills."""
-
-    def skills(self) -> Iterator[Item]:
-        return iter(())
-
-
 @dataclass(frozen=True)
 class GetOverview(Query[Overview]):
-    """`layer` is the name of one of the outline's places. Nothing is fetched."""
+    """A query for the overview of `layer`, which names one of the outline's places. Nothing is fetched."""
 
     kind: Kind
     layer: str = ""
@@ -97,13 +103,15 @@ class GetOverview(Query[Overview]):
         offered = [] if is_servers else _offered(reading)
         by_name: dict[str, list[Item]] = {}
         agents = reading.agents.reached_by(place.layer)
+        sort = ServerInventory if is_servers else SkillInventory
         for agent in agents:
-            inventory = (_Servers if is_servers else _Skills)(reading, agent, place.folder, place.layer.profile)
+            inventory = sort(reading, agent, place.folder, place.layer.profile)
             present = [item for item in inventory.items() if item.kind is self.kind]
             absent = _absent_servers(inventory, present) if is_servers else _absent_skills(inventory, present, offered)
             for item in (*present, *absent):
                 by_name.setdefault(_name_of(item), []).append(item)
-        rules = reading.manifest.written_rules(self.kind)
+        stack = reading.manifest.stack_of(place.layer)
+        rules = (rule for layer in stack for rule in layer.rules(self.kind).written.all)
         globs = {rule.source: rule.key for rule in rules if rule.source and rule.name == "*"}
         rows = [Row(*pair) for pair in sorted(by_name.items())]
         titles = {agent.name: agent.title for agent in agents}
@@ -154,15 +162,22 @@ def _groups(reading: Reading, place: Place, kind: Kind, rows: Sequence[Row]) -> 
     manifest = reading.manifest
     stack = manifest.stack_of(place.layer)
     names = sorted({name for layer in stack for name in layer.groups})
-    members = (manifest.groups_of(kind, row.name, row.item.origin) for row in rows) if names else ()
-    sizes = Counter(chain.from_iterable(members))
+    members: dict[str, list[Row]] = {name: [] for name in names}
+    for row in rows if names else ():
+        for name in manifest.groups_of(kind, row.name, row.item.origin):
+            members.get(name, []).append(row)
 
     def is_on(name: str) -> bool:
         switches = (group_switch(stack, agent, reading.machine, name) for agent in manifest.agents)
         return any(rule and rule.on for rule in switches)
 
     others = {rule.group for other in LAYERED_KINDS if other is not kind for rule in manifest.rules(other)}
-    return [GroupRow(name, sizes[name], is_on(name), name in others) for name in names if sizes[name]]
+
+    def group_row(name: str, own: Collection[Row]) -> GroupRow:
+        members_on = sum(row.is_on for row in own)
+        return GroupRow(name, len(own), members_on, bool(members_on) and is_on(name), name in others)
+
+    return [group_row(name, own) for name, own in members.items() if own]
 
 
 class Detail(NamedTuple):
@@ -177,7 +192,7 @@ class Detail(NamedTuple):
 
 @dataclass(frozen=True)
 class GetDetail(Query[Detail]):
-    """`name` is only compared with the rows', so it may come from anywhere."""
+    """A query for one row in full. `name` is only compared with the rows', so it may come from anywhere."""
 
     kind: Kind
     name: str

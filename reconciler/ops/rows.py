@@ -8,7 +8,7 @@ from reconciler.core.servers import Server
 from reconciler.core.skills import OFF, Flags
 from reconciler.manifest.model import Rule
 from reconciler.ops.inventory import STUB, Item, Status
-from reconciler.ops.list import summary_of, winners_first
+from reconciler.ops.list import searchable, winners_first
 
 _ABSENT = (Status.NOT_APPLIED, Status.NOT_INSTALLED)
 
@@ -23,7 +23,7 @@ class Row:
         for item in winners_first(items):
             self.by_agent.setdefault(item.agent, item)
         self.wishes = {agent: _wish(item) for agent, item in self.by_agent.items()}
-        winners = sorted(self.by_agent.values(), key=lambda item: (item.state == OFF, item.status in _ABSENT))
+        winners = sorted(self.by_agent.values(), key=_rank)
         self.item = next((item for item in (*winners, *items) if not _is_overlay(item)), winners[0])
         """The copy that stands for all."""
         self.is_on = any(wish != OFF for wish in self.wishes.values())
@@ -35,6 +35,13 @@ class Row:
 
     def is_on_for(self, agent: str) -> bool:
         return self.wishes.get(agent, OFF) != OFF
+
+    @property
+    def agents_on(self) -> list[str]:
+        return list(filter(self.is_on_for, self.wishes))
+
+    def is_defined_for(self, agent: str) -> bool:
+        return agent in self.by_agent and bool(self.by_agent[agent].setting.definition)
 
     @property
     def differing(self) -> list[str]:
@@ -88,11 +95,15 @@ class Row:
         return any(own) and self.home != layer
 
     @cached_property
-    def words(self) -> str:
+    def texts(self) -> list[str]:
         """What a search looks through."""
-        item = self.item
-        paths = (one.slot.path for one in self.items if one.slot)
-        return "\n".join([*item.names, summary_of(item), item.origin, item.path, *paths]).casefold()
+        return list(map(searchable, self.items))
+
+
+def _rank(item: Item) -> tuple[bool, bool, bool]:
+    """A broken namesake must not stand for the manifest's own copy, even while that is off."""
+    is_broken_namesake = item.status is Status.BROKEN and not item.setting.definition
+    return is_broken_namesake, item.state == OFF, item.status in _ABSENT
 
 
 def _wish(item: Item) -> Flags:

@@ -2,15 +2,15 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from reconciler.core.digests import digest
 from reconciler.core.layers import Kind
 from reconciler.core.masking import mask_fields, printable
 from reconciler.core.problems import Code, Failure, Fix
-from reconciler.core.references import Ref
 from reconciler.core.servers import SSE, Server, Value
 from reconciler.core.wording import MASK
 from reconciler.engine.sync import ManifestEdit
@@ -20,6 +20,10 @@ from reconciler.ops.editing import EditRequest
 from reconciler.ops.reading import LayerChoice, Reading
 from reconciler.ops.request import Proposal, Query
 from reconciler.ops.taken_secrets import SecretsTakenOut
+from reconciler.ops.typed_text import pair_of, words_of
+
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_QUOTES = ("'", '"')
 
 
 class ServerForm(NamedTuple):
@@ -34,31 +38,49 @@ class ServerForm(NamedTuple):
     oauth: bool = False
 
     def words(self) -> tuple[str, ...]:
-        lexer = shlex.shlex(self.command, posix=True)
-        lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""  # a backslash is part of a path
-        try:
-            return tuple(lexer)
-        except ValueError:
-            raise Failure(Code.USAGE, "the command has a quote that never ends") from None
+        return tuple(dropwhile(_ASSIGNMENT.match, words_of(self.command)))
 
     def variables(self) -> dict[str, str]:
-        """A name alone passes on the user's own value."""
-        lines = (line.strip() for line in self.env.split("\n"))
-        return _pairs([f"{line}={Ref(line)}" if line.isidentifier() else line for line in lines], "=")
+        """With those that stand before the command, as in a shell."""
+        leading = (word.partition("=") for word in takewhile(_ASSIGNMENT.match, words_of(self.command)))
+        variables = _pairs(self.env, _variable, "variables is not NAME=VALUE")
+        return variables | {name: value for name, _, value in leading}
 
     def header_values(self) -> dict[str, str]:
-        return _pairs(self.headers.split("\n"), ":")
+        return _pairs(self.headers, _header, "headers is not NAME: VALUE")
 
 
-def _pairs(lines: list[str], separator: str) -> dict[str, str]:
+def _pairs(text: str, read: Callable[[str], tuple[str, str] | None], fault: str) -> dict[str, str]:
     pairs = {}
-    for number, line in enumerate(lines, 1):
-        if pair := re.fullmatch(rf"([^{separator}\s]+)\s*{separator}\s*(.*)", line.strip()):
-            pairs[pair[1]] = pair[2]
-        elif line.strip():
-            what, shape = ("variables", "NAME=VALUE") if separator == "=" else ("headers", "NAME: VALUE")
-            raise Failure(Code.USAGE, f"line {number} of the {what} is not {shape}")
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if pair := read(line):
+            pairs[pair[0]] = pair[1]
+        elif line:
+            raise Failure(Code.USAGE, f"line {number} of the {fault}")
     return pairs
+
+
+def _variable(line: str) -> tuple[str, str] | None:
+    name, sign, value = re.sub(r"^export\s+(?=\w)", "", line).partition("=")
+    bare = _unquoted(value.strip())
+    return None if bare is None else pair_of(name.strip() + sign + bare, "=")
+
+
+def _header(line: str) -> tuple[str, str] | None:
+    """Quotes around the whole line are a shell's. Those around the value alone are HTTP's own."""
+    name, sign, value = (_unquoted(line) or "").partition(":")
+    return pair_of(name.strip() + sign + value, ":")
+
+
+def _unquoted(text: str) -> str | None:
+    """What a shell would make of a text that starts with a quote. None if that is not one word."""
+    if not text.startswith(_QUOTES):
+        return text
+    try:
+        [word] = shlex.split(text, comments=True)
+    except ValueError:
+        return None
+    return word
 
 
 class FilledForm(NamedTuple):
@@ -70,7 +92,7 @@ class FilledForm(NamedTuple):
 
 @dataclass(frozen=True)
 class FillServerForm(Query[FilledForm]):
-    """From the definition that holds in this layer."""
+    """A query for the form of the definition that holds in this layer."""
 
     name: str
     layer: LayerChoice = LayerChoice()
@@ -79,9 +101,13 @@ class FillServerForm(Query[FilledForm]):
         _, server = _definition(reading, self.name, self.layer)
         shown = {address: text for address, (text, _) in _shown_texts(server).items()}
 
+        def as_typed(address: str) -> str:
+            text = shown[address].strip()
+            return shlex.quote(text) if address.startswith("env.") and text.startswith(_QUOTES) else text
+
         def lines(field: str, separator: str) -> str:
             own = (address for address in shown if address.startswith(f"{field}."))
-            return "\n".join(f"{address.partition('.')[2]}{separator}{shown[address].strip()}" for address in own)
+            return "\n".join(f"{address.partition('.')[2]}{separator}{as_typed(address)}" for address in own)
 
         words = [text for address, text in shown.items() if address.startswith(("command", "args."))]
         form = ServerForm(
@@ -118,7 +144,7 @@ def _shown_texts(server: Server) -> dict[str, tuple[str, Value]]:
 
 @dataclass(frozen=True)
 class EditServer(EditRequest):
-    """Change the fields that a form has. The rule's other keys and its comments stay."""
+    """A request to change the fields that a form has. The rule's other keys and its comments stay."""
 
     name: str
     version: str
@@ -131,7 +157,8 @@ class EditServer(EditRequest):
     def propose(self, reading: Reading) -> Proposal:
         rule, old = _definition(reading, self.name, self.layer)
         if _version(reading) != self.version:
-            raise Failure(Code.STALE, "changed while it was being edited", reading.path, hint="Edit it again.")
+            message = f"the manifest changed while server {self.name} was being edited"
+            raise Failure(Code.STALE, message, reading.path, hint="Edit it again.")
         secrets = SecretsTakenOut(reading.agents, cautious=False)
         new = secrets.protect(self.name, _unmasked(self._typed(old), old), kept=dict(old.texts()))
         draft = reading.draft()

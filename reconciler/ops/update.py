@@ -11,8 +11,8 @@ from reconciler.core.skills import Files
 from reconciler.disk.skill_files import files_of
 from reconciler.engine.plan import Plan
 from reconciler.engine.sync import plan_update
-from reconciler.engine.trust import is_trusted
 from reconciler.engine.writes import file_edits
+from reconciler.ops.plain_switch import has_unapplied_edits
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Proposal, Request
 from reconciler.sources.available import Available
@@ -42,7 +42,7 @@ class Update(Request):
         raise_all(_newly_broken(reading, plan, self.sources or known))
         unpinned = [name for name in self.sources if name not in plan.available.pins]
         notes = [Problem(Code.NO_EFFECT, f"source {name} has no pin, so there is nothing to move") for name in unpinned]
-        if not is_trusted(reading.ledger, reading.manifest):
+        if has_unapplied_edits(reading):
             message = (
                 "update applies only what the pins change, and the manifest has other edits that are not applied yet"
             )

@@ -117,16 +117,24 @@ def diff_lines(
     edits: Iterable[Edit], changes: Iterable[Change] = (), context: int = 2, paint: Paint = plain
 ) -> Iterator[str]:
     """The edits as masked lines. A file that exists to hold credentials is named, and never shown."""
-    public = _public_words(changes)
-    for edit in edits:
+    for edit, lines in file_diffs(edits, changes, context, paint):
         yield paint(f"--- {printable(edit.path) if edit.before is not None else '/dev/null'}", Colour.BOLD)
         yield paint(f"+++ {printable(edit.path) if edit.after is not None else '/dev/null'}", Colour.BOLD)
+        yield from lines
+
+
+def file_diffs(
+    edits: Iterable[Edit], changes: Iterable[Change] = (), context: int = 2, paint: Paint = plain
+) -> Iterator[tuple[Edit, Iterable[str]]]:
+    """Each edit with its masked lines, without the two that name its file."""
+    public = _public_words(changes)
+    for edit in edits:
         if edit.private or (os.path.isabs(edit.path) and credentials.is_secret_file(edit.path)):
-            yield "(private)"
+            yield edit, ["(private)"]
         elif _is_binary(edit.before) or _is_binary(edit.after):
-            yield "(binary)"
+            yield edit, ["(binary)"]
         else:
-            yield from _edit_lines(edit, context, public, paint)
+            yield edit, _edit_lines(edit, context, public, paint)
 
 
 def _is_binary(data: bytes | None) -> bool:

@@ -2,15 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 
+from reconciler.core.changes import Action, Change
+from reconciler.core.layers import Kind
 from reconciler.core.machine import Machine
 from reconciler.core.masking import mask_text, printable
 from reconciler.core.paths import name_of
+from reconciler.disk.secret_store import SecretStore
 from reconciler.ops.history import PastApply
-from reconciler.render.changes import SIGNS, reading_order
+from reconciler.render.changes import reading_order
 from reconciler.render.colours import Colour, Paint
 from reconciler.render.data import change_data
 
 _NAMES_SHOWN = 4
+_VERBS = {
+    Action.CREATE: "created",
+    Action.UPDATE: "updated",
+    Action.DELETE: "deleted",
+    Action.ADOPT: "adopted",
+    Action.FORGET: "forgot",
+    Action.CONFLICT: "skipped",
+}
 
 
 def past_data(past: PastApply) -> dict[str, object]:
@@ -42,11 +53,21 @@ def history_lines(applies: Sequence[PastApply], machine: Machine, paint: Paint) 
 
 def what_changed(past: PastApply, machine: Machine) -> str:
     changes = sorted(past.changes, key=reading_order)
-    things = list(dict.fromkeys(f"{SIGNS[one.action]} {one.label.kind} {one.label.name}" for one in changes))
+    things = list(dict.fromkeys(map(_in_words, changes)))
     if len(things) > _NAMES_SHOWN:
         things = [*things[: _NAMES_SHOWN - 1], f"and {len(things) - _NAMES_SHOWN + 1} more"]
-    things += [f"~ {name_of(path)}" for path in past.files]
+    store = SecretStore(machine.state)
+    for path in past.files:
+        name = name_of(path)
+        things.append(f"changed secret {name}" if path == store.path(name) else f"edited {name}")
     return ", ".join(things) or f"its copies are in {machine.short(past.backup)}"
+
+
+def _in_words(change: Change) -> str:
+    layer = change.label.layer
+    noun = change.label.kind.noun if isinstance(change.label.kind, Kind) else change.label.kind
+    where = f" in {layer.kind} {layer.key}" if layer.key else ""
+    return f"{_VERBS[change.action]} {noun} {change.label.name}{where}"
 
 
 def loss_lines(applies: Sequence[PastApply], machine: Machine, paint: Paint) -> Iterator[str]:

@@ -70,6 +70,7 @@ class _Gate:
 
 def _endpoint(panel: Panel, view: View) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
+        panel.pending.expire()
         visit = Visit(panel, request, request.query_params)
         try:
             fields = [*request.query_params.multi_items(), *await _form(request)]

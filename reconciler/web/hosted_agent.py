@@ -28,7 +28,7 @@ class HostAgent:
     def live_servers(self, _request: Request) -> dict[str, LiveServer]:
         """Without the tools whose names the agent has lost. A check finds those."""
         return {
-            entry: LiveServer(state == "connected", reason, [tool for tool in tools if not is_glob(tool)])
+            entry: LiveServer(self.name, state, reason, [tool for tool in tools if not is_glob(tool)])
             for entry, (state, reason, tools) in self.connections().items()
             if state != "stopped"
         }

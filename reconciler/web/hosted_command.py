@@ -164,7 +164,7 @@ class SlashCommand:
         report = proposal.report
         raise_all(report.conflicts)
         if not proposal.needs_consent:
-            yield "It is so already."
+            yield "Nothing to change."
             return
         code = secrets.token_hex(2)
         self._shown.put((typed.conversation.id, code), (request, proposal.digest))

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from starlette.requests import Request
 
+from reconciler.ops.conversation_host import State
+
 
 class LiveServer(NamedTuple):
     """One server's connection, as the agent has it now."""
 
-    is_connected: bool
+    agent: str
+    state: State
     reason: str = ""
     """Why it is not connected. The panel masks it."""
     tools: Sequence[str] = ()
@@ -17,7 +20,7 @@ class LiveServer(NamedTuple):
 
 
 LiveServers = Callable[[Request], Mapping[str, LiveServer]]
-"""Gives the servers by name. It is called in a thread, whenever servers are shown."""
+"""Gives the servers by the names of their entries. It is called in a thread, whenever servers are shown."""
 
 
 def no_live_servers(_request: Request) -> Mapping[str, LiveServer]:

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 from reconciler import ops
 from reconciler.ops.check import Checked
+from reconciler.ops.plain_switch import PlainSwitches
 from reconciler.web.live import LiveServers
 from reconciler.web.memory import Recent
+
+PENDING_SECONDS = 30 * 60
 
 
 class Tab(NamedTuple):
@@ -20,7 +23,7 @@ class Tab(NamedTuple):
     icon: str
 
 
-class Offer(NamedTuple):
+class PendingRequest(NamedTuple):
     """A request that a button stands for. It stays here, since it may hold a secret or a path."""
 
     request: ops.Request
@@ -44,13 +47,12 @@ class Panel:
     def __init__(self, workspace: ops.Workspace, tabs: Sequence[Tab], is_framed: bool, live: LiveServers) -> None:
         self.workspace = workspace._replace(progress=self._fetch)
         self.tabs, self.is_framed, self.live_servers = tabs, is_framed, live
-        self.offers: Recent[Offer] = Recent(5000)
+        self.pending: Recent[PendingRequest] = Recent(5000, PENDING_SECONDS)
         self.answers: Recent[object] = Recent(8)
         self.checks: Recent[list[Checked]] = Recent(5000)
         self.sign_ins: Recent[list[Attempt]] = Recent(20)
         self.fetching: list[str] = []
-        self.last_switch: int | None = None
-        """Its number in the journal."""
+        self.switches = PlainSwitches()
         self.writing = threading.Lock()
         """Quick clicks wait for each other, so that each plans from what the last one left."""
 

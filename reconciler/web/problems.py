@@ -18,7 +18,7 @@ from reconciler.ops.toggle import Toggle
 from reconciler.ops.update import Update
 from reconciler.render.problems import advice_of, statement_of
 from reconciler.web.language import phrase
-from reconciler.web.panel import Offer
+from reconciler.web.panel import PendingRequest
 from reconciler.web.visit import Visit
 
 _LABELS = {
@@ -94,6 +94,8 @@ def notices(visit: Visit, problems: Iterable[Problem], request: ops.Request | No
 def _notice(visit: Visit, problem: Problem, request: ops.Request | None) -> Notice:
     buttons = {remedy: _button(visit, problem, remedy, request) for remedy in problem.remedies}
     left = tuple(one for one, button in buttons.items() if not button and one.fix not in _EVIDENT)
+    if problem.hint and not problem.hint.endswith((".", "?")):  # it is the start of a sentence, which the remedies end
+        left = tuple(problem.remedies)
     place = visit.workspace.machine.short(problem.path) if problem.path else ""
     return Notice(
         statement_of(problem._replace(path=None), folds=True),
@@ -114,7 +116,8 @@ def _button(visit: Visit, problem: Problem, remedy: Remedy, request: ops.Request
     following = _repeated(remedy, request) or _another_request(problem, remedy, request)
     if not following:
         return None
-    return Button(label, "post", visit.url("review", offer=visit.panel.offers.add(Offer(following, label))))
+    key = visit.panel.pending.add(PendingRequest(following, label))
+    return Button(label, "post", visit.url("review", pending=key))
 
 
 def _repeated(remedy: Remedy, request: ops.Request | None) -> ops.Request | None:

@@ -6,7 +6,8 @@ from reconciler.core.digests import sha256
 from reconciler.core.masking import mask_text, printable
 from reconciler.ops.list import summary_of
 from reconciler.render.changes import SIGNS
-from reconciler.web.markdown import as_html
+from reconciler.web.connections import CONNECTION_STATUS
+from reconciler.web.markdown import as_html, with_code
 
 
 def _visible(value: object) -> object:
@@ -28,5 +29,5 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.filters |= {"markdown": as_html, "masked": mask_text, "summary": summary_of}
-TEMPLATES.globals |= {"id_of": _element_id, "signs": SIGNS}
+TEMPLATES.filters |= {"markdown": as_html, "masked": mask_text, "summary": summary_of, "with_code": with_code}
+TEMPLATES.globals |= {"id_of": _element_id, "signs": SIGNS, "connection_status": CONNECTION_STATUS}

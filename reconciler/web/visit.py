@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TypeVar, cast
 from urllib.parse import urlencode
 
+from markupsafe import Markup
 from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
@@ -87,4 +88,7 @@ class Visit(Translator):
         shared = {"visit": self, "t": self.t, "tn": self.tn, "url": self.url, "theme": theme, "languages": LANGUAGES}
         shared["short"] = self.workspace.machine.short
         page = TEMPLATES.get_template(template).render(shared | values)
+        if self.purpose == "load" and self.request.method == "GET" and page.lstrip().startswith("<dialog"):
+            tab = "skills" if template.startswith("skill") else "servers"
+            return self.render("dialog_page.html", status, dialog=Markup(page), tab=tab)
         return HTMLResponse(page.encode(errors="replace"), status)  # a folder's name need not be UTF-8

@@ -108,7 +108,7 @@ def test_a_request_past_the_limits_is_refused(owner):
 
 
 def test_a_confirmation_counts_once_and_only_for_a_plan_that_was_shown(owner, home):
-    assert owner.post("/confirm?offer=guess").status_code == 409
+    assert owner.post("/confirm?pending=guess").status_code == 409
     address = re.search(r'action="(confirm[^"]+)"', owner.post("/apply").text)[1]
     assert [owner.post(f"/{address}").status_code for _ in range(2)] == [200, 409]
     assert home.changes() == []

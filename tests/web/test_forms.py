@@ -10,7 +10,7 @@ from support.rows import PATCH, row
 
 from reconciler import ops
 from reconciler.core.problems import Failure
-from reconciler.ops.server_form import EditServer, FillServerForm
+from reconciler.ops.server_form import EditServer, FillServerForm, ServerForm
 from reconciler.ops.skill_form import ReadUpload, SaveSkill, version_of
 from reconciler.ops.wire import request_from_json, request_to_json
 from reconciler.web.access import Embedded
@@ -26,6 +26,7 @@ mcp:
     env:
       HANDLE: {DOUBTFUL}
       MODE: fast
+      QUOTED: '"it''s"'
     timeout: 30
     when: {{os: [linux]}}
   docs:
@@ -62,6 +63,7 @@ def test_a_masked_value_stays_while_its_neighbour_changes(home):
     [
         ({"env": "RENAMED=***"}, "still has a masked part"),
         ({"env": "A=1\nnot a pair"}, "line 2 of the variables"),
+        ({"env": 'A="x" B="y"'}, "line 1 of the variables"),
         ({"command": ""}, "either a command or an address"),
     ],
 )
@@ -69,6 +71,15 @@ def test_a_bad_form_is_refused(home, changes, message):
     home.manifest(SERVERS)
     with pytest.raises(Failure, match=message):
         edit(home, "db", lambda form: form._replace(**changes))
+
+
+def test_text_pasted_from_a_shell_means_what_it_does_there():
+    env = 'TOKEN="s3cr3t"\nexport A=\'x y\' # note\nJSON={"a": 1}\nOWN'
+    form = ServerForm("FOO=1 BAR='a b' python3 x.py K=v", env, headers="'X-Key: a'\nIf-Match: \"b\"")
+    assert form.words() == ("python3", "x.py", "K=v")
+    variables = {"TOKEN": "s3cr3t", "A": "x y", "JSON": '{"a": 1}', "OWN": "${OWN}", "FOO": "1", "BAR": "a b"}
+    assert form.variables() == variables
+    assert form.header_values() == {"X-Key": "a", "If-Match": '"b"'}
 
 
 def test_the_form_has_the_usual_definition_and_leaves_an_agents_own(home):
@@ -91,7 +102,7 @@ def test_a_form_from_before_another_edit_is_refused(home):
     home.manifest(SERVERS.replace("fast", "slow"))
     home.skill(".dsh/skills/one")
     for request in (EditServer("db", version, form), SaveSkill("one", version_of("older"), skill("one"))):
-        with pytest.raises(Failure, match="while it was being edited"):
+        with pytest.raises(Failure, match=r"(server db|skill one) .*being edited"):
             do(home, request)
 
 

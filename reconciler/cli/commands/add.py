@@ -1,6 +1,6 @@
 """`skillmcp add`."""
 
-import re
+from dataclasses import replace
 from typing import Literal, TypedDict
 
 import click
@@ -9,9 +9,9 @@ from reconciler.cli import options
 from reconciler.cli.options import Consent, Editing
 from reconciler.cli.proposals import execute
 from reconciler.cli.terminal import current_terminal
-from reconciler.core.references import Ref
-from reconciler.ops.add import AddFromRegistry, AddServer, is_registry_name
-from reconciler.ops.add_skills import AddSkills, are_more_skills
+from reconciler.ops.add_skills import AddSkills
+from reconciler.ops.add_target import request_to_add
+from reconciler.ops.typed_text import pair_of
 
 
 class ServerOptions(TypedDict):
@@ -70,10 +70,9 @@ def command(
     server = ServerOptions(
         env=variables, headers=headers, transport=transport, oauth=oauth, offline=offline, literal=literal
     )
-    if url or not are_more_skills(target, words):
-        return execute(AddServer(target, words, url, **server, **editing), consent)
-    if is_registry_name(target) and not words:
-        return execute(AddFromRegistry(target, alias, **server, **editing), consent)
+    request = request_to_add(target, words, url, alias)
+    if not isinstance(request, AddSkills):
+        return execute(replace(request, **server, **editing), consent)
     if any(server.values()):
         raise click.UsageError(
             "--env, --header, --literal, --transport, --oauth and --offline go with a server: "
@@ -83,16 +82,14 @@ def command(
         from reconciler.cli.choosing import choose_skills
 
         words = choose_skills(target)
-    return execute(AddSkills(target, alias, words, **editing), consent)
+    return execute(replace(request, more=words, **editing), consent)
 
 
 def _pairs(texts: tuple[str, ...], separator: str) -> dict[str, str]:
     pairs = {}
     for text in texts:
-        if separator == "=" and text.isidentifier():
-            pairs[text] = str(Ref(text))
-        elif pair := re.fullmatch(rf"([^={separator}\s]+)(?:=|{separator}\s*)(.*)", text, re.S):
-            pairs[pair[1]] = pair[2]
-        else:
+        pair = pair_of(text, separator)
+        if not pair:
             raise click.UsageError("Write --env NAME=VALUE or --env NAME, and --header 'NAME: VALUE'.")
+        pairs[pair[0]] = pair[1]
     return pairs

@@ -1,11 +1,14 @@
 """Finding more: in the two catalogs, in a repository, or in a newer commit of a source."""
 
+from dataclasses import replace
+
 from starlette.responses import Response
 
 from reconciler.core.layers import Kind
 from reconciler.core.problems import Code, Failure
-from reconciler.ops.add import AddFromRegistry, is_registry_name
+from reconciler.ops.add import is_registry_name
 from reconciler.ops.add_skills import AddSkills
+from reconciler.ops.add_target import request_to_add
 from reconciler.ops.browse import Browse
 from reconciler.ops.lookup import LookUp, RegistryServer, RemoteSkill
 from reconciler.ops.remove import Remove
@@ -49,8 +52,8 @@ def look(visit: Visit) -> Response:
 @screen.post("install")
 def install(visit: Visit) -> Response:
     target = _target(visit)
-    kind = AddFromRegistry if is_registry_name(target) else AddSkills
-    return review(visit, kind(target, layer=visit.layer), visit.t("Install {name}", name=target))
+    request = replace(request_to_add(target), layer=visit.layer)
+    return review(visit, request, visit.t("Install {name}", name=target))
 
 
 @screen.post("install-picked")

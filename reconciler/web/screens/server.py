@@ -27,7 +27,7 @@ def server(visit: Visit) -> Response:
         row=row,
         reasons=reasons,
         health=health,
-        advice=notices(visit, dict.fromkeys(check.advice for check in health.checks if check.advice)),
+        advice=notices(visit, health.advice),
         signs_in=row.server and row.server.oauth is not None,
         settings=_settings(row),
         variables=[variable for variable in variables if row.name in variable.servers],

@@ -5,6 +5,7 @@ from collections import Counter
 from starlette.responses import Response
 
 from reconciler.core.layers import Kind
+from reconciler.ops.list import SearchWords
 from reconciler.ops.overview import GetOverview, Overview
 from reconciler.ops.rows import Row
 from reconciler.web.language import phrase
@@ -37,6 +38,6 @@ def show_skills(visit: Visit, overview: Overview) -> Response:
 
 def matching(visit: Visit, overview: Overview) -> list[Row]:
     """The rows that have every word of the search, and the chosen state."""
-    words, state = visit.text("q").casefold().split(), visit.text("state")
-    rows = (row for row in overview.rows if all(word in row.words for word in words))
+    words, state = SearchWords(visit.text("q"), visit.workspace.machine), visit.text("state")
+    rows = (row for row in overview.rows if not visit.text("q") or any(map(words.are_in, row.texts)))
     return [row for row in rows if not state or row.is_on == (state == "on")]

@@ -78,8 +78,7 @@ def remove(visit: Visit) -> Response:
 def move(visit: Visit) -> Response:
     overview, is_copy = _overview(visit), bool(visit.text("copy"))
     row, target = overview.row(visit.text("name")), overview.outline.place(visit.text("to"))
-    home = overview.outline.place(str(row.home))
-    origin = str(home.layer._replace(key=home.folder) if home.layer.project else home.layer)
+    origin = overview.origin_of(row)
     title = visit.t("Copy {name}", name=row.name) if is_copy else visit.t("Move {name}", name=row.name)
     return review(visit, Move(row.name, origin, is_copy, overview.kind, layer=target.choice), title)
 

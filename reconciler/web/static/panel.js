@@ -74,6 +74,9 @@ function openDialog(dialog) {
   dialog.addEventListener('close', () => {
     if (dialog.contains($('#messages'))) say($('#messages > *'))
     dialog.remove()
+    const { onClose } = dialog.dataset
+    if (onClose && !dialogs().some((other) => other.dataset.onClose === onClose))
+      load(onClose, { body: new URLSearchParams() }).catch(() => {})
     if (opener) document.getElementById(opener)?.focus()
   })
   dialogs().find(({ id }) => id === dialog.id)?.close()
@@ -168,6 +171,7 @@ document.addEventListener('click', (event) => {
 })
 
 document.addEventListener('input', ({ target }) => {
+  if (!target.matches('[type=radio], [type=checkbox]')) target.closest('[data-discard]')?.toggleAttribute('data-typed', true)
   if (!target.form?.matches('[data-filter]')) return
   history.replaceState(null, '', withFields(target.form.getAttribute('action'), new FormData(target.form)))
   refresh('filter')
@@ -185,7 +189,12 @@ document.addEventListener('change', async ({ target }) => {
 })
 
 document.addEventListener('keydown', (event) => {
-  if (dialogs().length) return
+  const front = dialogs().at(-1)
+  if (event.key === 'Escape' && front?.matches('[data-typed]')) {
+    event.preventDefault()
+    if (confirm(front.dataset.discard)) front.close()
+  }
+  if (front) return
   if (event.key === 'Escape') tellHost('escape')
   if (event.key === '/' && !event.target.matches('input, textarea, select') && $('[type=search]')) {
     event.preventDefault()
@@ -221,7 +230,15 @@ async function keepFresh(seen) {
   setTimeout(keepFresh, Math.max(REFRESH_MS, 10 * (Date.now() - start)), epoch)
 }
 
+// A dialog's address was opened by itself.
+async function showAboveList(holder) {
+  history.replaceState(null, '', holder.dataset.list)
+  openDialog($('dialog', holder))
+  showPage(await load(location.href))
+}
+
 remember(document)
+$$('[data-list]').forEach(showAboveList)
 addEventListener('focus', poll)
 setTimeout(keepFresh, REFRESH_MS, epoch)
 tellHost('ready')

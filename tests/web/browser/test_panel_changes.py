@@ -78,7 +78,7 @@ def test_a_broken_manifest_is_explained_and_the_page_mends_itself(visit, home):
     user = visit("servers")
     home.manifest("mcp:\n  db: {comand: db}\n")
     user.comes_back()
-    user.sees("This needs mending first", "skillmcp.yaml:2")
+    user.sees("Fix this first", "skillmcp.yaml:2")
     home.manifest("mcp: {mended: {command: db}}\n")
     user.comes_back()
     user.sees("mended")

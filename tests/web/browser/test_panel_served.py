@@ -47,7 +47,10 @@ def test_it_works_from_an_installed_wheel(home, page, tmp_path):
 def test_in_a_frame_it_follows_its_host(home, page):
     home.manifest("mcp: {up: {command: up}, down: {command: down}}\n")
     home.apply()
-    live = {"up": LiveServer(True, tools=["query"]), "down": LiveServer(False, "spawn down ENOENT")}
+    live = {
+        "up": LiveServer("dsh", "connected", tools=["query"]),
+        "down": LiveServer("dsh", "failed", "spawn down ENOENT"),
+    }
     panel = create_app(workspace_of(home), Embedded(), Host(live_servers=lambda _: live))
     outer = HTMLResponse('<iframe src="deep/er/servers" width="560" height="600"></iframe>')
     with in_a_thread(lambda _: Starlette(routes=[Route("/", outer), Mount("/deep/er", panel)])) as port:

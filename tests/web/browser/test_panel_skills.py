@@ -120,7 +120,7 @@ def test_a_switch_that_one_agent_cannot_follow_says_so_and_switches_back(visit, 
     user = visit("skills?layer=project:~/api")
     user.flip("deploy")
     user.sees("Codex has no way")
-    expect(user.row("deploy")).to_contain_text("Not so in codex")
+    expect(user.row("deploy")).to_contain_text("Differs in codex")
     user.flip("deploy")
     assert user.listed("deploy", "--project", home / "api") == {"dsh": "on", "codex": "on"}
 

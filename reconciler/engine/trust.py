@@ -23,4 +23,11 @@ def trusting(ledger: Ledger, manifest: Manifest) -> Ledger:
 def trusting_edit(ledger: Ledger, old: Manifest, new: Manifest) -> Ledger:
     """The ledger once only an edit is applied. The user sees just the edit, so the rest must need no review."""
     could_start_nothing = not any(rule.server for rule in old.rules(Kind.SERVER))
-    return trusting(ledger, new) if could_start_nothing or is_trusted(ledger, old) else ledger
+    needs_no_review = could_start_nothing and not _has_gained_a_source(ledger, old)
+    return trusting(ledger, new) if needs_no_review or is_trusted(ledger, old) else ledger
+
+
+def _has_gained_a_source(ledger: Ledger, manifest: Manifest) -> bool:
+    """Whether it was applied before, and now has a source from which nothing is installed."""
+    installed = {record.source for record in ledger.records.values()}
+    return manifest.path in ledger.applied and not installed.issuperset(manifest.sources)

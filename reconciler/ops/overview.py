@@ -110,12 +110,15 @@ class GetOverview(Query[Overview]):
             absent = _absent_servers(inventory, present) if is_servers else _absent_skills(inventory, present, offered)
             for item in (*present, *absent):
                 by_name.setdefault(_name_of(item), []).append(item)
-        stack = reading.manifest.stack_of(place.layer)
-        rules = (rule for layer in stack for rule in layer.rules(self.kind).written.all)
-        globs = {rule.source: rule.key for rule in rules if rule.source and rule.name == "*"}
+        globs = _whole_sources(reading.manifest.stack_of(place.layer), self.kind)
         rows = [Row(*pair) for pair in sorted(by_name.items())]
         titles = {agent.name: agent.title for agent in agents}
         return Overview(outline, place, self.kind, rows, globs, titles, _groups(reading, place, self.kind, rows))
+
+
+def _whole_sources(stack: Sequence[Layer], kind: Kind) -> dict[str, str]:
+    rules = (rule for layer in stack for rule in layer.rules(kind).written.all)
+    return {rule.source: rule.key for rule in rules if rule.source and rule.name == "*"}
 
 
 def _name_of(item: Item) -> str:

@@ -48,7 +48,7 @@ def test_each_apply_is_listed_with_its_command_and_changes(home, removed):
         (2, "remove handmade"),
         (1, "apply"),
     ]
-    assert "remove handmade  (holds what you wrote)\n   - skill handmade\n" in home.ok("history").out
+    assert "remove handmade  (holds what you wrote)\n   deleted skill handmade\n" in home.ok("history").out
 
 
 def test_an_idle_apply_leaves_no_entry(home, removed):

@@ -66,6 +66,8 @@ def test_what_was_never_applied_is_reviewed_even_if_it_was_off(home, pulled, rou
     client = panel(home, "agents: [claude]\n" + MINE + "skills: {mine/one: on}\n")
     home.manifest("agents: [claude]\n" + pulled)
     assert REVIEW in words(client.post(route))
+    click(client, "switch?name=one&flag=model")
+    assert REVIEW in words(client.post(route))
 
 
 def test_a_manifest_with_an_empty_plan_has_nothing_unapplied(home):

@@ -25,7 +25,7 @@ def test_pending_changes_show_with_diffs_and_the_history_undoes_them(visit, home
     user.page.get_by_text("~/.dsh/cordis.patch.yml").click()
     expect(user.page.locator("ins", has_text="command: db-server")).to_be_visible()
     user.approve("Review and apply")
-    user.sees("Everything is applied", "+ mcp db")
+    user.sees("Everything is applied", "created server db")
     assert user.listed("db") == {"dsh": "on"}
     user.approve("Undo change 1", "Delete")
     assert user.listed("db") == {}

@@ -12,7 +12,7 @@ from reconciler.core.layers import Kind, LayerId, LayerKind, is_glob
 from reconciler.core.problems import Code, Failure
 from reconciler.desired.session import SessionPlan
 from reconciler.manifest.model import Group, Rule, Rules, layer_of
-from reconciler.ops.conversation_store import Switches
+from reconciler.ops.conversation_store import ConversationRules
 from reconciler.ops.inventory import Inventory
 from reconciler.ops.reading import Reading
 from reconciler.sources.available import Available
@@ -58,7 +58,11 @@ class ConversationPlan:
     """What these switches come to, for the machine as it was applied."""
 
     def __init__(
-        self, reading: Reading, conversation: Conversation, switches: Switches, uncached: Uncached = Uncached.FAIL
+        self,
+        reading: Reading,
+        conversation: Conversation,
+        switches: ConversationRules,
+        uncached: Uncached = Uncached.FAIL,
     ) -> None:
         reading.require_manifest()
         self.reading, self.conversation, self.switches, self._uncached = reading, conversation, switches, uncached
@@ -120,7 +124,7 @@ class ConversationPlan:
         contents, off = self.session.skill_contents()
         named = self.layer.skills.exact
         provided = [one.name for one in self.agent.provided(self.in_project.root) if one.kind is Kind.SKILL]
-        others = {*named, *provided, *self.switches.taken}.difference(self.session.skills)
+        others = {*named, *provided, *self.switches.temporary}.difference(self.session.skills)
         off = [*off, *(name for name in others if self.own_switch(Kind.SKILL, name) is False)]
         return SessionSkills(contents, sorted(off))
 

@@ -15,7 +15,7 @@ from reconciler.engine.files import mark
 from reconciler.engine.trust import is_trusted
 from reconciler.ops.conversation import Conversation, ConversationPlan
 from reconciler.ops.conversation_choices import Choice, choices_of
-from reconciler.ops.conversation_store import ConversationStore, Switches
+from reconciler.ops.conversation_store import ConversationRules, ConversationStore
 from reconciler.ops.lookup import source_skill
 from reconciler.ops.reading import Reading
 from reconciler.ops.skill_targets import parse_skill_target
@@ -59,7 +59,7 @@ class Refresh(ConversationChange):
 
 
 @dataclass(frozen=True)
-class Switch(ConversationChange):
+class ToggleInConversation(ConversationChange):
     """Switch these names or globs on or off. With `tools`, switch only those tools of these servers."""
 
     names: tuple[str, ...]
@@ -105,7 +105,7 @@ class Switch(ConversationChange):
 
 
 @dataclass(frozen=True)
-class Take(ConversationChange):
+class AddTemporarySkill(ConversationChange):
     """Copy one skill of a source for this conversation. It takes the place of any other of its name."""
 
     target: str
@@ -115,8 +115,8 @@ class Take(ConversationChange):
         skill = source_skill(reading, target)
         if problem := reading.agents[conversation.agent].skills.objection_to(skill):
             raise Failure(*problem)
-        store.take(skill.name, Tree(files_of(skill)))
-        switches.taken[skill.name] = target.address
+        store.add_temporary(skill.name, Tree(files_of(skill)))
+        switches.temporary[skill.name] = target.address
         switches.of(Kind.SKILL).pop(skill.name, None)
         if ConversationPlan(reading, conversation, switches).own_switch(Kind.SKILL, skill.name) is False:
             switches.of(Kind.SKILL)[skill.name] = True  # against a glob or a group
@@ -142,9 +142,9 @@ class Inherit(ConversationChange):
         _save(ConversationPlan(reading, conversation, switches), store)
         return self.names
 
-    def _forget(self, switches: Switches, name: str) -> bool:
+    def _forget(self, switches: ConversationRules, name: str) -> bool:
         maps: list[tuple[Kind, dict[str, Any]]] = list(switches.names.items())
-        maps += [(Kind.SERVER, switches.tools), (Kind.SKILL, switches.taken)]
+        maps += [(Kind.SERVER, switches.tools), (Kind.SKILL, switches.temporary)]
         forgotten = [by_name.pop(name) for kind, by_name in maps if self.kind in (None, kind) and name in by_name]
         return bool(forgotten)
 

@@ -11,7 +11,7 @@ from reconciler.core.tools import is_on, layered
 from reconciler.manifest.inheritance import group_switch
 from reconciler.manifest.model import Rule
 from reconciler.ops.conversation import OWN_LAYER, Conversation, ConversationPlan, ServerHere
-from reconciler.ops.conversation_store import ConversationStore, Switches
+from reconciler.ops.conversation_store import ConversationRules, ConversationStore
 from reconciler.ops.inventory import Status
 from reconciler.ops.reading import LayerChoice, Reading
 from reconciler.ops.request import Query
@@ -34,7 +34,7 @@ class Choice(NamedTuple):
     is_own: bool
     """The layer that is looked at has a switch under this very name."""
     description: str = ""
-    taken_from: str | None = None
+    copied_from: str | None = None
     """Set for a temporary skill."""
     entry: str | None = None
     """The agent's name for a server."""
@@ -47,7 +47,7 @@ class Choice(NamedTuple):
 
     @property
     def has_own(self) -> bool:
-        return self.is_own or bool(self.taken_from) or any(tool.is_own for tool in self.tools)
+        return self.is_own or bool(self.copied_from) or any(tool.is_own for tool in self.tools)
 
     def mentions(self, text: str) -> bool:
         words = [self.name, self.description, *(tool.name for tool in self.tools)]
@@ -73,7 +73,9 @@ class ListChoices(Query[Choices]):
     of_project: bool = False
 
     def answer(self, reading: Reading) -> Choices:
-        switches = Switches() if self.of_project else ConversationStore(reading, self.conversation.id).switches()
+        switches = (
+            ConversationRules() if self.of_project else ConversationStore(reading, self.conversation.id).switches()
+        )
         plan = ConversationPlan(reading, self.conversation, switches)
         choices = choices_of(plan, of_project=self.of_project)
         return Choices(choices, plan.in_project.project_layer, bool(switches))
@@ -122,14 +124,19 @@ class _Lister:
         plan = self._plan
         skills = self._skills_in_project() | plan.session.skills
         store = ConversationStore(plan.reading, plan.conversation.id)
-        for name in plan.switches.taken:
-            if skill := plan.reading.disk.skill(store.path_of_taken(name)):
+        for name in plan.switches.temporary:
+            if skill := plan.reading.disk.skill(store.path_of_temporary(name)):
                 skills[name] = skill, skill.metadata.flags
         for name, (skill, flags) in skills.items():
             is_off = flags == OFF or plan.own_switch(Kind.SKILL, name, skill.source) is False
             description = "" if skill.is_stub else skill.metadata.description
             yield Choice(
-                Kind.SKILL, name, not is_off, self._is_own(Kind.SKILL, name), description, plan.switches.taken.get(name)
+                Kind.SKILL,
+                name,
+                not is_off,
+                self._is_own(Kind.SKILL, name),
+                description,
+                plan.switches.temporary.get(name),
             )
 
     def _skills_in_project(self) -> dict[str, tuple[Skill, Flags]]:

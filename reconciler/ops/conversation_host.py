@@ -35,7 +35,7 @@ class Reported:
 
 @dataclass(frozen=True)
 class ReportedConversation(Reported):
-    """With the servers that it runs for itself."""
+    """One open conversation, with the servers that it runs for itself."""
 
     folder: str | None = None
     has_switches: bool = False
@@ -63,7 +63,7 @@ class Connection(NamedTuple):
 
 @dataclass(frozen=True)
 class Connections(Query[dict[str, Connection]]):
-    """By entry. With a `conversation`, its own copies stand in for the others."""
+    """Each entry's connection. With a `conversation`, its own copies stand in for the others."""
 
     agent: str
     report: HostReport
@@ -89,7 +89,7 @@ class Connections(Query[dict[str, Connection]]):
 
 @dataclass(frozen=True)
 class FindConversation(Query[Conversation]):
-    """An id from the browser counts only if the agent has that conversation open. Its folder comes from the agent."""
+    """The conversation with an id from the browser, if the agent has it open. Its folder comes from the agent."""
 
     agent: str
     report: HostReport

@@ -4,10 +4,11 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from typing import Annotated
 from urllib.parse import quote
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from reconciler.core.digests import digest, sha256
 from reconciler.core.layers import Kind
@@ -22,30 +23,30 @@ from reconciler.engine.stores.folder import state_of
 from reconciler.ops.reading import Reading
 
 _VERSION = 1
-_TAKEN, _REVEALED = "taken", "revealed"
+_TEMPORARY, _REVEALED = "taken", "revealed"
 """Two skill roots: for temporary skills, and for those that are off in the project."""
 
 
 @dataclass
-class Switches:
+class ConversationRules:
     """All that a conversation says for itself. Among globs, a later one wins."""
 
     names: dict[Kind, dict[str, bool]] = field(default_factory=dict)
     tools: dict[str, dict[str, bool]] = field(default_factory=dict)
     """By server."""
-    taken: dict[str, str] = field(default_factory=dict)
+    temporary: Annotated[dict[str, str], Field(alias="taken")] = field(default_factory=dict)
     """Each temporary skill, and where it was copied from."""
     members: dict[str, dict[Kind, list[str]]] = field(default_factory=dict)
     """Those that each group which is off had last."""
 
     def __bool__(self) -> bool:
-        return bool(self.taken) or any(self.names.values()) or any(self.tools.values())
+        return bool(self.temporary) or any(self.names.values()) or any(self.tools.values())
 
     def of(self, kind: Kind) -> dict[str, bool]:
         return self.names.setdefault(kind, {})
 
 
-_SWITCHES = TypeAdapter(Switches)
+_SWITCHES = TypeAdapter(ConversationRules)
 
 
 class ConversationStore:
@@ -76,9 +77,9 @@ class ConversationStore:
         message = "this conversation's switches cannot be read, so it gets no MCP server"
         raise Failure(Code.DAMAGED_STATE, message, self._file, hint="Reset the conversation.")
 
-    def switches(self) -> Switches:
+    def switches(self) -> ConversationRules:
         switches = self._stored()["switches"]
-        assert isinstance(switches, Switches)
+        assert isinstance(switches, ConversationRules)
         return switches
 
     def is_current(self) -> bool:
@@ -89,34 +90,35 @@ class ConversationStore:
     def _ledger(self) -> dict[str, str]:
         return {"path": ledger_path(self._reading.machine), "sha256": sha256(self._reading.ledger_bytes or b"")}
 
-    def path_of_taken(self, name: str) -> str:
-        return os.path.join(self._folder, _TAKEN, name)
+    def path_of_temporary(self, name: str) -> str:
+        return os.path.join(self._folder, _TEMPORARY, name)
 
-    def take(self, name: str, content: Content) -> None:
+    def add_temporary(self, name: str, content: Content) -> None:
         """Built aside, since the agent watches the root."""
-        draft = files.draft_of(os.path.join(self._folder, _TAKEN))
+        draft = files.draft_of(os.path.join(self._folder, _TEMPORARY))
         files.remove(draft)
         fill({draft: content})
-        files.remove(self.path_of_taken(name))
-        os.makedirs(os.path.join(self._folder, _TAKEN), exist_ok=True)
-        os.rename(draft, self.path_of_taken(name))
+        files.remove(self.path_of_temporary(name))
+        os.makedirs(os.path.join(self._folder, _TEMPORARY), exist_ok=True)
+        os.rename(draft, self.path_of_temporary(name))
 
-    def save(self, switches: Switches, effect: Mapping[str, object], revealed: Mapping[str, Content]) -> None:
+    def save(self, switches: ConversationRules, effect: Mapping[str, object], revealed: Mapping[str, Content]) -> None:
         if not switches:
             self.clear()
             return
-        skills_digest = digest([switches.taken, {name: state_of(content) for name, content in revealed.items()}])
+        skills_digest = digest([switches.temporary, {name: state_of(content) for name, content in revealed.items()}])
         earlier = self._stored().get("effect")
         if not (isinstance(earlier, dict) and earlier.get("skillsDigest") == skills_digest):
             root = os.path.join(self._folder, _REVEALED)
             files.remove(root)
             fill({os.path.join(root, name): content for name, content in revealed.items()})
-        roots = [root for root, skills in ((_TAKEN, switches.taken), (_REVEALED, revealed)) if skills]
+        roots = [root for root, skills in ((_TEMPORARY, switches.temporary), (_REVEALED, revealed)) if skills]
         effect = {**effect, "roots": roots, "skillsDigest": skills_digest}
-        stored = {"version": _VERSION, "switches": asdict(switches), "ledger": self._ledger, "effect": effect}
+        written = _SWITCHES.dump_python(switches, mode="json", by_alias=True)
+        stored = {"version": _VERSION, "switches": written, "ledger": self._ledger, "effect": effect}
         files.replace(self._file, json.dumps(stored, indent=1).encode(), private=True)
-        for entry in list_folder(os.path.join(self._folder, _TAKEN)):
-            if entry.name not in switches.taken:
+        for entry in list_folder(os.path.join(self._folder, _TEMPORARY)):
+            if entry.name not in switches.temporary:
                 files.remove(entry.path)
 
     def clear(self) -> None:

@@ -13,7 +13,7 @@ has masked.
 
 **Theme and language** come from `?theme=light|dark&lang=en|zh`, or else from the browser. The window that frames the
 page can change them: `postMessage({type: "skillmcp", theme, lang, variables}, origin)`, where `variables` sets those at
-the top of `static/panel.css`. The page posts `{type: "skillmcp", event}` back: `ready`, `changed`, and `escape`.
+the top of `static/panel.css`. The page posts `{type: "skillmcp", event}` back: `ready` and `escape`.
 
 **Adding a screen.** A module in `screens/` makes a `visit.Screen`, and is listed in `screens/all.py` or in `Host.screens`.
 

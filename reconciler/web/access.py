@@ -20,11 +20,13 @@ class Access(Protocol):
 
 
 class Embedded:
-    """For an app that has no port of its own, behind a host that has already checked each request."""
+    """The policy behind a host that has already checked each request's cookie, Host and Origin."""
 
     is_framed = True
 
     def intercept(self, request: Request) -> Response | None:
+        if _is_marked_as_foreign(request):  # an image on another local port sends no Origin
+            return PlainTextResponse("The panel does not answer to other sites.", 403)
         return None
 
 
@@ -59,12 +61,16 @@ class Standalone:
 
 def _is_from_own_origin(request: Request) -> bool:
     """A page on another port of this host is the same site, so its requests do carry the cookie."""
-    if request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
+    if _is_marked_as_foreign(request):
         return False
     origin = request.headers.get("origin")
     if origin is None:
         return request.method in ("GET", "HEAD")
     return origin == f"http://{request.headers['host']}"
+
+
+def _is_marked_as_foreign(request: Request) -> bool:
+    return request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
 
 
 def _equal(given: str | None, expected: str) -> bool:

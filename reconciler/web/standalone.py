@@ -1,18 +1,16 @@
 """The panel on a port of its own."""
 
 import os
-import socket
 import threading
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
 
-import uvicorn
-
 from reconciler.core.problems import Code, Failure
 from reconciler.ops import Workspace
-from reconciler.web.access import LOOPBACK, Standalone
+from reconciler.web.access import Standalone
 from reconciler.web.app import create_app
+from reconciler.web.listening import http_server, listen
 
 
 def serve(workspace: Workspace, port: int, announce: Callable[[str], None]) -> None:
@@ -21,17 +19,15 @@ def serve(workspace: Workspace, port: int, announce: Callable[[str], None]) -> N
     `announce` gets the address, once connections to it are taken.
     """
     try:
-        listener = socket.create_server((LOOPBACK, port))
+        listener = listen(port)
     except OSError as error:
         message = f"cannot listen on port {port}: {os.strerror(error.errno or 0)}"
         raise Failure(Code.BUSY, message, hint="Choose another port, or none.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer's body waits 40 ms for an ACK
     access = Standalone(listener.getsockname()[1])
     app = create_app(workspace, access)
-    config = uvicorn.Config(app, log_level="error", ws="none", proxy_headers=False)
     with listener, suppress(KeyboardInterrupt):
         announce(access.address)
-        uvicorn.Server(config).run([listener])
+        http_server(app).run([listener])
 
 
 def open_in_browser(address: str) -> None:

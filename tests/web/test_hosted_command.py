@@ -14,8 +14,8 @@ from reconciler.agents.specs.dsh.tool_names import offered_name, tools_by_server
 from reconciler.core.tools import is_on
 from reconciler.ops.conversation_changes import Refresh, change_conversation
 from reconciler.ops.conversation_host import read_report
-from reconciler.web.hosted_agent import HostAgent
-from reconciler.web.hosted_command import SlashCommand
+from reconciler.web.hosted.agent import HostAgent
+from reconciler.web.hosted.slash_command import SlashCommand
 
 MANIFEST = """
     panel: on

@@ -14,7 +14,7 @@ from reconciler.ops.workspace import AGENT_NAMES
 @options.file
 def command(agent: str) -> int:
     """Serve the panel to an agent's web UI. `panel: on` writes the entry that calls this."""
-    from reconciler.web.hosted import serve  # the help of other commands loads this module too
+    from reconciler.web.hosted.server import serve  # the help of other commands loads this module too
 
     # The user has not named it this time, and a pull may have changed it since it was applied.
     workspace = current_workspace()._replace(is_named=False)

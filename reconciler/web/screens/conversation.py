@@ -4,11 +4,17 @@ from starlette.responses import Response
 
 from reconciler.core.layers import Kind
 from reconciler.core.problems import Code, Failure
-from reconciler.ops.conversation_changes import ConversationChange, Inherit, Switch, Take, change_conversation
+from reconciler.ops.conversation_changes import (
+    AddTemporarySkill,
+    ConversationChange,
+    Inherit,
+    ToggleInConversation,
+    change_conversation,
+)
 from reconciler.ops.conversation_choices import ListChoices, ProjectOf
 from reconciler.ops.toggle import Toggle
 from reconciler.render.problems import worded
-from reconciler.web.hosted_agent import HostAgent
+from reconciler.web.hosted.agent import HostAgent
 from reconciler.web.problems import notices
 from reconciler.web.proposals import at_once
 from reconciler.web.visit import Screen, Visit
@@ -49,7 +55,7 @@ def conversation_screen(agent: HostAgent) -> Screen:
         names, on, kind = (visit.text("name"),), visit.text("on") == "on", _kind(visit)
         tools = tuple(visit.fields.getlist("tool"))
         if visit.text("scope") != "project":
-            return change(visit, Switch(names, on, kind, tools))
+            return change(visit, ToggleInConversation(names, on, kind, tools))
         layer = visit.ask(ProjectOf(agent.conversation(visit.text("id"))))
         what = f"{names[0]} ({', '.join(tools)})" if tools else names[0]
         title = visit.t("Switch {name} on", name=what) if on else visit.t("Switch {name} off", name=what)
@@ -63,7 +69,7 @@ def conversation_screen(agent: HostAgent) -> Screen:
     def take(visit: Visit) -> Response:
         if not visit.text("target"):
             raise Failure(Code.USAGE, "name one skill, as SOURCE@SKILL")
-        return change(visit, Take(visit.text("target")))
+        return change(visit, AddTemporarySkill(visit.text("target")))
 
     return screen
 

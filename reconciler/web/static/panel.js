@@ -102,7 +102,6 @@ async function place(answer, url, source) {
   }
   if (first && !source.closest('[data-stay]')) dialogs().forEach((dialog) => dialog.close())
   if (first) say(first)
-  tellHost('changed')
   await refresh()
 }
 

@@ -15,9 +15,9 @@ const INHERITED = { hide: [], show: [], deny: [], mount: {}, off: [], roots: [] 
 const PATIENCE = 15000 // for a server that a conversation starts. One that is slower joins later.
 
 // What is on each agent. It outlasts a reload of this row, so that nothing is revealed or restarted meanwhile.
-const worn = new WeakMap()
-const wornBy = (agent) => worn.get(agent) ?? worn.set(agent, { denied: '', held: new Map() }).get(agent)
-let undressing
+const attachments = new WeakMap()
+const attachedTo = (agent) => attachments.get(agent) ?? attachments.set(agent, { denied: '', held: new Map() }).get(agent)
+let detachTimer
 
 export async function apply(ctx, config) {
   const table = config.profiles?.[ctx.get('profileContext')?.name] ?? config
@@ -26,7 +26,7 @@ export async function apply(ctx, config) {
   const providerName = `skillmcp:${ctx.fiber.uid}`
   const folderOf = (id) => path.join(config.conversations, encodeURIComponent(id))
   let stopped = false
-  clearTimeout(undressing)
+  clearTimeout(detachTimer)
 
   function stateOf(agent) {
     if (!states.has(agent)) {
@@ -82,7 +82,7 @@ export async function apply(ctx, config) {
     const servers = rows().map((row) => row.config.serverName)
     const owners = ctx.tools.schemas().map(({ name }) => [name, longest(servers.filter((s) => name.startsWith(`mcp__${s}__`)))])
     for (const agent of ctx.agents.list()) {
-      const state = wornBy(agent)
+      const state = attachedTo(agent)
       const hidden = hiddenFrom(agent)
       const deny = owners.filter(([name, server]) => hidden.includes(server) || stateOf(agent).own.deny.includes(name)).map(([name]) => name)
       if (String(deny) === state.denied) continue
@@ -126,8 +126,8 @@ export async function apply(ctx, config) {
     JSON.parse(JSON.stringify(value), (_, item) => (item?.__jsExpr ? new Function('ctx', 'code', 'with (ctx) return eval(code)')(ctx, item.__jsExpr) : item))
 
   // One change of an agent at a time. A failure must not keep dsh from opening it.
-  function equip(agent, wanted) {
-    const state = wornBy(agent)
+  function attach(agent, wanted) {
+    const state = attachedTo(agent)
     const warn = (error) => ctx.logger.warn(`skillmcp: ${error.message}`)
     state.work = Promise.resolve(state.work).then(async () => {
       for (const [key, one] of [...state.held].reverse()) if (!wanted.has(key) && state.held.delete(key)) await one.dispose?.()
@@ -142,10 +142,10 @@ export async function apply(ctx, config) {
   async function follow(agents) {
     for (const agent of agents) stateOf(agent).own = ownOf(agent)
     restrict()
-    await Promise.all(agents.map((agent) => equip(agent, wantedBy(agent))))
+    await Promise.all(agents.map((agent) => attach(agent, wantedBy(agent))))
   }
 
-  function welcome({ agent, source }) {
+  function onCreated({ agent, source }) {
     const { origin, parentSession } = agent.session.header
     // A branch starts with the switches of the conversation that it came from, and then goes its own way.
     if (config.conversations && parentSession && !origin && source === 'startup' && existsSync(folderOf(parentSession))) {
@@ -154,12 +154,12 @@ export async function apply(ctx, config) {
     return follow([agent])
   }
 
-  ctx.on('agent/created', welcome, { prepend: Boolean(config.skills) }) // a session's root beats a project's
+  ctx.on('agent/created', onCreated, { prepend: Boolean(config.skills) }) // a session's root beats a project's
   if (config.limits) ctx.on('agent/created', limit)
   ctx.on('tools/change', restrict)
   if (config.conversations) { // the panel's two questions
     ctx.on('skillmcp/follow', () => follow(ctx.agents.list()))
-    ctx.on('skillmcp/conversation', (agent) => ({ id: conversationOf(agent), fibers: [...wornBy(agent).held.values()].map(({ fiber }) => fiber) }))
+    ctx.on('skillmcp/conversation', (agent) => ({ id: conversationOf(agent), fibers: [...attachedTo(agent).held.values()].map(({ fiber }) => fiber) }))
   }
   ctx.tools.guard(({ agent, name, arguments: args }) =>
     agent && name.includes('_mcp_resource') && absentFrom(agent).includes(args?.server)
@@ -177,13 +177,13 @@ export async function apply(ctx, config) {
   ctx.effect(() => () => { // dsh leaves on an agent what a plugin has put there
     stopped = true
     const agents = ctx.agents.list()
-    const undress = async (agent) => {
-      const { lift } = wornBy(agent)
-      Object.assign(wornBy(agent), { denied: '', lift: undefined })
+    const detachAll = async (agent) => {
+      const { lift } = attachedTo(agent)
+      Object.assign(attachedTo(agent), { denied: '', lift: undefined })
       lift?.()
-      await equip(agent, new Map())
+      await attach(agent, new Map())
     }
-    undressing = setTimeout(() => Promise.allSettled(agents.map(undress)), 500).unref()
+    detachTimer = setTimeout(() => Promise.allSettled(agents.map(detachAll)), 500).unref()
   })
   await follow(ctx.agents.list())
 }

@@ -33,7 +33,7 @@ window.__ModuleLoader__.load({
         const frame = useRef()
         const [src] = useState(() => `skillmcp/${route}?${new URLSearchParams({ ...query, ...look() })}`)
         useEffect(() => {
-          function dress() {
+          function sendTheme() {
             if (!frame.current) return
             const style = getComputedStyle(frame.current)
             const colours = Object.entries(COLOURS).map(([ours, theirs]) => [ours, style.getPropertyValue(`--dsw-alias-${theirs}`)])
@@ -42,11 +42,11 @@ window.__ModuleLoader__.load({
           }
           function listen({ source, data }) {
             if (source !== frame.current?.contentWindow) return
-            if (data.event === 'ready') dress()
+            if (data.event === 'ready') sendTheme()
             if (data.event === 'escape') frame.current.dispatchEvent(new KeyboardEvent('keydown', { key: 'Escape', code: 'Escape', bubbles: true }))
           }
           addEventListener('message', listen)
-          const stops = ['theme/change', 'locale/change'].map((event) => ctx.on(event, () => setTimeout(dress)))
+          const stops = ['theme/change', 'locale/change'].map((event) => ctx.on(event, () => setTimeout(sendTheme)))
           return () => [...stops, () => removeEventListener('message', listen)].forEach((stop) => stop())
         }, [])
         return h('iframe', { ref: frame, src, title, allow: 'clipboard-write', style: { display: 'block', border: 0, width: '100%', height } })

@@ -10,7 +10,9 @@ import { pipeline } from 'node:stream'
 import { json } from 'node:stream/consumers'
 
 const BASE = '/skillmcp'
-const STATES = ['starting', 'starting', 'connected', 'failed'] // by the state of a server's fiber
+// A fiber is one running plugin, such as a server's client. dsh gives its state as a number.
+const FIBER = { pending: 0, loading: 1, active: 2, failed: 3, unloading: 5 }
+const STATES = { [FIBER.pending]: 'starting', [FIBER.loading]: 'starting', [FIBER.active]: 'connected', [FIBER.failed]: 'failed' }
 
 export function apply(root, config) {
   root.inject(['webServer', 'connection', 'tools', 'agents', 'loader'], (ctx) => {
@@ -99,7 +101,7 @@ function skillmcp(ctx, { command: [program, ...args], env }) {
 // dsh has no call for the state of a connection, so this follows what its MCP client logs.
 function liveState(ctx, hasSwitches) {
   const errors = new Map()
-  ctx.on('internal/status', (fiber) => { if (fiber.state === 5) errors.delete(fiber.uid) }, { global: true })
+  ctx.on('internal/status', (fiber) => { if (fiber.state === FIBER.unloading) errors.delete(fiber.uid) }, { global: true })
   ctx.logger.exporter({
     levels: { default: 3 },
     export({ fiber, args }) {
@@ -115,7 +117,7 @@ function liveState(ctx, hasSwitches) {
 
   return () => {
     const rows = [...ctx.loader.entries()].filter(({ options }) => options.name === '@deepseek-ai/dsh-mcp-client')
-    const running = rows.sort((a, b) => (a.fiber?.state === 2) - (b.fiber?.state === 2)) // of two with one name, the last counts
+    const running = rows.sort((a, b) => (a.fiber?.state === FIBER.active) - (b.fiber?.state === FIBER.active)) // of two with one name, the last counts
     const conversations = {}
     for (const agent of ctx.agents.list()) {
       const { id, fibers } = ctx.bail('skillmcp/conversation', agent) ?? {}

@@ -1,4 +1,4 @@
-"""The panel behind an agent's web UI.
+"""The HTTP server behind an agent's web UI.
 
 The agent's plugin starts this process, reads a port and a token from it, and passes on each request that the agent has
 let in. Those are all under /skillmcp/. The routes under /host/ are the plugin's own.
@@ -6,12 +6,10 @@ let in. Those are all under /skillmcp/. The routes under /host/ are the plugin's
 
 import json
 import secrets
-import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
@@ -24,22 +22,21 @@ from reconciler.core.problems import Failure
 from reconciler.ops import Workspace
 from reconciler.ops.conversation_changes import Refresh, change_conversation
 from reconciler.ops.conversation_host import read_report
-from reconciler.web.access import LOOPBACK, Embedded
+from reconciler.web.access import Embedded
 from reconciler.web.app import create_app
 from reconciler.web.host import Host
-from reconciler.web.hosted_agent import HostAgent
-from reconciler.web.hosted_command import SlashCommand
+from reconciler.web.hosted.agent import HostAgent
+from reconciler.web.hosted.slash_command import SlashCommand
+from reconciler.web.listening import http_server, listen
 from reconciler.web.screens.conversation import conversation_screen
 
 BASE = "/skillmcp"
 
 
 def serve(workspace: Workspace, agent: str, announce: Callable[[str], None], until: Callable[[], object]) -> None:
-    """Returns when `until` does, which is how this ends with its agent, however that ends."""
-    listener, token = socket.create_server((LOOPBACK, 0)), secrets.token_urlsafe(32)
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    app = _OnlyThePlugin(hosted_app(HostAgent(workspace, agent)), token)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="error", ws="none", proxy_headers=False))
+    """Serve the panel until `until` returns, which is how this ends with its agent, however that ends."""
+    listener, token = listen(), secrets.token_urlsafe(32)
+    server = http_server(_OnlyThePlugin(hosted_app(HostAgent(workspace, agent)), token))
 
     def stop_in_time() -> None:
         until()
@@ -66,19 +63,10 @@ class _OnlyThePlugin:
         await app(scope, receive, send)
 
 
-class _BehindTheAgent(Embedded):
-    """The agent has checked its cookie, the Host and the Origin. But an image on another local port sends no Origin."""
-
-    def intercept(self, request: Request) -> Response | None:
-        if request.headers.get("sec-fetch-site", "none") in ("none", "same-origin"):
-            return None
-        return PlainTextResponse("The panel does not answer to other sites.", 403)
-
-
 def hosted_app(agent: HostAgent) -> Starlette:
     command = SlashCommand(agent)
 
-    async def told(request: Request) -> Response:
+    async def answer_plugin(request: Request) -> Response:
         message, what = await request.json(), request.path_params["what"]
         agent.report = read_report(message["live"])
         if what == "refresh":
@@ -91,14 +79,18 @@ def hosted_app(agent: HostAgent) -> Starlette:
     def add_slash(request: Request) -> Response:
         return RedirectResponse(f".{BASE}/?{request.url.query}".removesuffix("?"), 308)
 
-    panel = create_app(agent.workspace, _BehindTheAgent(), Host([conversation_screen(agent)], agent.live_servers))
-    app = Starlette(routes=[Route("/host/{what}", told, methods=["POST"]), Route(BASE, add_slash), Mount(BASE, panel)])
+    panel = create_app(agent.workspace, Embedded(), Host([conversation_screen(agent)], agent.live_servers))
+    from_plugin = Route("/host/{what}", answer_plugin, methods=["POST"])
+    app = Starlette(routes=[from_plugin, Route(BASE, add_slash), Mount(BASE, panel)])
     app.router.redirect_slashes = False
     return app
 
 
 def _refresh(agent: HostAgent, opened: str | None) -> None:
-    """Where it fails, the plugin keeps off what was off, and the quick panel shows the cause."""
+    """Bring the open conversations up to date.
+
+    Where it fails, the plugin keeps off what was off, and the quick panel shows the cause.
+    """
     for id in (id for id, one in agent.report.conversations.items() if one.has_switches):
         with suppress(Failure, OSError):
             change_conversation(agent.workspace, agent.conversation(id), Refresh(always=id == opened))

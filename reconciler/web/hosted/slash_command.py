@@ -12,7 +12,7 @@ from reconciler.core.problems import Code, Failure, did_you_mean, raise_all, sys
 from reconciler.ops.add import AddFromRegistry, is_registry_name
 from reconciler.ops.add_skills import AddSkills
 from reconciler.ops.conversation import Conversation
-from reconciler.ops.conversation_changes import Inherit, Switch, Take, change_conversation
+from reconciler.ops.conversation_changes import AddTemporarySkill, Inherit, ToggleInConversation, change_conversation
 from reconciler.ops.conversation_choices import Choice, ListChoices, ProjectOf
 from reconciler.ops.reading import LayerChoice
 from reconciler.ops.search import Search
@@ -21,7 +21,7 @@ from reconciler.render.colours import plain
 from reconciler.render.plans import plan_lines
 from reconciler.render.problems import worded
 from reconciler.render.text import beside_the_plan, outcome_lines
-from reconciler.web.hosted_agent import HostAgent
+from reconciler.web.hosted.agent import HostAgent
 from reconciler.web.memory import Recent
 
 HELP = """\
@@ -64,7 +64,7 @@ class _Verb(NamedTuple):
 
 
 class SlashCommand:
-    """Parses one line, calls `ops`, and words the answer."""
+    """The command's front end, which parses one line, calls `ops`, and words the answer."""
 
     def __init__(self, agent: HostAgent) -> None:
         self._agent = agent
@@ -77,7 +77,7 @@ class SlashCommand:
             "list": _Verb(self._list, any_number, tuple(_KINDS)),
             "on": _Verb(lambda typed: self._switch(typed, on=True), some, switching),
             "off": _Verb(lambda typed: self._switch(typed, on=False), some, switching),
-            "with": _Verb(self._take, one),
+            "with": _Verb(self._add_temporary, one),
             "reset": _Verb(self._reset, any_number, tuple(_KINDS)),
             "find": _Verb(self._find, some, ("--skill", "--server")),
             "install": _Verb(self._install, one, ("--project",)),
@@ -128,13 +128,15 @@ class SlashCommand:
             toggle = Toggle(typed.words, on, kind=typed.kind, tools=typed.tools, layer=typed.layer)
             yield from self._propose(typed, toggle)
             return
-        change_conversation(typed.workspace, typed.conversation, Switch(typed.words, on, typed.kind, typed.tools))
+        change_conversation(
+            typed.workspace, typed.conversation, ToggleInConversation(typed.words, on, typed.kind, typed.tools)
+        )
         names = ", ".join(typed.words)
         switched = f"{', '.join(typed.tools)} of {names}" if typed.tools else names
         yield f"Switched {switched} {'on' if on else 'off'} in this conversation."
 
-    def _take(self, typed: _Typed) -> Iterator[str]:
-        [name] = change_conversation(typed.workspace, typed.conversation, Take(typed.words[0]))
+    def _add_temporary(self, typed: _Typed) -> Iterator[str]:
+        [name] = change_conversation(typed.workspace, typed.conversation, AddTemporarySkill(typed.words[0]))
         yield f"This conversation has the skill {name}, until /skillmcp reset {name}."
 
     def _reset(self, typed: _Typed) -> Iterator[str]:
@@ -198,7 +200,7 @@ def _usage(message: str, hint: str | None = None) -> Failure:
 
 
 def _line_of(choice: Choice) -> str:
-    remarks = ["temporary"] if choice.taken_from else ["this conversation"] * choice.has_own
+    remarks = ["temporary"] if choice.copied_from else ["this conversation"] * choice.has_own
     if off := [tool.name for tool in choice.tools if not tool.on]:
         remarks.append(f"tools off: {', '.join(off)}")
     remarks += [worded(choice.problem)] if choice.problem else []

@@ -10,7 +10,7 @@ from reconciler.web.live import LiveServer
 
 
 class HostAgent:
-    """Its plugin sends a new `report` before each request that it passes on."""
+    """The agent that shows the panel. Its plugin sends a new `report` before each request that it passes on."""
 
     def __init__(self, workspace: ops.Workspace, name: str) -> None:
         self.workspace, self.name, self.report = workspace, name, HostReport()
@@ -19,14 +19,14 @@ class HostAgent:
         return ops.ask(self.workspace, FindConversation(self.name, self.report, id))
 
     def workspace_of(self, conversation: Conversation) -> ops.Workspace:
-        """A path that the user types starts from the conversation's folder."""
+        """The workspace in which a path that the user types starts from the conversation's folder."""
         return self.workspace._replace(machine=self.workspace.machine._replace(cwd=conversation.folder))
 
     def connections(self, conversation: str | None = None) -> dict[str, Connection]:
         return ops.ask(self.workspace, Connections(self.name, self.report, conversation))
 
     def live_servers(self, _request: Request) -> dict[str, LiveServer]:
-        """Without the tools whose names the agent has lost. A check finds those."""
+        """The servers by entry, without the tools whose names the agent has lost. A check finds those."""
         return {
             entry: LiveServer(state == "connected", reason, [tool for tool in tools if not is_glob(tool)])
             for entry, (state, reason, tools) in self.connections().items()

@@ -5,7 +5,7 @@
 // A launch: `limits` pairs globs with what they take from any other skill; the first that matches counts.
 // A conversation has a folder under `conversations`, in which skillmcp has worked out what its switches come to.
 import { createHash } from 'node:crypto'
-import { cpSync, existsSync, readFileSync, realpathSync } from 'node:fs'
+import { cpSync, existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs'
 import path, { sep } from 'node:path'
 import { setTimeout as pause } from 'node:timers/promises'
 
@@ -18,6 +18,8 @@ const PATIENCE = 15000 // for a server that a conversation starts. One that is s
 const attachments = new WeakMap()
 const attachedTo = (agent) => attachments.get(agent) ?? attachments.set(agent, { denied: '', held: new Map() }).get(agent)
 let detachTimer
+const conversationOfSubagent = new Map() // by id, since a subagent may outlive its parent
+const originOfUncopiedBranch = new Map()
 
 export async function apply(ctx, config) {
   const table = config.profiles?.[ctx.get('profileContext')?.name] ?? config
@@ -43,23 +45,31 @@ export async function apply(ctx, config) {
   // dsh hands nothing down to a subagent.
   function conversationOf(agent) {
     const { origin, parentSession } = agent.session.header
-    const parent = origin === 'subagent' && parentSession
-    return !parent ? agent.id : ctx.agents.get(parent) ? conversationOf(ctx.agents.get(parent)) : parent
+    if (origin !== 'subagent' || !parentSession) return agent.id
+    if (!conversationOfSubagent.has(agent.id)) {
+      const parent = ctx.agents.get(parentSession)
+      conversationOfSubagent.set(agent.id, parent ? conversationOf(parent) : conversationOfSubagent.get(parentSession) ?? parentSession)
+    }
+    return conversationOfSubagent.get(agent.id)
   }
 
+  const ownOf = (agent) => (config.conversations ? effectOf(conversationOf(agent)) : INHERITED)
+
   // The servers that it gains hold only for the apply that they were worked out for. What it loses, it always loses.
-  function ownOf(agent) {
-    const folder = config.conversations && folderOf(conversationOf(agent))
-    const file = folder && path.join(folder, 'conversation.json')
-    if (!file || !existsSync(file)) return INHERITED
+  function effectOf(conversation) {
+    const folder = folderOf(conversation)
+    const file = path.join(folder, 'conversation.json')
     try {
       const { version, effect, ledger } = JSON.parse(readFileSync(file, 'utf8'))
+      originOfUncopiedBranch.delete(conversation)
       const isWhole = Object.entries(INHERITED).every(([key, empty]) => effect[key].constructor === empty.constructor)
       if (version !== 1 || !isWhole) throw new Error('it is in another format')
       const isCurrent = existsSync(ledger.path) && createHash('sha256').update(readFileSync(ledger.path)).digest('hex') === ledger.sha256
       const roots = effect.roots.map((root) => path.join(folder, root))
       return { ...effect, roots, ...(isCurrent ? {} : { show: [], mount: {} }) }
     } catch (error) {
+      const origin = originOfUncopiedBranch.get(conversation)
+      if (error.code === 'ENOENT') return origin ? effectOf(origin) : INHERITED
       ctx.logger.warn(`skillmcp: ${file} cannot be read, so its conversation gets no MCP server: ${error.message}`)
       return { ...INHERITED, damaged: true }
     }
@@ -145,12 +155,22 @@ export async function apply(ctx, config) {
     await Promise.all(agents.map((agent) => attach(agent, wantedBy(agent))))
   }
 
+  // A branch starts with the switches of the conversation that it came from, and then goes its own way.
+  function copyToBranch(origin, branch) {
+    try {
+      readdirSync(folderOf(origin)) // cpSync does not tell a folder that is missing from one that is closed to us
+      cpSync(folderOf(origin), folderOf(branch), { recursive: true, verbatimSymlinks: true })
+    } catch (error) {
+      const hasNoSwitches = error.code === 'ENOENT' && error.syscall === 'scandir' && !originOfUncopiedBranch.has(origin)
+      if (hasNoSwitches) return
+      originOfUncopiedBranch.set(branch, origin)
+      ctx.logger.warn(`skillmcp: the switches of ${origin} cannot be copied, so its branch follows them: ${error.message}`)
+    }
+  }
+
   function onCreated({ agent, source }) {
     const { origin, parentSession } = agent.session.header
-    // A branch starts with the switches of the conversation that it came from, and then goes its own way.
-    if (config.conversations && parentSession && !origin && source === 'startup' && existsSync(folderOf(parentSession))) {
-      try { cpSync(folderOf(parentSession), folderOf(agent.id), { recursive: true, verbatimSymlinks: true }) } catch (error) { ctx.logger.warn(error) }
-    }
+    if (config.conversations && parentSession && !origin && source === 'startup') copyToBranch(parentSession, agent.id)
     return follow([agent])
   }
 

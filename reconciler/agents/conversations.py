@@ -33,7 +33,12 @@ class ServerEffect(NamedTuple):
 
 
 class Conversations(Protocol):
-    """An agent's side of this."""
+    """An agent's side of a conversation's switches."""
+
+    home_folder: str
+
+    def stored_ids(self) -> Collection[str]:
+        """The conversations that the agent can open again."""
 
     def effect(self, wishes: Iterable[ServerWish], profile: str | None, folder: str) -> ServerEffect: ...
 

@@ -141,6 +141,7 @@ class _Applier:
         self.folders.remove_all()
         self._sweep(self.folders.stages)
         files.remove_empty(set(self.during.folders) - set(self.after.folders))
+        self._sweep(self.plan.discards)
         self.journal.purge(self.plan.purges)
         self.journal.drop_expired()
 

@@ -46,6 +46,8 @@ class Plan(NamedTuple):
     """Entries of the journal to drop."""
     marks: Sequence[str] = ()
     """Empty files to create, which let the bridge give secrets to the recipes that are applied."""
+    discards: Sequence[str] = ()
+    """Folders of our own state to delete, with no backup."""
 
     @property
     def facts(self) -> set[str]:
@@ -61,7 +63,7 @@ class Plan(NamedTuple):
         edits = [write.edit for write in self.files if write.own]
         files = [[edit.path, *(text and sha256(text) for text in (edit.before, edit.after))] for edit in edits]
         folders = [[write.path, write.found, state_of(write.content)] for write in self.folders if write.own]
-        return set(map(digest, [*files, *folders, *self.purges, self.undoes]))
+        return set(map(digest, [*files, *folders, *self.purges, *self.discards, self.undoes]))
 
     @property
     def digest(self) -> str:
@@ -81,7 +83,7 @@ class Plan(NamedTuple):
     @property
     def writes_nothing(self) -> bool:
         """Nothing but the ledger, that is."""
-        return not (self.files or self.folders or self.purges)
+        return not (self.files or self.folders or self.purges or self.discards)
 
     @property
     def is_idle(self) -> bool:

@@ -1,8 +1,8 @@
 """What one conversation in an agent's web UI gets: its own switches, as a layer over its project's."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,9 +10,11 @@ from reconciler.agents.conversations import Conversations, ServerEffect, ServerW
 from reconciler.agents.servers import FoundServer, SessionSkills
 from reconciler.core.layers import Kind, LayerId, LayerKind, is_glob
 from reconciler.core.problems import Code, Failure
+from reconciler.core.skills import OFF, Skill
 from reconciler.desired.session import SessionPlan
+from reconciler.engine.trust import is_trusted
 from reconciler.manifest.model import Group, Rule, Rules, layer_of
-from reconciler.ops.conversation_store import ConversationRules
+from reconciler.ops.conversation_store import ConversationRules, ConversationStore
 from reconciler.ops.inventory import Inventory
 from reconciler.ops.reading import Reading
 from reconciler.sources.available import Available
@@ -55,7 +57,10 @@ def conversations_of(reading: Reading, agent: str) -> Conversations:
 
 
 class ConversationPlan:
-    """What these switches come to, for the machine as it was applied."""
+    """What these switches come to, for the machine as it was applied.
+
+    While the manifest has edits that are not applied, it adds no member to a group and takes no skill from a source.
+    """
 
     def __init__(
         self,
@@ -65,7 +70,9 @@ class ConversationPlan:
         uncached: Uncached = Uncached.FAIL,
     ) -> None:
         reading.require_manifest()
-        self.reading, self.conversation, self.switches, self._uncached = reading, conversation, switches, uncached
+        self.reading, self.conversation, self.switches = reading, conversation, switches
+        self.is_applied = is_trusted(reading.ledger, reading.manifest)
+        self._uncached = uncached if self.is_applied else Uncached.FAIL
         self.agent = reading.agents[conversation.agent]
         self.in_project = Inventory(reading, self.agent, conversation.folder, conversation.profile)
         self.groups = {
@@ -75,31 +82,45 @@ class ConversationPlan:
             if group.is_definition
         }
         """Each as the narrowest layer defines it."""
+        self.members = {name: self._members_of(name, on=on) for name, on in switches.of(Kind.GROUP).items()}
+        """Of each group that the conversation switches."""
         own_groups = {
-            rule.name: Group(rule, self.groups[rule.name].members if rule.name in self.groups else {})
-            for rule in self._rules(Kind.GROUP)
+            name: Group(Rule(name, name, OWN_LAYER, 0, on), _member_rules(self.members[name]) if on else {})
+            for name, on in switches.of(Kind.GROUP).items()
         }
         self.layer = layer_of(OWN_LAYER, self._rules(Kind.SKILL), self._rules(Kind.SERVER), own_groups)
         self.with_own = Inventory(reading, self.agent, conversation.folder, conversation.profile, [self.layer])
 
-    def _rules(self, kind: Kind) -> list[Rule]:
-        """The members of a group that is off stay off, though the manifest has dropped the group."""
-        of_dropped = (members for group, members in self.members_of_groups_off().items() if group not in self.groups)
-        switches = {name: False for members in of_dropped for name in members.get(kind, ())} | self.switches.of(kind)
-        return [Rule(name, name, OWN_LAYER, 0, on) for name, on in switches.items()]
+    def _members_of(self, group: str, *, on: bool) -> dict[Kind, list[str]]:
+        """Those of a group that is off stay off, though the manifest has dropped the group."""
+        stored, defined = self.switches.members.get(group), self.groups.get(group)
+        if not self.is_applied and (on or stored is not None):
+            return stored or {}
+        if defined:
+            return _member_keys(defined)
+        return {} if on else stored or {}
 
-    def members_of_groups_off(self) -> dict[str, dict[Kind, list[str]]]:
-        members = {
-            name: self.switches.members.get(name, {}) for name, on in self.switches.of(Kind.GROUP).items() if not on
-        }
-        for name in members.keys() & self.groups.keys():
-            members[name] = {kind: [rule.name for rule in rules] for kind, rules in self.groups[name].members.items()}
-        return members
+    def _rules(self, kind: Kind) -> list[Rule]:
+        """A group that is off becomes a rule for each member, so that no group of the manifest can keep one on."""
+        rules = [
+            member._replace(key=f"group {group}", on=False, source=member.source if is_glob(member.name) else None)
+            for group, on in self.switches.of(Kind.GROUP).items()
+            if not on
+            for member in _member_rules(self.members[group]).get(kind, ())
+        ]
+        return rules + [Rule(name, name, OWN_LAYER, 0, on) for name, on in self.switches.of(kind).items()]
+
+    def members_of(self, group: str) -> Mapping[Kind, Sequence[Rule]]:
+        return _member_rules(self.members[group]) if group in self.members else self.groups[group].members
+
+    def own_rule(self, kind: Kind, name: str, source: str | None = None) -> Rule | None:
+        """The rule of the conversation that decides. None where it inherits."""
+        switch = self.with_own.setting(kind, name, source).switch
+        return switch if switch and switch.layer == OWN_LAYER else None
 
     def own_switch(self, kind: Kind, name: str, source: str | None = None) -> bool | None:
-        """None where the conversation inherits."""
-        switch = self.with_own.setting(kind, name, source).switch
-        return switch.on if switch and switch.layer == OWN_LAYER else None
+        rule = self.own_rule(kind, name, source)
+        return rule.on if rule else None
 
     # Skills
 
@@ -115,9 +136,28 @@ class ConversationPlan:
     @cached_property
     def session(self) -> SessionPlan:
         """For skills, a conversation is like a launch."""
-        available = self.available if self.layer.skills.all else Available()
+        available = self.available if self.layer.skills.all and self.is_applied else Available()
         layers = [self.layer._replace(servers=Rules())]
         return SessionPlan(self.agent, available, layers, self.in_project.folder, self.conversation.profile)
+
+    @cached_property
+    def kept_skills(self) -> dict[str, Skill]:
+        """While no source counts, those that were revealed from one earlier, and are still switched on."""
+        earlier = [] if self.is_applied else ConversationStore(self.reading, self.conversation.id).revealed_skills()
+        installed = {name for name, (_, flags) in self.session.skills.items() if flags != OFF}
+        kept = (skill._replace(source=self.switches.revealed.get(skill.name)) for skill in earlier)
+        return {
+            skill.name: skill
+            for skill in kept
+            if skill.name not in installed and self.own_switch(Kind.SKILL, skill.name, skill.source)
+        }
+
+    def rules_to_store(self) -> ConversationRules:
+        """The switches, with what they stand for now."""
+        skills = {name: skill for name, (skill, flags) in self.session.skills.items() if flags != OFF}
+        revealed = {name: skill.source for name, skill in (skills | self.kept_skills).items()}
+        entries = {wish.name: list(wish.entries) for wish in self._wishes()}
+        return replace(self.switches, members=self.members, entries=entries, revealed=revealed)
 
     def skills(self) -> SessionSkills:
         """A plugin's skills and temporary ones are in no root, so they are switched off here."""
@@ -126,16 +166,18 @@ class ConversationPlan:
         provided = [one.name for one in self.agent.provided(self.in_project.root) if one.kind is Kind.SKILL]
         others = {*named, *provided, *self.switches.temporary}.difference(self.session.skills)
         off = [*off, *(name for name in others if self.own_switch(Kind.SKILL, name) is False)]
-        return SessionSkills(contents, sorted(off))
+        return SessionSkills(contents, sorted(set(off).difference(self.kept_skills)))
 
     # Servers
 
     @cached_property
     def servers(self) -> dict[str, ServerHere]:
         by_name: dict[str, list[FoundServer]] = {}
+        last_names = {entry: name for name, entries in self.switches.entries.items() for entry in entries}
         for found in self.agent.servers.found(self.conversation.profile, self.in_project.folder):
             record = self.reading.inputs.ownership.records.get(found.slot)
-            by_name.setdefault(record.label.name if record else found.name, []).append(found)
+            name = record.label.name if record else last_names.get(found.name, found.name)
+            by_name.setdefault(name, []).append(found)
         servers = {name: self._server_here(found) for name, found in by_name.items()}
         in_files = {entry for server in servers.values() for entry in server.entries}
         return {name: ServerHere([name], name, None) for name in self.conversation.tools.keys() - in_files} | servers
@@ -166,4 +208,26 @@ class ConversationPlan:
         # What is gone now may come back by hand, which no apply would tell us of.
         for name in sorted({*self.switches.of(Kind.SERVER), *self.switches.tools}.difference(self.servers)):
             if not is_glob(name) and (name in self.switches.tools or self.own_switch(Kind.SERVER, name) is False):
-                yield ServerWish(name, [name], None, False, {})
+                yield ServerWish(name, self._last_entries(name), None, False, {})
+
+    def _last_entries(self, name: str) -> list[str]:
+        of_others = {entry for server in self.servers.values() for entry in server.entries}
+        return list(
+            dict.fromkeys([name, *(one for one in self.switches.entries.get(name, ()) if one not in of_others)])
+        )
+
+
+def _member_keys(group: Group) -> dict[Kind, list[str]]:
+    """A group's members, as `ConversationRules` holds them."""
+    return {
+        kind: [f"{rule.source}/{rule.name}" if rule.source else rule.name for rule in rules]
+        for kind, rules in group.members.items()
+    }
+
+
+def _member_rules(members: Mapping[Kind, Sequence[str]]) -> dict[Kind, list[Rule]]:
+    def rule(kind: Kind, key: str) -> Rule:
+        source, _, name = key.rpartition("/") if kind is Kind.SKILL else ("", "", key)
+        return Rule(key, name, OWN_LAYER, 0, source=source or None)
+
+    return {kind: [rule(kind, key) for key in keys] for kind, keys in members.items()}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from reconciler.core.layers import Kind
 from reconciler.engine.destroy import plan_destroy
+from reconciler.ops.conversation_cleanup import discarding_conversations
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Proposal, Request, staying_sign_ins
 
@@ -23,4 +24,5 @@ class Destroy(Request):
         plan = plan_destroy(reading, self.overwrite)
         servers = {change.label.name for change in plan.report.changes if change.label.kind is Kind.SERVER}
         servers.update(rule.name for rule in plan.manifest.rules(Kind.SERVER) if rule.server)
-        return Proposal(self, reading.workspace, plan).saying(notes=staying_sign_ins(reading, servers))
+        proposal = Proposal(self, reading.workspace, plan).saying(notes=staying_sign_ins(reading, servers))
+        return discarding_conversations(reading, proposal)

@@ -84,7 +84,8 @@ class Proposal(NamedTuple):
     @property
     def needs_consent(self) -> bool:
         is_done = all(write.done for write in self.plan.files)
-        return bool(self.report.changes or self.dormant or self.plan.folders or self.plan.purges) or not is_done
+        deletes = self.plan.purges or self.plan.discards
+        return bool(self.report.changes or self.dormant or self.plan.folders or deletes) or not is_done
 
     @property
     def own_edits(self) -> list[Edit]:

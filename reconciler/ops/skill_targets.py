@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from reconciler.core.problems import Code, Failure
 from reconciler.core.skills import rule_name
 from reconciler.manifest.model import BUILTIN
 from reconciler.ops.reading import Reading
@@ -20,6 +21,8 @@ class SkillTarget(NamedTuple):
 
 
 def parse_skill_target(reading: Reading, target: str) -> SkillTarget:
+    if "\0" in target:
+        raise Failure(Code.USAGE, "the name of a source or skill cannot hold a NUL character", hint="Type it again.")
     refuse_credentials(target)
     sources = {BUILTIN: BUILTIN} | {name: source.address for name, source in reading.manifest.sources.items()}
     location, skill = (target, None) if os.path.isdir(reading.machine.path(target)) else split_skill(target)

@@ -3,21 +3,25 @@
 import secrets
 import shlex
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from reconciler import ops
 from reconciler.core.layers import LAYERED_KINDS, Kind
 from reconciler.core.masking import printable
 from reconciler.core.problems import Code, Failure, did_you_mean, raise_all, system_problem
+from reconciler.core.wording import some_of
 from reconciler.ops.add import AddFromRegistry, is_registry_name
 from reconciler.ops.add_skills import AddSkills
 from reconciler.ops.conversation import Conversation
-from reconciler.ops.conversation_changes import AddTemporarySkill, Inherit, ToggleInConversation, change_conversation
+from reconciler.ops.conversation_changes import AddTemporarySkill, Inherit, NeedsConsent, change_conversation
 from reconciler.ops.conversation_choices import Choice, ListChoices, ProjectOf
+from reconciler.ops.conversation_toggle import ToggleInConversation
 from reconciler.ops.reading import LayerChoice
 from reconciler.ops.search import Search
 from reconciler.ops.toggle import Toggle
 from reconciler.render.colours import plain
+from reconciler.render.facts import fact_lines
 from reconciler.render.plans import plan_lines
 from reconciler.render.problems import worded
 from reconciler.render.text import beside_the_plan, outcome_lines
@@ -68,8 +72,8 @@ class SlashCommand:
 
     def __init__(self, agent: HostAgent) -> None:
         self._agent = agent
-        self._shown: Recent[tuple[ops.Request, str]] = Recent(32)
-        """Each plan that waits for a yes, by conversation and code."""
+        self._shown: Recent[Callable[[], Iterator[str]]] = Recent(32)
+        """What waits for a yes, by conversation and code."""
         one, some, any_number = range(1, 2), range(1, LONGEST_LINE), range(LONGEST_LINE)
         switching = ("--project", "--tool", *_KINDS)
         self._verbs = {
@@ -116,9 +120,12 @@ class SlashCommand:
         return verb, _Typed(workspace, conversation, tuple(words), tuple(tools), frozenset(options))
 
     def _list(self, typed: _Typed) -> Iterator[str]:
-        choices = ops.ask(typed.workspace, ListChoices(typed.conversation)).mentioning(" ".join(typed.words)).choices
-        choices = [choice for choice in choices if typed.kind in (None, choice.kind)]
+        listed = ops.ask(typed.workspace, ListChoices(typed.conversation)).mentioning(" ".join(typed.words))
+        choices = [choice for choice in listed.choices if typed.kind in (None, choice.kind)]
         yield f"{sum(choice.on for choice in choices)} of {len(choices)} are on in this conversation."
+        for kind, glob, on in listed.globs:
+            if typed.kind in (None, kind):
+                yield printable(f"{'on ' if on else 'off'} every {kind.noun} that matches {glob} (this conversation)")
         yield from map(_line_of, sorted(choices, key=lambda choice: not choice.has_own)[:_MOST_LISTED])
         if len(choices) > _MOST_LISTED:
             yield f"And {len(choices) - _MOST_LISTED} more. Narrow it down with /skillmcp list TEXT."
@@ -128,16 +135,25 @@ class SlashCommand:
             toggle = Toggle(typed.words, on, kind=typed.kind, tools=typed.tools, layer=typed.layer)
             yield from self._propose(typed, toggle)
             return
-        change_conversation(
-            typed.workspace, typed.conversation, ToggleInConversation(typed.words, on, typed.kind, typed.tools)
-        )
+        change = ToggleInConversation(typed.words, on, typed.kind, typed.tools)
+        unchanged = change_conversation(typed.workspace, typed.conversation, change)
         names = ", ".join(typed.words)
         switched = f"{', '.join(typed.tools)} of {names}" if typed.tools else names
         yield f"Switched {switched} {'on' if on else 'off'} in this conversation."
+        if unchanged:
+            yield f"These stay {'off' if on else 'on'}: {some_of(unchanged, _MOST_LISTED)}."
 
-    def _add_temporary(self, typed: _Typed) -> Iterator[str]:
-        [name] = change_conversation(typed.workspace, typed.conversation, AddTemporarySkill(typed.words[0]))
-        yield f"This conversation has the skill {name}, until /skillmcp reset {name}."
+    def _add_temporary(self, typed: _Typed, accepted: str | None = None) -> Iterator[str]:
+        try:
+            [name] = change_conversation(
+                typed.workspace, typed.conversation, AddTemporarySkill(typed.words[0], accepted)
+            )
+        except NeedsConsent as skill:
+            yield f"Nothing is added yet. The skill {skill.name}:"
+            yield from (printable(f"  {line}") for line in fact_lines(skill.facts))
+            yield self._ask(typed, partial(self._add_temporary, typed, skill.digest))
+        else:
+            yield f"This conversation has the skill {name}, until /skillmcp reset {name}."
 
     def _reset(self, typed: _Typed) -> Iterator[str]:
         change_conversation(typed.workspace, typed.conversation, Inherit(typed.words, typed.kind))
@@ -168,13 +184,17 @@ class SlashCommand:
         if not proposal.needs_consent:
             yield "It is so already."
             return
-        code = secrets.token_hex(2)
-        self._shown.put((typed.conversation.id, code), (request, proposal.digest))
         yield "Nothing is written yet. This is the plan, and its last line says how to go ahead."
         yield from plan_lines(report.changes, plain)
         yield from beside_the_plan(proposal, plain)
         yield from map(worded, [*report.warnings, *report.notes])
-        yield f"To go ahead, type /skillmcp yes {code}"
+        digest = proposal.digest
+        yield self._ask(typed, lambda: outcome_lines(ops.commit(typed.workspace, request, digest)))
+
+    def _ask(self, typed: _Typed, go_ahead: Callable[[], Iterator[str]]) -> str:
+        code = secrets.token_hex(2)
+        self._shown.put((typed.conversation.id, code), go_ahead)
+        return f"To go ahead, type /skillmcp yes {code}"
 
     def _confirm(self, typed: _Typed) -> Iterator[str]:
         key = (typed.conversation.id, typed.words[0])
@@ -182,7 +202,7 @@ class SlashCommand:
         if not shown:
             raise Failure(Code.NOT_FOUND, "no plan waits under this code", hint="Ask for it again.")
         self._shown.drop(key)
-        yield from outcome_lines(ops.commit(typed.workspace, *shown))
+        yield from shown()
 
 
 def _split(line: str) -> list[str]:
@@ -201,6 +221,8 @@ def _usage(message: str, hint: str | None = None) -> Failure:
 
 def _line_of(choice: Choice) -> str:
     remarks = ["temporary"] if choice.copied_from else ["this conversation"] * choice.has_own
+    if choice.decided_by:
+        remarks.append(f"by this conversation's {choice.decided_by}")
     if off := [tool.name for tool in choice.tools if not tool.on]:
         remarks.append(f"tools off: {', '.join(off)}")
     remarks += [worded(choice.problem)] if choice.problem else []

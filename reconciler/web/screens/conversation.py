@@ -1,18 +1,23 @@
 """The quick panel: the switches of one conversation, or of its project."""
 
+from collections.abc import Sequence
+
 from starlette.responses import Response
 
 from reconciler.core.layers import Kind
+from reconciler.core.masking import printable
 from reconciler.core.problems import Code, Failure
 from reconciler.ops.conversation_changes import (
     AddTemporarySkill,
     ConversationChange,
     Inherit,
-    ToggleInConversation,
+    NeedsConsent,
     change_conversation,
 )
-from reconciler.ops.conversation_choices import ListChoices, ProjectOf
+from reconciler.ops.conversation_choices import ListChoices, ProjectToggle
+from reconciler.ops.conversation_toggle import ToggleInConversation
 from reconciler.ops.toggle import Toggle
+from reconciler.render.facts import fact_lines
 from reconciler.render.problems import worded
 from reconciler.web.hosted.agent import HostAgent
 from reconciler.web.problems import notices
@@ -26,10 +31,9 @@ MOST_SHOWN = 60
 def conversation_screen(agent: HostAgent) -> Screen:
     screen = Screen()
 
-    def change(visit: Visit, wanted: ConversationChange) -> Response:
+    def change(visit: Visit, wanted: ConversationChange) -> Sequence[str]:
         conversation = agent.conversation(visit.text("id"))
-        change_conversation(agent.workspace_of(conversation), conversation, wanted)
-        return Response(status_code=204)
+        return change_conversation(agent.workspace_of(conversation), conversation, wanted)
 
     @screen.get("conversation")
     def show(visit: Visit) -> Response:
@@ -55,21 +59,29 @@ def conversation_screen(agent: HostAgent) -> Screen:
         names, on, kind = (visit.text("name"),), visit.text("on") == "on", _kind(visit)
         tools = tuple(visit.fields.getlist("tool"))
         if visit.text("scope") != "project":
-            return change(visit, ToggleInConversation(names, on, kind, tools))
-        layer = visit.ask(ProjectOf(agent.conversation(visit.text("id"))))
+            change(visit, ToggleInConversation(names, on, kind, tools))
+            return Response(status_code=204)
+        toggle = visit.ask(
+            ProjectToggle(agent.conversation(visit.text("id")), Toggle(names, on, kind=kind, tools=tools))
+        )
         what = f"{names[0]} ({', '.join(tools)})" if tools else names[0]
         title = visit.t("Switch {name} on", name=what) if on else visit.t("Switch {name} off", name=what)
-        return at_once(visit, Toggle(names, on, kind=kind, tools=tools, layer=layer), title)
+        return at_once(visit, toggle, title)
 
     @screen.post("conversation-inherit")
     def inherit(visit: Visit) -> Response:
-        return change(visit, Inherit((visit.text("name"),), _kind(visit)) if visit.text("name") else Inherit())
+        change(visit, Inherit((visit.text("name"),), _kind(visit)) if visit.text("name") else Inherit())
+        return Response(status_code=204)
 
     @screen.post("conversation-take")
     def take(visit: Visit) -> Response:
         if not visit.text("target"):
             raise Failure(Code.USAGE, "name one skill, as SOURCE@SKILL")
-        return change(visit, AddTemporarySkill(visit.text("target")))
+        try:
+            [name] = change(visit, AddTemporarySkill(visit.text("target"), visit.text("accepted")))
+        except NeedsConsent as skill:
+            return visit.render("conversation_facts.html", skill=skill, facts=map(printable, fact_lines(skill.facts)))
+        return visit.render("conversation_added.html", name=name)
 
     return screen
 

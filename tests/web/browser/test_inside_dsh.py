@@ -56,7 +56,9 @@ def running(tmp_path_factory, browser):
     for name in ("alpha", "draft", "react"):
         home.skill(f"dotfiles/skills/{name}")
     home.write("dotfiles/skills/beta/SKILL.md", f"---\nname: beta\ndescription: {MARKUP}\n---\n")
-    home.skill("project/drafts/gamma")
+    home.write(
+        "project/drafts/gamma/SKILL.md", "---\nname: gamma\ndescription: About gamma\nallowed-tools: Bash\n---\n"
+    )
     home.git("project", "init")
     home.write("dotted.py", DOTTED)
     home.write(PATCH, THEIRS)
@@ -113,6 +115,8 @@ def test_a_conversations_switches_reach_its_requests_and_subagents_and_outlast_a
             flip(frame, name)
         frame.get_by_label("Temporary skill").fill("./drafts/gamma")
         frame.get_by_role("button", name="Try it here").click()
+        expect(frame.get_by_role("dialog")).to_contain_text("pre-approves tools: Bash")
+        frame.get_by_role("dialog").get_by_role("button", name="Try it here").click()
         expect(frame.get_by_role("switch", name="gamma")).to_be_checked()
         expect(frame.get_by_text("Connected (own copy)")).to_have_count(2)
     switched = Offer({"beta", "draft", "react", "gamma"}, tools("quiet", "dormant", "narrow") | {"two.echo"})

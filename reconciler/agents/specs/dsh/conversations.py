@@ -3,6 +3,7 @@
 A running row serves a conversation wherever it can. Otherwise the plugin starts a copy on the conversation's agent.
 """
 
+import os
 from collections.abc import Collection, Iterable
 from functools import partial
 
@@ -25,7 +26,11 @@ class DshConversations:
     """dsh's side of a conversation's switches."""
 
     def __init__(self, home: Home, dsh: AgentServers) -> None:
-        self._home, self._dsh = home, dsh
+        self._home, self._dsh, self.home_folder = home, dsh, home.folder
+
+    def stored_ids(self) -> set[str]:
+        workspaces = (one.path for one in os.scandir(os.path.join(self.home_folder, "sessions")) if one.is_dir())
+        return {session for workspace in workspaces for session in os.listdir(workspace)}
 
     def effect(self, wishes: Iterable[ServerWish], profile: str | None, folder: str) -> ServerEffect:
         effect = _Effect(self._home, self._dsh, profile, folder)
@@ -38,7 +43,7 @@ class DshConversations:
 
 
 class _Effect:
-    """Collects what the plugin must do for one conversation."""
+    """What the plugin must do for one conversation."""
 
     def __init__(self, home: Home, dsh: AgentServers, profile: str | None, folder: str) -> None:
         self._home, self._dsh, self._profile, self._folder = home, dsh, profile, folder

@@ -105,7 +105,6 @@ async function place(answer, url, source) {
   }
   if (first && !source.closest('[data-stay]')) dialogs().forEach((dialog) => dialog.close())
   if (first) say(first)
-  tellHost('changed')
   await refresh()
 }
 

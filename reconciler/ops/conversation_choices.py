@@ -14,6 +14,7 @@ from reconciler.manifest.model import Rule, Rules
 from reconciler.ops.conversation import OWN_LAYER, Conversation, ConversationPlan, ServerHere
 from reconciler.ops.conversation_store import ConversationRules, ConversationStore
 from reconciler.ops.inventory import Inventory, Item, Status
+from reconciler.ops.list import SearchWords
 from reconciler.ops.reading import LayerChoice, Reading
 from reconciler.ops.request import Query
 from reconciler.ops.rows import Row
@@ -58,7 +59,7 @@ class Choice(NamedTuple):
     def has_own(self) -> bool:
         return self.is_own or bool(self.copied_from) or any(tool.is_own for tool in self.tools)
 
-    def mentions(self, text: str) -> bool:
+    def mentions(self, words: SearchWords) -> bool:
         """Whether it has every word of a search."""
         own = [
             self.name,
@@ -67,8 +68,7 @@ class Choice(NamedTuple):
             self.copied_from or "",
             *(one.name for one in self.tools),
         ]
-        searched = "\n".join([*own, self.row.words if self.row else ""]).casefold()
-        return all(word in searched for word in text.casefold().split())
+        return words.are_in("\n".join([*own, *(self.row.texts if self.row else ())]).casefold())
 
 
 class GlobRule(NamedTuple):
@@ -87,8 +87,8 @@ class Choices(NamedTuple):
     has_own: bool
     globs: Sequence[GlobRule]
 
-    def mentioning(self, text: str) -> "Choices":
-        return self._replace(choices=[choice for choice in self.choices if choice.mentions(text)])
+    def mentioning(self, words: SearchWords) -> "Choices":
+        return self._replace(choices=[choice for choice in self.choices if choice.mentions(words)])
 
 
 @dataclass(frozen=True)

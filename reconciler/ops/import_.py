@@ -11,6 +11,7 @@ from reconciler.core.changes import Report
 from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, LayerId
 from reconciler.core.problems import Code, Failure, Fix, Problem, located, raise_all
 from reconciler.core.skills import OFF
+from reconciler.core.slots import Slot
 from reconciler.disk.reading import MAX_FILE_BYTES
 from reconciler.engine.sync import ManifestEdit, plan_save
 from reconciler.formats.text import decode
@@ -194,6 +195,14 @@ class _Importing:
         project = self.folder if self.request.layer.project else None
         return found._replace(layer=self.layer or found.layer, project=found.project or project)
 
+    def _entries_like_pasted(self) -> list[Slot]:
+        """Where an agent has the very server that a snippet defines, the next apply should find no conflict."""
+        pasted = {(one.layer, one.name): one.server._replace(extra={}) for one in self.servers.taken if not one.slot}
+        found = self.contents.servers(self.reading.manifest.agents) if pasted else []
+        return [
+            one.slot for one in found if one.slot and one.server._replace(extra={}) == pasted.get((one.layer, one.name))
+        ]
+
     # Skills
 
     def _take_skills(self) -> None:
@@ -282,9 +291,8 @@ class _Importing:
             names = None if self.request.is_everything else set(self.targets.names)
             readable = list(filter(self.contents.is_readable, self.reading.manifest.agents))
             self.warnings += Sharing(self.reading, self.draft, names, readable).share()
-        edit = self.edit._replace(
-            imported=[*self.edit.imported, *self.servers.slots], unreadable=self.contents.unreadable
-        )
+        imported = [*self.edit.imported, *self.servers.slots, *self._entries_like_pasted()]
+        edit = self.edit._replace(imported=imported, unreadable=self.contents.unreadable)
         secrets_file, saved = str(self.secrets.keeper.variables.secrets_file), list[str]()
         if self.request.save_secrets:
             writes, saved = saving(self.reading, secrets_file, self.secrets.to_save)

@@ -120,7 +120,7 @@ def test_what_a_project_holds_back_stays_held_back_when_shared(home):
         "~/api": {"mcp": {"x": "off"}},
         "~/site": {"mcp": {"x": {"tools": {"write": "off"}}}},
     }
-    assert states(home, "--agent", "dsh", "--project", "api") == {"x": "off", "x-site": "off"}
+    assert states(home, "--agent", "dsh", "--project", "api") == {"x": "off"}
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,8 @@ def test_each_real_server_is_imported_or_has_its_reason(home, path, as_file):
     if servers is None:  # a plugin's bare map is no file of the agent's own
         servers = {name: one for name, one in data.items() if isinstance(one, dict) and {"command", "url"} & set(one)}
         as_file = as_file or bool(servers)
+    if as_file:  # as a snippet, `${X}` is a reference even where the agent's own file would take it as text
+        (home / ".dsh").mkdir()
     placed = home.write(PLACES[agent], path.read_bytes())
     command = ["import", path if as_file else placed if agent == "vscode" else agent, "--yes", "--format", "json"]
     warnings = "\n".join(home.ok(*command).json["warnings"])
@@ -61,7 +63,7 @@ def test_each_real_server_is_imported_or_has_its_reason(home, path, as_file):
     before = home.snapshot(times=True)
     home.ok(*command)
     assert home.snapshot(times=True) == before
-    assert home.run("plan").status == 0
+    home.ok("plan")
 
 
 @pytest.mark.parametrize("path", corpus("agents/*.json"))
@@ -401,3 +403,11 @@ def test_a_pasted_key_that_nobody_knows_and_a_region_are_kept(home):
     paste(home, {"w": {"command": "x", "weird": 1, "env": {"R": "eu-west-1"}}})
     [change] = home.ok("plan", "--format", "json").json["changes"]
     assert change["after"] == {"command": "x", "env": {"R": "eu-west-1"}, "extra": {"dsh": {"weird": 1}}}
+
+
+def test_a_snippet_that_an_agent_has_already_causes_no_conflict(home):
+    snippet = '{"mcpServers": {"x": {"command": "x", "env": {"API_KEY": "canary-9fK2mQ"}}}}'
+    home.write(".claude.json", snippet)
+    home.ok("import", "-", "--yes", stdin=snippet)
+    home.apply()
+    assert "canary" not in home.read(".claude.json")

@@ -123,7 +123,7 @@ def test_a_server_whose_variable_dsh_lacks_is_refused(chat, home):
         ("off db --tool", "too few words"),
         ("off db --global", "off has no option --global"),
         ("of db", "Did you mean off"),
-        ("off 'db", "a quote is not closed"),
+        ("off 'db", "a quote that never ends"),
         ("yes 0000", "no plan waits"),
         pytest.param("find " + "x" * 5000, "longer than 4,000", id="long"),
     ],

@@ -1,7 +1,7 @@
 """The `/skillmcp` command, which the user types into a conversation."""
 
+import dataclasses
 import secrets
-import shlex
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -11,15 +11,16 @@ from reconciler.core.layers import LAYERED_KINDS, Kind
 from reconciler.core.masking import printable
 from reconciler.core.problems import Code, Failure, did_you_mean, raise_all, system_problem
 from reconciler.core.wording import some_of
-from reconciler.ops.add import AddFromRegistry, is_registry_name
-from reconciler.ops.add_skills import AddSkills
+from reconciler.ops.add_target import request_to_add
 from reconciler.ops.conversation import Conversation
 from reconciler.ops.conversation_changes import AddTemporarySkill, Inherit, NeedsConsent, change_conversation
 from reconciler.ops.conversation_choices import Choice, ListChoices, ProjectOf
 from reconciler.ops.conversation_toggle import ToggleInConversation
+from reconciler.ops.list import SearchWords
 from reconciler.ops.reading import LayerChoice
 from reconciler.ops.search import Search
 from reconciler.ops.toggle import Toggle
+from reconciler.ops.typed_text import words_of
 from reconciler.render.colours import plain
 from reconciler.render.facts import fact_lines
 from reconciler.render.plans import plan_lines
@@ -120,7 +121,8 @@ class SlashCommand:
         return verb, _Typed(workspace, conversation, tuple(words), tuple(tools), frozenset(options))
 
     def _list(self, typed: _Typed) -> Iterator[str]:
-        listed = ops.ask(typed.workspace, ListChoices(typed.conversation)).mentioning(" ".join(typed.words))
+        words = SearchWords(" ".join(typed.words), typed.workspace.machine)
+        listed = ops.ask(typed.workspace, ListChoices(typed.conversation)).mentioning(words)
         choices = [choice for choice in listed.choices if typed.kind in (None, choice.kind)]
         yield f"{sum(choice.on for choice in choices)} of {len(choices)} are on in this conversation."
         for kind, glob, on in listed.globs:
@@ -173,8 +175,7 @@ class SlashCommand:
 
     def _install(self, typed: _Typed) -> Iterator[str]:
         [target] = typed.words
-        adding = AddFromRegistry if is_registry_name(target) else AddSkills
-        yield from self._propose(typed, adding(target, layer=typed.layer))
+        yield from self._propose(typed, dataclasses.replace(request_to_add(target), layer=typed.layer))
 
     def _propose(self, typed: _Typed, request: ops.Request) -> Iterator[str]:
         """Whatever edits the manifest shows its plan first."""
@@ -205,14 +206,10 @@ class SlashCommand:
         yield from shown()
 
 
-def _split(line: str) -> list[str]:
-    """Quotes keep words together. A backslash is a character, as in a path on Windows."""
+def _split(line: str) -> tuple[str, ...]:
     if len(line) > LONGEST_LINE:
         raise Failure(Code.OVER_LIMIT, f"the command is longer than {LONGEST_LINE:,} characters")
-    try:
-        return shlex.split(line.replace("\\", "\\\\"))
-    except ValueError:
-        raise _usage("a quote is not closed") from None
+    return words_of(line)
 
 
 def _usage(message: str, hint: str | None = None) -> Failure:

@@ -16,6 +16,7 @@ from reconciler.ops.conversation_changes import (
 )
 from reconciler.ops.conversation_choices import ListChoices, ProjectToggle
 from reconciler.ops.conversation_toggle import ToggleInConversation
+from reconciler.ops.list import SearchWords
 from reconciler.ops.toggle import Toggle
 from reconciler.render.facts import fact_lines
 from reconciler.render.problems import worded
@@ -41,7 +42,8 @@ def conversation_screen(agent: HostAgent) -> Screen:
         listed, connections, problems = None, {}, []
         try:
             query = ListChoices(agent.conversation(id), of_project)
-            listed = visit.ask(query, reuse_on="filter").mentioning(visit.text("q"))
+            words = SearchWords(visit.text("q"), visit.workspace.machine)
+            listed = visit.ask(query, reuse_on="filter").mentioning(words)
             connections = agent.connections(None if of_project else id)
         except Failure as failure:  # shown in the page, which goes on asking
             problems = failure.problems

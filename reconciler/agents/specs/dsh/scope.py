@@ -103,9 +103,7 @@ class ScopeRow:
         earlier = found.released or Scoping()
         rows = [one.slot for one in self.home.rows if one.slot not in self.claims.by_slot]
         still_released = {slot.selector[1] for slot in rows if slot not in self.ownership.records}
-        released_now = {slot.selector[1] for slot in rows if slot in self.claims.released}
-        if not self.claims.forgotten.patterns:  # `destroy`: before us, a row of the user's own reached every project
-            released_now &= {one.row.server_name for one in self.home.rows if str(one.row.id).startswith(OUR_PREFIX)}
+        released_now = self._to_keep_hidden({slot.selector[1] for slot in rows if slot in self.claims.released})
         released_now |= {name for name in still_released if self.claims.forgotten.match(_label(name))}
 
         def hides(name: str, scope: Scope) -> bool:
@@ -115,6 +113,12 @@ class ScopeRow:
 
         released = _without_idle_projects(combined([found, earlier], hides))
         return released if released.names else None
+
+    def _to_keep_hidden(self, released: set[str]) -> set[str]:
+        """`forget` leaves each as it stands. `destroy` gives a row of the user's own back to every project."""
+        if self.claims.forgotten.patterns:
+            return released
+        return released & {one.row.server_name for one in self.home.rows if str(one.row.id).startswith(OUR_PREFIX)}
 
     def _add(self, row_id: str, scoping: Scoping) -> None:
         for slot, claim in self._claims(row_id, scoping).items():

@@ -209,7 +209,8 @@ def test_skills_are_listed_once_and_only_where_they_are_on(home, clients, agent)
     assert clients.skills(agent) == ["bom", "flat", "plain", "shared"]
     differing = ["noisy", "plain"] if agent == "codex" else []
     assert clients.skills(agent, "api") == ["bom", "flat", *differing, "rare", "shared"]
-    assert ("cannot make skill manual user only" in warnings(home)) == (agent == "gemini")
+    said = "cannot make skill authors user only, so there it is off; likewise 2 more skills: manual, typed"
+    assert (said in warnings(home)) == (agent == "gemini")
     assert home.git("api", "status", "--porcelain", "--untracked-files") == "?? .agents/skills/local/SKILL.md\n"
 
 

@@ -1,7 +1,6 @@
 """dsh's servers, as the rest of skillmcp asks about them."""
 
 import os
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -102,7 +101,7 @@ class DshServers(AgentServers):
 
     def _problem(self, name: str, server: Server) -> str | None:
         extra = server.extra.get(DSH, {})
-        if not re.fullmatch(self.spec.entries.name_pattern, name):
+        if not self.server_names.is_taken_as_it_is(name):
             return "dsh refuses this name"
         if "transport" in extra:
             return "its transport must be stdio (with a command) or streamable-http (with a url)"

@@ -15,14 +15,18 @@ from reconciler.manifest.model import Roster
 _FLAGS = ("model", "user")
 
 
+def _agents_line(roster: Roster) -> str:
+    others = ", ".join(name for name in roster.names if name not in roster.default)
+    return f"agents: [{', '.join(roster.default)}]  # also: {others}"
+
+
 def template(roster: Roster) -> str:
     """The text of a new manifest."""
-    others = ", ".join(name for name in roster.names if name not in roster.default)
     return f"""\
 # The skills and MCP servers of your coding agents.
 # `skillmcp plan` shows how this machine differs, and `skillmcp apply` makes it so.
 version: 1
-agents: [{", ".join(roster.default)}]  # also: {others}
+{_agents_line(roster)}
 
 sources:
   # mine: ./skills            # a folder: linked, so edits are live
@@ -42,11 +46,10 @@ mcp:
 
 def team_template(roster: Roster) -> str:
     """The text of a new manifest for a repository."""
-    others = ", ".join(name for name in roster.names if name not in roster.default)
     return f"""\
 # The skills and MCP servers of this repository. Commit it, and each member runs `skillmcp apply` here.
 version: 1
-agents: [{", ".join(roster.default)}]  # also: {others}
+{_agents_line(roster)}
 
 sources:
   # team: ./skills

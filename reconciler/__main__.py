@@ -14,9 +14,14 @@ def start() -> None:
             from reconciler.cli.bridge import run_bridge  # an agent is waiting, so click stays out
 
             run_bridge(recipe)
+    may_be_idle = os.name == "posix" and ("plan" in sys.argv or "apply" in sys.argv) and bool(sys.stdout and sys.stderr)
+    if may_be_idle:
+        from reconciler.cli.replay import replay
+
+        replay()
     from reconciler.cli.main import main
 
-    main()
+    main(remembers=may_be_idle)
 
 
 if __name__ == "__main__":

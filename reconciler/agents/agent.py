@@ -1,6 +1,5 @@
 """An agent on this machine: its description, bound to the inputs of one plan."""
 
-import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,6 +15,7 @@ from reconciler.agents.variables import AgentVariables
 from reconciler.core.layers import Kind
 from reconciler.core.paths import within
 from reconciler.core.slots import FLAGS, FOLDER, Slot
+from reconciler.disk import look
 from reconciler.formats.documents import Document
 from reconciler.observed.inputs import Inputs
 
@@ -66,7 +66,7 @@ class Agent:
             self._provided[project] = []
             odd, support = self._odd_plugins, self.spec.plugins
             in_roots = [*(self.skills.plugin_folders(project) if project else ()), *self._in_global_roots]
-            if odd or in_roots or (support and os.path.isdir(self._places.path(support.folder))):
+            if odd or in_roots or (support and look.isdir(self._places.path(support.folder))):
                 from reconciler.agents.plugins import PluginReader
 
                 self._provided[project] = PluginReader(self.skills, self.servers, project).provided(odd, in_roots)

@@ -12,10 +12,10 @@ from reconciler.core.machine import PROGRAM, Machine
 from reconciler.core.problems import Failure
 from reconciler.core.recipes import ALIAS_PREFIX, BRIDGE, Recipe, Secret
 from reconciler.core.references import Ref, escape, refs_in, required_variables, variables_of
-from reconciler.core.server_paths import localized
 from reconciler.core.servers import Js, Server, Stdio, Value
 from reconciler.core.tools import simplified
 from reconciler.manifest.model import Manifest
+from reconciler.manifest.server_paths import localized
 
 Writer = Callable[[Server], Entry]
 """Gives an agent's own entry, or raises `NeedsBridge`."""

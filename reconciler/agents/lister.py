@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -18,6 +17,7 @@ from reconciler.core.servers import Server
 from reconciler.core.skills import SKILL_FILE, File, Files, Skill, SkillMetadata
 from reconciler.core.tokens import CHARS_PER_TOKEN
 from reconciler.core.tools import is_on
+from reconciler.disk import look
 from reconciler.disk.reading import read
 from reconciler.disk.skill_files import content_of
 from reconciler.formats.frontmatter import Frontmatter
@@ -178,7 +178,7 @@ class Lister:
         records = usage and self._agent.skills.places.value(usage.place, None)
         if not (usage and isinstance(records, dict)):
             return {}
-        scores, now = {}, time.time()
+        scores, now = {}, look.now()
         for name, record in records.items():
             if isinstance(record, dict):
                 days = max(now - positive(record.get(usage.time_key)) / 1000, 0) / _SECONDS_A_DAY

@@ -23,6 +23,7 @@ from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.references import resolve
 from reconciler.core.skills import ON, Flags
 from reconciler.core.slots import Slot
+from reconciler.disk import look
 from reconciler.disk.repositories import main_checkout
 from reconciler.formats.documents import Settings
 from reconciler.formats.tree import peek
@@ -66,7 +67,7 @@ class Places:
 
     def file_path(self, file: ConfigFile, project: str | None = None) -> str:
         """The path as the agent names it, which may be a link."""
-        if file.older_path and os.path.exists(older := self.path(file.older_path, project)):
+        if file.older_path and look.exists(older := self.path(file.older_path, project)):
             return older
         return self.path(file.path, project)
 

@@ -16,6 +16,7 @@ from reconciler.core.paths import within
 from reconciler.core.problems import Failure
 from reconciler.core.servers import Server
 from reconciler.core.skills import ON, Flags, Skill, on_or_off, plain_name
+from reconciler.disk import look
 from reconciler.disk.reading import is_folder, list_folder, read
 
 _UNDESCRIBED = PluginSupport("", ())
@@ -110,7 +111,7 @@ class PluginReader:
 
     def _manifest_in(self, folder: str) -> tuple[Mapping[str, object], str]:
         paths = [os.path.join(folder, *name.split("/")) for name in self._support.manifests]
-        return next(((_json_in(path), path) for path in paths if os.path.isfile(path)), ({}, folder))
+        return next(((_json_in(path), path) for path in paths if look.isfile(path)), ({}, folder))
 
     def _is_on(self, id: str) -> bool:
         support, places = self._support, self._skills.places

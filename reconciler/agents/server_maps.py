@@ -18,7 +18,6 @@ from reconciler.core.layers import Kind, Label
 from reconciler.core.paths import name_of
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.references import escape
-from reconciler.core.server_paths import localized
 from reconciler.core.servers import Server
 from reconciler.core.skills import OFF, ON, Flags
 from reconciler.core.slots import Role, Slot
@@ -26,6 +25,7 @@ from reconciler.core.tools import layered
 from reconciler.formats.documents import Settings
 from reconciler.formats.tree import dig, peek
 from reconciler.manifest.model import Rule
+from reconciler.manifest.server_paths import localized
 from reconciler.observed.projects import Project
 
 

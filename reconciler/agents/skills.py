@@ -11,6 +11,7 @@ from reconciler.agents.spec import AgentSpec, SameName
 from reconciler.core.paths import name_of
 from reconciler.core.problems import Code, Problem
 from reconciler.core.skills import OFF, ON, SKILL_FILE, File, Flags, LoadCheck, Skill, on_or_off, plain_name
+from reconciler.disk import look
 from reconciler.disk.skill_files import content_of
 from reconciler.formats.text import decode
 from reconciler.observed.inputs import Inputs
@@ -76,7 +77,7 @@ class AgentSkills:
             return []
         entries = (entry for root in self.real_roots(project) for entry in self.inputs.snapshot.listing(root).values())
         folders = (entry.path for entry in entries if not entry.name.startswith("."))
-        return [one for one in folders for name in plugins.manifests if os.access(f"{one}{os.sep}{name}", os.F_OK)]
+        return [one for one in folders for name in plugins.manifests if look.exists(f"{one}{os.sep}{name}")]
 
     def odd_plugins(self) -> list[Plugin]:
         """The plugins that no `PluginSupport` can describe."""

@@ -3,10 +3,10 @@
 import os
 
 from reconciler.agents.spec import AgentSpec
-from reconciler.core.server_paths import localized
 from reconciler.core.servers import Server, Value
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Rule
+from reconciler.manifest.server_paths import localized
 from reconciler.observed.inputs import Inputs
 from reconciler.observed.projects import Project
 

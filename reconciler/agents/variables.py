@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections import ChainMap
 from collections.abc import Mapping
+from typing import cast
 
 from reconciler.agents.places import Places
 from reconciler.agents.spec import AgentSpec
@@ -12,6 +14,7 @@ from reconciler.core.paths import ancestors
 from reconciler.core.problems import Code, Fix, Problem, Subject
 from reconciler.core.references import required_variables
 from reconciler.core.servers import Server
+from reconciler.disk import look
 from reconciler.disk.reading import read_text
 from reconciler.disk.secret_store import SecretStore
 from reconciler.formats import dotenv
@@ -41,14 +44,16 @@ class AgentVariables:
     def values(self, folder: str | None = None) -> Mapping[str, str]:
         """What references resolve against when it starts in `folder`, or else wherever it starts."""
         if folder not in self._by_folder:
-            values: dict[str, str] = {}
+            in_files: dict[str, str] = {}
             for path in self._files(folder):
-                values |= dotenv.read(read_text(path) or "")
-            values |= self._inputs.machine.env
+                in_files |= dotenv.read(read_text(path) or "")
+            in_settings: dict[str, str] = {}
             for place in self._environment.settings:
                 settings = self._places.value(place, folder)
-                values |= {name: str(value) for name, value in settings.items()} if isinstance(settings, dict) else {}
-            self._by_folder[folder] = values
+                if isinstance(settings, dict):
+                    in_settings |= {name: str(value) for name, value in settings.items()}
+            # Not merged, so that a plan depends only on the variables that it asks for.
+            self._by_folder[folder] = ChainMap(in_settings, cast(dict[str, str], self._inputs.machine.env), in_files)
         return self._by_folder[folder]
 
     def _files(self, folder: str | None) -> list[str]:
@@ -56,11 +61,11 @@ class AgentVariables:
         names = self._environment.nearest_files
         if not names:
             local = os.path.join(folder, ".env") if folder and self._environment.reads_local_file else None
-            return [path for path in (self._file, local) if path and os.path.isfile(path)]
+            return [path for path in (self._file, local) if path and look.isfile(path)]
         upwards = sorted(ancestors([os.path.join(folder, ".env")]), reverse=True) if folder else []
         nearest_first = [os.path.join(one, name) for one in upwards for name in names]
         nearest_first += [str(self._file), os.path.join(self._inputs.machine.home, ".env")]
-        return [path for path in nearest_first if os.path.isfile(path)][:1]
+        return [path for path in nearest_first if look.isfile(path)][:1]
 
     def inherited(self, folder: str | None = None) -> dict[str, str]:
         """What a stdio server gets without asking."""
@@ -97,7 +102,7 @@ class AgentVariables:
         """A command is taken on trust, since a plan runs nothing."""
         if self._inputs.manifest.secrets[name].command or name in claims.arriving_secrets:
             return True
-        return os.path.exists(SecretStore(self._inputs.machine.state).path(name))
+        return look.exists(SecretStore(self._inputs.machine.state).path(name))
 
     def _unset(self, rule: Rule, variable: str, cause: str, effect: str) -> Problem:
         problem = self._inputs.manifest.problem(Code.UNSET_VARIABLE, rule, f"{cause}, so {effect}")

@@ -8,8 +8,8 @@ from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
 from reconciler.core.recipes import ALIAS_PREFIX, Recipe
 from reconciler.core.references import required_variables, resolve, variables_of
-from reconciler.core.server_paths import localized
 from reconciler.core.servers import Server, Stdio
+from reconciler.manifest.server_paths import localized
 
 
 class Resolved(NamedTuple):

@@ -15,6 +15,7 @@ from reconciler.cli.terminal import Terminal
 from reconciler.core.masking import mask_text, printable
 from reconciler.core.modules import load_module
 from reconciler.core.problems import Code, Failure, Problem, did_you_mean, system_problem
+from reconciler.disk import trail
 
 _SECTIONS = {
     "Keep the machine in sync": ("plan", "apply", "update", "destroy", "run"),
@@ -58,10 +59,21 @@ def skillmcp(file: str | None) -> None:
     """Keep the skills and MCP servers of your coding agents in line with one manifest."""
 
 
-def invoke(arguments: Sequence[str] | None = None) -> int:
-    """Run one command, and return its exit status."""
+def invoke(arguments: Sequence[str] | None = None, *, remembers: bool = False) -> int:
+    """Run one command, and return its exit status. With `remembers`, one with nothing to do is quicker next time."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     terminal = Terminal(words, wants_json=_asks_for_json(words))
+    if remembers:
+        trail.start()
+    status = _run(words, terminal)
+    if remembers and terminal.is_repeatable and not status:
+        from reconciler.cli.remember import remember
+
+        remember(terminal.said)
+    return status
+
+
+def _run(words: list[str], terminal: Terminal) -> int:
     try:
         # On Windows, click would otherwise expand variables and globs in arguments, and so write out secrets.
         return int(
@@ -88,12 +100,12 @@ def _asks_for_json(words: list[str]) -> bool:
     return "--format=json" in own or ("--format", "json") in pairwise(own)
 
 
-def main() -> NoReturn:
+def main(*, remembers: bool = False) -> NoReturn:
     _reopen_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    status = invoke()
+    status = invoke(remembers=remembers)
     with suppress(OSError):  # the reader of a pipe may have gone
         sys.stdout.flush()
         sys.stderr.flush()

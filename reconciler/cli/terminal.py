@@ -9,8 +9,11 @@ from contextlib import contextmanager
 import click
 
 from reconciler.core.problems import Code, Failure, Problem
+from reconciler.disk.trail import Variables
 from reconciler.render.colours import Paint, painted, plain
 from reconciler.render.problems import Invocation, diagnostic, errors_data
+
+_VARIABLES = Variables(os.environ)
 
 
 class Terminal:
@@ -21,16 +24,20 @@ class Terminal:
         self.command = Invocation()
         self.folds = False
         """Whether like changes and warnings are folded. Only a command that can unfold them does so."""
+        self.said: list[tuple[bool, str]] = []
+        """Each text, after whether it went to stderr."""
+        self.is_repeatable = False
+        """Whether the command had nothing to do, so that the same again would only say the same."""
 
     def paint(self, *, err: bool = False) -> Paint:
-        if os.environ.get("NO_COLOR"):
+        if _VARIABLES.get("NO_COLOR"):
             return plain
-        return painted if os.environ.get("FORCE_COLOR") or (sys.stderr if err else sys.stdout).isatty() else plain
+        return painted if _VARIABLES.get("FORCE_COLOR") or (sys.stderr if err else sys.stdout).isatty() else plain
 
     @property
     def width(self) -> int | None:
         """None for a pipe, unless $COLUMNS gives one."""
-        columns = os.environ.get("COLUMNS", "")
+        columns = _VARIABLES.get("COLUMNS", "")
         if columns.isdecimal() and len(columns) < 6 and int(columns):
             return int(columns)
         return (os.get_terminal_size().columns or None) if sys.stdout.isatty() else None
@@ -38,11 +45,12 @@ class Terminal:
     @property
     def is_interactive(self) -> bool:
         """Whether a list can be drawn, and keys read."""
-        return sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+        return sys.stdin.isatty() and sys.stdout.isatty() and _VARIABLES.get("TERM") != "dumb"
 
     def say(self, lines: str | Iterable[str], *, err: bool = False) -> None:
         text = lines if isinstance(lines, str) else "\n".join(lines)
         if text:
+            self.said.append((err, text))
             click.echo(text, err=err, color=True)
 
     def page(self, text: str) -> bool:
@@ -56,7 +64,7 @@ class Terminal:
 
     def say_json(self, data: Mapping[str, object]) -> None:
         self.owes_json = False
-        click.echo(json.dumps({"version": 1, **data}, indent=2, default=str))
+        self.say(json.dumps({"version": 1, **data}, indent=2, default=str))
 
     def diagnose(self, level: str, problems: Iterable[Problem]) -> None:
         paint = self.paint(err=True)

@@ -12,6 +12,7 @@ from reconciler.core.slots import FOLDER, Slot
 from reconciler.desired.git_hiding import keep_out_of_git
 from reconciler.desired.servers import claim_servers
 from reconciler.desired.skills.planner import claim_skills
+from reconciler.disk import look
 from reconciler.manifest.model import Manifest
 from reconciler.observed.inputs import Inputs
 from reconciler.sources.available import Available
@@ -68,7 +69,7 @@ def _is_for(agent: Agent, claim: Claim | None) -> bool:
 
 def _drop_if_absent(agent: Agent, in_home: Collection[Slot], claims: Claims) -> None:
     home = os.path.dirname(agent.skills.own_root(None))
-    if not in_home or os.path.lexists(home) or any(os.path.lexists(slot.path) for slot in in_home):
+    if not in_home or look.lexists(home) or any(look.lexists(slot.path) for slot in in_home):
         return
     for slot in in_home:
         del claims.by_slot[slot]

@@ -9,6 +9,7 @@ from reconciler.core.paths import parent_of
 from reconciler.core.problems import Code, Problem
 from reconciler.core.skills import Files
 from reconciler.core.slots import FOLDER, LINES, FolderState, Role, Slot, Tree
+from reconciler.disk import look
 from reconciler.disk.repositories import common_git_folder, ignore_line
 from reconciler.disk.skill_files import content_of, private_names
 from reconciler.observed.inputs import Inputs
@@ -22,7 +23,7 @@ def keep_out_of_git(inputs: Inputs, claims: Claims) -> None:
         for path in _paths_to_hide(inputs, claims, lines, slot, claim):
             line = lines.line_for(path)
             # A file that was there before us is the user's, and so is its place in `git status`.
-            if line and (slot.format == FOLDER or line in inputs.ownership.records or not os.path.exists(path)):
+            if line and (slot.format == FOLDER or line in inputs.ownership.records or not look.exists(path)):
                 claims.by_slot.setdefault(line, Claim(claim.label, True, Role.SUPPORT))
                 claims.supported.append((slot, line))
 

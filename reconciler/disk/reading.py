@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from reconciler.core.paths import ancestors
 from reconciler.core.problems import Code, Failure, located
+from reconciler.disk import look, trail
 from reconciler.formats.text import decode
 
 MAX_FILE_BYTES = 256 * 2**20
@@ -17,6 +18,7 @@ _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0) 
 
 def read_with_mode(path: str) -> tuple[bytes, int] | None:
     """None if nothing is there."""
+    trail.note_content(path)
     try:
         descriptor = os.open(path, _READ)
         try:
@@ -56,6 +58,7 @@ def read_text(path: str) -> str | None:
 
 def list_folder(folder: str) -> list[os.DirEntry[str]]:
     """Empty if the folder is not there."""
+    trail.note_content(folder)
     try:
         with os.scandir(folder) as found:
             return list(found)
@@ -69,6 +72,8 @@ def list_folder(folder: str) -> list[os.DirEntry[str]]:
 def is_folder(entry: os.DirEntry[str]) -> bool:
     """Whether it is a folder, or a link to one."""
     try:
+        if entry.is_symlink():
+            trail.note_target(entry.path)
         return entry.is_dir()
     except OSError:
         return False
@@ -76,6 +81,7 @@ def is_folder(entry: os.DirEntry[str]) -> bool:
 
 def is_real_folder(path: str) -> bool:
     """Whether this is a folder itself, and no link or Windows junction that leads to one."""
+    trail.note_entry(path)
     try:
         status = os.lstat(path)
     except OSError:
@@ -86,7 +92,7 @@ def is_real_folder(path: str) -> bool:
 def loops(path: str) -> bool:
     """Whether the path leads through links for ever."""
     try:
-        os.stat(path)
+        look.stat(path)
     except OSError as error:
         return error.errno == errno.ELOOP
     return False
@@ -103,4 +109,4 @@ def names_in(folder: str) -> Iterator[str]:
 
 def missing_folders(paths: Iterable[str]) -> set[str]:
     """The folders that writing these paths creates."""
-    return {folder for folder in ancestors(paths) if not os.path.lexists(folder)}
+    return {folder for folder in ancestors(paths) if not look.lexists(folder)}

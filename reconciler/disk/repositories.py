@@ -5,22 +5,23 @@ import re
 from collections.abc import Container
 
 from reconciler.core.problems import located
+from reconciler.disk import look
 from reconciler.disk.reading import read, read_text
 
 
 def git_folder(repository: str) -> str:
     """The `.git` folder. In a worktree or a submodule, `.git` is a file that names it."""
     folder = os.path.join(repository, ".git")
-    if os.path.isfile(folder):
+    if look.isfile(folder):
         folder = os.path.join(repository, (read_text(folder) or "").removeprefix("gitdir:").strip())
-    return os.path.realpath(folder)
+    return look.realpath(folder)
 
 
 def common_git_folder(repository: str) -> str:
     """The `.git` folder that all worktrees of a repository share."""
     folder = git_folder(repository)
     shared = read_text(os.path.join(folder, "commondir")) or ""
-    return os.path.realpath(os.path.join(folder, shared.strip()))
+    return look.realpath(os.path.join(folder, shared.strip()))
 
 
 def main_checkout(repository: str) -> str:

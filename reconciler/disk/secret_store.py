@@ -3,6 +3,7 @@
 import os
 
 from reconciler.core.digests import sha256
+from reconciler.disk import look
 from reconciler.disk.reading import read
 
 
@@ -28,4 +29,4 @@ class SecretStore:
         return os.path.join(self._marks, sha256(recipe_text.encode()))
 
     def is_applied(self, recipe_text: str) -> bool:
-        return os.path.exists(self.mark_of(recipe_text))
+        return look.exists(self.mark_of(recipe_text))

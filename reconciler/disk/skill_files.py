@@ -10,6 +10,7 @@ from reconciler.core.digests import file_digest
 from reconciler.core.paths import ancestors, within
 from reconciler.core.problems import Code, Failure
 from reconciler.core.skills import SKILL_FILE, File, Files, Link, Skill
+from reconciler.disk import look
 from reconciler.disk.reading import HAS_MODES, is_folder, list_folder, read, read_with_mode
 
 MAX_SKILL_FILES = 20_000
@@ -62,7 +63,7 @@ def walk(
     top: str, skip: Collection[str] = (), follows: Callable[[str], bool] = lambda _name: True
 ) -> Iterator[WalkedFile]:
     """Every file under a folder. It goes through the links that `follows` accepts, but never round a loop."""
-    pending: list[tuple[str, str, int, tuple[str, ...]]] = [("", os.path.realpath(top), _ANYONE, ())]
+    pending: list[tuple[str, str, int, tuple[str, ...]]] = [("", look.realpath(top), _ANYONE, ())]
     visits = 0
     while pending:
         prefix, folder, reachable_by, above = pending.pop()
@@ -78,13 +79,13 @@ def walk(
             if entry.name in skip or (is_link and not follows(name)):
                 continue
             real, allowed = entry.path, reachable_by
-            if is_link and os.path.exists(entry.path):
-                real = os.path.realpath(entry.path)
+            if is_link and look.exists(entry.path):
+                real = look.realpath(entry.path)
                 allowed &= _who_may_reach(real, start=folder)
             if is_folder(entry):
                 if real != folder and real not in above:
                     pending.append((name + "/", real, allowed, (*above, folder)))
-            elif os.path.isfile(real):
+            elif look.isfile(real):
                 yield WalkedFile(name, real, allowed)
 
 
@@ -99,7 +100,7 @@ def _who_may_reach(path: str, start: str) -> int:
 
 def who_may_enter(folder: str) -> int:
     """The permission bits of those classes of user that may enter the folder."""
-    mode = os.stat(folder).st_mode
+    mode = look.stat(folder).st_mode
     group = 0o070 if mode & stat.S_IXGRP else 0
     others = 0o007 if mode & stat.S_IXOTH else 0
     return 0o700 | group | others
@@ -108,7 +109,7 @@ def who_may_enter(folder: str) -> int:
 def read_file_in(folder: str, name: str) -> File | None:
     """One file of a skill, with no more permissions than the folders on the way to it leave."""
     path = os.path.join(folder, *name.split("/"))
-    return read_file(path, _who_may_reach(os.path.realpath(path), start=os.path.dirname(folder)))
+    return read_file(path, _who_may_reach(look.realpath(path), start=os.path.dirname(folder)))
 
 
 def read_files(folder: str, walked: Iterable[WalkedFile]) -> dict[str, File]:
@@ -116,7 +117,7 @@ def read_files(folder: str, walked: Iterable[WalkedFile]) -> dict[str, File]:
     files: dict[str, File] = {}
     size = 0
     for name, path, reachable_by in walked:
-        size += os.path.getsize(path)
+        size += look.getsize(path)
         check_skill_size(folder, len(files) + 1, size)
         if file := read_file(path, reachable_by):
             files[name] = file
@@ -130,7 +131,7 @@ def confined_files(folder: str, without: tuple[str, ...] = ()) -> dict[str, File
         if f"{name}/".startswith(without):
             return False
         path = os.path.join(folder, name)
-        if os.path.exists(path) and not within(os.path.realpath(path), folder):
+        if look.exists(path) and not within(look.realpath(path), folder):
             hint = "Switch the skill off in the manifest."
             raise Failure(Code.UNSAFE_SOURCE, "this link leads out of the skill", path, hint=hint)
         return True

@@ -6,6 +6,7 @@ from collections.abc import Collection, Container
 from reconciler.core.paths import name_of, within
 from reconciler.core.problems import Failure
 from reconciler.core.skills import SKILL_FILE, Skill, SkillMetadata
+from reconciler.disk import look
 from reconciler.disk.reading import HAS_MODES, read
 from reconciler.disk.repositories import tracked_in
 from reconciler.formats.frontmatter import NO_FRONTMATTER, read_metadata
@@ -25,7 +26,7 @@ class Disk:
         """What the link at `path` says, or None if there is no link."""
         if path not in self._links:
             try:
-                self._links[path] = os.readlink(path)
+                self._links[path] = look.readlink(path)
             except OSError:
                 self._links[path] = None
         return self._links[path]
@@ -36,7 +37,7 @@ class Disk:
             return self._real[path]
         parent, _, name = path.rpartition(os.sep)
         if not HAS_MODES or not parent or name in ("", ".", ".."):
-            real = os.path.realpath(path)
+            real = look.realpath(path)
         else:
             parent = self.real(parent)
             real = self._real[path] = parent.rstrip(os.sep) + os.sep + name  # ends a loop of links
@@ -80,7 +81,7 @@ class Disk:
         """The nearest folder, from this one up, that holds `.git`."""
         if folder not in self._repositories:
             parent = os.path.dirname(folder)
-            if os.path.lexists(os.path.join(folder, ".git")):
+            if look.lexists(os.path.join(folder, ".git")):
                 self._repositories[folder] = folder
             else:
                 self._repositories[folder] = None if parent == folder else self.repository(parent)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from reconciler.core.changes import Edit
 from reconciler.core.problems import Code, Failure, raise_all
+from reconciler.disk import look
 from reconciler.disk.reading import missing_folders, read
 from reconciler.disk.view import Disk
 from reconciler.engine import files
@@ -77,7 +78,7 @@ class _Applier:
         self.created = missing_folders([*self.drafts, *(write.path for write in self.folders.arriving)])
         mutexes = {*plan.ledgers.before.mutexes, *(write.mutex for write in self.files if write.mutex)}
         # An agent cannot be writing in a folder that is not there.
-        self.mutexes = tuple(sorted(mutex for mutex in mutexes if os.path.isdir(os.path.dirname(mutex.path))))
+        self.mutexes = tuple(sorted(mutex for mutex in mutexes if look.isdir(os.path.dirname(mutex.path))))
 
     def run(self) -> Applied:
         _check_file(self.ledger_path, self.plan.ledgers.read_from)
@@ -152,7 +153,7 @@ class _Applier:
                 _commit_file(edit)
                 on_failure.callback(files.replace, edit.path, edit.before, private=edit.secret or edit.private)
             files.remove_empty(set(self.plan.prunes) - set(self.after.folders))
-            if os.path.exists(self.next_ledger):
+            if look.exists(self.next_ledger):
                 os.replace(self.next_ledger, self.ledger_path)
             else:
                 files.remove(self.ledger_path)

@@ -1,6 +1,5 @@
 """The plan that takes back all that a manifest wrote, and puts back what it displaced."""
 
-import os
 from collections.abc import Container, Sequence
 
 from reconciler.core import credentials
@@ -10,6 +9,7 @@ from reconciler.core.paths import parent_of
 from reconciler.core.problems import Code, Fix, Problem
 from reconciler.core.slots import FOLDER, FolderState, Record, Role, Slot
 from reconciler.desired.claims import claim_for_released
+from reconciler.disk import look
 from reconciler.disk.skill_files import content_of, files_of, private_names
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.buried_switches import skill_without_switches, text_without_switches
@@ -68,7 +68,7 @@ def _restore_originals(planner: Planner, absent: set[Slot]) -> set[Slot]:
         if not copy:
             message = f"{original.label} cannot be put back as it was: the journal no longer has it"
             planner.claims.warnings.append(Problem(Code.NOT_FOUND, message, slot.path))
-        elif project and not os.path.isdir(project.path):
+        elif project and not look.isdir(project.path):
             absent.add(slot)
             planner.claims.notes.append(_absence_note(slot, original.label))
         elif (step := _restoring_step(planner, slot, original, record, copy)) and step.writes:
@@ -81,7 +81,7 @@ def _note_vanished_manifests(planner: Planner) -> None:
     """A manifest that has moved may have left originals under its old path."""
     owners = {copy.owner for copy in planner.originals.originals.values() if copy.displaced}
     for owner in sorted(owners - {planner.manifest.path}):
-        if not os.path.exists(owner):
+        if not look.exists(owner):
             message = "this manifest is gone, and what it took away has not been put back"
             planner.claims.notes.append(
                 Problem(Code.OTHER_MANIFEST, message, owner, remedies=(Fix.DESTROY_OTHER.of(owner),))

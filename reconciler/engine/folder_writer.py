@@ -8,6 +8,7 @@ from reconciler.core.paths import name_of, parent_of
 from reconciler.core.problems import Code, Failure
 from reconciler.core.skills import SKILL_FILE, File, Link
 from reconciler.core.slots import Tree
+from reconciler.disk import look
 from reconciler.disk.reading import is_real_folder, names_in
 from reconciler.engine import files
 from reconciler.engine.slot_folder import SlotFolder
@@ -32,7 +33,7 @@ class FolderWriter:
         for root in {parent_of(write.path) for write in self.arriving}:
             os.makedirs(root, exist_ok=True)
         for root in self._stage_of:
-            if not os.access(root, os.W_OK):
+            if not look.is_writable(root):
                 raise Failure(Code.UNWRITABLE, "cannot be written", root, hint="Check its permissions.")
         for write in self.arriving:
             content = write.content
@@ -89,7 +90,7 @@ class FolderWriter:
 
     def _bring_tree(self, write: FolderWrite, tree: Tree) -> None:
         folder = SlotFolder(write.path)
-        if os.path.lexists(write.path):
+        if look.lexists(write.path):
             # File by file, which an open agent notices, and SKILL.md last.
             self._remove_files(write)
             for name in self._staged_names[write.path]:

@@ -16,6 +16,7 @@ from reconciler.core.layers import Label
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, located
 from reconciler.core.slots import FOLDER, KeyPath, Role, Slot, State
+from reconciler.disk import look
 from reconciler.disk.reading import list_folder, read
 from reconciler.disk.view import Disk
 from reconciler.engine import files
@@ -130,14 +131,14 @@ class Journal:
     def copy_of(self, name: str, path: str) -> str | None:
         """Where an entry keeps what was at this path, if it does."""
         copy = _mirrored(self.folder(name), path)
-        return copy if name and os.path.lexists(copy) else None
+        return copy if name and look.lexists(copy) else None
 
     def written_to(self, name: str, path: str) -> bytes | None:
         """What an entry wrote to one of the user's own files."""
         return read(_mirrored(os.path.join(self.folder(name), _WRITTEN), path))
 
     def holds_users_bytes(self, name: str) -> bool:
-        return not os.path.exists(os.path.join(self.folder(name), _EXPIRES))
+        return not look.exists(os.path.join(self.folder(name), _EXPIRES))
 
     def entry(self, name: str, disk: Disk) -> JournalEntry:
         path = os.path.join(self.folder(name), _ENTRY)
@@ -212,11 +213,11 @@ class NewEntry:
     def save_folder_modes(self, folders: Iterable[str]) -> None:
         """For folders of which only some files have been saved. Their modes may be all that keeps those private."""
         for folder in sorted(folders, reverse=True):
-            os.chmod(_mirrored(self._draft, folder), stat.S_IMODE(os.stat(folder).st_mode))
+            os.chmod(_mirrored(self._draft, folder), stat.S_IMODE(look.stat(folder).st_mode))
 
     def _place(self, folder: str, path: str) -> str:
         place = _mirrored(folder, path)
-        if not os.path.isdir(os.path.dirname(place)):
+        if not look.isdir(os.path.dirname(place)):
             os.makedirs(os.path.dirname(place))
         return place
 
@@ -231,7 +232,7 @@ class NewEntry:
     def discard(self) -> None:
         """For an apply that changed nothing after all."""
         files.remove(self._journal.folder(self.name) if self._is_published else self._draft)
-        files.remove_empty([os.path.realpath(self._journal.root)])
+        files.remove_empty([look.realpath(self._journal.root)])
 
 
 def _entry_data(entry: JournalEntry) -> Row:

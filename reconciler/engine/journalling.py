@@ -8,6 +8,7 @@ from reconciler.core.changes import action_between
 from reconciler.core.digests import sha256
 from reconciler.core.paths import ancestors, within
 from reconciler.core.slots import FOLDER, FolderState, Slot
+from reconciler.disk import look
 from reconciler.engine.folder_writer import leaves_files
 from reconciler.engine.journal import JournalEntry, JournalledFile, JournalledStep, NewEntry
 from reconciler.engine.ledger import Ledger
@@ -70,7 +71,7 @@ def _save_file(entry: NewEntry, write: FileWrite) -> JournalledFile:
     if edit.before is not None:
         entry.save_bytes(edit.path, edit.before, durable=write.precious)
         entry.holds_users_bytes |= write.precious
-        mode = stat.S_IMODE(os.stat(edit.path).st_mode) if os.path.exists(edit.path) else None
+        mode = stat.S_IMODE(look.stat(edit.path).st_mode) if look.exists(edit.path) else None
     if write.own and edit.after is not None and not write.is_one_value:
         entry.save_written(edit.path, edit.after)
     return JournalledFile(edit.path, mode, None if edit.after is None else sha256(edit.after), write.own)
@@ -79,7 +80,7 @@ def _save_file(entry: NewEntry, write: FileWrite) -> JournalledFile:
 def _save_folder(entry: NewEntry, write: FolderWrite) -> JournalledStep:
     slot, after = Slot(FOLDER, write.path), state_of(write.content)
     step = JournalledStep(slot, write.label, action_between(write.found, after), after=after)
-    if write.found is None and not (write.in_place and os.path.lexists(write.path)):
+    if write.found is None and not (write.in_place and look.lexists(write.path)):
         return step
     entry.holds_users_bytes |= write.precious
     if not leaves_files(write):
@@ -112,6 +113,6 @@ def _takes_others_things(write: FolderWrite, occupants: Iterable[str]) -> bool:
     """Whether a link or a folder that the user made lies where a file of ours belongs."""
     known = names_of(write.found)
     return any(
-        name not in known or (name not in write.probe.links and os.path.islink(os.path.join(write.path, name)))
+        name not in known or (name not in write.probe.links and look.islink(os.path.join(write.path, name)))
         for name in occupants
     )

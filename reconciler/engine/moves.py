@@ -8,6 +8,7 @@ from reconciler.core.layers import LayerId
 from reconciler.core.paths import within
 from reconciler.core.problems import Failure
 from reconciler.core.slots import FOLDER, Record, Role, Slot
+from reconciler.disk import look
 from reconciler.engine.ledger import Ledger, SavedCopy
 from reconciler.engine.stores.folder import probe_for
 from reconciler.observed.inputs import Inputs
@@ -41,7 +42,7 @@ def _vanished_project(inputs: Inputs, record: Record) -> str | None:
     if not key or (record.owner != inputs.manifest.path and not inputs.ownership.orphaned(record)):
         return None
     folder = inputs.disk.real(inputs.machine.path(key, os.path.dirname(record.owner)))
-    return None if os.path.exists(folder) else folder
+    return None if look.exists(folder) else folder
 
 
 def _is_there(inputs: Inputs, slot: Slot, record: Record) -> bool:

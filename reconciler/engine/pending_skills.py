@@ -7,6 +7,7 @@ from reconciler.core.claims import Claim, Claims
 from reconciler.core.problems import Code, Fix, Problem
 from reconciler.core.skills import SKILL_FILE, USER_ONLY, File, Files, Flags, Link
 from reconciler.core.slots import FOLDER, FolderState, Record, Slot, Tree
+from reconciler.disk import look
 from reconciler.disk.skill_files import NOT_PART_OF_A_SKILL, content_of, read_file, read_files, walk
 from reconciler.engine.planner import Planner
 from reconciler.engine.stores.folder import as_content, state_of
@@ -50,18 +51,18 @@ def _keep(own: Slots, slot: Slot, claim: Claim, record: Record, planner: Planner
 def _applied_files(slot: Slot, record: Record) -> Files:
     """Empty if the slot has been edited, which is a conflict of its own."""
     if not isinstance(record.state, FolderState):
-        link = Link(os.readlink(slot.path)) if os.path.islink(slot.path) else None
+        link = Link(look.readlink(slot.path)) if look.islink(slot.path) else None
         return _files_of(link) if link and link.digest == record.state else {}
     files = {}
     for name in record.state:
         path = os.path.join(slot.path, *name.split("/"))
-        if file := File.of_link(os.readlink(path)) if os.path.islink(path) else read_file(path):
+        if file := File.of_link(look.readlink(path)) if look.islink(path) else read_file(path):
             files[name] = file
     return files if state_of(Tree(files)) == record.state else {}
 
 
 def _files_of(content: object) -> Files:
-    if isinstance(content, Link) and os.path.isdir(content.target):
+    if isinstance(content, Link) and look.isdir(content.target):
         return read_files(content.target, walk(content.target, NOT_PART_OF_A_SKILL))
     return content.files if isinstance(content, Tree) else {}
 

@@ -1,11 +1,11 @@
 """Slots that this run cannot judge, and whose records therefore stay as they are."""
 
-import os
 from collections.abc import Container
 
 from reconciler.agents.registry import Agents
 from reconciler.core.paths import parent_of, within
 from reconciler.core.slots import LINES, Record, Slot
+from reconciler.disk import look
 
 
 def absent_folder(path: str, made: Container[str]) -> str | None:
@@ -16,7 +16,7 @@ def absent_folder(path: str, made: Container[str]) -> str | None:
     folder = parent_of(path)
     while folder in made:
         folder = parent_of(folder)
-    return None if os.path.isdir(folder) else folder
+    return None if look.isdir(folder) else folder
 
 
 def is_out_of_reach(agents: Agents, slot: Slot, record: Record, made: Container[str]) -> bool:

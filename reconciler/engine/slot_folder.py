@@ -6,6 +6,7 @@ machine. Nothing here follows a link: a link on the way to a file is itself the 
 
 import os
 
+from reconciler.disk import look
 from reconciler.disk.reading import is_real_folder
 from reconciler.engine import files
 
@@ -29,8 +30,8 @@ class SlotFolder:
         for depth in range(1, len(steps)):
             above = "/".join(steps[:depth])
             if not is_real_folder(self.path_of(above)):
-                return above if os.path.lexists(self.path_of(above)) else None
-        return name if os.path.lexists(self.path_of(name)) else None
+                return above if look.lexists(self.path_of(above)) else None
+        return name if look.lexists(self.path_of(name)) else None
 
     def remove(self, name: str) -> None:
         if occupant := self.occupant(name):
@@ -49,6 +50,6 @@ class SlotFolder:
     def set_folder_mode(self, name: str, mode: int) -> None:
         """Create a folder if need be, and give it these permissions. `.` is the slot's own."""
         path = os.path.normpath(self.path_of(name))
-        if os.path.realpath(path) == path and not os.path.isfile(path):
+        if look.realpath(path) == path and not look.isfile(path):
             os.makedirs(path, exist_ok=True)
             os.chmod(path, mode)

@@ -12,6 +12,7 @@ from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.skills import Link
 from reconciler.core.slots import FLAGS, FOLDER, LeftBehind, Role, Slot
 from reconciler.desired.claims import make_claims
+from reconciler.disk import look
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.plan import Plan
@@ -319,7 +320,7 @@ def _inherit_originals(planner: Planner) -> None:
     earlier = planner.ownership.records
     old_paths = {earlier[slot].owner for slot in planner.claims.by_slot if slot in earlier} if originals else set()
     for slot, copy in originals.items():
-        if copy.owner != manifest.path and not os.path.exists(copy.owner):
+        if copy.owner != manifest.path and not look.exists(copy.owner):
             is_named = any(rule.name == copy.label.name for rule in manifest.rules(copy.label.kind))
             if is_named or (copy.owner in old_paths and slot not in earlier):
                 originals[slot] = copy._replace(owner=manifest.path)

@@ -10,6 +10,7 @@ from reconciler.core.layers import Patterns
 from reconciler.core.paths import ancestors
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.slots import FOLDER, FolderState, Record, Role, Slot, State, Tree
+from reconciler.disk import look
 from reconciler.disk.reading import read, read_text
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.journal import JournalEntry, JournalledStep, number_of
@@ -179,6 +180,6 @@ def _opening_no_folder(tree: Tree, path: str) -> Tree:
     """For some files that go back among others. A folder that has been made private since stays so."""
     modes = dict(tree.folder_modes or {})
     for name in modes:
-        if os.path.isdir(folder := os.path.join(path, name)):
-            modes[name] &= os.stat(folder).st_mode
+        if look.isdir(folder := os.path.join(path, name)):
+            modes[name] &= look.stat(folder).st_mode
     return tree._replace(folder_modes=modes)

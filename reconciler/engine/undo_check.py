@@ -1,12 +1,11 @@
 """Checks what an undo would leave: a manifest that plans, and nothing on the machine that has lost its rule."""
 
-import os
-
 from reconciler.agents.registry import Agents, open_document
 from reconciler.core.claims import Claims
 from reconciler.core.problems import Failure, raise_all
 from reconciler.core.slots import FOLDER, Slot
 from reconciler.desired.claims import make_claims
+from reconciler.disk import look
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.plan import Plan
 from reconciler.engine.writes import unwritten_skills
@@ -45,7 +44,7 @@ def _claims_after(baseline: Baseline, plan: Plan) -> Claims:
     snapshot = Snapshot(baseline.machine, baseline.disk, open_document, known=records, unwritten=texts)
     inputs = Inputs(plan.manifest, snapshot, records, plan.ledgers.after.left_behind)
 
-    lockfile = os.path.realpath(lockfile_path(baseline.path))
+    lockfile = look.realpath(lockfile_path(baseline.path))
     sources = baseline.sources(Uncached.SKIP)._replace(
         pins=load_pins(texts[lockfile], lockfile) if lockfile in texts else baseline.pins,
         placed={slot.path for slot in plan.ledgers.after.records if slot.format == FOLDER},

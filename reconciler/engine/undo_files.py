@@ -1,6 +1,5 @@
 """Reverses an apply's edits of the user's own files: the manifest and the lock rule by rule, any other line by line."""
 
-import os
 from contextlib import suppress
 
 from reconciler.agents.registry import ROSTER
@@ -12,6 +11,7 @@ from reconciler.core.layers import GLOBAL, Kind, Label
 from reconciler.core.paths import name_of, parent_of
 from reconciler.core.problems import Code, Failure, Fix, Problem, located
 from reconciler.core.skills import SKILL_FILE
+from reconciler.disk import look
 from reconciler.disk.reading import read
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.baseline import Baseline
@@ -61,7 +61,7 @@ class OwnFileReversal:
             return baseline.empty_manifest  # it is broken already, and this undo leaves it alone
 
     def _is_in_store(self, path: str) -> bool:
-        return parent_of(path) == os.path.realpath(self._store.folder)
+        return parent_of(path) == look.realpath(self._store.folder)
 
     def _versions(self, path: str) -> tuple[bytes | None, bytes | None, bytes | None]:
         """The file before the entry, after it, and now."""
@@ -80,7 +80,7 @@ class OwnFileReversal:
     def _reverse(self, file: JournalledFile) -> None:
         path = file.path
         before, after, now = self._versions(path)
-        is_lockfile = path == os.path.realpath(lockfile_path(self._baseline.path))
+        is_lockfile = path == look.realpath(lockfile_path(self._baseline.path))
         with located(path):
             texts = [None if data is None else decode(data) for data in (before, after, now)]
             text = texts[0] if now in (before, after) else self._merged(path, is_lockfile, *texts)
@@ -100,7 +100,7 @@ class OwnFileReversal:
 
     def _keep_ignored(self, path: str) -> None:
         """A file of secrets stays out of git, unless it and its ignore file both go back to what they were."""
-        writes, ignore_file = {write.edit.path: write for write in self.writes}, os.path.realpath(ignore_file_for(path))
+        writes, ignore_file = {write.edit.path: write for write in self.writes}, look.realpath(ignore_file_for(path))
         left = writes[path].edit.after if path in writes else read(path)
         copy = self._baseline.journal.copy_of(self._entry.name, path)
         if left is None or (ignore_file in writes and copy and left == read(copy)):

@@ -14,6 +14,7 @@ from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure
 from reconciler.core.skills import SKILL_FILE, File, Files, Link
 from reconciler.core.slots import Content, FolderState, State, Tree
+from reconciler.disk import look
 from reconciler.disk.reading import read
 from reconciler.disk.secret_store import SecretStore
 from reconciler.disk.skill_files import NOT_PART_OF_A_SKILL, content_of, private_names, read_file_in, read_files, walk
@@ -54,7 +55,7 @@ class WholeFile(NamedTuple):
 
 def own_file_write(path: str, before: bytes | None, after: bytes | None) -> FileWrite:
     """A write of a file that the user keeps, and may have typed in."""
-    path = os.path.realpath(path)
+    path = look.realpath(path)
     check_writable(path)
     words_before, words_after = (Counter(re.findall(rb"[^\s:,{}]+", text or b"")) for text in (before, after))
     lost_words = (words_before - words_after).keys() - _SWITCH_WORDS
@@ -64,7 +65,7 @@ def own_file_write(path: str, before: bytes | None, after: bytes | None) -> File
 def secret_writes(store: SecretStore, values: Mapping[str, str | None]) -> Iterator[FileWrite]:
     """A value that is replaced or removed may be the user's only copy, so its backup never expires."""
     for name, value in values.items():
-        path = os.path.realpath(store.path(name))
+        path = look.realpath(store.path(name))
         edit = Edit(path, read(path), None if value is None else value.encode(), secret=True, private=True)
         if edit.before != edit.after:
             yield FileWrite(
@@ -74,7 +75,7 @@ def secret_writes(store: SecretStore, values: Mapping[str, str | None]) -> Itera
 
 def check_writable(path: str) -> None:
     """A rename would get past a read-only file, so look at the file itself."""
-    if os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
+    if look.exists(path) and not (look.is_writable(path) and look.stat(path).st_mode & 0o222):
         hint = "Make it writable, or change it where it is generated."
         raise Failure(Code.UNWRITABLE, "the file is read-only", path, hint=hint)
 
@@ -145,7 +146,7 @@ class FolderWrite(NamedTuple):
 
     def _readable(self, names: Iterable[str]) -> Iterator[str]:
         paths = ((name, os.path.join(self.path, name)) for name in names if name in self.probe.names)
-        return (name for name, path in paths if name not in self.probe.links and os.path.isfile(path))
+        return (name for name, path in paths if name not in self.probe.links and look.isfile(path))
 
 
 def _files_state(state: State | None) -> Mapping[str, Digest]:

@@ -6,12 +6,13 @@ import re
 from reconciler.core.layers import LayerId, LayerKind
 from reconciler.core.machine import Machine
 from reconciler.core.paths import within
+from reconciler.disk import look
 from reconciler.manifest.model import Manifest
 
 
 def spelled_path(path: str, manifest: Manifest, machine: Machine) -> str:
     """A real path as the manifest should hold it, so that it works on other machines too."""
-    home = os.path.realpath(machine.home)
+    home = look.realpath(machine.home)
     if within(path, manifest.folder) and not within(home, manifest.folder):
         return "." if path == manifest.folder else "./" + os.path.relpath(path, manifest.folder).replace(os.sep, "/")
     return machine._replace(home=home).short(path)
@@ -24,7 +25,7 @@ def spelled_argument(path: str, manifest: Manifest, machine: Machine) -> str:
 
 def project_layer(manifest: Manifest, machine: Machine, folder: str) -> LayerId:
     """The layer for a folder, under the key that the manifest already uses if it has one."""
-    real = os.path.realpath(folder)
-    keys = (key for key in manifest.projects if os.path.realpath(machine.path(key, manifest.folder)) == real)
-    new_key = "~" if real == os.path.realpath(machine.home) else spelled_path(real, manifest, machine)
+    real = look.realpath(folder)
+    keys = (key for key in manifest.projects if look.realpath(machine.path(key, manifest.folder)) == real)
+    new_key = "~" if real == look.realpath(machine.home) else spelled_path(real, manifest, machine)
     return LayerId(LayerKind.PROJECT, next(keys, new_key))

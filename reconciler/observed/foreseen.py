@@ -6,6 +6,7 @@ from collections.abc import Collection, Container, Iterator, Mapping
 from reconciler.core.paths import name_of
 from reconciler.core.skills import SKILL_FILE, File, Link, Skill
 from reconciler.core.slots import Content, Slot, Tree
+from reconciler.disk import look
 from reconciler.disk.skill_files import content_of
 from reconciler.formats.documents import Document
 from reconciler.formats.frontmatter import read_metadata
@@ -52,7 +53,7 @@ class Foreseen(Snapshot):
             target = os.path.normpath(os.path.join(os.path.dirname(path), content.target))
             if isinstance(self._folders.get(target), Tree):
                 return _moved(self._written(target), path)
-            found = self.disk.skill(target, single_file=os.path.isfile(target))
+            found = self.disk.skill(target, single_file=look.isfile(target))
             return _moved(found if found and found.target in self._folders else self._changed(found), path)
         if isinstance(content, File):
             return _unwritten(path, path, {SKILL_FILE: content})

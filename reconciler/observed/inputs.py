@@ -1,13 +1,13 @@
 """The inputs of a plan."""
 
-import os
 from collections.abc import Mapping
 
 from reconciler.core.paths import within
-from reconciler.core.server_paths import localized
 from reconciler.core.servers import Server
 from reconciler.core.slots import LeftBehind, Record, Slot
+from reconciler.disk import look
 from reconciler.manifest.model import Manifest, Rule
+from reconciler.manifest.server_paths import localized
 from reconciler.observed.ownership import Ownership
 from reconciler.observed.projects import Project, Projects
 from reconciler.observed.snapshot import Snapshot
@@ -44,4 +44,4 @@ class Inputs:
     def holds_left_behind(self, folder: str) -> bool:
         """Whether `import` left files in this folder. They must stay there, since copies link to them."""
         paths = (path for left in self.left_behind.values() for path in left.values())
-        return any(within(path, folder) and os.path.lexists(path) for path in paths)
+        return any(within(path, folder) and look.lexists(path) for path in paths)

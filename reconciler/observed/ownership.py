@@ -1,12 +1,12 @@
 """Who owns which slot, from the point of view of one manifest."""
 
-import os
 from collections.abc import Mapping
 from functools import cached_property
 
 from reconciler.core.claims import Claims
 from reconciler.core.digests import digest
 from reconciler.core.slots import FLAGS, FOLDER, Record, Role, Slot
+from reconciler.disk import look
 from reconciler.formats.documents import Document
 from reconciler.formats.tree import settled
 from reconciler.observed.snapshot import Snapshot
@@ -27,7 +27,7 @@ class Ownership:
         """Whether the record's manifest is gone, or has become a link to this one."""
         if record.owner not in self._gone:
             moved = self._snapshot.disk.real(record.owner) == self.manifest
-            self._gone[record.owner] = moved or not os.path.exists(record.owner)
+            self._gone[record.owner] = moved or not look.exists(record.owner)
         return self._gone[record.owner]
 
     def other_owner(self, slot: Slot) -> str | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from reconciler.core.layers import LayerId, LayerKind
 from reconciler.core.paths import within
+from reconciler.disk import look
 from reconciler.manifest.model import Layer, Manifest, empty_layer
 from reconciler.observed.snapshot import Snapshot
 
@@ -47,7 +48,7 @@ class Projects:
     @cached_property
     def present(self) -> list[Project]:
         """The manifest's projects that this machine has."""
-        return [project for project in map(self.with_key, self._manifest.projects) if os.path.isdir(project.path)]
+        return [project for project in map(self.with_key, self._manifest.projects) if look.isdir(project.path)]
 
     @cached_property
     def by_path(self) -> dict[str, Project]:

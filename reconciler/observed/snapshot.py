@@ -7,6 +7,7 @@ from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, located
 from reconciler.core.skills import Skill
 from reconciler.core.slots import FLAGS, FOLDER, Slot
+from reconciler.disk import look
 from reconciler.disk.reading import is_folder, list_folder, read_text
 from reconciler.disk.view import Disk
 from reconciler.formats.documents import Document, Settings
@@ -50,7 +51,7 @@ class Snapshot:
         return Slot(self._formats.setdefault(real, format), real, selector)
 
     def has_file(self, path: str) -> bool:
-        return os.path.isfile(path) or self._unwritten.get(self.disk.real(path)) is not None
+        return look.isfile(path) or self._unwritten.get(self.disk.real(path)) is not None
 
     def document(self, slot: Slot) -> Document:
         if slot.path not in self._documents:

@@ -1,6 +1,5 @@
 """add: a server by its command or address, or from the MCP Registry."""
 
-import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,6 +8,7 @@ from reconciler.catalog import registry
 from reconciler.core.layers import Kind
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.servers import Http, OAuth, Server, Stdio, looks_like_sse
+from reconciler.disk import look
 from reconciler.engine.sync import ManifestEdit
 from reconciler.manifest.paths import spelled_argument, spelled_path
 from reconciler.manifest.server_values import with_switches_of
@@ -123,7 +123,7 @@ class AddServer(_ServerRequest):
         if program.startswith(_RELATIVE):
             program = spelled_path(reading.disk.real_parent(machine.path(program)), manifest, machine)
         for index, word in enumerate(arguments):
-            if word.startswith(_RELATIVE) and os.path.exists(machine.path(word)):
+            if word.startswith(_RELATIVE) and look.exists(machine.path(word)):
                 arguments[index] = spelled_argument(reading.disk.real_parent(machine.path(word)), manifest, machine)
         return Stdio(program, tuple(arguments))
 

@@ -1,6 +1,5 @@
 """The skills that one source offers, whether or not the manifest has that source."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from reconciler.agents.skills import newly_dropped
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.skills import File, Skill
+from reconciler.disk import look
 from reconciler.disk.skill_files import content_of, files_of
 from reconciler.manifest.model import Source
 from reconciler.ops.reading import Reading
@@ -92,4 +92,4 @@ def _measured(offered: OfferedSkill, skill: Skill) -> OfferedSkill:
 
 
 def _size_of(file: File) -> int:
-    return os.path.getsize(file.content) if isinstance(file.content, str) else len(content_of(file))
+    return look.getsize(file.content) if isinstance(file.content, str) else len(content_of(file))

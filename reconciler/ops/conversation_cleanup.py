@@ -1,12 +1,12 @@
 """The conversations' folders that are of no more use: after `destroy`, or once their agent has dropped them."""
 
 import os
-import time
 from contextlib import suppress
 
 from reconciler.agents.conversations import Conversations
 from reconciler.core.problems import Code, Failure, Problem
-from reconciler.disk.reading import list_folder
+from reconciler.disk import look
+from reconciler.disk.reading import is_folder, list_folder
 from reconciler.engine import files
 from reconciler.ops.conversation_store import owner_of
 from reconciler.ops.reading import Reading
@@ -17,7 +17,7 @@ _SECONDS_KEPT = 30 * 24 * 3600
 
 
 def _folders(reading: Reading) -> list[str]:
-    return sorted(entry.path for entry in list_folder(reading.machine.conversations) if entry.is_dir())
+    return sorted(entry.path for entry in list_folder(reading.machine.conversations) if is_folder(entry))
 
 
 def discarding_conversations(reading: Reading, proposal: Proposal) -> Proposal:
@@ -32,7 +32,7 @@ def discarding_conversations(reading: Reading, proposal: Proposal) -> Proposal:
 def remove_abandoned(reading: Reading, agent: Conversations, open_id: str) -> None:
     """Remove those that the agent no longer has, and that have not changed for a while."""
     with suppress(OSError, Failure):  # tidying must not keep a switch from being made
-        old = [folder for folder in _folders(reading) if time.time() - os.path.getmtime(folder) > _SECONDS_KEPT]
+        old = [folder for folder in _folders(reading) if look.now() - look.stat(folder).st_mtime > _SECONDS_KEPT]
         stored = agent.stored_ids() if old else ()
         if open_id not in stored:  # the agent may store its conversations where we do not look
             return

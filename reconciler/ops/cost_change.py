@@ -1,6 +1,5 @@
 """How a plan changes what agents send the model, found by looking at the machine as the plan would leave it."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
@@ -14,6 +13,7 @@ from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.slots import FOLDER
 from reconciler.core.wording import counted
+from reconciler.disk import look
 from reconciler.engine.plan import Plan
 from reconciler.manifest.inheritance import Setting
 from reconciler.observed.foreseen import Foreseen
@@ -107,7 +107,7 @@ class _Forecast:
             profile = change.label.layer.profile
             # One agent may read the skills of another.
             agents = [change.label.agent] if profile else [*managed, change.label.agent]
-            spots |= {_Spot(agent, folder, profile): where for agent in agents if os.path.isdir(folder)}
+            spots |= {_Spot(agent, folder, profile): where for agent in agents if look.isdir(folder)}
         return dict(sorted(spots.items(), key=lambda pair: pair[1] or ""))
 
     def _place_of(self, change: Change, here: str) -> tuple[str, str | None]:

@@ -8,6 +8,7 @@ from functools import partial
 from reconciler.agents.registry import ROSTER
 from reconciler.core.changes import Report
 from reconciler.core.problems import Code, Failure, Fix
+from reconciler.disk import look
 from reconciler.manifest.compare import Version, compare_versions, skill_digests
 from reconciler.manifest.model import empty_manifest
 from reconciler.ops.reading import Reading
@@ -33,7 +34,7 @@ class Diff(Query[Report]):
 def _as_file(reading: Reading, name: str | None) -> Workspace | None:
     """None for a revision. A folder may share its name with a branch."""
     workspace = reading.workspace.naming(name) if name else None
-    return workspace if workspace and os.path.exists(workspace.manifest) else None
+    return workspace if workspace and look.exists(workspace.manifest) else None
 
 
 def _in_folder(workspace: Workspace) -> Version:
@@ -53,7 +54,7 @@ def _side(reading: Reading, name: str, present_path: str) -> Version:
     files = partial(files_at, repository, revision)
     if version := load_version(path, files, f"{revision}:"):
         return _with_folders(version, path, files)
-    if inside or not os.path.exists(present_path):
+    if inside or not look.exists(present_path):
         raise Failure(Code.NO_MANIFEST, f"{revision} has no {path}", remedies=[Fix.CHOOSE_MANIFEST.of("FILE")])
     return Version(empty_manifest(present_path, ROSTER.default))  # the change that adds a manifest
 

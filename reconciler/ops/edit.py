@@ -10,6 +10,7 @@ from reconciler.core.layers import Kind
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.skills import SKILL_FILE, File, Skill, invalid_skill
+from reconciler.disk import look
 from reconciler.disk.reading import read, read_text
 from reconciler.disk.skill_files import content_of, files_of
 from reconciler.engine import files
@@ -46,7 +47,7 @@ class Editable(NamedTuple):
         """Remove it from that place, unless it is the only copy of what the user typed. Returns whether it is gone."""
         if is_saved or read(self.path) in (None, self.text.encode()):
             files.remove(self.path)
-        return not os.path.lexists(self.path)
+        return not look.lexists(self.path)
 
     def edited(self) -> str:
         text = read_text(self.path)
@@ -84,7 +85,7 @@ def _unsaved(machine: Machine, name: str) -> str:
     """A path that holds no text which an earlier edit left unsaved."""
     stem, suffix = os.path.splitext(os.path.join(machine.state, "unsaved", name))
     paths = chain([stem + suffix], (f"{stem}-{number}{suffix}" for number in count(2)))
-    return next(path for path in paths if not os.path.lexists(path))
+    return next(path for path in paths if not look.lexists(path))
 
 
 def skill_to_edit(names: Names, name: str) -> Skill:

@@ -12,6 +12,7 @@ from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, LayerId
 from reconciler.core.problems import Code, Failure, Fix, Problem, located, raise_all
 from reconciler.core.skills import OFF
 from reconciler.core.slots import Slot
+from reconciler.disk import look
 from reconciler.disk.reading import MAX_FILE_BYTES
 from reconciler.engine.sync import ManifestEdit, plan_save
 from reconciler.formats.text import decode
@@ -312,7 +313,7 @@ class _Importing:
             self.request,
             self.saved.workspace,
             plan._replace(report=report),
-            saved_variables=[(name, os.path.realpath(secrets_file)) for name in saved],
+            saved_variables=[(name, look.realpath(secrets_file)) for name in saved],
             doubts=self.secrets.doubts,
         )
 

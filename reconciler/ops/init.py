@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from reconciler.agents.registry import ROSTER
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix
+from reconciler.disk import look
 from reconciler.disk.view import Disk
 from reconciler.engine.sync import ManifestEdit, plan_save
 from reconciler.manifest.draft import Draft
@@ -26,14 +27,14 @@ class Init(Request):
     command = "init"
 
     def redirected(self, workspace: Workspace) -> Workspace:
-        folder = os.path.realpath(workspace.machine.cwd)
+        folder = look.realpath(workspace.machine.cwd)
         top = Disk().repository(folder) if self.team else None
-        is_projects = top and not within(os.path.realpath(workspace.machine.home), top)
+        is_projects = top and not within(look.realpath(workspace.machine.home), top)
         here = os.path.join(top if top and is_projects else folder, MANIFEST)
         return workspace if workspace.is_named else workspace._replace(manifest=here, elsewhere=())
 
     def propose(self, reading: Reading) -> Proposal:
-        if os.path.lexists(reading.path):
+        if look.lexists(reading.path):
             message, remedies = "a manifest is there already", [Fix.FILL_MANIFEST.of()]
             raise Failure(Code.ALREADY_EXISTS, message, reading.path, hint="Edit it", remedies=remedies)
         draft = _team_draft(reading) if self.team else reading.draft()

@@ -8,6 +8,7 @@ from contextlib import suppress
 from reconciler.core.paths import name_of
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.skills import OFF, SKILL_FILE, Skill, SkillMetadata, plain_name
+from reconciler.disk import look
 from reconciler.disk.reading import is_folder, list_folder
 from reconciler.ops.inventory import Inventory, Item, Status
 from reconciler.sources.kinds.folder import is_folder_address
@@ -59,7 +60,7 @@ def _out_of_reach(inventory: Inventory, skill: Skill, root: str) -> Problem:
 
 
 def _in_wrong_case(folder: str, name: str) -> Iterator[tuple[Skill, Problem]]:
-    if plain_name(name_of(folder)) != name or os.path.exists(os.path.join(folder, SKILL_FILE)):
+    if plain_name(name_of(folder)) != name or look.exists(os.path.join(folder, SKILL_FILE)):
         return
     for entry in _entries(folder):
         if entry.name.lower() == SKILL_FILE.lower():
@@ -73,11 +74,11 @@ def _passed_over(skill: Skill, reason: str, hint: str) -> Problem:
 
 def _folders_under(root: str) -> Iterator[str]:
     """Nearest first, through links, and up to a limit."""
-    pending, seen = deque([root]), {os.path.realpath(root)}
+    pending, seen = deque([root]), {look.realpath(root)}
     while pending and len(seen) < _MOST_FOLDERS:
         for entry in _entries(pending.popleft()):
-            if is_folder(entry) and entry.name not in _NOT_SEARCHED and os.path.realpath(entry.path) not in seen:
-                seen.add(os.path.realpath(entry.path))
+            if is_folder(entry) and entry.name not in _NOT_SEARCHED and look.realpath(entry.path) not in seen:
+                seen.add(look.realpath(entry.path))
                 pending.append(entry.path)
                 yield entry.path
 

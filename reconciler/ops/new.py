@@ -9,6 +9,7 @@ from reconciler.core import credentials
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix, located
 from reconciler.core.skills import SKILL_FILE, File, invalid_skill, slug
+from reconciler.disk import look
 from reconciler.disk.reading import read_text
 from reconciler.disk.skill_files import content_of, read_file
 from reconciler.engine.sync import ManifestEdit
@@ -61,7 +62,7 @@ class New(EditRequest):
         if not self.file:
             return (self.body or (f"# {self.name}" if self.name else "")).rstrip("\n") + "\n"
         path = machine.path(self.file)
-        if os.path.isfile(path) and os.path.getsize(path) > MAX_TEXT_BYTES:
+        if look.isfile(path) and look.getsize(path) > MAX_TEXT_BYTES:
             hint = "Move reference text into files of its own beside the skill."
             raise Failure(Code.OVER_LIMIT, "larger than 1 MB", self.file, hint=hint)
         text = read_text(path)
@@ -71,7 +72,7 @@ class New(EditRequest):
 
 
 def _no_more_readable(file: File, source: str) -> File:
-    original = read_file(source) if os.path.isfile(source) else None
+    original = read_file(source) if look.isfile(source) else None
     return file._replace(mode=file.mode & original.mode) if original else file
 
 

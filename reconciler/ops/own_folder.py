@@ -7,6 +7,7 @@ from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.skills import SKILL_FILE, Files
+from reconciler.disk import look
 from reconciler.engine.writes import FolderWrite, own_folder_write
 from reconciler.formats.yaml_emit import Inline
 from reconciler.manifest.draft import Draft
@@ -35,12 +36,12 @@ class OwnFolder:
         if not is_folder_address(address) or address.startswith("~"):
             return False
         path = self._reading.machine.path(address, self._manifest.folder)
-        return within(path, self._manifest.folder) and not os.path.exists(os.path.join(path, SKILL_FILE))
+        return within(path, self._manifest.folder) and not look.exists(os.path.join(path, SKILL_FILE))
 
     def new_skill(self, name: str, files: Files) -> FolderWrite:
         """The write that creates a skill here."""
         path = os.path.join(self.path, name)
-        write = None if os.path.lexists(path) else own_folder_write(self._reading.disk, path, name, files)
+        write = None if look.lexists(path) else own_folder_write(self._reading.disk, path, name, files)
         if not write:
             raise Failure(Code.ALREADY_EXISTS, "this skill exists already", path, remedies=[Fix.EDIT.of(name)])
         self.require_unplaced(path)

@@ -1,13 +1,13 @@
 """plan: the preview of `Apply`, saved to a file, to be applied later only if it is still the same."""
 
 import json
-import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from reconciler.core.digests import digest
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix, located
+from reconciler.disk import look
 from reconciler.disk.reading import read_text
 from reconciler.engine import files
 from reconciler.formats.json_edit import Json
@@ -41,7 +41,7 @@ class SavedPlan(NamedTuple):
 def save_plan(proposal: Proposal, shown: Mapping[str, object], destination: str) -> str:
     """`shown` is the masked report. Returns the real path."""
     assert isinstance(proposal.request, Apply)
-    path = os.path.realpath(proposal.workspace.machine.path(destination))
+    path = look.realpath(proposal.workspace.machine.path(destination))
     old = read_text(path)
     if old and not ('"digest"' in old and '"changes"' in old):
         raise Failure(Code.ALREADY_EXISTS, "the file exists, and is not a saved plan", path, hint="Give another name.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from reconciler.agents.registry import ROSTER, agents_with
 from reconciler.core.layers import LayerId, LayerKind
 from reconciler.core.problems import Code, Failure, Fix, did_you_mean
+from reconciler.disk import look
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.trust import is_trusted
 from reconciler.manifest.model import MANIFEST, Layer, Manifest
@@ -54,7 +55,7 @@ class Reading(Baseline):
     def no_manifest(self) -> Failure:
         top = self.disk.repository(self.disk.real(self.machine.cwd))
         others, hint = list(self.workspace.elsewhere), None
-        if top and os.path.isfile(os.path.join(top, MANIFEST)):  # only the working directory is searched
+        if top and look.isfile(os.path.join(top, MANIFEST)):  # only the working directory is searched
             others, hint = [os.path.join(top, MANIFEST)], "This repository has one at its top."
         elif others:
             hint = "Another manifest has been applied on this machine."
@@ -89,7 +90,7 @@ class Reading(Baseline):
         if self.text is not None:
             self.manifest  # noqa: B018 - only a valid manifest can be edited
             return Draft(self.text, self.path)
-        if not os.path.isdir(os.path.dirname(self.path)) and self.path in self.ledger.manifests:
+        if not look.isdir(os.path.dirname(self.path)) and self.path in self.ledger.manifests:
             message = "this manifest has been applied here, and its folder is not there now"
             hint = "Bring it back or, if it is gone for good, create it."
             raise Failure(Code.NOT_ON_THIS_MACHINE, message, self.path, hint=hint)
@@ -104,9 +105,9 @@ class Reading(Baseline):
         """The real folder of a project that a request names, or else the working directory."""
         is_key = project is not None and self._is_project_key(project)
         path = self.machine.path(project or ".", self.manifest.folder if is_key else None)
-        if not os.path.isdir(path):
+        if not look.isdir(path):
             raise Failure(Code.NOT_FOUND, "not a folder", path, hint="Check the path of the project.")
-        return os.path.realpath(path)
+        return look.realpath(path)
 
     def _is_project_key(self, project: str) -> bool:
         """Whether it is a key of the manifest. A path with a leading dot always starts from the working directory."""

@@ -1,6 +1,5 @@
 """Requests and queries, and the steps from a request to its outcome."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ from reconciler.core.digests import digest
 from reconciler.core.layers import LAYERED_KINDS, Kind, Label
 from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
 from reconciler.core.servers import Fields
+from reconciler.disk import look
 from reconciler.disk.reading import read
 from reconciler.engine.ledger_format import ledger_path
 from reconciler.engine.plan import Plan
@@ -91,7 +91,7 @@ class Proposal(NamedTuple):
     def own_edits(self) -> list[Edit]:
         """What it would write in the user's own skills and files, except in the manifest and its lock."""
         manifest = self.plan.manifest.path
-        shown_elsewhere = (manifest, os.path.realpath(lockfile_path(manifest)))
+        shown_elsewhere = (manifest, look.realpath(lockfile_path(manifest)))
         edits = [edit for write in self.plan.folders if write.own for edit in write.edits()]
         files = (write.edit for write in self.plan.files if write.own and not write.done)
         edits += [edit for edit in files if edit.path not in shown_elsewhere]

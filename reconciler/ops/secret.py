@@ -1,6 +1,5 @@
 """secret: set, list and remove the values in the private store."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from reconciler.core.layers import GLOBAL, Kind
 from reconciler.core.problems import Code, Failure, Fix, Problem, unknown_name
 from reconciler.core.recipes import Secret
 from reconciler.core.references import NAME, required_variables, variables_of
+from reconciler.disk import look
 from reconciler.disk.reading import list_folder
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.pending import plan_switch
@@ -141,7 +141,7 @@ class ListSecrets(Query[list[Variable]]):
 
 def _stored_names(reading: Reading) -> set[str]:
     entries = list_folder(SecretStore(reading.machine.state).folder)
-    return {entry.name for entry in entries if re.fullmatch(NAME, entry.name) and os.path.isfile(entry.path)}
+    return {entry.name for entry in entries if re.fullmatch(NAME, entry.name) and look.isfile(entry.path)}
 
 
 def _needs_of_stored(reading: Reading, manifests: Iterable[Manifest]) -> dict[str, list[Need]]:

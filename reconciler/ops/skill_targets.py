@@ -1,10 +1,10 @@
 """What the user types to name a source's skill: `owner/repo@skill`, `./folder`, or a known `SOURCE/SKILL`."""
 
-import os
 from typing import NamedTuple
 
 from reconciler.core.problems import Code, Failure
 from reconciler.core.skills import rule_name
+from reconciler.disk import look
 from reconciler.manifest.model import BUILTIN
 from reconciler.ops.reading import Reading
 from reconciler.sources.git.address import split_skill
@@ -25,7 +25,7 @@ def parse_skill_target(reading: Reading, target: str) -> SkillTarget:
         raise Failure(Code.USAGE, "the name of a source or skill cannot hold a NUL character", hint="Type it again.")
     refuse_credentials(target)
     sources = {BUILTIN: BUILTIN} | {name: source.address for name, source in reading.manifest.sources.items()}
-    location, skill = (target, None) if os.path.isdir(reading.machine.path(target)) else split_skill(target)
+    location, skill = (target, None) if look.isdir(reading.machine.path(target)) else split_skill(target)
     first, _, rest = location.partition("/")
     # `owner/repo@skill` is a repository even where a source is named after the owner.
     is_known_repository = any(address.partition("#")[0].partition("//")[0] == location for address in sources.values())

@@ -14,6 +14,7 @@ from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.skills import SKILL_FILE, File, Skill, SkillMetadata, plain_name
 from reconciler.core.slots import FOLDER, Role, Slot
+from reconciler.disk import look
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.step import Step
 from reconciler.engine.sync import plan_sync
@@ -48,7 +49,7 @@ def plan_for_stand_ins(manifest: Manifest, previous: Manifest | None) -> Finding
     """There is one stand-in for each `when`. What only some of them refuse is a warning."""
     conditions = _conditions(manifest)
     with TemporaryDirectory(prefix="skillmcp-") as folder:
-        home = os.path.join(os.path.realpath(folder), "home")
+        home = os.path.join(look.realpath(folder), "home")
         machines = [_machine_where(when, home, manifest.folder) for when in conditions[:MAX_STAND_INS]]
         each = [_outcome(_StandIn(machine, manifest)) for machine in machines]
         errors = [error for error in each[0].errors if all(error in other.errors for other in each)]
@@ -156,7 +157,7 @@ def _is_committed(stand_in: _StandIn, slot: Slot) -> bool:
     """In an export, which git does not know, any file is."""
     if stand_in.disk.repository(stand_in.manifest.folder):
         return stand_in.disk.tracked(slot.path)
-    return os.path.isfile(slot.path) and slot.format != FOLDER
+    return look.isfile(slot.path) and slot.format != FOLDER
 
 
 def _drift(committed: Iterable[Step]) -> Iterator[Problem]:

@@ -1,6 +1,5 @@
 """Takes literal credentials out of servers on their way into a manifest, and leaves references in their place."""
 
-import os
 import re
 from collections import ChainMap
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -28,6 +27,7 @@ from reconciler.core.references import (
 )
 from reconciler.core.servers import Js, Server, Value
 from reconciler.core.wording import command_line
+from reconciler.disk import look
 from reconciler.disk.reading import names_in, read, read_text
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.git_ignore import ignoring
@@ -251,7 +251,7 @@ def _preferred_name(server: str, field: str, label: str) -> str:
 
 def saving(reading: Reading, path: str, values: Mapping[str, str]) -> tuple[list[FileWrite], list[str]]:
     """The writes that add the values to a `.env` file, out of git's reach, and the variables that they add."""
-    path = os.path.realpath(path)
+    path = look.realpath(path)
     text = read_text(path) or ""
     stored = dotenv.read(text)
     new = {name: value for name, value in values.items() if not stored.get(name)}
@@ -260,7 +260,7 @@ def saving(reading: Reading, path: str, values: Mapping[str, str]) -> tuple[list
     if reading.disk.tracked(path):
         message = "git tracks this file, so no secret is saved in it"
         raise Failure(Code.TRACKED_BY_GIT, message, path, hint="Untrack it, or import without saving the secrets.")
-    if os.path.exists(path) and os.stat(path).st_nlink > 1:
+    if look.exists(path) and look.stat(path).st_nlink > 1:
         message = "this file has a second name, which git may track, so no secret is saved in it"
         raise Failure(
             Code.TRACKED_BY_GIT, message, path, hint="Make it a file of its own, or set the variables yourself."

@@ -1,6 +1,5 @@
 """use: make a manifest the one that commands find, by a link at the personal path."""
 
-import os
 from dataclasses import dataclass
 
 from reconciler.core.claims import Claims
@@ -8,6 +7,7 @@ from reconciler.core.layers import GLOBAL, Kind, Label
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.skills import Link
 from reconciler.desired.skills.content import links_available
+from reconciler.disk import look
 from reconciler.engine.planner import Planner
 from reconciler.engine.stores.folder import Probe
 from reconciler.engine.writes import FolderWrite
@@ -41,9 +41,9 @@ class Use(Request):
         if not links_available(reading.machine):
             hint = "Apply it once by its path, and commands find it from then on, or set SKILLMCP_MANIFEST."
             raise Failure(Code.UNSUPPORTED, "this account may not make symbolic links", personal, hint=hint)
-        if os.path.isdir(personal):
+        if look.isdir(personal):
             raise Failure(Code.ALREADY_EXISTS, "a folder is in the way", personal, hint="Move it away.")
-        is_a_manifest = os.path.lexists(personal) and not os.path.islink(personal)
+        is_a_manifest = look.lexists(personal) and not look.islink(personal)
         if is_a_manifest and not self.replace:
             hint = "Move it away"
             raise Failure(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from reconciler.core.paths import ancestors, within
 from reconciler.core.problems import Failure, Problem
 from reconciler.core.repeats import said_once
+from reconciler.disk import look
 from reconciler.manifest.model import MANIFEST
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Query
@@ -49,11 +50,11 @@ class Validate(Query[Findings]):
 
 def _manifests_above(paths: Iterable[str], top: str) -> list[str]:
     folders = {top, *(folder for folder in ancestors(paths) if within(folder, top))}
-    return sorted(filter(os.path.isfile, (os.path.join(folder, MANIFEST) for folder in folders)))
+    return sorted(filter(look.isfile, (os.path.join(folder, MANIFEST) for folder in folders)))
 
 
 def _manifest_of(path: str) -> str:
     """The manifest, given either it or its lock."""
     stem, extension = os.path.splitext(path)
     candidates = [stem + other for other in (".yaml", ".yml", ".json")] if extension == ".lock" else [path]
-    return next(filter(os.path.isfile, candidates), candidates[0])
+    return next(filter(look.isfile, candidates), candidates[0])

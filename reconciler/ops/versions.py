@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from reconciler.agents.registry import ROSTER
 from reconciler.core.problems import Failure, located
+from reconciler.disk import look
 from reconciler.disk.reading import read
 from reconciler.disk.skill_files import NOT_PART_OF_A_SKILL, WalkedFile, walk
 from reconciler.disk.view import Disk
@@ -22,7 +23,7 @@ FilesAt = Callable[[str], Mapping[str, bytes]]
 
 
 def on_disk(path: str) -> dict[str, bytes]:
-    walked = walk(path, NOT_PART_OF_A_SKILL | {"node_modules"}) if os.path.isdir(path) else [WalkedFile("", path, 0)]
+    walked = walk(path, NOT_PART_OF_A_SKILL | {"node_modules"}) if look.isdir(path) else [WalkedFile("", path, 0)]
     return {one.name: data for one in walked if (data := read(one.path)) is not None}
 
 

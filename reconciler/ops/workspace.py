@@ -8,6 +8,7 @@ from reconciler.agents import registry
 from reconciler.core.layers import GLOBAL
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Failure
+from reconciler.disk import look
 from reconciler.disk.view import Disk
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.ledger_format import load_ledger
@@ -32,7 +33,7 @@ class Workspace(NamedTuple):
     @property
     def may_be_a_strangers(self) -> bool:
         """Whether the manifest was merely found, and so may have come with a clone."""
-        return not self.is_named and self.manifest != os.path.realpath(personal_path(self.machine))
+        return not self.is_named and self.manifest != look.realpath(personal_path(self.machine))
 
     def naming(self, path: str) -> "Workspace":
         """The same machine, with another manifest."""
@@ -44,16 +45,16 @@ def open_workspace(machine: Machine, named: str | None = None, progress: Progres
     named = named or machine.env.get("SKILLMCP_MANIFEST")
     if named:
         path = machine.path(named)
-        path = os.path.join(path, MANIFEST) if os.path.isdir(path) else path
-        return Workspace(machine, os.path.realpath(path), is_named=True, progress=progress)
+        path = os.path.join(path, MANIFEST) if look.isdir(path) else path
+        return Workspace(machine, look.realpath(path), is_named=True, progress=progress)
     for path in (os.path.join(machine.cwd, MANIFEST), personal_path(machine)):
-        if os.path.lexists(path):
-            return Workspace(machine, os.path.realpath(path), progress=progress)
+        if look.lexists(path):
+            return Workspace(machine, look.realpath(path), progress=progress)
     applied = _applied_manifests(machine)
     personal = [path for path in applied if not speaks_only_of_its_project(machine, path)]
     if len(personal) == 1:
         return Workspace(machine, personal[0], progress=progress)
-    return Workspace(machine, os.path.realpath(personal_path(machine)), elsewhere=applied, progress=progress)
+    return Workspace(machine, look.realpath(personal_path(machine)), elsewhere=applied, progress=progress)
 
 
 def personal_path(machine: Machine) -> str:
@@ -62,7 +63,7 @@ def personal_path(machine: Machine) -> str:
 
 def _applied_manifests(machine: Machine) -> tuple[str, ...]:
     with suppress(Failure):  # whatever needs the ledger reports it
-        return tuple(sorted(filter(os.path.isfile, load_ledger(machine, Disk())[0].manifests)))
+        return tuple(sorted(filter(look.isfile, load_ledger(machine, Disk())[0].manifests)))
     return ()
 
 

@@ -8,6 +8,7 @@ from functools import cache, partial
 from reconciler.core.paths import name_of, within
 from reconciler.core.problems import Code, Problem
 from reconciler.core.skills import OVERLAY_PREFIX, SKILL_FILE, Link, Skill, SkillMetadata
+from reconciler.disk import look
 from reconciler.disk.reading import is_folder, list_folder, read
 from reconciler.disk.skill_files import confined_files, content_of
 from reconciler.formats.frontmatter import read_metadata
@@ -170,7 +171,7 @@ class _FolderSearch:
         if not folder.name.endswith("-plugin"):
             return
         path = os.path.join(folder.path, "marketplace.json")
-        if os.path.isfile(path) and names_other_repositories(read(path) or b""):
+        if look.isfile(path) and names_other_repositories(read(path) or b""):
             message = "the plugins that it lists in other repositories are left out, since only a git source has a pin"
             self.warnings.append(Problem(Code.LEFT_OUT, message, path, hint="For those, use its git address."))
 

@@ -6,11 +6,11 @@ from support.parts import assert_has
 from reconciler.agents.registry import ROSTER
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Failure
-from reconciler.core.server_paths import localized
 from reconciler.core.servers import Js
 from reconciler.core.skills import OFF, ON, USER_ONLY, Flags
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.load import load_manifest
+from reconciler.manifest.server_paths import localized
 
 MACHINE = Machine({"SET": "1", "EMPTY": ""}, "/home/me", "/cwd", "linux", "Work-7.example.com")
 

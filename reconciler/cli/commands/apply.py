@@ -5,7 +5,8 @@ import click
 from reconciler import ops
 from reconciler.cli import options
 from reconciler.cli.options import Consent
-from reconciler.cli.proposals import confirm_and_carry_out, execute
+from reconciler.cli.proposals import confirm_and_carry_out, preview
+from reconciler.cli.terminal import current_terminal
 from reconciler.cli.workspace import current_workspace, named_manifest
 from reconciler.ops.apply import Apply
 
@@ -21,7 +22,9 @@ def command(planfile: str | None, overwrite: tuple[str, ...], locked: bool, offl
     With PLANFILE, refuse unless the plan is still the one that was saved.
     """
     if not planfile:
-        return execute(Apply(overwrite, locked, offline), consent, repeat_as="apply")
+        proposal = preview(Apply(overwrite, locked, offline), repeat_as="apply")
+        current_terminal().is_repeatable = proposal.plan.is_idle and not proposal.needs_consent
+        return confirm_and_carry_out(proposal, consent)
     from reconciler.ops.plan import read_saved_plan
     from reconciler.render.data import report_data
 

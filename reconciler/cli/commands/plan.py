@@ -44,4 +44,5 @@ def command(
 
         path = save_plan(proposal, report_data(report), out)
         current_terminal().say(f"Saved. To apply exactly this: skillmcp apply {as_argument(path)}", err=True)
+    current_terminal().is_repeatable = not (out or report.changes)
     return 2 if check and report.changes else 0

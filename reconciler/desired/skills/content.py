@@ -9,6 +9,7 @@ from reconciler.core.problems import Code, Failure, located
 from reconciler.core.skills import SKILL_FILE, STUB_DESCRIPTION, File, Flags, Link, Skill
 from reconciler.core.slots import Tree
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
+from reconciler.disk import look
 from reconciler.disk.skill_files import content_of, files_of
 from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, keys_for, with_keys
 from reconciler.formats.text import decode
@@ -53,8 +54,8 @@ def links_to_left_behind(inputs: Inputs, skill: Skill) -> dict[str, File]:
     paths = inputs.left_behind.get(skill.target or "")
     if not paths or not links_available(inputs.machine):
         return {}
-    missing = [name for name in paths if not os.path.lexists(os.path.join(str(skill.target), name))]
-    return {name: File.of_link(paths[name]) for name in missing if os.path.lexists(paths[name])}
+    missing = [name for name in paths if not look.lexists(os.path.join(str(skill.target), name))]
+    return {name: File.of_link(paths[name]) for name in missing if look.lexists(paths[name])}
 
 
 def links_available(machine: Machine) -> bool:

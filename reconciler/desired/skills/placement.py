@@ -10,6 +10,7 @@ from reconciler.core.slots import FOLDER, Content, FolderState, Record, Slot, Tr
 from reconciler.desired.skills.content import copy_of, link_or_copy, stub
 from reconciler.desired.skills.context import Task
 from reconciler.desired.skills.site import VisibleSkill
+from reconciler.disk import look
 from reconciler.disk.reading import is_folder, names_in
 from reconciler.disk.skill_files import read_file
 
@@ -82,7 +83,7 @@ def _with_inner_skills_of_clone(task: Task, skill: Skill, copy: Tree, path: str)
     """A copy lacks the further skills that its source has inside it. The user's own clone must not lose them."""
     record = task.site.inputs.ownership.placed_by_us.get(path)
     dropped = record.state.keys() - copy.files.keys() if record and isinstance(record.state, FolderState) else ()
-    if not (dropped and skill.source and os.path.lexists(os.path.join(path, ".git"))):
+    if not (dropped and skill.source and look.lexists(os.path.join(path, ".git"))):
         return copy
     own = skill.path.rstrip("/")
     places = (one.path for one in task.plan.available.offers[skill.source].skills.values())
@@ -103,7 +104,7 @@ def _copy_to_keep_folder(task: Task, skill: Skill, flags: Flags, name: str) -> T
         return copy
     for inner, file in copy.files.items():
         path = os.path.join(entry.path, inner)
-        there = read_file(path) if os.path.isfile(path) else None
+        there = read_file(path) if look.isfile(path) else None
         if not there or there.digest != file.digest:
             return None
     return copy

@@ -8,6 +8,7 @@ import os
 from reconciler.core.skills import SKILL_FILE, Files, Skill
 from reconciler.desired.skills.context import Task
 from reconciler.desired.skills.site import VisibleSkill
+from reconciler.disk import look
 from reconciler.disk.skill_files import files_of, read_file
 
 _OFTEN_NOT_INSTALLED = "metadata.json"
@@ -34,7 +35,7 @@ def serving_twin(task: Task, offered: Skill, folder: str, visible: list[VisibleS
         return None
     # An agent that lets our root hide the others gets the skill there, so that it does not depend on them.
     can_be_hidden = site.agent_skills.support.hides_by_stub and twin.root != site.own_root
-    return None if can_be_hidden and not os.path.lexists(place) else twin
+    return None if can_be_hidden and not look.lexists(place) else twin
 
 
 def has_files_of(copy: Skill, offered: Skill) -> bool:
@@ -43,5 +44,5 @@ def has_files_of(copy: Skill, offered: Skill) -> bool:
         return True
     wanted = contents_of(files_of(offered))
     paths = {name: copy.file if name == SKILL_FILE else os.path.join(copy.path, name) for name in wanted}
-    found = {name: read_file(path) for name, path in paths.items() if os.path.isfile(path)}
+    found = {name: read_file(path) for name, path in paths.items() if look.isfile(path)}
     return contents_of({name: file for name, file in found.items() if file}) == wanted

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from reconciler.core.digests import Digest
 from reconciler.core.skills import LINK_MARK, SKILL_FILE, File, Link
 from reconciler.core.slots import Content, FolderState, Record, State, Tree
+from reconciler.disk import look
 from reconciler.disk.reading import HAS_MODES, is_real_folder, names_in
 from reconciler.disk.skill_files import READABLE_BY_OTHERS, read_file, who_may_enter
 from reconciler.disk.view import Disk
@@ -63,7 +64,7 @@ class Probe(NamedTuple):
             # Our own links name a real path. One that came back from the journal is known by its very text.
             return Link(target).digest if Link(target).digest in self.known else Link(disk.real(path)).digest
         try:
-            mode = os.lstat(path).st_mode
+            mode = look.file_type(path)
         except (FileNotFoundError, NotADirectoryError):
             return None
         if stat.S_ISDIR(mode):
@@ -74,8 +75,8 @@ class Probe(NamedTuple):
     def _folder_state(self, folder: str) -> FolderState:
         state = FolderState()
         for name in self.links:
-            if os.path.islink(path := os.path.join(folder, name)):
-                state[name] = File.of_link(os.readlink(path)).digest
+            if look.islink(path := os.path.join(folder, name)):
+                state[name] = File.of_link(look.readlink(path)).digest
         behind_links = tuple(f"{name}/" for name in state)
         for name in self.names:
             if name not in state and not name.startswith(behind_links) and (digest := self._file_state(folder, name)):
@@ -86,9 +87,9 @@ class Probe(NamedTuple):
 
     def _file_state(self, folder: str, name: str) -> Digest | None:
         path = os.path.join(folder, name)
-        file = read_file(path) if os.path.isfile(path) else None
+        file = read_file(path) if look.isfile(path) else None
         if not file:
-            return _STRAY if os.path.islink(path) else None  # what it leads to may only be away
+            return _STRAY if look.islink(path) else None  # what it leads to may only be away
         is_too_open = name in self.modes and _readers(folder, name, file) & ~self.modes[name]
         return Digest(file.digest + _TOO_OPEN) if is_too_open else file.digest
 
@@ -145,19 +146,19 @@ def _is_between(found: State | None, *states: State) -> bool:
 
 def saved_content(copy: str) -> Content:
     """What a copy in the journal holds, to be put back exactly."""
-    if os.path.islink(copy):
-        return Link(os.readlink(copy))
+    if look.islink(copy):
+        return Link(look.readlink(copy))
     if not is_real_folder(copy):
         return _saved_file(copy)
     modes = {}
-    for folder, _, _ in os.walk(copy):
-        modes[os.path.relpath(folder, copy).replace(os.sep, "/")] = stat.S_IMODE(os.stat(folder).st_mode)
+    for folder, _, _ in os.walk(copy):  # noqa: TID251 - only `undo` comes here
+        modes[os.path.relpath(folder, copy).replace(os.sep, "/")] = stat.S_IMODE(look.stat(folder).st_mode)
     return Tree({name: _saved_file(os.path.join(copy, name)) for name in names_in(copy)}, modes)
 
 
 def _saved_file(path: str) -> File:
-    if os.path.islink(path):
-        return File.of_link(os.readlink(path))
+    if look.islink(path):
+        return File.of_link(look.readlink(path))
     file = read_file(path)
     assert file
-    return file._replace(mode=stat.S_IMODE(os.stat(path).st_mode))
+    return file._replace(mode=stat.S_IMODE(look.stat(path).st_mode))

@@ -12,6 +12,7 @@ from reconciler.core import credentials
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.references import escape, variable_name
 from reconciler.core.servers import SHAPES, Js, Server, Stdio, Value, looks_like_sse
+from reconciler.disk import look
 from reconciler.formats.yaml_emit import quoted
 from reconciler.manifest.server_checks import SERVER_NAME, faults_of
 from reconciler.ops.importing.candidates import Candidate
@@ -243,4 +244,4 @@ def _check_extra(extra: Entry) -> None:
 def _anchored_script(argument: Value, project: str) -> Value:
     is_relative_path = isinstance(argument, str) and re.search(r"[./]", argument) and not os.path.isabs(argument)
     path = os.path.normpath(os.path.join(project, str(argument)))
-    return escape(path) if is_relative_path and os.path.isfile(path) else argument
+    return escape(path) if is_relative_path and look.isfile(path) else argument

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from reconciler.agents.agent import Agent
 from reconciler.agents.registry import agents_with
 from reconciler.core.layers import LAYERED_KINDS, Kind, LayerKind
+from reconciler.disk import look
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Group
 from reconciler.manifest.values import agents_of
@@ -22,7 +23,7 @@ def is_installed(agent: Agent) -> bool:
     paths = [os.path.dirname(agent.skills.own_root(None))]
     if agent.spec.servers:
         paths.append(agent.servers.places.file_path(agent.spec.servers.user.file))
-    return any(map(os.path.exists, paths))
+    return any(map(look.exists, paths))
 
 
 def with_agents(reading: Reading, draft: Draft, installed: Sequence[str]) -> Draft:

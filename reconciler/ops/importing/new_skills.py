@@ -12,6 +12,7 @@ from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.skills import SKILL_FILE, Files, Skill
 from reconciler.core.slots import FOLDER, LeftBehind, Slot
 from reconciler.desired.skills.twins import contents_of
+from reconciler.disk import look
 from reconciler.disk.skill_files import files_of
 from reconciler.engine.sync import ManifestEdit
 from reconciler.engine.writes import FolderWrite, own_folder_write
@@ -160,7 +161,7 @@ class NewSkills:
         parts = split_for_dotfiles(skill, version.parts, self._privacy)
         files = as_authored(self._reading, skill, parts.files)
         address, name, path = next(one for one in self._places(version) if self._suits(version, rules, files, one))
-        is_new = not os.path.lexists(path)
+        is_new = not look.lexists(path)
         if is_new and (write := own_folder_write(self._reading.disk, path, skill.name, files)):
             self._writes[path] = write
         if parts.left_behind and (is_new or version.on) and not _lies_at(version, path):
@@ -177,7 +178,7 @@ class NewSkills:
             return _lies_at(version, path) or _is_copy_of(there, files)
         has_namesake = any(one.source == source for one in self._offered.get(version.skill.name, ()))
         # An agent's root may be a link into the dotfiles, and that agent would get whatever is written there.
-        return not (has_namesake or os.path.lexists(path) or os.path.dirname(path) in self._roots)
+        return not (has_namesake or look.lexists(path) or os.path.dirname(path) in self._roots)
 
     def _places(self, version: SkillVersion) -> Iterator[_Place]:
         """A folder source holds one skill of a name, so a second one goes into a folder that is named for its agent."""

@@ -9,6 +9,7 @@ from reconciler.core import credentials
 from reconciler.core.layers import GLOBAL, Kind, LayerId
 from reconciler.core.problems import Code, Problem
 from reconciler.core.skills import plain_name
+from reconciler.disk import look
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.paths import project_layer, spelled_path
 from reconciler.manifest.values import left_out, switch_value
@@ -48,7 +49,7 @@ class PluginRecords:
             self._tools.notes.append(Problem(Code.LEFT_OUT, message, recorded.where))
             return
         if is_folder:
-            address = spelled_path(os.path.realpath(address), self._manifest, self._machine)
+            address = spelled_path(look.realpath(address), self._manifest, self._machine)
         source = draft.source(address, remote.name if remote else os.path.basename(address), optional=is_folder)
         if recorded.project:
             layer = project_layer(self._manifest, self._machine, recorded.project)

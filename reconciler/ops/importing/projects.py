@@ -1,11 +1,11 @@
 """The folders in which the agents are known to have been used."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 
 from reconciler.agents.agent import Agent
 from reconciler.core.problems import Failure
+from reconciler.disk import look
 from reconciler.ops.reading import Reading
 from reconciler.ops.workspace import AGENT_NAMES
 
@@ -13,14 +13,14 @@ from reconciler.ops.workspace import AGENT_NAMES
 def projects_of(reading: Reading, agent: Agent, folder: str) -> list[str]:
     """That of `folder`, the manifest's, and those that the agent has opened."""
     folders = [folder, *(project.path for project in reading.inputs.projects.present), *_opened_in(agent)]
-    present = (reading.disk.real(one) for one in folders if os.path.isdir(one))
+    present = (reading.disk.real(one) for one in folders if look.isdir(one))
     return list(dict.fromkeys(map(agent.skills.project_root, present)))
 
 
 def projects_with_settings(reading: Reading) -> Iterator[str]:
     """The folders in which some agent is known to have other servers than elsewhere. Other agents may have too."""
     for agent in (reading.agents[name] for name in AGENT_NAMES):
-        for folder in filter(os.path.isdir, _opened_in(agent)):
+        for folder in filter(look.isdir, _opened_in(agent)):
             with suppress(Failure):  # whoever needs that file reports it
                 found = agent.servers.found(None, folder)
                 has_own = any(one.project and not reading.disk.tracked(one.slot.path) for one in found)

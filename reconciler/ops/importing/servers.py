@@ -6,11 +6,11 @@ from reconciler.core.changes import differing
 from reconciler.core.layers import GLOBAL, Kind, LayerId
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.references import required_variables
-from reconciler.core.server_paths import localized
 from reconciler.core.servers import OAuth, Server
 from reconciler.core.slots import Slot
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Manifest, Rule
+from reconciler.manifest.server_paths import localized
 from reconciler.manifest.values import defines_server, secret_value
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.definition import Conversion

@@ -7,6 +7,7 @@ from contextlib import suppress
 from reconciler.agents.agent import Agent
 from reconciler.core.layers import LAYERED_KINDS, Kind, LayerId, is_glob
 from reconciler.core.problems import Failure, Problem
+from reconciler.disk import look
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Group, Layer, Rule
 from reconciler.manifest.values import agents_of
@@ -106,7 +107,7 @@ class Sharing:
 
     def _folders(self, layer: Layer) -> set[str | None]:
         project = self._reading.inputs.projects.of_layer(layer.id)
-        return {None, project.path if project and os.path.isdir(project.path) else None}
+        return {None, project.path if project and look.isdir(project.path) else None}
 
     def _had(self, agent: Agent, layer: Layer, kind: Kind) -> set[str]:
         return {name for folder in self._folders(layer) for name in self._has(agent, kind, folder)}

@@ -13,6 +13,7 @@ from reconciler.core.slots import FOLDER, FolderState, LeftBehind, Slot, Tree
 from reconciler.desired.skills.content import copy_of
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.desired.skills.twins import has_files_of
+from reconciler.disk import look
 from reconciler.disk.reading import read_text
 from reconciler.disk.skill_files import content_of, files_of
 from reconciler.engine.stores.folder import probe_for, state_of
@@ -42,7 +43,7 @@ class EditedCopy(NamedTuple):
 def is_edited(reading: Reading, skill: Skill) -> bool:
     """Whether it is a copy of ours that has been edited by hand."""
     record = reading.inputs.ownership.placed.get(skill.path)
-    if not record or os.path.islink(skill.path):
+    if not record or look.islink(skill.path):
         return False
     return probe_for(None, record).state(reading.disk, skill.path) != record.state
 
@@ -103,7 +104,7 @@ class SkillEdit:
         return bool(self._record and self._record.source and self._own.installs(self.copy.layer, self.name))
 
     def added_to(self, edit: ManifestEdit, layer: LayerId, *, overwrite: bool) -> ManifestEdit:
-        if os.path.isfile(self._path):
+        if look.isfile(self._path):
             hint = f"Copy {self._skill.file} over it."
             raise Failure(Code.ALREADY_EXISTS, "this skill is a single file", self._path, hint=hint)
         self._own.require_unplaced(self._path)
@@ -136,7 +137,7 @@ class SkillEdit:
 
     def _deleted(self) -> list[str]:
         """The files of our copy that the edit has removed."""
-        return [name for name in self._recorded() if not os.path.lexists(os.path.join(self._skill.path, name))]
+        return [name for name in self._recorded() if not look.lexists(os.path.join(self._skill.path, name))]
 
     def _only_the_edit(
         self, files: Files, deleted: list[str], origin: Skill, *, overwrite: bool
@@ -159,7 +160,7 @@ class SkillEdit:
 
     def _refuse_to_replace(self, files: Files) -> None:
         there = self._reading.disk.skill(self._path)
-        if os.path.lexists(self._path) and state_of(Tree(files_of(there) if there else {})) != state_of(Tree(files)):
+        if look.lexists(self._path) and state_of(Tree(files_of(there) if there else {})) != state_of(Tree(files)):
             message = f"another skill of this name than {self._skill.path} is there already"
             raise Failure(Code.ALREADY_EXISTS, message, self._path, remedies=[Fix.REPLACE.of(self.name)])
 

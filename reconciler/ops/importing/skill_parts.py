@@ -10,6 +10,7 @@ from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.skills import SKILL_FILE, File, Skill
 from reconciler.core.slots import LeftBehind
+from reconciler.disk import look
 from reconciler.disk.skill_files import NOT_PART_OF_A_SKILL, content_of, files_of, private_names, read_files, walk
 from reconciler.ops.reading import Reading
 
@@ -52,7 +53,7 @@ def own_parts(skill: Skill, is_published: Callable[[str], bool] = lambda _path: 
     left_behind: dict[str, str] = {}
 
     def follows(name: str) -> bool:
-        if not (_is_part_of(skill, name) or is_published(os.path.realpath(os.path.join(str(skill.target), name)))):
+        if not (_is_part_of(skill, name) or is_published(look.realpath(os.path.join(str(skill.target), name)))):
             left_behind[name] = "a link that leads out of the skill"
         return name not in left_behind
 
@@ -61,7 +62,7 @@ def own_parts(skill: Skill, is_published: Callable[[str], bool] = lambda _path: 
     folder = str(skill.target)
     files = read_files(folder, walk(folder, NOT_PART_OF_A_SKILL.union(_PACKAGE_FOLDERS), follows))
     for inner in {name[: name.rfind("/") + 1] for name in files}:
-        packages = (inner + name for name in _PACKAGE_FOLDERS if os.path.lexists(os.path.join(folder, inner, name)))
+        packages = (inner + name for name in _PACKAGE_FOLDERS if look.lexists(os.path.join(folder, inner, name)))
         left_behind |= dict.fromkeys(packages, INSTALLED_PACKAGES)
     return SkillParts(files, left_behind)
 
@@ -88,12 +89,12 @@ def leaving_behind(reading: Reading, skill: Skill, reasons: dict[str, str], copy
     message = f"these stay where they are, out of the dotfiles, and still serve the skill on this machine: {named}"
     # By its real folder, since a copy that we install may replace a link on the way.
     paths = {name: reading.disk.real_parent(os.path.join(str(skill.target), name)) for name in reasons}
-    known = {name: path for name, path in reading.ledger.left_behind.get(copy, {}).items() if os.path.lexists(path)}
+    known = {name: path for name, path in reading.ledger.left_behind.get(copy, {}).items() if look.lexists(path)}
     return paths | known, Problem(Code.LEFT_OUT, message, skill.path)
 
 
 def _is_part_of(skill: Skill, link: str) -> bool:
     """Whether a link leads to somewhere in the skill, or to its own place in a folder that the skill mirrors, as stow does."""
-    real = os.path.realpath(os.path.join(str(skill.target), link))
+    real = look.realpath(os.path.join(str(skill.target), link))
     mirrored = os.path.join(os.path.dirname(skill.file), *link.split("/"))
     return link == SKILL_FILE or within(real, str(skill.target)) or real == mirrored

@@ -1,6 +1,5 @@
 """What the agents' settings and projects say about the skills that come in, beyond their global state."""
 
-import os
 from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 
@@ -9,6 +8,7 @@ from reconciler.core.layers import Kind
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.skills import OFF, ON, Flags, Skill
 from reconciler.core.wording import some_of
+from reconciler.disk import look
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.paths import project_layer
 from reconciler.manifest.values import flags_value, switch_value
@@ -55,7 +55,7 @@ class SkillSettings:
         """Settings that git tracks come with their repository."""
         skills = agent.skills
         files = skills.places.switch_files(skills.support.switches, project)
-        has_switches = any(os.path.exists(file) and not self._reading.disk.tracked(file) for file in files)
+        has_switches = any(look.exists(file) and not self._reading.disk.tracked(file) for file in files)
         has_denials = any(skills.places.value(place, project) for place in skills.support.denials)
         for found in (one for one in taken if (has_switches or has_denials) and not one.is_denied):
             skill = found.skill

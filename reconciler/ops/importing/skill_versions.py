@@ -12,6 +12,7 @@ from reconciler.core.problems import Code, Failure, Problem, raise_all
 from reconciler.core.skills import OFF, ON, Flags, Skill, is_folder_name, plain_name
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.desired.skills.twins import contents_of, has_files_of
+from reconciler.disk import look
 from reconciler.disk.skill_files import walk
 from reconciler.manifest.inheritance import UNSET, inherit
 from reconciler.manifest.model import Rules
@@ -126,7 +127,7 @@ class VersionSorter:
         def is_in_its_clone(path: str) -> bool:
             if not (clone and within(path, clone)):
                 return False
-            files = [file.path for file in walk(path, follows=lambda _name: False)] if os.path.isdir(path) else [path]
+            files = [file.path for file in walk(path, follows=lambda _name: False)] if look.isdir(path) else [path]
             return all(map(disk.tracked, files))
 
         return own_parts(found.skill, is_in_its_clone)
@@ -146,7 +147,7 @@ class VersionSorter:
             except Failure as failure:
                 self.left_out.append(failure.problem.prefixed(f"left out skill {name}"))
                 continue
-            outside = {os.path.realpath(os.path.join(str(skill.target), inner)) for inner in parts.left_behind}
+            outside = {look.realpath(os.path.join(str(skill.target), inner)) for inner in parts.left_behind}
             key = frozenset(contents_of(parts.files).items()), frozenset(outside)
             versions.setdefault(key, SkillVersion(parts)).seen.append(one)
         return list(versions.values())
@@ -228,7 +229,7 @@ class VersionSorter:
         return os.path.join(self._own_root(agent), name)
 
     def _has_something(self, agent: Agent, name: str, everywhere: Sequence[FoundSkill]) -> bool:
-        return any(one.agent is agent for one in everywhere) or os.path.lexists(self._place(agent, name))
+        return any(one.agent is agent for one in everywhere) or look.lexists(self._place(agent, name))
 
     def _give_to_all(self, version: SkillVersion, lacking: list[Agent]) -> None:
         """A skill that none of the manifest's agents has is for all that lack its name, in the state that it has."""

@@ -6,10 +6,10 @@ import re
 from reconciler.agents.registry import spec_of
 from reconciler.core.paths import within
 from reconciler.core.references import escape
-from reconciler.core.server_paths import localized
 from reconciler.core.servers import Http, OAuth, Server, Value
 from reconciler.core.tools import simplified
 from reconciler.manifest.paths import spelled_argument
+from reconciler.manifest.server_paths import localized
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.reading import Reading
 from reconciler.ops.taken_secrets import SecretsTakenOut

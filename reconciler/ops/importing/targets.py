@@ -10,6 +10,7 @@ from itertools import chain
 from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Problem, raise_all
+from reconciler.disk import look
 from reconciler.disk.reading import read_text
 from reconciler.manifest.paths import project_layer
 from reconciler.ops.importing.agent_contents import AgentContents
@@ -53,11 +54,11 @@ class Targets:
         if word in AGENT_NAMES and not self._kind:
             self._contents.require(word)
             self.agents.append(word)
-        elif os.path.isfile(path) and not self._kind:
+        elif look.isfile(path) and not self._kind:
             self.add_text(read_text(path) or "", path)
-        elif not (os.path.isabs(word) and os.path.isdir(path)) and self._add_name(word):
+        elif not (os.path.isabs(word) and look.isdir(path)) and self._add_name(word):
             self.exact.add(word)
-        elif os.path.isdir(path) and self._kind is not Kind.SERVER:
+        elif look.isdir(path) and self._kind is not Kind.SERVER:
             self._add_folder(self._reading.disk.real_parent(path))
         elif not self._kind and not is_glob(word) and ("." in word or os.sep in word):
             hint = f"Give a file, a folder, -, a name, or one of {', '.join(AGENT_NAMES)}."

@@ -6,6 +6,7 @@ import re
 from reconciler.core.machine import Machine
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix
+from reconciler.disk import look
 from reconciler.manifest.model import Manifest
 from reconciler.manifest.paths import spelled_path
 from reconciler.sources.finder import folder_offer
@@ -20,18 +21,18 @@ def is_folder_address(address: str) -> bool:
 def _offer(request: SourceRequest) -> Offer:
     folder = request.disk.real(request.machine.path(request.source.address, request.base))
     will_exist = any(files and within(path, folder) for path, files in request.unwritten.items())
-    if not (will_exist or os.path.isdir(folder)):
+    if not (will_exist or look.isdir(folder)):
         raise Absent(f"{folder} is not a folder")
     return folder_offer(request, folder)
 
 
 def _declared(typed: str, manifest: Manifest, machine: Machine) -> tuple[str, str]:
-    path = os.path.realpath(machine.path(typed))
-    if not os.path.isdir(path):
+    path = look.realpath(machine.path(typed))
+    if not look.isdir(path):
         hint = "For a repository, write owner/repo."
         raise Failure(Code.NOT_FOUND, f"{typed} is not a folder", hint=hint, remedies=[Fix.GIVE_COMMAND.of()])
     known = (source.address for source in manifest.sources.values())
-    same = (address for address in known if os.path.realpath(machine.path(address, manifest.folder)) == path)
+    same = (address for address in known if look.realpath(machine.path(address, manifest.folder)) == path)
     return next(same, spelled_path(path, manifest, machine)), os.path.basename(path)
 
 

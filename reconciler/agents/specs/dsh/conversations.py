@@ -20,6 +20,7 @@ from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.references import required_variables
 from reconciler.core.servers import Js, Server
 from reconciler.core.tools import is_on, layered
+from reconciler.disk.reading import is_folder, list_folder
 
 
 class DshConversations:
@@ -29,8 +30,8 @@ class DshConversations:
         self._home, self._dsh, self.home_folder = home, dsh, home.folder
 
     def stored_ids(self) -> set[str]:
-        workspaces = (one.path for one in os.scandir(os.path.join(self.home_folder, "sessions")) if one.is_dir())
-        return {session for workspace in workspaces for session in os.listdir(workspace)}
+        workspaces = (one.path for one in list_folder(os.path.join(self.home_folder, "sessions")) if is_folder(one))
+        return {session.name for workspace in workspaces for session in list_folder(workspace)}
 
     def effect(self, wishes: Iterable[ServerWish], profile: str | None, folder: str) -> ServerEffect:
         effect = _Effect(self._home, self._dsh, profile, folder)

@@ -4,6 +4,7 @@ import os
 
 from reconciler.agents.skills import AgentSkills, Plugin
 from reconciler.agents.specs.dsh.home import Home, PatchRow
+from reconciler.disk import look
 
 _PROVIDER = "@deepseek-ai/dsh-skill-filesystem"
 
@@ -24,7 +25,7 @@ class DshSkills(AgentSkills):
     def odd_plugins(self) -> list[Plugin]:
         """One for each row of a plugin's patch that brings a server, or a folder of skills."""
         home = Home(self.places, self.inputs)
-        if not any(os.path.isdir(os.path.join(home.profile_folder(one), "node_modules")) for one in home.profiles):
+        if not any(look.isdir(os.path.join(home.profile_folder(one), "node_modules")) for one in home.profiles):
             return []
         rows = (one for one in home.rows if one.bundled)
         return [_plugin(home, one) for one in rows if one.row.server_name or one.row.data.get("name") == _PROVIDER]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from reconciler.core.machine import Machine
 from reconciler.core.references import Ref, escape, parse, unparse
 from reconciler.core.servers import Js, Server, Stdio, Value
+from reconciler.disk import look
 
 _RELATIVE = ("./", "../")
 
@@ -33,4 +34,4 @@ def localized(server: Server, folder: str, machine: Machine, project: str | None
 def _existing_file(path: str, folders: Sequence[str]) -> str | None:
     """A script must be found wherever the agent starts. Any other path may well mean the agent's own folder."""
     candidates = (os.path.normpath(os.path.join(folder, path)) for folder in folders)
-    return next((escape(one) for one in candidates if os.path.isfile(one)), None)
+    return next((escape(one) for one in candidates if look.isfile(one)), None)

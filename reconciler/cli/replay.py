@@ -1,0 +1,53 @@
+"""The quick answer of a `plan` or `apply` that has nothing to do: what the same command said last time.
+
+It holds for as long as everything on that run's trail is unchanged. Starting Python is most of its time, so this module
+imports nothing that Python has not loaded by itself, or nearly. `remember` writes what it reads.
+"""
+
+import marshal
+import os
+import sys
+from _blake2 import blake2b  # hashlib would load OpenSSL
+
+from reconciler.disk.stamps import QUESTIONS
+
+
+def replay() -> None:
+    """Say it again and exit, if the answer still holds."""
+    try:
+        with open(answer_path(), "rb") as file:
+            names, values, asked, said = marshal.loads(file.read())
+        if values != digest_of_variables(names):
+            return
+        for question, (paths, answers) in zip(QUESTIONS, asked, strict=True):
+            if list(map(question, paths)) != answers:
+                return
+    except (OSError, EOFError, ValueError, TypeError):  # there is none, or it is damaged
+        return
+    try:
+        for is_error, text in said:
+            stream = sys.stderr if is_error else sys.stdout
+            stream.buffer.write(f"{text}\n".encode(stream.encoding, "backslashreplace"))
+            stream.flush()
+    except OSError:  # the reader of a pipe has gone
+        os._exit(1)
+    os._exit(0)
+
+
+def answer_path() -> str:
+    """Named after all that a run starts from, apart from files and variables."""
+    home = os.path.expanduser("~")
+    program = __file__, sys.executable, sys.version, sys.path, sys.argv
+    place = os.getcwd(), home, os.uname().nodename, os.getuid(), os.geteuid(), sorted(os.getgroups())
+    terminals = [os.isatty(stream) for stream in (0, 1, 2)]
+    cache = os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    return os.path.join(cache, "skillmcp", "answers", _digest((program, place, terminals)))
+
+
+def digest_of_variables(names: list[str]) -> str:
+    """Their values are not stored, since they may be secrets."""
+    return _digest([os.environ.get(name) for name in names])
+
+
+def _digest(value: object) -> str:
+    return blake2b(ascii(value).encode(), digest_size=20).hexdigest()

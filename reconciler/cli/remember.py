@@ -3,11 +3,11 @@
 import marshal
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import cast
 
-from reconciler.cli.replay import answer_path, digest_of_variables
+from reconciler.cli.replay import Said, answer_path, digest_of_variables
 from reconciler.core.modules import listed_folders
 from reconciler.disk import trail
 from reconciler.disk.cache import store
@@ -20,7 +20,7 @@ MAX_ANSWERS = 32
 _READ_PAST_THE_TRAIL = frozenset(("socket", "subprocess", "dulwich"))
 
 
-def remember(said: Sequence[tuple[bool, str]]) -> None:
+def remember(said: Said) -> None:
     """Does nothing unless the trail can be trusted."""
     for path in _own_code():
         trail.note_content(path)
@@ -35,7 +35,7 @@ def remember(said: Sequence[tuple[bool, str]]) -> None:
     names = sorted(walked.variables)
     with suppress(OSError):
         path = answer_path()
-        store(path, marshal.dumps((names, digest_of_variables(names), asked, list(said))))
+        store(path, marshal.dumps((names, digest_of_variables(names), asked, said)))
         _drop_oldest(os.path.dirname(path))
 
 

@@ -11,18 +11,14 @@ from _blake2 import blake2b  # hashlib would load OpenSSL
 
 from reconciler.disk.stamps import QUESTIONS
 
+Said = list[tuple[bool, str]]
+"""Each text that a command printed, after whether it went to stderr."""
+
 
 def replay() -> None:
     """Say it again and exit, if the answer still holds."""
-    try:
-        with open(answer_path(), "rb") as file:
-            names, values, asked, said = marshal.loads(file.read())
-        if values != digest_of_variables(names):
-            return
-        for question, (paths, answers) in zip(QUESTIONS, asked, strict=True):
-            if list(map(question, paths)) != answers:
-                return
-    except (OSError, EOFError, ValueError, TypeError):  # there is none, or it is damaged
+    said = kept_answer()
+    if said is None:
         return
     try:
         for is_error, text in said:
@@ -32,6 +28,21 @@ def replay() -> None:
     except OSError:  # the reader of a pipe has gone
         os._exit(1)
     os._exit(0)
+
+
+def kept_answer() -> Said | None:
+    """None if there is none for this command, or anything on its trail has changed."""
+    try:
+        with open(answer_path(), "rb") as file:
+            names, values, asked, said = marshal.loads(file.read())
+        if values != digest_of_variables(names):
+            return None
+        for question, (paths, answers) in zip(QUESTIONS, asked, strict=True):
+            if list(map(question, paths)) != answers:
+                return None
+        return [(bool(is_error), str(text)) for is_error, text in said]
+    except (OSError, EOFError, ValueError, TypeError):  # there is none, or it is damaged
+        return None
 
 
 def answer_path() -> str:

@@ -99,22 +99,30 @@ def _set_folding(context: click.Context, _parameter: click.Parameter, unfolds: b
 
 
 unfold = click.option(
-    "--unfold", is_flag=True, expose_value=False, callback=_set_folding, help="Give like changes a line each."
+    "--unfold",
+    is_flag=True,
+    expose_value=False,
+    callback=_set_folding,
+    help="List every change, without merging similar ones into one line.",
 )
-_yes = click.option("-y", "--yes", is_flag=True, help="Do not ask. Required without a terminal.")
+_yes = click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation. Required without a terminal.")
 _layer = (
-    click.option("--profile", metavar="NAME", shell_complete=completing("profiles"), help="This dsh profile."),
-    click.option("--project", type=click.Path(file_okay=False), help="This project folder."),
-    click.option("--session", metavar="NAME", shell_complete=completing("sessions"), help="This session."),
+    click.option("--profile", metavar="NAME", shell_complete=completing("profiles"), help="Act on this dsh profile."),
+    click.option("--project", type=click.Path(file_okay=False), help="Act on the project in this folder."),
+    click.option(
+        "--session", metavar="NAME", shell_complete=completing("sessions"), help="Act on this session of the manifest."
+    ),
 )
 _agents = click.option(
     "--agent",
     "agents",
     multiple=True,
     type=click.Choice(AGENT_NAMES, case_sensitive=False),
-    help="This agent, not those of the manifest.",
+    help="Use this agent instead of the manifest's agents. Can be repeated.",
 )
-_no_apply = click.option("--no-apply", is_flag=True, help="Change the manifest, and no agent's file.")
+_no_apply = click.option(
+    "--no-apply", is_flag=True, help="Edit the manifest, but leave the agents' files for a later apply."
+)
 
 name = click.argument("name", shell_complete=completing("names"))
 file = _group(
@@ -125,15 +133,19 @@ overwrite = click.option(
     "--overwrite",
     metavar="NAME",
     multiple=True,
-    help="Take over a conflicting entry. A glob or full address works too.",
+    help="Settle a conflict by overwriting NAME. Also takes a glob, or an address such as 'dsh global mcp github'.",
 )
 pins = _group(
-    click.option("--locked", is_flag=True, help="Fail if the lock would change."),
+    click.option("--locked", is_flag=True, help="Fail if skillmcp.lock would change."),
     click.option("--offline", is_flag=True, help="Never use the network."),
 )
 kind = _group(
-    click.option("--skill", "kind", flag_value=str(Kind.SKILL), help="The name is a skill's."),
-    click.option("--server", "kind", flag_value=str(Kind.SERVER), help="The name is a server's."),
+    click.option(
+        "--skill", "kind", flag_value=str(Kind.SKILL), help="Mean the skill, if a server or group has the same name."
+    ),
+    click.option(
+        "--server", "kind", flag_value=str(Kind.SERVER), help="Mean the server, if a skill or group has the same name."
+    ),
     gather=_gather_kind,
 )
 consent = _group(_yes, unfold, formats(), file, gather=_gather_consent)

@@ -38,14 +38,34 @@ class ServerOptions(TypedDict):
 @click.argument("target", metavar="SOURCE[@SKILL]|NAME")
 @click.argument("words", metavar="[@SKILL... | -- COMMAND...]", nargs=-1)
 @click.option("--url", help="The address of a remote server.")
-@click.option("--transport", type=click.Choice(["http", "sse"]), help="Its transport. By default the server is asked.")
-@click.option("--oauth/--no-oauth", default=None, help="Whether it signs in. By default the server is asked.")
-@click.option("--offline", is_flag=True, help="Do not ask the server.")
-@click.option("--env", "-e", multiple=True, metavar="NAME[=VALUE]", help="A variable; NAME alone passes on yours.")
-@click.option("--header", "-H", multiple=True, metavar="'NAME: VALUE'", help="An HTTP header.")
-@click.option("--literal", multiple=True, metavar="FIELD", help="A field, such as env.ID, that holds no secret.")
 @click.option(
-    "--as", "alias", metavar="NAME", help="The name for a new source, a known source's skill, or a registry's server."
+    "--transport",
+    type=click.Choice(["http", "sse"]),
+    help="The transport of --url. By default, skillmcp asks the server.",
+)
+@click.option(
+    "--oauth/--no-oauth", default=None, help="Whether --url needs a sign-in. By default, skillmcp asks the server."
+)
+@click.option("--offline", is_flag=True, help="Do not contact --url to ask for its transport and sign-in.")
+@click.option(
+    "--env",
+    "-e",
+    multiple=True,
+    metavar="NAME[=VALUE]",
+    help="A variable for the server. NAME alone takes the value from your environment.",
+)
+@click.option("--header", "-H", multiple=True, metavar="'NAME: VALUE'", help="An HTTP header.")
+@click.option(
+    "--literal",
+    multiple=True,
+    metavar="FIELD",
+    help="Keep this field, such as env.ID, in the manifest: it is not a secret.",
+)
+@click.option(
+    "--as",
+    "alias",
+    metavar="NAME",
+    help="Choose the name of a new source, of a skill from a source that you have, or of a server from the MCP Registry.",
 )
 @options.editing
 def command(

@@ -19,7 +19,7 @@ from reconciler.ops.apply import Apply
 def command(planfile: str | None, overwrite: tuple[str, ...], locked: bool, offline: bool, consent: Consent) -> int:
     """Make the machine match the manifest.
 
-    With PLANFILE, refuse unless the plan is still the one that was saved.
+    It shows the plan and asks first. With a PLANFILE from `plan --out`, it refuses if the plan has changed since.
     """
     if not planfile:
         proposal = preview(Apply(overwrite, locked, offline), repeat_as="apply")

@@ -15,13 +15,17 @@ from reconciler.render.checks import checked_data, checked_lines
 @click.argument("name", required=False, shell_complete=options.completing("names"))
 @click.option("--live", is_flag=True, help="Start or contact each server, and list its tools.")
 @click.option(
-    "--timeout", type=click.FloatRange(0, min_open=True), default=20, show_default=True, help="Seconds for each server."
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=20,
+    show_default=True,
+    help="Seconds to wait for each server.",
 )
 @options.viewing
 def command(name: str | None, live: bool, timeout: float, viewpoint: Viewpoint, format: str) -> int:
     """Check that servers work and skills load.
 
-    Without --live nothing is started. Exits with 1 if anything is broken.
+    Without --live, no server is started. Exits with 1 if anything is broken.
     """
     terminal, results = current_terminal(), ops.ask(current_workspace(), Check(name, live, timeout, viewpoint))
     if format == "json":

@@ -15,13 +15,17 @@ from reconciler.render.cost import cost_data, cost_report
 @click.option("--all", "in_full", is_flag=True, help="Show every skill and server, not only the largest.")
 @click.option("--live", is_flag=True, help="First start or contact each server, to measure its tools.")
 @click.option(
-    "--timeout", type=click.FloatRange(0, min_open=True), default=20, show_default=True, help="Seconds for each server."
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=20,
+    show_default=True,
+    help="Seconds to wait for each server.",
 )
 @options.viewing
 def command(in_full: bool, live: bool, timeout: float, viewpoint: Viewpoint, format: str) -> int:
     """Show what skills and tools add to every request.
 
-    Without --live nothing is started, and the sizes of tools are those of the last live check.
+    Without --live, no server is started, and the sizes of tools come from the last run with --live.
     """
     terminal, costs = current_terminal(), ops.ask(current_workspace(), Cost(live, timeout, viewpoint))
     terminal.diagnose("warning", costs.warnings)

@@ -12,8 +12,8 @@ from reconciler.ops.destroy import Destroy
 @options.overwrite
 @options.consent
 def command(overwrite: tuple[str, ...], consent: Consent) -> int:
-    """Take back all that this manifest wrote.
+    """Remove everything that this manifest has put into your agents.
 
-    What was there before skillmcp stays, or is put back. The manifest is not read, and may be gone.
+    What was there before skillmcp stays, or is put back. This works even if the manifest has been deleted.
     """
     return execute(Destroy(overwrite), consent, repeat_as="destroy")

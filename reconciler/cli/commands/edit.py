@@ -23,9 +23,10 @@ from reconciler.ops.edit import EditManifest, FindEditable, ForkSkill, SkillEdit
 @options.kind
 @options.editing
 def command(name: str, kind: Kind | None, editing: Editing, consent: Consent) -> int:
-    """Open a skill's own file in $VISUAL or $EDITOR, and check it afterwards.
+    """Open a skill in $VISUAL or $EDITOR, and check it afterwards.
 
-    A pinned skill is forked into the folder beside the manifest. For a server, the manifest opens.
+    A skill from a git repository becomes your own copy, in the skills folder beside the manifest. For a server, the
+    manifest opens.
     """
     workspace = current_workspace()
     editable = ops.ask(workspace, FindEditable(name, kind, editing["layer"]))

@@ -16,6 +16,6 @@ from reconciler.ops.forget import Forget
 def command(name: str, kind: Kind | None, consent: Consent) -> int:
     """Stop managing a skill or server, and leave it in place.
 
-    It is taken out of the manifest too, or the next apply would claim it again.
+    It is removed from the manifest, and the agents keep it.
     """
     return execute(Forget(name, kind), consent, repeat_as="apply")

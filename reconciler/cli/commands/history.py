@@ -13,7 +13,7 @@ from reconciler.render.history import history_lines, loss_lines, past_data
 
 
 @click.command("history", epilog=options.example("history", "history --purge --keep 10"))
-@click.option("--purge", is_flag=True, help="Drop past applies and their backups, after showing what would be lost.")
+@click.option("--purge", is_flag=True, help="Delete the history and its backups, after showing what would be lost.")
 @click.option("--keep", type=click.IntRange(0), metavar="N", help="With --purge, keep the newest N.")
 @options.consent
 def command(purge: bool, keep: int | None, consent: Consent) -> int:

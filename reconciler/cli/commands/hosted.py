@@ -13,7 +13,10 @@ from reconciler.ops.workspace import AGENT_NAMES
 @click.argument("agent", type=click.Choice(AGENT_NAMES), metavar="AGENT")
 @options.file
 def command(agent: str) -> int:
-    """Serve the panel to an agent's web UI. `panel: on` writes the entry that calls this."""
+    """Serve the panel inside an agent's web UI.
+
+    You do not run this yourself. The agent does, once a manifest with `panel: on` is applied.
+    """
     from reconciler.web.hosted.server import serve  # the help of other commands loads this module too
 
     # The user has not named it this time, and a pull may have changed it since it was applied.

@@ -25,10 +25,13 @@ from reconciler.render.imports import digest_lines, is_large
     ),
 )
 @click.argument("what", metavar="[AGENT|FILE|FOLDER|-|NAME]...", nargs=-1, shell_complete=options.completing("names"))
-@click.option("--share", is_flag=True, help="Give it to the manifest's other agents too.")
-@click.option("--save-secrets", is_flag=True, help="Put secrets in dsh's .env, and not in the private store.")
+@click.option("--share", is_flag=True, help="Give each skill and server to all of the manifest's agents.")
+@click.option("--save-secrets", is_flag=True, help="Put secrets in dsh's .env instead of skillmcp's secret store.")
 @click.option(
-    "--literal", metavar="NAME:PART", multiple=True, help="This field or file is no secret, so take it as it is."
+    "--literal",
+    metavar="NAME:PART",
+    multiple=True,
+    help="Import this field or file unchanged, because it is not a secret. For example: db:args.2.",
 )
 @options.kind
 @options.editing
@@ -43,9 +46,10 @@ def command(
 ) -> int:
     """Fill the manifest from what is on the machine.
 
-    With no argument, that is every agent, server and hand-installed skill. No agent's file is changed. NAME, which
-    may be a glob, also pulls in a hand edit. With --overwrite NAME, what is found replaces what the manifest has
-    under that name.
+    With no argument, it imports the servers and hand-installed skills of every agent. It changes no agent's file.
+
+    NAME may be a glob. If you have edited a managed skill or server by hand, `import NAME` keeps your edit. With
+    --overwrite NAME, the machine's version replaces the manifest's.
     """
     if save_secrets and editing["save_only"]:
         raise click.UsageError("--no-apply changes only the manifest, so it does not go with --save-secrets.")

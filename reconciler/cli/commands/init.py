@@ -11,11 +11,11 @@ from reconciler.ops.init import Init
 
 
 @click.command("init", epilog=options.example("init", "init --team", "init -f ~/dotfiles/skillmcp.yaml"))
-@click.option("--team", is_flag=True, help="One for this repository, to commit at its top.")
+@click.option("--team", is_flag=True, help="Create a team manifest at the top of this repository.")
 @click.option("-y", "--yes", is_flag=True, expose_value=False, help="Accepted, but not needed: nothing is asked.")
 @options.file
 def command(team: bool) -> int:
-    """Start a manifest in this folder."""
+    """Create a manifest in this folder."""
     path = ops.carry_out(preview(Init(team))).proposal.plan.manifest.path
     filler = "add" if team else "import"
     current_terminal().say(

@@ -23,14 +23,20 @@ _KINDS = {"skill": Kind.SKILL, "server": Kind.SERVER, "mcp": Kind.SERVER}
 )
 @click.argument("query", required=False)
 @click.option("--kind", type=click.Choice(list(_KINDS)), help="Only skills, or only servers.")
-@click.option("--state", "states", multiple=True, type=click.Choice(STATES), help="Only what some agent has like this.")
+@click.option(
+    "--state",
+    "states",
+    multiple=True,
+    type=click.Choice(STATES),
+    help="Only what is in this state for at least one agent.",
+)
 @click.option(
     "--source",
     "sources",
     metavar="SOURCE",
     multiple=True,
     shell_complete=options.completing("sources"),
-    help="Only what has this in the SOURCE column.",
+    help="Only rows with this in the SOURCE column.",
 )
 @options.viewing
 def command(
@@ -41,9 +47,9 @@ def command(
     viewpoint: Viewpoint,
     format: str,
 ) -> int:
-    """List the skills and servers that each agent gets here.
+    """List the skills and servers that each agent gets in this folder.
 
-    QUERY searches names, descriptions and paths.
+    Each word of QUERY must appear in the name, description, source or path.
     """
     terminal = current_terminal()
     listing = ops.ask(current_workspace(), List(query, viewpoint, _KINDS.get(kind or ""), states, sources))

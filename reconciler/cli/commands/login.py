@@ -20,12 +20,17 @@ _LONGEST_ADDRESS = 2**16
 
 @click.command("login", epilog=options.example("login linear", "login linear --no-browser"))
 @options.name
-@click.option("--no-browser", is_flag=True, help="For a remote shell: print the address, and ask where it led.")
+@click.option(
+    "--no-browser",
+    is_flag=True,
+    help="For a remote shell: print the sign-in address, then ask for the address that your browser ends on.",
+)
 @options.viewing
 def command(name: str, no_browser: bool, viewpoint: Viewpoint, format: str) -> int:
-    """Sign in to a server, for every agent that uses the bridge for it.
+    """Sign in to a server that uses OAuth.
 
-    It also gives the command for each agent that signs in by itself.
+    One sign-in serves every agent that reaches the server through `skillmcp bridge`. For each agent that signs in by
+    itself, this prints the command to run.
     """
     terminal, sign_ins = current_terminal(), ops.ask(current_workspace(), FindSignIns(name, viewpoint))
     for sign_in in sign_ins.bridge:

@@ -15,7 +15,10 @@ from reconciler.render.sign_ins import logout_lines, sign_ins_data
 @options.name
 @options.viewing
 def command(name: str, viewpoint: Viewpoint, format: str) -> int:
-    """Delete the bridge's tokens for a server, and ask their issuer to revoke them."""
+    """Sign out of a server.
+
+    This deletes the tokens that `login` saved, and asks their issuer to revoke them.
+    """
     terminal, sign_ins = current_terminal(), ops.ask(current_workspace(), FindSignOuts(name, viewpoint))
     had_tokens = [sign_in.log_out() for sign_in in sign_ins.bridge] + [left.log_out() for left in sign_ins.left]
     if format == "json":

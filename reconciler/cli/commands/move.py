@@ -14,11 +14,17 @@ from reconciler.ops.move import Move
 )
 @options.name
 @click.option(
-    "--from", "origin", metavar="LAYER", help="Where it is, if that is unclear: global, profile:web, project:~/api."
+    "--from",
+    "origin",
+    metavar="LAYER",
+    help="The layer to take it from, if several have it: global, profile:web, project:~/api.",
 )
 @click.option("--copy", is_flag=True, help="Keep it where it is, too.")
 @options.kind
 @options.editing
 def command(name: str, origin: str | None, copy: bool, kind: Kind | None, editing: Editing, consent: Consent) -> int:
-    """Move an entry to another layer: the chosen one, or else the global one."""
+    """Move a skill, server or group to another layer of the manifest.
+
+    --project, --profile or --session says where to. With none of them, it becomes global.
+    """
     return execute(Move(name, origin, copy, kind, **editing), consent)

@@ -29,7 +29,7 @@ def command(
     editing: Editing,
     consent: Consent,
 ) -> int:
-    """Write a skill into the folder beside the manifest."""
+    """Create a skill in the skills folder beside the manifest, and install it."""
     if (origin and body) or not (name or origin):
         raise click.UsageError("Give a NAME or --from. --body does not go with --from.")
     proposal = preview(New(name, description, when_to_use, body, origin, **editing))

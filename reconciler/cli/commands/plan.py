@@ -15,7 +15,7 @@ from reconciler.render.colours import Paint
 @click.command("plan", epilog=options.example("plan --diff", "plan --check --locked", "plan --out plan.json"))
 @click.option("--check", is_flag=True, help="Exit with 2 if there are changes.")
 @click.option("--diff", is_flag=True, help="Show the edits to each file.")
-@click.option("--out", metavar="FILE", help="Save the plan, masked, for `apply FILE`.")
+@click.option("--out", metavar="FILE", help="Save the plan for `apply FILE`. Secrets are masked.")
 @options.overwrite
 @options.pins
 @options.unfold

@@ -16,7 +16,7 @@ from reconciler.ops.remove import Remove
 def command(name: str, kind: Kind | None, editing: Editing, consent: Consent) -> int:
     """Remove a skill, server, group or source.
 
-    It goes from every layer unless one is chosen. One that the manifest does not manage is adopted,
-    then deleted with a backup. `skillmcp undo` gets it back.
+    It is removed from every layer, unless you choose one with --project, --profile or --session. A skill or server
+    that you installed by hand is deleted too, with a backup. `skillmcp undo` brings it back.
     """
     return execute(Remove(name, kind, **editing), consent)

@@ -32,8 +32,10 @@ class _WithCommand(click.Command):
     "session", metavar="[SESSION] -- COMMAND...", required=False, shell_complete=options.completing("sessions")
 )
 @click.option("--on", multiple=True, metavar="NAME", shell_complete=_names, help="Switch a skill, server or group on.")
-@click.option("--off", multiple=True, metavar="NAME", shell_complete=_names, help="Switch one off.")
-@click.option("--with", "skills", multiple=True, metavar="SOURCE@SKILL", help="Bring in a skill.")
+@click.option(
+    "--off", multiple=True, metavar="NAME", shell_complete=_names, help="Switch a skill, server or group off."
+)
+@click.option("--with", "skills", multiple=True, metavar="SOURCE@SKILL", help="Add a skill without installing it.")
 @click.option("--offline", is_flag=True, help="Never use the network.")
 @options.file
 def command(

@@ -16,7 +16,7 @@ from reconciler.render.variables import variable_data, variable_lines
 
 @click.group("secret", epilog=options.example("secret set DB_PASSWORD", "secret list"))
 def command() -> None:
-    """Keep secrets in the private store, for every agent."""
+    """Store tokens and passwords outside the manifest."""
 
 
 @command.command("set", epilog=options.example("secret set DB_PASSWORD", "secret set API_KEY < key.txt"))
@@ -44,7 +44,7 @@ def _value(name: str) -> str:
 @options.formats()
 @options.file
 def list_(format: str) -> int:
-    """Name every variable that the manifest needs, and whether it is there."""
+    """List the variables that the manifest needs, and whether each has a value."""
     terminal, variables = current_terminal(), ops.ask(current_workspace(), ListSecrets())
     if format == "json":
         terminal.say_json({"variables": list(map(variable_data, variables))})
@@ -57,5 +57,5 @@ def list_(format: str) -> int:
 @click.argument("name")
 @options.consent
 def remove(name: str, consent: Consent) -> int:
-    """Take a value out of the store."""
+    """Delete a stored value."""
     return execute(RemoveSecret(name), consent)

@@ -9,7 +9,9 @@ from reconciler.ops.serve import MayServe
 
 
 @click.command("serve", epilog=options.example("add skillmcp -- skillmcp serve", "serve --allow-apply"))
-@click.option("--allow-apply", is_flag=True, help="Apply the model's own change, instead of leaving that to you.")
+@click.option(
+    "--allow-apply", is_flag=True, help="Apply the model's changes at once. By default they wait for your apply."
+)
 @options.file
 def command(allow_apply: bool) -> int:
     """Run an MCP server through which the model can find and install skills."""

@@ -26,14 +26,14 @@ from reconciler.render.details import Details, body_of, details_of, fact_lines, 
     ),
 )
 @options.name
-@click.option("--raw", is_flag=True, help="Print a skill's source, and nothing else.")
+@click.option("--raw", is_flag=True, help="Print only the skill's SKILL.md, unrendered.")
 @options.kind
 @options.viewing
 def command(name: str, raw: bool, kind: Kind | None, viewpoint: Viewpoint, format: str) -> int:
-    """Show one skill, server or group, and why each agent has it on, off or not at all.
+    """Show a skill, server or group, and why each agent has it or not.
 
-    NAME may also be a result of `search`, which is shown without installing it, or a source or its address, whose
-    skills are listed.
+    If NAME is a source or a repository, this lists its skills. If NAME is a result of `search`, this shows it without
+    installing it.
     """
     if not (kind or raw) and show_group(name, viewpoint, format):
         return 0

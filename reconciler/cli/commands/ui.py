@@ -8,7 +8,13 @@ from reconciler.cli.workspace import current_workspace
 
 
 @click.command("ui", epilog=options.example("ui", "ui --port 8080 --no-open"))
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="PORT", help="By default, any that is free.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="PORT",
+    help="The port to listen on. By default, any free one.",
+)
 @click.option("--no-open", is_flag=True, help="Only print the address.")
 @options.file
 def command(port: int, no_open: bool) -> int:

@@ -14,10 +14,10 @@ from reconciler.ops.undo import Undo
 @options.overwrite
 @options.consent
 def command(number: int | None, overwrite: tuple[str, ...], consent: Consent) -> int:
-    """Reverse the last apply, or the one with this ID in `skillmcp history`.
+    """Reverse the last change, or the one with this ID in `skillmcp history`.
 
-    Its edits of the manifest and the lock go too. What others have written since stays, and what has
-    changed since is a conflict. With -f, the last apply is the last of that manifest.
+    That includes its edits of the manifest and the lock. Later changes to other skills and servers stay. A later change
+    to the same one is a conflict. With -f, this reverses the last change made with that manifest.
     """
     request = Undo(number, overwrite, only_this_manifest=bool(named_manifest(click.get_current_context())))
     return execute(request, consent, repeat_as="undo" if number is None else f"undo {number}")

@@ -13,12 +13,12 @@ from reconciler.render.colours import Paint
 
 @click.command("update", epilog=options.example("update", "update powers --diff", "update --check"))
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1, shell_complete=options.completing("sources"))
-@click.option("--check", is_flag=True, help="Write nothing, and exit with 2 if a pin could move.")
+@click.option("--check", is_flag=True, help="Write nothing, and exit with 2 if a source has an update.")
 @click.option("--diff", is_flag=True, help="Show the text that changes in each skill.")
 @options.overwrite
 @options.consent
 def command(sources: tuple[str, ...], check: bool, diff: bool, overwrite: tuple[str, ...], consent: Consent) -> int:
-    """Move the pins of git sources to their newest commits."""
+    """Update skills from git repositories to their newest commits."""
     proposal = preview(Update(sources, overwrite))
 
     def diff_of_skills(paint: Paint) -> Iterable[str]:

@@ -14,11 +14,14 @@ from reconciler.render.text import backup_lines
 
 @click.command("use", epilog=options.example("use ~/dotfiles", "use ~/dotfiles/agents/skillmcp.yaml"))
 @click.argument("path", type=click.Path())
-@click.option("--replace", is_flag=True, help="Replace a manifest that lies at the personal path, with a backup.")
+@click.option("--replace", is_flag=True, help="If a manifest is already at that path, back it up and replace it.")
 @click.option("-y", "--yes", is_flag=True, expose_value=False, help="Accepted, but not needed: nothing is asked.")
 @options.formats()
 def command(path: str, replace: bool, format: str) -> int:
-    """Make a manifest the one that commands find."""
+    """Make a manifest the default on this machine.
+
+    This links ~/.config/skillmcp/skillmcp.yaml to PATH, which is a manifest or its folder.
+    """
     terminal, proposal = current_terminal(), preview(Use(path, replace))
     outcome, manifest = ops.carry_out(proposal), proposal.plan.manifest.path
     if format == "json":

@@ -13,11 +13,18 @@ from reconciler.render.problems import errors_data, worded
 
 @click.command("validate", epilog=options.example("validate", "validate dotfiles/skillmcp.yaml"))
 @click.argument("paths", metavar="[FILE]...", nargs=-1)
-@click.option("--changed", is_flag=True, help="Each FILE is one that a commit changes: check the manifests above it.")
+@click.option(
+    "--changed",
+    is_flag=True,
+    help="For commit hooks: each FILE is a changed file. Check the manifests in the folders above it.",
+)
 @options.formats()
 @options.file
 def command(paths: tuple[str, ...], changed: bool, format: str) -> int:
-    """Check a manifest, its lock and committed files, for any machine."""
+    """Check that a manifest would apply on a fresh machine.
+
+    This also checks its lock, its skills, and a team's committed files. It needs no agent and no network.
+    """
     terminal = current_terminal()
     errors, warnings = ops.ask(current_workspace(), Validate(paths, changed))
     if format == "json":

@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-clients test-browser lint schemas golden picture screenshot pins bench bench-panel
+.PHONY: install demo test test-clients test-browser lint schemas golden docs picture screenshot pins bench bench-panel
 
 install: .venv/installed
 
@@ -45,6 +45,10 @@ schemas: install
 
 golden: .venv/tools
 	UPDATE_GOLDEN=1 $(BIN)/pytest --quiet tests/test_golden.py tests/output/test_real_sizes.py
+
+docs: .venv/tools
+	$(BIN)/python docs/commands_page.py
+	UPDATE_GOLDEN=1 $(BIN)/pytest --quiet tests/test_guide.py
 
 picture: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" python docs/plan_picture.py

@@ -6,8 +6,10 @@ import statistics
 import tempfile
 
 import yaml
+from ours import AGENT_SETS
 from support.home import Home
 from support.panel import chromium, ui_command
+from timing import print_table
 from workload import generate, layout_plain, write_files
 
 UNTIL_PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
@@ -46,6 +48,12 @@ def first_screen(browser, address):
         return taken
 
 
+def screen(page, address):
+    """From the start of the navigation until the screen is painted."""
+    assert page.goto(address).ok
+    return page.evaluate(FIRST_SCREEN)
+
+
 def search(page, number):
     """From the input event until the new list is painted."""
     return page.evaluate(SEARCH, ["review", "schema migration", "release-0", "skills/check", "user"][number % 5])
@@ -60,28 +68,39 @@ def switch(page, home, number):
     return written * 1000 - clicked, shown
 
 
+def measure(options, agents):
+    """By action, the milliseconds of each run."""
+    runs, times = range(options.runs), {}
+    with tempfile.TemporaryDirectory() as folder:
+        home = large_home(folder, options.skills, options.servers, list(agents))
+        with ui_command(home, "--no-open") as address, chromium() as browser:
+            times["first screen"] = [first_screen(browser, address) for _ in runs]
+            page, top = browser.new_page(), address.partition("?")[0]
+            page.goto(address)
+            times["search"] = [search(page, number) for number in runs]
+            for tab in ("skills", "servers"):
+                page.goto(top + tab)
+                each = [switch(page, home, number) for number in runs]
+                times[f"switch of {tab}, on disk"], times[f"switch of {tab}, shown"] = zip(*each, strict=True)
+            for tab in ("servers", "changes", "cost"):
+                times[f"screen of {tab}"] = [screen(page, top + tab) for _ in runs]
+    return times
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--skills", type=int, default=1000)
     parser.add_argument("--servers", type=int, default=200)
-    parser.add_argument("--agents", nargs="+", default=["dsh"])
+    parser.add_argument("--agents", nargs="+", help="by default, first two and then all")
     parser.add_argument("--runs", type=int, default=11)
     options = parser.parse_args()
-    runs, times = range(options.runs), {}
-    with tempfile.TemporaryDirectory() as folder:
-        home = large_home(folder, options.skills, options.servers, options.agents)
-        with ui_command(home, "--no-open") as address, chromium() as browser:
-            times["first screen"] = [first_screen(browser, address) for _ in runs]
-            page = browser.new_page()
-            page.goto(address)
-            times["search"] = [search(page, number) for number in runs]
-            for tab in ("skills", "servers"):
-                page.goto(address.partition("?")[0] + tab)
-                each = [switch(page, home, number) for number in runs]
-                times[f"switch of {tab}, on disk"], times[f"switch of {tab}, shown"] = zip(*each, strict=True)
-    print(f"load average: {os.getloadavg()[0]:.1f}\n\n| ms | first | median | slowest |\n|---|---|---|---|")
-    for name, each in times.items():
-        print(f"| {name} | {each[0]:.0f} | {statistics.median(each):.0f} | {max(each):.0f} |")
+    for agents in [options.agents] if options.agents else AGENT_SETS:
+        rows = [
+            [action, *(f"{ms:,.0f}" for ms in (each[0], statistics.median(each), max(each)))]
+            for action, each in measure(options, agents).items()
+        ]
+        title = f"{', '.join(agents)}, at a load average of {os.getloadavg()[0]:.1f}"
+        print_table(title, ["ms", "first", "median", "slowest"], rows)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,24 @@ if [ ! -e "$tools/installed" ]; then
   "${PYTHON:-python3}" -m venv "$tools/skillmcp"
   touch "$tools/installed"
 fi
+agentsync=$tools/agentsync
+export AGENTSYNC_BINARY="$agentsync/node_modules/@dallay/agentsync-linux-x64/bin/agentsync"
+if [ ! -e "$agentsync/installed" ]; then
+  # Its command only starts the binary, which is released apart from it.
+  npm install --prefix "$agentsync" --no-audit --no-fund --silent --omit=optional \
+    @dallay/agentsync@1.45.0 @dallay/agentsync-linux-x64@1.50.1
+  if ! "$AGENTSYNC_BINARY" --help >/dev/null 2>&1; then
+    echo "agentsync needs glibc 2.39. Taking that from conda-forge, with micromamba and patchelf." >&2
+    micromamba create --quiet --yes --prefix "$agentsync/glibc" --channel conda-forge sysroot_linux-64=2.39
+    libraries=$agentsync/glibc/x86_64-conda-linux-gnu/sysroot/lib64
+    patchelf --force-rpath --set-rpath "$libraries" --set-interpreter "$libraries/ld-linux-x86-64.so.2" \
+      "$AGENTSYNC_BINARY"
+  fi
+  touch "$agentsync/installed"
+fi
 # Not an editable install: this is what users run.
 "$tools/skillmcp/bin/pip" install --quiet --constraint "$here/../constraints.txt" "$here/..[test]"
-PATH=$tools/skillmcp/bin:$tools/node_modules/.bin:$tools/apm/bin:$PATH
+PATH=$tools/skillmcp/bin:$tools/node_modules/.bin:$tools/apm/bin:$agentsync/node_modules/.bin:$PATH
 
 # Some peers look for updates, so keep them off the network where the system allows it.
 if command -v ip >/dev/null && unshare --map-root-user --net true 2>/dev/null; then

@@ -1,5 +1,7 @@
 """The state of the machine from which one operation starts."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from reconciler.agents.registry import BUILT_IN_FOLDERS, ROSTER, Agents, open_document
@@ -23,10 +25,19 @@ class Baseline:
     """The manifest, its lock, the ledger and the files, each read on demand and only once."""
 
     def __init__(self, machine: Machine, path: str, progress: Progress = no_progress) -> None:
-        self.machine, self.progress = machine, progress
+        self.machine, self._progress = machine, progress
         self.path = path
         """The manifest's real path."""
         self.disk, self.journal = Disk(), Journal(machine)
+
+    @contextmanager
+    def progress(self, sources: list[str]) -> Iterator[Callable[[str], None]]:
+        """The `Progress` of this operation's fetches. They fill the cache, so it is swept after them."""
+        from reconciler.engine.cache_sweep import sweep_cache_if_due
+
+        with self._progress(sources) as done:
+            yield done
+        sweep_cache_if_due(self.machine, self.path)
 
     @cached_property
     def text(self) -> str | None:

@@ -195,9 +195,11 @@ def carry_out(proposal: Proposal) -> Outcome:
     if proposal.plan.is_idle:
         return Outcome(proposal, None, None, [])
     from reconciler.engine.apply import apply_plan
+    from reconciler.engine.cache_sweep import sweep_cache_if_due
 
     request = proposal.request
     applied = apply_plan(proposal.plan, request.command, lambda: preview(proposal.workspace, request).plan)
+    sweep_cache_if_due(proposal.plan.machine, proposal.plan.manifest.path)
     return Outcome(proposal, applied.number, applied.backup, _reload_advice(proposal.report.changes))
 
 

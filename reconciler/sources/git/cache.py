@@ -8,11 +8,13 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from reconciler.core.digests import Digest, file_digest, sha256
 from reconciler.core.machine import Machine
 from reconciler.core.skills import File
+from reconciler.disk import look
 from reconciler.disk.cache import store
 from reconciler.disk.reading import read
 
@@ -41,13 +43,39 @@ def _parse_pointer(data: bytes) -> Pointer | None:
     return None
 
 
+class Folders(NamedTuple):
+    """The parts of the cache. Each file in them is named after a git object."""
+
+    listings: str
+    listings_without_submodules: str
+    """Earlier releases wrote these."""
+    blobs: str
+    unused: str
+    """An empty file for each commit that a sweep has found unpinned, and that nothing has read since."""
+
+    @staticmethod
+    def of(machine: Machine) -> "Folders":
+        names = ("listings-2", "listings", "blobs", "unused")
+        return Folders(*(os.path.join(machine.cache, "git", name) for name in names))
+
+    @property
+    def all_listings(self) -> list[str]:
+        return [self.listings, self.listings_without_submodules]
+
+
+def parse_listing(path: str) -> Listing | None:
+    """The file holds JSON under a line with its checksum."""
+    checksum, _, text = (read(path) or b"").partition(b"\n")
+    listing: Listing | None = json.loads(text) if checksum == sha256(text).encode() else None
+    return listing
+
+
 class Listings:
-    """The cached listings, by commit. Each is a file of JSON under a line with its checksum."""
+    """The cached listings, by commit."""
 
     def __init__(self, machine: Machine, *, needs_submodules: bool) -> None:
-        self._folder = os.path.join(machine.cache, "git", "listings-2")
-        without_submodules = os.path.join(machine.cache, "git", "listings")  # earlier releases wrote these
-        self._readable = [self._folder] if needs_submodules else [self._folder, without_submodules]
+        self._folders = Folders.of(machine)
+        self._readable = [self._folders.listings] if needs_submodules else self._folders.all_listings
         self._loaded: dict[str, Listing] = {}
 
     def __contains__(self, commit: object) -> bool:
@@ -55,15 +83,17 @@ class Listings:
 
     def get(self, commit: str) -> Listing | None:
         if commit not in self._loaded and re.fullmatch("[0-9a-f]{40}", commit):
-            stored = next(filter(None, (read(os.path.join(folder, commit)) for folder in self._readable)), b"")
-            checksum, _, text = stored.partition(b"\n")
-            if checksum == sha256(text).encode():
-                self._loaded[commit] = json.loads(text)
+            with suppress(OSError):  # most have no such mark
+                os.unlink(os.path.join(self._folders.unused, commit))
+            stored = (parse_listing(os.path.join(folder, commit)) for folder in self._readable)
+            listing = next((one for one in stored if one is not None), None)
+            if listing is not None:
+                self._loaded[commit] = listing
         return self._loaded.get(commit)
 
     def add(self, commit: str, listing: Listing) -> None:
         text = json.dumps(listing).encode()
-        store(os.path.join(self._folder, commit), sha256(text).encode() + b"\n" + text)
+        store(os.path.join(self._folders.listings, commit), sha256(text).encode() + b"\n" + text)
         self._loaded[commit] = listing
 
 
@@ -71,7 +101,7 @@ class Blobs:
     """The cached contents of files, by object id: git's SHA-1, or the SHA-256 of an LFS file."""
 
     def __init__(self, machine: Machine) -> None:
-        self._folder = os.path.join(machine.cache, "git", "blobs")
+        self._folder = Folders.of(machine).blobs
         self._checked: dict[str, tuple[Digest, int]] = {}
         """The digest and size of each blob that was found sound."""
         self.pointers: dict[str, Pointer] = {}
@@ -89,6 +119,11 @@ class Blobs:
             else:
                 missing.append(sha)
         return missing
+
+    def lfs_files_among(self, shas: Iterable[str]) -> set[str]:
+        """The ids of the LFS files that these cached contents point to."""
+        self.missing(sha for sha in shas if look.getsize(self._path(sha)) < _MAX_POINTER_BYTES)
+        return {pointer.oid for pointer in self.pointers.values()}
 
     def add(self, sha: str, data: bytes) -> None:
         store(self._path(sha), data)

@@ -21,7 +21,6 @@ from reconciler.disk import look
 from reconciler.disk.reading import read
 from reconciler.disk.skill_files import content_of
 from reconciler.formats.frontmatter import Frontmatter
-from reconciler.formats.loose_frontmatter import repaired
 from reconciler.health.sizes import ServerSize, ToolSize
 
 _SECONDS_A_DAY = 86_400
@@ -53,6 +52,7 @@ class Lister:
         self._listing = listing
         self._list, self._style = self._listing.skills, self._listing.skills.descriptions
         self._settings = ListingSettings(agent, project, profile)
+        self._wanted_keys = {*self._style.appended, *filter(None, [self._list.waits_for_key])}
         self._longest = self._settings.number(self._style.longest)
         self._name_only = self._settings.names_for_which(self._style.name_only)
         self._built_in_root = agent.skills.places.path(self._list.built_in_root) or os.sep
@@ -91,12 +91,16 @@ class Lister:
         return next((root for root in self._roots if parent.startswith(root + os.sep)), parent)
 
     def _further_keys(self, skill: Skill) -> Mapping[str, object]:
-        """Its frontmatter, if that may hold more that counts. Parsing every one would slow a plan down."""
-        wanted = [*self._style.appended, *filter(None, [self._list.waits_for_key])]
-        text = _text_of(skill) if wanted else ""
+        """Its frontmatter, if that may hold more that counts. Reading every one would slow a plan down."""
+        wanted, metadata = self._wanted_keys, skill.metadata
+        if not wanted or (wanted.isdisjoint(metadata.other_keys) and not metadata.problem):
+            return {}
+        text = _text_of(skill)
         if any(f"\n{key}:" in text for key in wanted):
+            from reconciler.formats.loose_frontmatter import repaired
+
             with suppress(Failure):
-                return Frontmatter(repaired(text) if skill.metadata.problem else text).data
+                return Frontmatter(repaired(text) if metadata.problem else text).data
         return {}
 
     def _description(self, skill: Skill, keys: Mapping[str, object]) -> str:
@@ -104,6 +108,8 @@ class Lister:
         if not description and self._style.falls_back_to_body:
             body = re.sub(r"(?s)\A---.*?\n---", "", _text_of(skill))
             description = body.strip().partition("\n")[0].lstrip("# ")[:100]
+        if not keys:
+            return description
         appended = (joint + str(keys[key]).strip() for key, joint in self._style.appended.items() if keys.get(key))
         return description + "".join(appended)
 

@@ -114,6 +114,8 @@ class SkillMetadata(NamedTuple):
     """The name in its frontmatter, where that is not `name`."""
     original_name: str | None = None
     """What its source calls it, if the manifest installs it `as` something else."""
+    other_keys: tuple[str, ...] = ()
+    """The keys of a valid frontmatter, beside the name and the description."""
 
     @property
     def alias(self) -> str | None:

@@ -103,6 +103,7 @@ class Frontmatter:
             internal=_is_internal(self.data),
             failed=_metadata_faults(self.data, path, self.line("metadata")),
             marked_key=self.marked_key,
+            other_keys=tuple(key for key in self.data if key not in ("name", "description")),
         )
 
     def _text(self, key: str) -> str:

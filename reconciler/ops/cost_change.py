@@ -11,7 +11,7 @@ from reconciler.core.changes import WRITING, Change, CostChange, Report
 from reconciler.core.layers import Kind
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Fix, Problem
-from reconciler.core.slots import FOLDER
+from reconciler.core.slots import FOLDER, Role, Slot
 from reconciler.core.wording import counted
 from reconciler.disk import look
 from reconciler.engine.plan import Plan
@@ -71,10 +71,10 @@ class _Forecast:
         self._kinds = {change.label.kind for change in self._changes}
         files = {write.edit.path: write.edit.after for write in plan.files}
         folders = {write.path: write.content for write in plan.folders}
-        unseen = list(self._left_alone())
+        unseen, entries = list(self._left_alone()), self._entries_left_alone()
         self._whole = self._view(reading.snapshot, is_after=False)
-        self._before = self._view(Foreseen(reading.snapshot, unseen=unseen), is_after=False)
-        self._after = self._view(Foreseen(reading.snapshot, files, folders, unseen), is_after=True)
+        self._before = self._view(Foreseen(reading.snapshot, unseen=unseen, unseen_entries=entries), is_after=False)
+        self._after = self._view(Foreseen(reading.snapshot, files, folders, unseen, entries), is_after=True)
 
     def _left_alone(self) -> Iterator[str]:
         """The paths of skills that we placed, and that keep both their files and their switches."""
@@ -85,6 +85,16 @@ class _Forecast:
                 by_agent.setdefault(record.label.agent, []).append(slot.path)
         for paths in by_agent.values():
             yield from paths[_UNCHANGED_SKILLS_SEEN:]
+
+    def _entries_left_alone(self) -> dict[Slot, set[str]]:
+        """By map, the keys of the servers that we wrote, and that keep both their entries and their switches."""
+        changed = {one.label.name for one in self._changes}
+        keys: dict[Slot, set[str]] = {}
+        for slot, record in self._plan.ledgers.before.records.items() if Kind.SERVER in self._kinds else ():
+            is_entry = slot.selector and record.role is Role.ENTRY and record.label.kind is Kind.SERVER
+            if is_entry and changed.isdisjoint((record.label.name, slot.selector[-1])):
+                keys.setdefault(slot.parent, set()).add(slot.selector[-1])
+        return keys
 
     def _view(self, snapshot: Snapshot, *, is_after: bool) -> Reading:
         view, ledgers = copy(self._reading), self._plan.ledgers

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from reconciler.core.digests import canonical
 from reconciler.core.problems import Code, Failure
 from reconciler.formats.brackets import Additions, Address, BracketEditor, Key, Member, Span
+from reconciler.formats.parsed import Parsed
 from reconciler.formats.text import Text, check_depth, repeated_key, skip, too_deep, unsafe_edit
 from reconciler.formats.tree import Notes, order_note, settled
 
@@ -31,10 +32,12 @@ def _blanked(body: str, pattern: str) -> str:
     return re.sub(f"({_STRING})|{pattern}", blank, body, flags=re.S)
 
 
-class Json:
+class Json(Parsed):
     """One parsed JSON document, in a dialect that may allow comments and trailing commas."""
 
     def __init__(self, raw: str, *, comments: bool = False, trailing_commas: bool = False) -> None:
+        if self._takes_over(raw, comments, trailing_commas):
+            return
         self.text = Text(raw)
         self._dialect = {"comments": comments, "trailing_commas": trailing_commas}
         self.strict = self.text.body
@@ -52,7 +55,7 @@ class Json:
             raise too_deep() from None
         except ValueError:
             raise Failure(Code.OVER_LIMIT, "invalid JSON: a number is too long", hint="Repair the file.") from None
-        check_depth(self.data)
+        check_depth(self.data, is_json=True)
 
     def _refuse_constant(self, name: str) -> NoReturn:
         """Python reads NaN and Infinity, which are not JSON."""
@@ -117,16 +120,20 @@ class Json:
         """The text, changed as little as possible to hold `wanted` (see `tree`)."""
         editor = _Editor(self, notes)
         editor.edit_inline(self.root, self.data, wanted)
-        body = self.text.spliced(editor.splices)
-        if not self._holds(body, settled(wanted, self.data)):
+        text = self.text.saved(self.text.spliced(editor.splices))
+        spliced = self._holding(text, settled(wanted, self.data))
+        if not spliced:
             raise unsafe_edit("a comment that shares a line with the entry", self.text.line(editor.splices[0][0]))
-        return self.text.saved(body)
+        self.hand_on(spliced)
+        return text
 
-    def _holds(self, body: str, data: object) -> bool:
+    def _holding(self, text: str, data: object) -> "Json | None":
+        """The text, parsed, if it holds just this data."""
         try:
-            return bool(Json(body, **self._dialect).data == data)
+            document = Json(text, **self._dialect)
         except Failure:
-            return False
+            return None
+        return document if document.data == data else None
 
 
 def _inside_note(address: Address) -> str:

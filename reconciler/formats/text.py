@@ -28,10 +28,12 @@ def too_deep(line: int | None = None) -> Failure:
     return Failure(Code.OVER_LIMIT, f"nested more than {MAX_DEPTH} levels deep", line=line, hint="Flatten it.")
 
 
-def check_depth(data: object) -> None:
+def check_depth(data: object, *, is_json: bool = False) -> None:
+    """JSON's scalars refer to no other object, so they need not be sorted out."""
     level = [data]
     for _ in range(MAX_DEPTH + 1):
-        level = gc.get_referents(*[item for item in level if type(item) in (dict, list)])  # their contents, at C speed
+        containers = level if is_json else [item for item in level if type(item) in (dict, list)]
+        level = gc.get_referents(*containers)  # their contents, at C speed
     if level:
         raise too_deep()
 

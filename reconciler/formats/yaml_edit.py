@@ -23,17 +23,21 @@ _ROOT_NOTE = "root"
 def rewrite(document: Yaml, wanted: Iterable[object], notes: Notes) -> str:
     """The document's text, changed as little as possible to hold `wanted`, a map or a list (see `tree`)."""
     editor = _Editor(document)
-    body = editor.edit_root(wanted, notes)
-    if not _holds(body, settled(wanted, document.data), as_typed=document.as_typed, any_tag=document.any_tag):
+    text = document.text.saved(editor.edit_root(wanted, notes))
+    spliced = _holding(text, settled(wanted, document.data), as_typed=document.as_typed, any_tag=document.any_tag)
+    if not spliced:
         raise _refusal(document, editor.splices)
-    return document.text.saved(body)
+    document.hand_on(spliced)
+    return text
 
 
-def _holds(body: str, data: object, *, as_typed: bool = False, any_tag: bool = False) -> bool:
+def _holding(text: str, data: object, *, as_typed: bool = False, any_tag: bool = False) -> Yaml | None:
+    """The text, parsed, if it holds just this data."""
     try:
-        return bool(Yaml(body, as_typed=as_typed, any_tag=any_tag).data == data)
+        document = Yaml(text, as_typed=as_typed, any_tag=any_tag)
     except Failure:
-        return False
+        return None
+    return document if document.data == data else None
 
 
 def _refusal(document: Yaml, splices: list[Splice]) -> Failure:
@@ -128,7 +132,7 @@ class _Editor(BracketEditor):
         noted = notes.pop(_ROOT_NOTE, None)
         if noted:
             restored = self._with_noted_root(int(noted[0]), str(noted[1]), first_entry)
-            if restored is not None and _holds(restored, settled(wanted)):
+            if restored is not None and _holding(restored, settled(wanted)):
                 return restored
         return self.text.spliced([*self.splices, (first_entry, first_entry, inline(wanted) + "\n")])
 

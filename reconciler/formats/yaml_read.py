@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import yaml
-
 from reconciler.core.problems import Code, Failure
 from reconciler.core.servers import Js
 from reconciler.formats.brackets import Member, Span
+from reconciler.formats.parsed import Parsed
+from reconciler.formats.pyyaml import yaml
 from reconciler.formats.text import MAX_DEPTH, Text, check_depth, repeated_key, too_deep
 
 MAX_CHARACTERS = 4_000_000
@@ -75,7 +75,7 @@ def typed(text: str) -> str | int | float | bool | None:
     return str(text)
 
 
-class Yaml:
+class Yaml(Parsed):
     """One parsed document. With `as_typed`, unquoted scalars stay text (`Plain`), and empty ones None."""
 
     def __init__(self, raw: str, *, as_typed: bool = False, any_tag: bool = False) -> None:
@@ -83,6 +83,8 @@ class Yaml:
             raise Failure(
                 Code.OVER_LIMIT, f"YAML longer than {MAX_CHARACTERS:,} characters", hint="Split or shorten it."
             )
+        if self._takes_over(raw, as_typed, any_tag):
+            return
         self.text = Text(raw)
         self.as_typed = as_typed
         self.any_tag = any_tag

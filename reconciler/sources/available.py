@@ -36,6 +36,8 @@ class Wanted(NamedTuple):
     names: Collection[str] | None
     ends_search: bool = False
     """Once it has these, no further submodule or plugin is opened."""
+    also_found: Collection[str] = ()
+    """Further skills that it must have met by then, though their files are not needed."""
 
 
 class Sources(NamedTuple):
@@ -86,7 +88,7 @@ class Sources(NamedTuple):
             pins={source.name: pin} if pin else {},
             placed=self.placed,
             ignored_folders=self.ignored_folders,
-            only=wanted.names if wanted.ends_search else None,
+            only={*wanted.names, *wanted.also_found} if wanted.ends_search and wanted.names is not None else None,
         )
         return Opened([request], self.network, where or source.address).offers[source.name]
 

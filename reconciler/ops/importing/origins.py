@@ -11,9 +11,9 @@ from reconciler.manifest.lockfile import PIN_FORMAT, Pin
 from reconciler.manifest.model import Source
 from reconciler.ops.importing.found_skills import FoundSkill, clone_around
 from reconciler.ops.reading import Reading
+from reconciler.sources.available import Sources, Wanted
 from reconciler.sources.git.address import parse_address
-from reconciler.sources.kind import Offer, SourceRequest
-from reconciler.sources.opening import Network, Opened
+from reconciler.sources.kind import Offer
 from reconciler.sources.threads import side_by_side
 
 
@@ -105,16 +105,9 @@ class Origins:
         pin = reading.pins.get(declared.name) if declared else None
         if origin.commit:
             pin = Pin(address=address.url, ref=address.ref, commit=origin.commit, skills={}, format=PIN_FORMAT)
-        request = SourceRequest(
-            Source(origin.name, origin.address),
-            reading.manifest.folder,
-            reading.machine,
-            reading.disk,
-            chooses=lambda name, _listed: name in names,
-            pins={origin.name: pin} if pin else {},
-            only={*names, *(pin["skills"] if pin else ())},
-        )
-        return Opened([request], Network(), reading.path).offers[origin.name]
+        wanted = Wanted(names, ends_search=True, also_found=pin["skills"] if pin else ())
+        sources = Sources(reading.machine, reading.disk)  # with no progress of its own, since `fetch` shows that
+        return sources.peek(Source(origin.name, origin.address), reading.manifest.folder, wanted, pin, reading.path)
 
 
 def _meaning(address: str) -> object:

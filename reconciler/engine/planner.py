@@ -8,6 +8,7 @@ from reconciler.core.claims import Claims
 from reconciler.core.paths import ancestors, within
 from reconciler.core.problems import Code, Failure, Fix, raise_all
 from reconciler.core.slots import FOLDER, MEANING, FolderState, LeftBehind, Record, Slot, Tree
+from reconciler.disk import trail
 from reconciler.disk.reading import missing_folders
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.baseline import Baseline
@@ -78,6 +79,7 @@ class Planner:
         writing = [step for step in steps if step.writes]
         files = []
         if writing:
+            trail.abandon()  # only a plan with nothing to do is replayed
             from reconciler.engine.file_writer import FileWriter
 
             files = FileWriter(self.agents, self.originals, notes).writes(writing, whole_files)

@@ -12,7 +12,7 @@ from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.skills import Link
 from reconciler.core.slots import FLAGS, FOLDER, LeftBehind, Role, Slot
 from reconciler.desired.claims import make_claims
-from reconciler.disk import look
+from reconciler.disk import look, trail
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.plan import Plan
@@ -76,6 +76,8 @@ _AS_WRITTEN = AsApplied()
 
 def plan_sync(baseline: Baseline, overwrite: Sequence[str], uncached: Uncached, *, locked: bool) -> Plan:
     """The whole manifest."""
+    if baseline.ledger_bytes is None:
+        trail.abandon()  # a first plan has something to do, so it will not be replayed
     plan = _plan_all(baseline, overwrite, uncached, locked, left_behind={})
     # No copy should link to a file that `import` left behind, and that this very plan takes away.
     known = baseline.ledger.left_behind

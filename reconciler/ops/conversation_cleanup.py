@@ -8,7 +8,6 @@ from reconciler.core.problems import Code, Failure, Problem
 from reconciler.disk import look
 from reconciler.disk.reading import is_folder, list_folder
 from reconciler.engine import files
-from reconciler.ops.conversation_store import owner_of
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Proposal
 
@@ -22,6 +21,10 @@ def _folders(reading: Reading) -> list[str]:
 
 def discarding_conversations(reading: Reading, proposal: Proposal) -> Proposal:
     """The proposal, with this manifest's conversations. One that names no manifest goes with the last."""
+    if not _folders(reading):
+        return proposal
+    from reconciler.ops.conversation_store import owner_of  # it loads pydantic
+
     owners = {reading.path} if set(reading.ledger.manifests) - {reading.path} else {reading.path, None}
     folders = [folder for folder in _folders(reading) if owner_of(folder).manifest in owners]
     message = "this conversation's switches and temporary skills are deleted for good"
@@ -31,6 +34,8 @@ def discarding_conversations(reading: Reading, proposal: Proposal) -> Proposal:
 
 def remove_abandoned(reading: Reading, agent: Conversations, open_id: str) -> None:
     """Remove those that the agent no longer has, and that have not changed for a while."""
+    from reconciler.ops.conversation_store import owner_of
+
     with suppress(OSError, Failure):  # tidying must not keep a switch from being made
         old = [folder for folder in _folders(reading) if look.now() - look.stat(folder).st_mtime > _SECONDS_KEPT]
         stored = agent.stored_ids() if old else ()

@@ -149,7 +149,9 @@ def _outcome(stand_in: _StandIn) -> _Outcome:
     except Failure as failure:
         return _Outcome(failure.problems, [])
     warnings = [warning for warning in plan.report.warnings if warning.code in _OF_ANY_MACHINE]
-    committed = [step for step in plan.steps if _is_committed(stand_in, step.slot)]
+    places = {step.slot.path: step.slot for step in plan.steps}
+    paths = {path for path, slot in places.items() if _is_committed(stand_in, slot)}
+    committed = [step for step in plan.steps if step.slot.path in paths]
     return _Outcome(list(dict.fromkeys(_drift(committed))), warnings, committed)
 
 

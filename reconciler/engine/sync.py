@@ -212,7 +212,7 @@ def _plan_difference(
     """Plan the slots whose claims differ from those of the saved manifest and lock."""
     baseline, claims = planner.baseline, planner.claims
     make_claims(planner.agents, available, claims)
-    earlier, available_before = _saved_claims(planner, as_applied.manifest(baseline.manifest))
+    earlier, available_before = _saved_claims(planner, as_applied.manifest(baseline.manifest), now=available)
     own: Slots = {}
     for slot, claim in _all_slots(planner).items():
         basis = claim or planner.ownership.records[slot]
@@ -240,15 +240,27 @@ def _plan_difference(
 
 
 def _saved_claims(
-    planner: Planner, saved: Manifest, uncached: Uncached = Uncached.FETCH
+    planner: Planner, saved: Manifest, uncached: Uncached = Uncached.FETCH, now: Available | None = None
 ) -> tuple[Claims | None, Available | None]:
-    """None if they cannot be made: the operation may be the very repair that the saved manifest needs."""
-    baseline, claims = planner.baseline, Claims()
+    """None if they cannot be made: the operation may be the very repair that the saved manifest needs.
+
+    Give what is available `now` if the planner has made its own claims from that.
+    """
+    from reconciler.engine.untouched_skills import claims_sharing, untouched_skills
+
+    baseline = planner.baseline
     ledger = planner.ledger._replace(left_behind=baseline.ledger.left_behind)
     try:
         is_opened = uncached is Uncached.FETCH
         before = baseline.available if is_opened else baseline.sources(uncached).open(baseline.manifest)
-        make_claims(baseline.agents_for(saved, ledger), before, claims)
+        agents, claims = baseline.agents_for(saved, ledger), None
+        keeps_skills_files = not planner.own_folders and ledger.left_behind == planner.ledger.left_behind
+        if now and keeps_skills_files:
+            untouched = untouched_skills(saved, planner.manifest, before, now, planner.claims)
+            claims = claims_sharing(untouched, planner.claims, agents, before) if untouched else None
+        if claims is None:
+            claims = Claims()
+            make_claims(agents, before, claims)
     except Failure:
         return None, None
     return claims, before

@@ -140,6 +140,7 @@ class _Applier:
                 _commit_file(write.edit)
         self.held.close()
         self.folders.remove_all()
+        self.folders.delete_taken_away()
         self._sweep(self.folders.stages)
         files.remove_empty(set(self.during.folders) - set(self.after.folders))
         self._sweep(self.plan.discards)

@@ -17,6 +17,8 @@ from reconciler.engine.writes import FolderWrite
 
 WATCHER_PAUSE = 0.6
 """An open agent can miss a skill that is swapped for another, unless its name is gone this long."""
+_FEW_FOLDERS = 32
+_DELETIONS_AT_ONCE = 4
 
 
 class FolderWriter:
@@ -28,6 +30,7 @@ class FolderWriter:
         self._stage_of = {root: files.stage_of(root) for root in {parent_of(write.path) for write in writes}}
         self.stages = list(self._stage_of.values())
         self._staged_names: dict[str, list[str]] = {}
+        self._taken_away: list[str] = []
 
     def stage(self) -> None:
         for root in {parent_of(write.path) for write in self.arriving}:
@@ -61,11 +64,19 @@ class FolderWriter:
             if write.content is None:
                 (self._remove_files if leaves_files(write) else self._take_away)(write)
 
+    def delete_taken_away(self) -> None:
+        """Deleting mostly waits for the disk, so many folders go side by side. A few can go with their stage."""
+        if len(self._taken_away) > _FEW_FOLDERS:
+            from reconciler.sources.threads import side_by_side
+
+            side_by_side(files.remove, self._taken_away, at_once=_DELETIONS_AT_ONCE)
+
     def _take_away(self, write: FolderWrite) -> None:
         if not is_real_folder(write.path):
             os.unlink(write.path)
             return
         away = self._staged(write, "old")
+        self._taken_away.append(away)
         os.makedirs(parent_of(away), exist_ok=True)
         os.rename(write.path, away)
 

@@ -1,4 +1,4 @@
-"""Fetches that run side by side."""
+"""Work that mostly waits, such as fetches, run side by side."""
 
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -9,7 +9,7 @@ FETCHES_AT_ONCE = 12
 T = TypeVar("T")
 
 
-def side_by_side(fetch: Callable[[T], None], items: Iterable[T]) -> None:
+def side_by_side(task: Callable[[T], None], items: Iterable[T], at_once: int = FETCHES_AT_ONCE) -> None:
     """On daemon threads: an executor would make Ctrl-C wait for a silent server. The first exception is raised."""
     pending = deque(items)
     crashes: list[Exception] = []
@@ -21,11 +21,11 @@ def side_by_side(fetch: Callable[[T], None], items: Iterable[T]) -> None:
             except IndexError:
                 return
             try:
-                fetch(item)
+                task(item)
             except Exception as error:
                 crashes.append(error)
 
-    threads = [Thread(target=work, daemon=True) for _ in range(min(len(pending), FETCHES_AT_ONCE))]
+    threads = [Thread(target=work, daemon=True) for _ in range(min(len(pending), at_once))]
     for thread in threads:
         thread.start()
     for thread in threads:

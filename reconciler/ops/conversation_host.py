@@ -18,7 +18,7 @@ State = Literal["starting", "connected", "failed", "stopped"]
 
 @dataclass(frozen=True)
 class ReportedServer:
-    """One entry's connection."""
+    """One entry's connection, as the agent's plugin sends it."""
 
     state: State
     error: str = ""
@@ -52,29 +52,31 @@ class HostReport(Reported):
 read_report = TypeAdapter(HostReport).validate_python
 
 
-class Connection(NamedTuple):
-    """One entry, as the agent has it now."""
+class LiveServer(NamedTuple):
+    """One server's connection, as the agent has it now."""
 
+    agent: str
     state: State
-    reason: str
-    """Masked."""
-    tools: Sequence[str]
+    reason: str = ""
+    """Why it is not connected. `Connections` masks it, and the panel any other."""
+    tools: Sequence[str] = ()
+    """By the server's own names for them, without the agent's prefix."""
 
 
 @dataclass(frozen=True)
-class Connections(Query[dict[str, Connection]]):
+class Connections(Query[dict[str, LiveServer]]):
     """Each entry's connection. With a `conversation`, its own copies stand in for the others."""
 
     agent: str
     report: HostReport
     conversation: str | None = None
 
-    def answer(self, reading: Reading) -> dict[str, Connection]:
+    def answer(self, reading: Reading) -> dict[str, LiveServer]:
         own = self.report.conversations.get(self.conversation or "", Reported())
         servers = self.report.servers | own.servers
         tools = _tools(reading, self.agent, self.report, own)
         return {
-            entry: Connection(server.state, self._masked(reading, entry, server.error), tools[entry])
+            entry: LiveServer(self.agent, server.state, self._masked(reading, entry, server.error), tools[entry])
             for entry, server in servers.items()
         }
 

@@ -5,8 +5,7 @@ from starlette.requests import Request
 from reconciler import ops
 from reconciler.core.layers import is_glob
 from reconciler.ops.conversation import Conversation
-from reconciler.ops.conversation_host import Connection, Connections, FindConversation, HostReport
-from reconciler.web.live import LiveServer
+from reconciler.ops.conversation_host import Connections, FindConversation, HostReport, LiveServer
 
 
 class HostAgent:
@@ -22,13 +21,13 @@ class HostAgent:
         """The workspace in which a path that the user types starts from the conversation's folder."""
         return self.workspace._replace(machine=self.workspace.machine._replace(cwd=conversation.folder))
 
-    def connections(self, conversation: str | None = None) -> dict[str, Connection]:
+    def connections(self, conversation: str | None = None) -> dict[str, LiveServer]:
         return ops.ask(self.workspace, Connections(self.name, self.report, conversation))
 
     def live_servers(self, _request: Request) -> dict[str, LiveServer]:
         """The servers by entry, without the tools whose names the agent has lost. A check finds those."""
         return {
-            entry: LiveServer(self.name, state, reason, [tool for tool in tools if not is_glob(tool)])
-            for entry, (state, reason, tools) in self.connections().items()
-            if state != "stopped"
+            entry: server._replace(tools=[tool for tool in server.tools if not is_glob(tool)])
+            for entry, server in self.connections().items()
+            if server.state != "stopped"
         }

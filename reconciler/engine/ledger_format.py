@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Container, Iterable
+from functools import lru_cache
 from typing import Any
 
 from reconciler.agents.registry import AGENT_NAMES, is_known_format
@@ -96,7 +97,12 @@ def _record_row(slot: Slot, record: Record) -> Row:
 
 
 def address_row(slot: Slot, label: Label) -> Row:
-    return {"format": slot.format, "path": slot.path, "selector": slot.selector, "label": label.words}
+    return {"format": slot.format, "path": slot.path, "selector": slot.selector, "label": _words_of(label)}
+
+
+@lru_cache(maxsize=2**15)  # an apply writes each label into two ledgers and the journal, and most for two slots
+def _words_of(label: Label) -> tuple[str, ...]:
+    return tuple(label.words)
 
 
 def _copy_row(slot: Slot, copy: SavedCopy) -> Row:

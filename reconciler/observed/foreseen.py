@@ -46,6 +46,9 @@ class Foreseen(Snapshot):
         children, unseen = super().children(slot), self._unseen_entries.get(slot)
         return {name: child for name, child in children.items() if name not in unseen} if unseen else children
 
+    def listing(self, root: str) -> dict[str, os.DirEntry[str]]:
+        return self._now.listing(root)
+
     def skills_in(self, root: str, depth: int, skip: Container[str]) -> Iterator[Skill]:
         staying = (self._changed(skill) for skill in self._now.skills_in(root, depth, self._unseen))
         arriving = map(self._written, self._arriving.get(root, ()))

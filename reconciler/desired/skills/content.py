@@ -13,12 +13,13 @@ from reconciler.disk import look
 from reconciler.disk.skill_files import content_of, files_of
 from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, keys_for, with_keys
 from reconciler.formats.text import decode
-from reconciler.formats.yaml_emit import block
 from reconciler.observed.inputs import Inputs
 
 
 def stub(name: str) -> Tree:
     """A skill that nobody can invoke, which hides the real one in a weaker root."""
+    from reconciler.formats.yaml_emit import block
+
     keys = {"name": name, "description": STUB_DESCRIPTION, MODEL_KEY: True, USER_KEY: False}
     return Tree({SKILL_FILE: File.of_text(f"---\n{block(keys, '')}---\n")})
 

@@ -49,6 +49,8 @@ class Probe(NamedTuple):
     @staticmethod
     def of(content: Content | None, *states: State | None, also: Iterable[str] = ()) -> "Probe":
         """For a slot that should hold this content, and may hold any of these states."""
+        if isinstance(content, Link) and not any(states):  # the commonest: a new link
+            return Probe(set(also), strays=True, known=states)
         folders = [state for state in (state_of(content), *states) if isinstance(state, FolderState)]
         links = {name for state in folders for name, digest in state.items() if digest.endswith(LINK_MARK)}
         is_generated = isinstance(content, Tree) and content.folder_modes is None
@@ -59,14 +61,14 @@ class Probe(NamedTuple):
         )
 
     def state(self, disk: Disk, path: str) -> State | None:
-        target = disk.link(path)
-        if target is not None:
-            # Our own links name a real path. One that came back from the journal is known by its very text.
-            return Link(target).digest if Link(target).digest in self.known else Link(disk.real(path)).digest
         try:
             mode = look.file_type(path)
         except (FileNotFoundError, NotADirectoryError):
             return None
+        target = disk.link(path)
+        if target is not None:
+            # Our own links name a real path. One that came back from the journal is known by its very text.
+            return Link(target).digest if Link(target).digest in self.known else Link(disk.real(path)).digest
         if stat.S_ISDIR(mode):
             return self._folder_state(path) or None
         file = read_file(path) if stat.S_ISREG(mode) else None

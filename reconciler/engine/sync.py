@@ -253,11 +253,9 @@ def _saved_claims(
     try:
         is_opened = uncached is Uncached.FETCH
         before = baseline.available if is_opened else baseline.sources(uncached).open(baseline.manifest)
-        agents, claims = baseline.agents_for(saved, ledger), None
-        keeps_skills_files = not planner.own_folders and ledger.left_behind == planner.ledger.left_behind
-        if now and keeps_skills_files:
-            untouched = untouched_skills(saved, planner.manifest, before, now, planner.claims)
-            claims = claims_sharing(untouched, planner.claims, agents, before) if untouched else None
+        agents = baseline.agents_for(saved, ledger)
+        untouched = untouched_skills(saved, before, planner, now) if now else None
+        claims = claims_sharing(untouched, planner.claims, agents, before) if untouched else None
         if claims is None:
             claims = Claims()
             make_claims(agents, before, claims)

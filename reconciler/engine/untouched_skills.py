@@ -10,23 +10,26 @@ from reconciler.agents.registry import Agents
 from reconciler.core.claims import Claims
 from reconciler.core.layers import Kind
 from reconciler.core.problems import Problem
-from reconciler.core.skills import Skill
+from reconciler.core.skills import Skill, plain_name
 from reconciler.core.slots import FOLDER, Role
 from reconciler.desired.claims import make_claims
+from reconciler.engine.planner import Planner
 from reconciler.manifest.model import Manifest, Rule, Rules
 from reconciler.sources.available import Available
 
 
-def untouched_skills(old: Manifest, new: Manifest, before: Available, now: Available, claims: Claims) -> set[str]:
-    """The names of the skills that the new manifest's `claims` simply install, for reasons that have not changed."""
-    if _frame(old) != _frame(new) or before.pins != now.pins:
+def untouched_skills(old: Manifest, before: Available, planner: Planner, now: Available) -> set[str]:
+    """The names of the skills that the planner's claims simply install, for reasons that have not changed."""
+    new = planner.manifest
+    keeps_files = not planner.own_folders and planner.ledger.left_behind == planner.baseline.ledger.left_behind
+    if _frame(old) != _frame(new) or before.pins != now.pins or not keeps_files:
         return set()
     pairs = zip(old.layers, new.layers, strict=True)
     changed = Rules(rule for was, layer in pairs for rule in _changed_rules(was.skills.all, layer.skills.all))
     differing = set(map(_identity, before.chosen)) ^ set(map(_identity, now.chosen))
     names = {skill.name for skill in now.chosen}.difference(name for name, *_ in differing)
     names -= {skill.name for skill in now.chosen if changed.matching(skill.name, skill.source, skill.metadata.alias)}
-    return names.difference(_not_simply_installed(claims))
+    return names.difference(_not_simply_installed(planner.claims), _names_in_plugins(planner.agents))
 
 
 def _frame(manifest: Manifest) -> tuple[object, ...]:
@@ -51,12 +54,19 @@ def _identity(skill: Skill) -> tuple[str, str | None, str]:
 
 
 def _not_simply_installed(claims: Claims) -> Iterator[str]:
-    """The skills that need more than a link or a copy, or that there is something to say about."""
+    """The skills that need more than a link or a copy."""
     for slot, claim in claims.by_slot.items():
         is_simple = claim.role is Role.SUPPORT or (slot.format == FOLDER and claim.source and claim.value)
         if not is_simple and claim.label.kind is Kind.SKILL:
             yield claim.label.name
-    yield from (problem.about.name for problem in (*claims.warnings, *claims.notes) if problem.about)
+
+
+def _names_in_plugins(agents: Agents) -> Iterator[str]:
+    """What is said of a skill with such a name also depends on the rules for the plugin's."""
+    for project in (None, *(project.path for project in agents.inputs.projects.present)):
+        for one in (one for agent in agents.managed for one in agent.provided(project)):
+            if one.skill:
+                yield from (one.skill.name, plain_name(one.short_name))
 
 
 def claims_sharing(untouched: set[str], claims: Claims, agents: Agents, available: Available) -> Claims | None:
@@ -68,6 +78,8 @@ def claims_sharing(untouched: set[str], claims: Claims, agents: Agents, availabl
     }
     made = Claims()
     made.by_slot |= shared
+    subjects = {(Kind.SKILL, name) for name in untouched}
+    made.warnings += [warning for warning in claims.warnings if warning.about and warning.about[:2] in subjects]
     make_claims(agents, available._replace(chosen=[one for one in available.chosen if one.name not in untouched]), made)
     # With a source's skill left out, the rules may have reached another of its name.
     has_strayed = not untouched.isdisjoint(_not_simply_installed(made))

@@ -6,7 +6,7 @@ from reconciler.desired.skills import planner
 from reconciler.engine import untouched_skills
 
 MANIFEST = """\
-agents: [dsh, claude, codex]
+agents: [dsh, claude, codex, cursor]
 sources: {mine: ./skills}
 groups: {pair: {skills: [mine/two, mine/three]}}
 skills:

@@ -83,9 +83,10 @@ def claims_sharing(untouched: set[str], claims: Claims, agents: Agents, availabl
     make_claims(agents, available._replace(chosen=[one for one in available.chosen if one.name not in untouched]), made)
     # With a source's skill left out, the rules may have reached another of its name.
     has_strayed = not untouched.isdisjoint(_not_simply_installed(made))
-    # Only a whole plan can tell whether the edit has brought a problem about.
-    has_new_problem = not _problems(made).issuperset(_problems(claims))
-    return None if has_strayed or has_new_problem else made
+    # A problem that seems new, and is not about something else, may come from the skills that were left out.
+    seem_new = _problems(claims) - _problems(made)
+    is_in_doubt = any(not problem.about or problem.about[:2] in subjects for problem in seem_new)
+    return None if has_strayed or is_in_doubt else made
 
 
 def _problems(claims: Claims) -> set[Problem]:

@@ -12,7 +12,7 @@ from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.skills import Link
 from reconciler.core.slots import FLAGS, FOLDER, LeftBehind, Role, Slot
 from reconciler.desired.claims import make_claims
-from reconciler.disk import look
+from reconciler.disk import look, trail
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.plan import Plan
@@ -76,6 +76,8 @@ _AS_WRITTEN = AsApplied()
 
 def plan_sync(baseline: Baseline, overwrite: Sequence[str], uncached: Uncached, *, locked: bool) -> Plan:
     """The whole manifest."""
+    if baseline.ledger_bytes is None:
+        trail.abandon()  # a first plan has something to do, so it will not be replayed
     plan = _plan_all(baseline, overwrite, uncached, locked, left_behind={})
     # No copy should link to a file that `import` left behind, and that this very plan takes away.
     known = baseline.ledger.left_behind
@@ -210,7 +212,7 @@ def _plan_difference(
     """Plan the slots whose claims differ from those of the saved manifest and lock."""
     baseline, claims = planner.baseline, planner.claims
     make_claims(planner.agents, available, claims)
-    earlier, available_before = _saved_claims(planner, as_applied.manifest(baseline.manifest))
+    earlier, available_before = _saved_claims(planner, as_applied.manifest(baseline.manifest), now=available)
     own: Slots = {}
     for slot, claim in _all_slots(planner).items():
         basis = claim or planner.ownership.records[slot]
@@ -238,15 +240,25 @@ def _plan_difference(
 
 
 def _saved_claims(
-    planner: Planner, saved: Manifest, uncached: Uncached = Uncached.FETCH
+    planner: Planner, saved: Manifest, uncached: Uncached = Uncached.FETCH, now: Available | None = None
 ) -> tuple[Claims | None, Available | None]:
-    """None if they cannot be made: the operation may be the very repair that the saved manifest needs."""
-    baseline, claims = planner.baseline, Claims()
+    """None if they cannot be made: the operation may be the very repair that the saved manifest needs.
+
+    Give what is available `now` if the planner has made its own claims from that.
+    """
+    from reconciler.engine.untouched_skills import claims_sharing, untouched_skills
+
+    baseline = planner.baseline
     ledger = planner.ledger._replace(left_behind=baseline.ledger.left_behind)
     try:
         is_opened = uncached is Uncached.FETCH
         before = baseline.available if is_opened else baseline.sources(uncached).open(baseline.manifest)
-        make_claims(baseline.agents_for(saved, ledger), before, claims)
+        agents = baseline.agents_for(saved, ledger)
+        untouched = untouched_skills(saved, before, planner, now) if now else None
+        claims = claims_sharing(untouched, planner.claims, agents, before) if untouched else None
+        if claims is None:
+            claims = Claims()
+            make_claims(agents, before, claims)
     except Failure:
         return None, None
     return claims, before

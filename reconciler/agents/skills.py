@@ -3,14 +3,16 @@
 import os
 import re
 from collections.abc import Container, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from reconciler.agents.places import Places, SwitchSlot, allowed_by
 from reconciler.agents.spec import AgentSpec, SameName
 from reconciler.core.paths import name_of
-from reconciler.core.problems import Code, Problem
+from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.skills import OFF, ON, SKILL_FILE, File, Flags, LoadCheck, Skill, on_or_off, plain_name
+from reconciler.core.slots import Slot
 from reconciler.disk import look
 from reconciler.disk.skill_files import content_of
 from reconciler.formats.text import decode
@@ -38,6 +40,7 @@ class AgentSkills:
         self.reads_flags = spec.skills.obeys != OFF
         self.lists_every_copy = spec.skills.same_name is SameName.LISTS_BOTH
         self.global_wins = spec.skills.same_name is SameName.GLOBAL_WINS
+        self._has_switches: dict[str | None, bool] = {}
 
     # Where it looks
 
@@ -142,8 +145,22 @@ class AgentSkills:
     def switches(self, name: str, file: str, project: str | None) -> list[SwitchSlot]:
         return self.places.switches(self.support.switches, project, name, file)
 
+    def switch_lists(self, project: str | None) -> list[Slot]:
+        """The maps and lists that hold its switches for any skill, in this project or globally."""
+        any_file = os.path.join(project or "", SKILL_FILE)
+        return [switch.slot.parent for layer in (project, None) for switch in self.switches("", any_file, layer)]
+
+    def has_switches(self, project: str | None) -> bool:
+        """Whether its settings switch any skill. If not, there is no need to look each one up."""
+        if project not in self._has_switches:
+            self._has_switches[project] = any(map(self.inputs.snapshot.children, self.switch_lists(project)))
+        return self._has_switches[project]
+
     def state_of(self, skill: Skill, project: str | None) -> Flags:
         """The state of a skill that is there, given its files and the agent's switches."""
+        with suppress(Failure):  # a broken file is reported below, if this skill depends on it
+            if not self.has_switches(project):
+                return self.state_by_files(skill)
         name = self.name_of(skill)
         switches = [switch for layer in (project, None) for switch in self.switches(name, skill.file, layer)]
         allowed = allowed_by(switches, lambda switch: switch.state_of(self.inputs.snapshot.find(switch.slot)))

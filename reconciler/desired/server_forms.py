@@ -26,13 +26,16 @@ class ServerForms:
 
     def __init__(self, maps: ServerMaps, claims: Claims) -> None:
         self.maps, self.claims, self._inputs = maps, claims, maps.inputs
+        self._clashes: dict[str, str | None] = {}
 
     def written(self, rule: Rule, project: Project | None, *, on: bool) -> Written:
         """The entry for a definition, in this project's map or else the user's."""
         server = self._inputs.localized(rule)._replace(enabled=on)
         if on:
             self.maps.variables.report_unset(self.claims, rule, server, "cannot configure")
-        written = self._written(rule, server, project, self._clash_of_forms(rule.name))
+        if rule.name not in self._clashes:
+            self._clashes[rule.name] = self._clash_of_forms(rule.name)
+        written = self._written(rule, server, project, self._clashes[rule.name])
         for caveat in self.maps.dialect.caveats(rule.name, written.server, self.maps.variables.values()):
             self.claims.warn(Kind.SERVER, rule.name, caveat)
         return written
@@ -75,9 +78,11 @@ class ServerForms:
             return None
         wider = self._global(name)
         definitions = [(wider, None), *self._in_projects[name]] if wider else self._in_projects[name]
+        if len(definitions) < 2:
+            return None
         with suppress(Failure):  # each layer reports its own
             entries = [self._written(rule, self._inputs.localized(rule), project) for rule, project in definitions]
-            return self.maps.clash_of_forms(entries) if len(entries) > 1 else None
+            return self.maps.clash_of_forms(entries)
         return None
 
     # Tools that the agent's own settings deny

@@ -51,6 +51,11 @@ class Ownership:
         return {path: record for path, record in self.placed.items() if record.owner == self.manifest}
 
     @cached_property
+    def paths(self) -> set[str]:
+        """Those in which any manifest has something."""
+        return {slot.path for slot in self.records}
+
+    @cached_property
     def flagged_files(self) -> set[str]:
         """The skills' own files in which any manifest has set a flag."""
         return {slot.path for slot in self.records if slot.format == FLAGS}

@@ -1,12 +1,11 @@
 """A site: one agent in one layer, and what lies in its skill roots."""
 
-import os
 from functools import cached_property
 from typing import NamedTuple
 
 from reconciler.agents.agent import Agent
 from reconciler.core.paths import parent_of
-from reconciler.core.skills import SKILL_FILE, Flags, Skill
+from reconciler.core.skills import Flags, Skill
 from reconciler.observed.inputs import Inputs
 from reconciler.observed.projects import Project
 
@@ -83,12 +82,8 @@ class Site:
     @cached_property
     def has_switches(self) -> bool:
         """Whether the agent's settings switch any skill. If not, there is no need to look each one up."""
-        any_file = os.path.join(self.own_root, SKILL_FILE)
-        slots = [
-            switch.slot for folder in {self.folder, None} for switch in self.agent_skills.switches("", any_file, folder)
-        ]
-        files = {slot.path for slot in slots}
-        if any(self.inputs.snapshot.children(slot.parent) for slot in slots):
+        if self.agent_skills.has_switches(self.folder):
             return True
+        files = {slot.path for slot in self.agent_skills.switch_lists(self.folder)}
         # A list that is empty may be so because we took a name out of it.
-        return any(slot.path in files for slot in self.inputs.ownership.records)
+        return not files.isdisjoint(self.inputs.ownership.paths)

@@ -58,6 +58,11 @@ class Scoping(NamedTuple):
         table = self.table(profile)
         return (name in table.usual) != (name in table.exceptions_at(folder))
 
+    def hidden(self, profile: str | None, folder: str | None) -> frozenset[str]:
+        """All that it `hides` there."""
+        table = self.table(profile)
+        return table.usual ^ table.exceptions_at(folder)
+
     def root_at(self, folder: str) -> str | None:
         return self.roots.get(self.table(None).project_at(folder) or "")
 

@@ -34,6 +34,17 @@ class DshServers(AgentServers):
         return Home(self.places, self.inputs)
 
     def found(self, profile: str | None, folder: str | None) -> list[FoundServer]:
+        hidden = {name for scoping in self.home.scopings.values() for name in scoping.hidden(profile, folder)}
+        if profile not in self._by_profile:
+            self._by_profile[profile] = [(one, one._replace(on=False)) for one in self._unhidden(profile)]
+        return [off if one.name in hidden else one for one, off in self._by_profile[profile]]
+
+    @cached_property
+    def _by_profile(self) -> dict[str | None, list[tuple[FoundServer, FoundServer]]]:
+        """Each row's server, and the same where it is hidden. A plan asks again for each project."""
+        return {}
+
+    def _unhidden(self, profile: str | None) -> list[FoundServer]:
         rows = [one for one in self.home.rows if not profile or one.profile in (None, profile)]
         last_with_id = {(one.profile, one.row.id): one for one in rows}
         running: set[tuple[str | None, str]] = set()
@@ -48,8 +59,7 @@ class DshServers(AgentServers):
             shadowed = (bool(one.row.id) and last is not one) or (runs and (where, name) in running)
             if runs and not shadowed:
                 running.add((where, name))
-            is_hidden = any(scoping.hides(name, profile, folder) for scoping in self.home.scopings.values())
-            found.append(self._found(name, one, on=runs and not is_hidden, shadowed=shadowed))
+            found.append(self._found(name, one, on=runs, shadowed=shadowed))
         return found
 
     def in_effect(self, profile: str | None, folder: str) -> list[FoundServer]:

@@ -13,9 +13,11 @@ Take a skill whose author set neither flag. Another manifest has set `user-invoc
 
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Label
-from reconciler.core.skills import Flags, Skill
+from reconciler.core.skills import SKILL_FILE, File, Files, Flags, Skill
 from reconciler.core.slots import FLAGS, Role, Slot
-from reconciler.formats.frontmatter import FLAG_KEYS, MODEL_KEY, USER_KEY, flags_of, keys_for
+from reconciler.disk.skill_files import content_of
+from reconciler.formats.frontmatter import FLAG_KEYS, MODEL_KEY, USER_KEY, Frontmatter, flags_of, keys_for
+from reconciler.formats.text import decode
 from reconciler.formats.tree import settled
 from reconciler.observed.inputs import Inputs
 
@@ -37,6 +39,14 @@ class FrontmatterFlags:
                 if self._ownership.still_set(slot):
                     keys[key] = self.inputs.snapshot.document(slot).recall(self._ownership.records[slot].previous)
         return keys
+
+    def as_authored(self, skill: Skill, files: Files) -> dict[str, File]:
+        """The skill's files without the flags that manifests have set, which are no part of it."""
+        keys = {} if skill.metadata.problem or SKILL_FILE not in files else self.authors_keys(skill)
+        if not keys:
+            return dict(files)
+        text = Frontmatter(decode(content_of(files[SKILL_FILE]))).rewrite(keys)
+        return {**files, SKILL_FILE: File.of_text(text, like=files[SKILL_FILE])}
 
     def authors(self, skill: Skill) -> Flags:
         """The flags as they were before any manifest, on any machine, touched them."""

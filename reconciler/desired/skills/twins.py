@@ -7,6 +7,7 @@ import os
 
 from reconciler.core.skills import SKILL_FILE, Files, Skill
 from reconciler.desired.skills.context import Task
+from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.desired.skills.site import VisibleSkill
 from reconciler.disk import look
 from reconciler.disk.skill_files import files_of, read_file
@@ -30,7 +31,7 @@ def serving_twin(task: Task, offered: Skill, folder: str, visible: list[VisibleS
         return None
     in_use = visible if site.agent_skills.lists_every_copy else visible[:1]
     others = (one for one in in_use if one.root in site.roots and not site.is_managed(one))
-    twin = next((one for one in others if has_files_of(one.skill, offered)), None)
+    twin = next((one for one in others if has_files_of(one.skill, offered, task.plan.frontmatter)), None)
     if not twin or twin.skill.path == place or twin.skill.file == offered.file:
         return None
     # An agent that lets our root hide the others gets the skill there, so that it does not depend on them.
@@ -38,11 +39,11 @@ def serving_twin(task: Task, offered: Skill, folder: str, visible: list[VisibleS
     return None if can_be_hidden and not look.lexists(place) else twin
 
 
-def has_files_of(copy: Skill, offered: Skill) -> bool:
-    """It may have more, such as its private files."""
+def has_files_of(copy: Skill, offered: Skill, flags: FrontmatterFlags) -> bool:
+    """It may have more, such as its private files. Flags that a manifest has set make no difference."""
     if copy.file == offered.file and copy.target == offered.target:
         return True
-    wanted = contents_of(files_of(offered))
+    wanted = contents_of(flags.as_authored(offered, files_of(offered)))
     paths = {name: copy.file if name == SKILL_FILE else os.path.join(copy.path, name) for name in wanted}
     found = {name: read_file(path) for name, path in paths.items() if look.isfile(path)}
-    return contents_of({name: file for name, file in found.items() if file}) == wanted
+    return contents_of(flags.as_authored(copy, {name: file for name, file in found.items() if file})) == wanted

@@ -60,15 +60,16 @@ def is_in_the_way(reading: Reading, found: FoundSkill, layer: LayerId) -> bool:
     for offered in namesakes:
         setting = inherit(stack, agent.name, reading.machine, skill.name, offered.source)
         is_installed = setting.definition and setting.on and setting.decided_in(reading.manifest.layer(layer))
-        if is_installed and _competes(found, offered, os.path.join(root, agent.skills.folder_for(offered))):
+        place = os.path.join(root, agent.skills.folder_for(offered))
+        if is_installed and _competes(found, offered, place, FrontmatterFlags(reading.inputs)):
             return True
     return False
 
 
-def _competes(found: FoundSkill, offered: Skill, place: str) -> bool:
+def _competes(found: FoundSkill, offered: Skill, place: str, flags: FrontmatterFlags) -> bool:
     """Whether it lies at the offered skill's place, or is on beside that with other files."""
     is_beside = found.root == os.path.dirname(place) and found.state != OFF
-    return found.skill.path == place or (is_beside and not has_files_of(found.skill, offered))
+    return found.skill.path == place or (is_beside and not has_files_of(found.skill, offered, flags))
 
 
 class SkillEdit:
@@ -196,12 +197,10 @@ class SkillEdit:
 
 def as_authored(reading: Reading, skill: Skill, files: dict[str, File], origin: Skill | None = None) -> dict[str, File]:
     """Flags that a manifest has set are no part of the skill. `origin` is the source's, if this is our copy."""
-    keys = {} if skill.metadata.problem else FrontmatterFlags(reading.inputs).authors_keys(skill)
-    if origin:
-        theirs = Frontmatter(decode(content_of(files_of(origin)[SKILL_FILE])))
-        keys = {key: theirs.data.get(key) for key in FLAG_KEYS}
-    if not keys:
-        return files
+    if not origin:
+        return FrontmatterFlags(reading.inputs).as_authored(skill, files)
+    theirs = Frontmatter(decode(content_of(files_of(origin)[SKILL_FILE])))
+    keys = {key: theirs.data.get(key) for key in FLAG_KEYS}
     text = Frontmatter(decode(content_of(files[SKILL_FILE]))).rewrite(keys)
     return files | {SKILL_FILE: File.of_text(text, like=files[SKILL_FILE])}
 

@@ -117,7 +117,7 @@ class VersionSorter:
         if not (found.agent and offered and found.is_in_use and found.state != OFF):
             return
         with suppress(Failure):  # one whose files cannot be read is not known to differ
-            if not any(one.file == found.skill.file or has_files_of(found.skill, one) for one in offered):
+            if not any(one.file == found.skill.file or has_files_of(found.skill, one, self._flags) for one in offered):
                 reason = f"the manifest has another skill of this name for {found.agent.title}"
                 self._leave_out(found, reason, "Rename it, or take that agent out of the other's `agents`.")
 

@@ -27,22 +27,31 @@ class OwnCode(NamedTuple):
     """The classes that stand in for the usual ones, where an agent is too odd for a description."""
 
     skills: type[AgentSkills] = AgentSkills
-    servers: type[AgentServers] = ServerMaps
+    servers: type[AgentServers] | None = None
     dialect: type[Dialect] = Dialect
     other_tools: type[OtherTools] = OtherTools
     documents: Mapping[str, type[Document]] = {}
     """By format, for files that are not plain settings."""
 
 
+def _usual_servers(spec: AgentSpec) -> type[AgentServers]:
+    if not (spec.servers and spec.servers.merging):
+        return ServerMaps
+    from reconciler.agents.switched_entries import SwitchedEntries
+
+    return SwitchedEntries
+
+
 class Agent:
     """One agent's skills, servers and variables."""
 
-    def __init__(self, spec: AgentSpec, code: OwnCode, inputs: Inputs) -> None:
+    def __init__(self, spec: AgentSpec, code: OwnCode, inputs: Inputs, project_formats: Mapping[str, str]) -> None:
         self.spec, self.name, self.title = spec, spec.name, spec.title
-        self._places = Places(spec.name, inputs.snapshot)
+        self._places = Places(spec.name, inputs.snapshot, project_formats)
         self.variables = AgentVariables(spec, self._places, inputs)
         self.skills = code.skills(spec, self._places, inputs)
-        self.servers = code.servers(code.dialect(spec), self._places, self.variables, inputs)
+        servers = code.servers or _usual_servers(spec)
+        self.servers = servers(code.dialect(spec), self._places, self.variables, inputs)
         self.other_tools = code.other_tools(self.skills)
         self._roots: dict[str | None, list[str]] = {}
         self._skill_files: dict[str | None, set[str]] = {}

@@ -152,9 +152,8 @@ class Bridging:
         env: dict[str, Value] = {ALIAS_PREFIX + name: value for name, value in handed.items()}
         users = [recipe.server, *(secret.as_server for secret in recipe.secrets.values())]
         required = {name for user in users for name in required_variables(user)}
-        for name in sorted(
-            {name for user in users for name in variables_of(user)} - {*recipe.secrets, *handed, "MANIFEST_DIR"}
-        ):
+        needed = {name for user in users for name in variables_of(user)} - {*recipe.secrets, *handed, "MANIFEST_DIR"}
+        for name in () if self._spec.environment.passes_all else sorted(needed):
             is_dropped = re.fullmatch(self._spec.entries.dropped_env or "(?!)", name)
             env[ALIAS_PREFIX + name if is_dropped else name] = self._forwarded(name, is_required=name in required)
         for name in self._own_needs(recipe):

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from enum import StrEnum, auto
+from itertools import accumulate
 from typing import NamedTuple
 from unicodedata import category, east_asian_width
 
@@ -77,6 +78,11 @@ def fitted(entries: Sequence[ListedSkill], room: int, unit: Unit, overflow: Over
     """The entries as they are sent. Give first those that the agent favours."""
     if sum(size_in(unit, entry.text) for entry in entries) <= room:
         return list(entries)
+    if overflow is Overflow.NAME_THE_REST:
+        totals = accumulate(size_in(unit, entry.text) for entry in entries)
+        return [entry if total <= room else entry.cut_to(0) for entry, total in zip(entries, totals, strict=True)]
+    if overflow is Overflow.FIRST_LINES:
+        return [entry.cut_to(len(entry.description.partition("\n")[0])) for entry in entries]
     if overflow is Overflow.DROP_DESCRIPTIONS:
         return _dropping_descriptions(entries, room, unit)
     if sum(size_in(unit, entry.bare) for entry in entries) <= room:

@@ -16,7 +16,7 @@ from reconciler.agents.lifting import Bridged, lifted, shown_fields
 from reconciler.agents.own_forms import own_keys
 from reconciler.agents.spec import AgentSpec
 from reconciler.core.problems import Code, Fix, Problem
-from reconciler.core.references import Part, Ref, parse, refs_in
+from reconciler.core.references import NAME, Part, Ref, parse, refs_in
 from reconciler.core.servers import TEXT_FIELDS, TRANSPORT_FIELDS, Fields, Http, Js, Server, Stdio, Value, map_texts
 from reconciler.core.slots import MEANING, KeyPath
 
@@ -32,14 +32,24 @@ class Dialect:
         self._timeout = TimeoutKey(self.format.timeout_key, self.format.timeout_in_seconds)
         self._field_for = {**self.format.aliases, **{key: field for field, key in self.format.keys.items()}}
         self.read_value = value_reader(self.format.references.pattern)
-        named_keys = (self.format.timeout_key, self.format.off and self.format.off[0])
+        named_keys = (
+            self.format.timeout_key,
+            self.format.off and self.format.off[0],
+            self.format.references.bearer_key,
+        )
         self._known_keys = _USUAL_KEYS.union(self._field_for, self.format.settings, filter(None, named_keys))
+        if self.format.shape:
+            self._known_keys |= self.format.shape.keys
         self._project_variable = spec.servers.team_paths.project if spec.servers else None
 
     # Reading
 
     def read(self, entry: object) -> Server:
         enabled = True
+        if isinstance(entry, dict) and self.format.shape:
+            from reconciler.agents.shapes import to_usual
+
+            entry = to_usual(self.format.shape, entry)
         if isinstance(entry, dict) and not entry.keys().isdisjoint(self._field_for):
             renamed = {key: field for key, field in self._field_for.items() if field not in entry}
             entry = {renamed.get(key, key): value for key, value in entry.items()}
@@ -47,7 +57,17 @@ class Dialect:
             entry = dict(entry)
             enabled = entry.pop(self.format.off[0]) is not self.format.off[1]
         server = read_entry(entry, self.spec.name, self.read_value, self._timeout)
+        if self.format.references.bearer_key:
+            server = self._with_bearer_header(server, self.format.references.bearer_key)
         return server if enabled else server._replace(enabled=False)
+
+    def _with_bearer_header(self, server: Server, key: str) -> Server:
+        extra = dict(server.extra.get(self.spec.name, {}))
+        variable, http = extra.pop(key, None), server.transport
+        if not (isinstance(variable, str) and isinstance(http, Http)):
+            return server
+        headers = {**http.headers, "Authorization": f"Bearer {Ref(variable)}"}
+        return server._replace(transport=http._replace(headers=headers), extra={self.spec.name: extra} if extra else {})
 
     def server_in(self, entry: object) -> tuple[Server, Bridged | None]:
         """What an entry comes to, in a manifest's terms. See `lifted`."""
@@ -67,6 +87,8 @@ class Dialect:
 
     def shown(self, fields: Fields) -> Fields:
         """See `Document.shown`."""
+        if self.spec.servers and self.spec.servers.merging and fields.keys() <= {"enabled"}:
+            return {}
         return shown_fields(fields, self.spec.name, self.format)
 
     # Keys that the agent saves
@@ -100,9 +122,24 @@ class Dialect:
         entry: Entry = {}
         if type(server.transport) in self.format.types:
             entry["type"] = self.format.types[type(server.transport)]
+        server, bearer = self._without_bearer_header(server)
         for field, value in map_texts(server.transport_fields(), self.spell).items():
             entry[self.format.keys.get(field, field)] = value
-        return entry | own_keys(self.format, server, self.spell) | self.last_keys(server)
+        entry |= bearer | own_keys(self.format, server, self.spell) | self.last_keys(server)
+        if not self.format.shape:
+            return entry
+        from reconciler.agents.shapes import from_usual
+
+        return from_usual(self.format.shape, entry)
+
+    def _without_bearer_header(self, server: Server) -> tuple[Server, Entry]:
+        """The server, and the key that stands for that header if the agent has one."""
+        key, http = self.format.references.bearer_key, server.transport
+        if not (key and isinstance(http, Http)):
+            return server, {}
+        headers = dict(http.headers)
+        match = re.fullmatch(rf"Bearer \$\{{({NAME})\}}", str(headers.pop("Authorization", "")))
+        return (server._replace(transport=http._replace(headers=headers)), {key: match[1]}) if match else (server, {})
 
     def last_keys(self, server: Server) -> Entry:
         """The timeout, and the key that says that it is off."""
@@ -135,7 +172,7 @@ class Dialect:
             return value
         parts = parse(value)
         if expands and any(re.search(expands, text) for text in _literal_texts(parts)):
-            raise NeedsBridge(f"it would expand the literal `$` text in {field}")
+            raise NeedsBridge(f"it would expand the literal {'`$`' if '$' in value else '`{`'} text in {field}")
         return "".join([part if isinstance(part, str) else self.spell_reference(field, part) for part in parts])
 
     def spell_reference(self, field: str, ref: Ref) -> str:

@@ -76,7 +76,9 @@ class Lister:
         if self._is_silent or keys.get(self._list.waits_for_key or ""):
             seen = Seen.ABSENT
         elif not (self.omits_descriptions or name in self._name_only):
-            description, seen = self._as_sent(self._description(skill, keys))
+            late = self._appended(keys) if self._style.appends_after_cut else ""
+            description, seen = self._as_sent(self._description(skill, keys).removesuffix(late))
+            description += late
         return ListedSkill(name, skill.file, origin, root, around, bare, description, seen)
 
     @cached_property
@@ -104,8 +106,10 @@ class Lister:
         if not description and self._style.falls_back_to_body:
             body = re.sub(r"(?s)\A---.*?\n---", "", _text_of(skill))
             description = body.strip().partition("\n")[0].lstrip("# ")[:100]
-        appended = (joint + str(keys[key]).strip() for key, joint in self._style.appended.items() if keys.get(key))
-        return description + "".join(appended)
+        return description + self._appended(keys)
+
+    def _appended(self, keys: Mapping[str, object]) -> str:
+        return "".join(joint + str(keys[key]).strip() for key, joint in self._style.appended.items() if keys.get(key))
 
     def _as_sent(self, description: str) -> tuple[str, Seen]:
         style = self._style
@@ -207,7 +211,8 @@ class Lister:
 def _tool_chars(form: ToolList, server: str, tool: ToolSize) -> int:
     kept = form.schema_keywords
     schema = sum(chars for keyword, chars in tool.schema.items() if kept is None or not keyword or keyword in kept)
-    description = _filler(tool.description, form.longest_description)
+    schema -= sum(tool.schema.get(keyword, 0) for keyword in form.dropped_keywords)
+    description = _filler((form.only_first_line and tool.first_line) or tool.description, form.longest_description)
     return len(form.tool.format(server=server, tool=tool.name, description=description, schema=_filler(schema)))
 
 

@@ -53,6 +53,10 @@ class Overflow(Enum):
     """Every name stays. Each description in turn is kept whole if it still fits."""
     SHORTEN_THEN_DROP = auto()
     """All descriptions shrink evenly. If the names alone are too long, the last skills go."""
+    NAME_THE_REST = auto()
+    """From the first entry that does not fit, it gives only names, which take no room."""
+    FIRST_LINES = auto()
+    """Each description loses all but its first line, whether or not the list then fits."""
 
 
 class Usage(NamedTuple):
@@ -109,6 +113,7 @@ class Descriptions(NamedTuple):
     """Its sources are maps by name, and the pattern is for a skill's value there."""
     appended: Mapping[str, str] = {}
     """Further keys of the frontmatter, each with the text that joins it on."""
+    appends_after_cut: bool = False
     falls_back_to_body: bool = False
     """Without a description, it takes the first line of the body."""
     blanks: str | None = None
@@ -155,6 +160,9 @@ class ToolList(NamedTuple):
     longest_instructions: int | None = None
     schema_keywords: Collection[str] | None = None
     """The only keywords of a schema that it passes on."""
+    dropped_keywords: Collection[str] = ()
+    only_first_line: bool = False
+    """Of a tool's description."""
 
 
 class Deferral(NamedTuple):

@@ -37,13 +37,15 @@ def tool_keys(format: EntryFormat, tools: ToolSwitches) -> Entry:
         return {format.allowed_tools_key: allowed}
     if format.denied_tools_key and denied and not any(map(is_glob, denied)):
         return {format.denied_tools_key: denied}
+    if format.allowed_tools_key and not format.denied_tools_key:
+        raise NeedsBridge("its entry can only name the tools that are on")
     raise NeedsBridge("it has no globs for tools" if format.denied_tools_key else "its entry cannot switch tools")
 
 
 def _sign_in_keys(sign_in: SignIn | None, oauth: OAuth, spell: Spell) -> Entry:
     if not sign_in:
         raise NeedsBridge("it cannot sign in")
-    entry: Entry = {}
+    entry: Entry = dict([sign_in.marker]) if sign_in.marker else {}
     for field, value in _sign_in_values(sign_in, oauth, spell).items():
         if not getattr(sign_in, field):
             raise NeedsBridge(f"its entry has no oauth.{field}")
@@ -129,6 +131,8 @@ def _take_oauth(format: EntryFormat, sign_in: SignIn, extra: Entry) -> OAuth | N
         if keys and (value := read(peek(extra, keys))):
             fields[field] = value
             _take(extra, keys)
+    if sign_in.marker and extra.get(sign_in.marker[0]) == sign_in.marker[1]:
+        fields["switch"] = extra.pop(sign_in.marker[0])
     is_on = bool(fields)
     fields.pop("switch", None)
     return OAuth.from_field(fields) if is_on else None

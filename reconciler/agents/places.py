@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from reconciler.agents.spec import (
@@ -14,16 +15,16 @@ from reconciler.agents.spec import (
     AgentSpec,
     ConfigFile,
     Place,
+    Switch,
     Switches,
 )
 from reconciler.core.claims import Claims
 from reconciler.core.layers import Label
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Problem
-from reconciler.core.references import resolve
+from reconciler.core.references import refs_in, resolve
 from reconciler.core.skills import ON, Flags
 from reconciler.core.slots import Slot
-from reconciler.disk import look
 from reconciler.disk.repositories import main_checkout
 from reconciler.formats.documents import Settings
 from reconciler.formats.tree import peek
@@ -38,6 +39,7 @@ class SwitchSlot(NamedTuple):
     values: Mapping[Flags, object]
     overrides_wider: bool
     personal: bool
+    takes_globs: bool = False
 
     def state_of(self, value: object) -> Flags | None:
         return next((state for state, spelled in self.values.items() if spelled == value), None)
@@ -55,8 +57,9 @@ def allowed_by(switches: Iterable[SwitchSlot], state_of: Callable[[SwitchSlot], 
 class Places:
     """Fills in one agent's templates. `project` is a real folder, or None for the global layer."""
 
-    def __init__(self, agent: str, snapshot: Snapshot) -> None:
-        self._agent, self._snapshot = agent, snapshot
+    def __init__(self, agent: str, snapshot: Snapshot, project_formats: Mapping[str, str] = {}) -> None:
+        """`project_formats` gives, by path, the one format in which every agent opens a project's file of servers."""
+        self._agent, self._snapshot, self._project_formats = agent, snapshot, project_formats
         self._files: dict[tuple[ConfigFile, str | None], Slot] = {}
         self._repositories: dict[str, str] = {}
 
@@ -67,13 +70,16 @@ class Places:
 
     def file_path(self, file: ConfigFile, project: str | None = None) -> str:
         """The path as the agent names it, which may be a link."""
-        if file.older_path and look.exists(older := self.path(file.older_path, project)):
-            return older
+        for template in file.moved_to:
+            if all(self._snapshot.machine.env.get(ref.name) for ref in refs_in(template)):
+                return self.path(template, project)
+        if file.preferred_path and self._snapshot.has_file(preferred := self.path(file.preferred_path, project)):
+            return preferred
         return self.path(file.path, project)
 
     def file(self, file: ConfigFile, project: str | None) -> Slot:
         if (file, project) not in self._files:
-            format = f"{self._agent}.{file.format}"
+            format = self._project_formats.get(file.path) or f"{self._agent}.{file.format}"
             self._files[file, project] = self._snapshot.slot(format, self.file_path(file, project))
         return self._files[file, project]
 
@@ -90,6 +96,10 @@ class Places:
             filled = {**filled, THE_REPOSITORY: self.repository(project).replace(os.sep, "/")}
         file = self.file(place.file, project)
         return Slot(file.format, file.path, tuple([filled.get(key, key) for key in place.keys]))
+
+    def slots(self, place: Place, project: str | None) -> list[Slot]:
+        """The place in each file that the agent reads for it, strongest first."""
+        return list(dict.fromkeys(self.slot(one, project) for one in place.in_each_file))
 
     def value(self, place: Place, project: str | None) -> object:
         """For settings that we only read. None too if the file is broken, or is a project's and there is no project."""
@@ -111,11 +121,27 @@ class Places:
         for switch in switches.project if project else switches.user:
             if project and THE_SKILL_FILE in switch.place.keys and not within(skill_file, project):
                 continue  # a switch by path would hold in other projects too
+            if switch.takes_globs and self._is_one_word(switch, switches, project):
+                continue
             values = {state: _filled_in(value, filled) for state, value in switch.values.items()}
-            found.append(
-                SwitchSlot(self.slot(switch.place, project, filled), values, switch.overrides_wider, switch.personal)
-            )
+            slot = self.slot(switch.place, project, filled)
+            found.append(SwitchSlot(slot, values, switch.overrides_wider, switch.personal, switch.takes_globs))
         return found
+
+    def _is_one_word(self, switch: Switch, switches: Switches, project: str | None) -> bool:
+        """Whether the user has one word for everything, which a map in this switch's place would replace."""
+        file, keys = switch.place
+        on_the_way = [file.at(*keys[:depth]) for depth in range(1, len(keys))]
+        rivals = [one.place.file.at(*one.place.keys[:-1]) for one in (*switches.user, *switches.project)]
+        return any(isinstance(self.value(place, project), str) for place in (*on_the_way, *rivals))
+
+    def state_of(self, switch: SwitchSlot) -> Flags | None:
+        """What a switch says now."""
+        if not switch.takes_globs:
+            return switch.state_of(self._snapshot.find(switch.slot))
+        name, values = switch.slot.selector[-1], self._snapshot.children(switch.slot.parent)
+        matching = [value for key, value in values.items() if fnmatchcase(name, key)]
+        return switch.state_of(matching[-1]) if matching else None
 
     def switch_files(self, switches: Switches, project: str | None) -> set[str]:
         return {

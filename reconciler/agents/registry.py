@@ -1,5 +1,7 @@
 """All agents, found by the names of the modules in `specs`. Each is imported only when it is needed."""
 
+from functools import cached_property
+
 from reconciler.agents.agent import Agent, OwnCode
 from reconciler.agents.server_file import ServerFile
 from reconciler.agents.spec import AgentSpec
@@ -59,8 +61,20 @@ class Agents:
 
     def __getitem__(self, name: str) -> Agent:
         if name not in self._by_name:
-            self._by_name[name] = Agent(spec_of(name), _code_of(name), self.inputs)
+            self._by_name[name] = Agent(spec_of(name), _code_of(name), self.inputs, self._project_formats)
         return self._by_name[name]
+
+    @cached_property
+    def _project_formats(self) -> dict[str, str]:
+        """A project's file that several agents read has the format of the one that may write it, its owner first."""
+        formats = {}
+        for name in self.inputs.manifest.agents:
+            places = spec_of(name).servers
+            if places and places.project:
+                formats[places.project.file.path] = f"{name}.{places.project.file.format}"
+            if places and places.borrowed and places.borrowed.replaces_own:
+                formats.setdefault(places.borrowed.place.file.path, f"{name}.{places.borrowed.place.file.format}")
+        return formats
 
     @property
     def managed(self) -> list[Agent]:

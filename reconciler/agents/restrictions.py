@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from reconciler.agents.places import Places
-from reconciler.agents.spec import Place, ServerPlaces
+from reconciler.agents.spec import Place, ServerPlaces, ToolDenials
 from reconciler.core.paths import within
 from reconciler.core.servers import Server, Stdio
 from reconciler.core.slots import Slot
-from reconciler.core.tools import ToolSwitches, deny_list
+from reconciler.core.tools import ToolSwitches, deny_list, layered, simplified
 from reconciler.formats.tree import ITEM
 from reconciler.observed.snapshot import Snapshot
 
@@ -60,12 +60,28 @@ class Restrictions:
         denials = self._support.tool_denials
         if not denials:
             return {}
+        if denials.are_maps:
+            return self._switched_in_maps(denials, name, project)
         items = [item for place in (denials.user, *denials.others) for item in self._list(place, project) or ()]
         return dict.fromkeys(_tools_in(items, denials.item.format(server=_spelled(name), tool="")), False)
 
+    def _switched_in_maps(self, denials: ToolDenials, name: str, project: str | None) -> dict[str, bool]:
+        places = (one for place in (denials.user, *denials.others) for one in reversed(place.in_each_file))
+        prefix, tools = denials.item.format(server=_spelled(name), tool=""), dict[str, bool]()
+        for switches in (self._places.value(place, project) for place in places):
+            for key, value in switches.items() if isinstance(switches, dict) else ():
+                is_on = value not in (False, "deny")
+                named = _tools_in([key], prefix) if key != prefix.rstrip("_") else ()  # that is one of its own tools
+                tools = layered(tools, dict.fromkeys(named, is_on))
+        return simplified(tools)
+
+    @property
+    def writes_denials(self) -> bool:
+        return bool(self._support.tool_denials and not self._support.tool_denials.are_maps)
+
     def can_deny(self, name: str, tools: ToolSwitches) -> bool:
         """Whether the user's list can say all that these switches do. They are `simplified`."""
-        denied = deny_list(tools) if self._support.tool_denials and _spelled(name) == name else None
+        denied = deny_list(tools) if self.writes_denials and _spelled(name) == name else None
         return denied is not None and all(re.fullmatch(r"[A-Za-z0-9_*-]+", tool) for tool in denied)
 
     @staticmethod

@@ -1,11 +1,12 @@
 """The servers of an agent that keeps them in maps, as its `ServerPlaces` describe."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
 from reconciler.agents.bridging import Written
+from reconciler.agents.dialect import Dialect
 from reconciler.agents.entries import Entry, cannot, with_extra_keys
 from reconciler.agents.lifting import Bridged
 from reconciler.agents.places import SwitchSlot, is_anothers
@@ -21,7 +22,7 @@ from reconciler.core.references import escape
 from reconciler.core.servers import Server
 from reconciler.core.skills import OFF, ON, Flags
 from reconciler.core.slots import Role, Slot
-from reconciler.core.tools import layered
+from reconciler.core.tools import is_on, layered
 from reconciler.formats.documents import Settings
 from reconciler.formats.tree import dig, peek
 from reconciler.manifest.model import Rule
@@ -44,12 +45,37 @@ class ServerMaps(AgentServers):
     # Where they are
 
     def maps(self, project: str | None, *, shared: bool = False) -> list[Slot]:
-        """The maps that hold one layer's servers. The first is the one to write, for a team if `shared`."""
+        """The maps that hold one layer's servers, strongest first. With `shared`, the team's come first."""
         if not project:
-            return [self.places.slot(self.support.user, None)]
+            places = (self.support.user, *self.support.further_user)
+            return [slot for place in places for slot in self.places.slots(place, None)]
         team, personal = self.support.project, self.support.personal
-        places = (team, personal) if shared else (personal, team)
-        return [self.places.slot(place, project) for place in places if place]
+        in_order = (team, personal) if shared else (personal, team)
+        own = [slot for place in in_order if place for slot in self.places.slots(place, project)]
+        borrowed = self.borrowed_map(project)
+        if not borrowed:
+            return own
+        return [borrowed, *own] if self.ignores_own_map(project) else [*own, borrowed]
+
+    def borrowed_map(self, project: str) -> Slot | None:
+        """Another agent's map that it reads in this project."""
+        return self.places.slot(self.support.borrowed.place, project) if self.support.borrowed else None
+
+    def ignores_own_map(self, project: str, arriving: Container[str] = ()) -> bool:
+        """Whether the borrowed map takes the place of its own. `arriving` are the files that a plan will write."""
+        borrowed = self.borrowed_map(project)
+        if not (borrowed and self.support.borrowed and self.support.borrowed.replaces_own):
+            return False
+        return borrowed.path in arriving or self.inputs.snapshot.has_file(borrowed.path)
+
+    def slot_for(self, name: str, usual: Slot, project: Project | None) -> Slot:
+        """Where the entry of this name goes, given the map that new entries go into."""
+        return usual.child(name)
+
+    @cached_property
+    def _borrowed_dialect(self) -> Dialect:
+        entries = self.support.borrowed and self.support.borrowed.entries
+        return Dialect(self.spec._replace(entries=entries)) if entries else self.dialect
 
     def switches(self, name: str, project: str | None) -> list[SwitchSlot]:
         return self.places.switches(self.support.switches, project, name)
@@ -77,17 +103,27 @@ class ServerMaps(AgentServers):
         project = folder
         if folder and self.spec.project_is_repository:
             project = self.inputs.disk.repository(folder) or folder
-        user = self.maps(None)[0]
         # In a project that is the home folder, the project's map is the user's.
-        layers = [(project, one) for one in self.maps(project) if one != user]
+        layers = dict.fromkeys(self.maps(project), project) | dict.fromkeys(self.maps(None))
+        ignored = self.maps(project)[1:] if project and self.ignores_own_map(project) else []
         found: list[FoundServer] = []
         names: set[str] = set()
-        for layer, servers in (*layers, (None, user)):
-            for name, entry in self.inputs.snapshot.children(servers).items():
-                one = self._found(name, entry, servers, layer, project)
+        for servers, entries in self.entries_in([one for one in layers if one not in ignored]).items():
+            for name, entry in entries.items():
+                one = self._found(name, entry, servers, layers[servers], project)
                 found.append(one._replace(shadowed=name in names))
                 names.add(name)
-        return found
+        return [*found, *(one for servers in ignored for one in self._ignored(servers, str(project), names))]
+
+    def entries_in(self, maps: Sequence[Slot]) -> Mapping[Slot, Mapping[str, object]]:
+        """The entries of these maps, which are strongest first, as the agent takes each."""
+        return {servers: self.inputs.snapshot.children(servers) for servers in maps}
+
+    def _ignored(self, servers: Slot, project: str, running: Container[str]) -> Iterator[FoundServer]:
+        cause = f"{self.spec.title} ignores this file, since the project has {name_of(self.maps(project)[0].path)}"
+        for name, entry in self.inputs.snapshot.children(servers).items():
+            one = self._found(name, entry, servers, project, project)
+            yield one._replace(on=False, cause=cause, shadowed=name in running)
 
     def in_effect(self, profile: str | None, folder: str) -> list[FoundServer]:
         found = self.found(profile, folder)
@@ -101,22 +137,25 @@ class ServerMaps(AgentServers):
 
     def _found(self, name: str, entry: object, servers: Slot, layer: str | None, project: str | None) -> FoundServer:
         """`layer` is the project whose map holds the entry, and `project` the one in which the agent works."""
-        server, bridged = self.dialect.server_in(entry)
+        is_borrowed = layer is not None and servers == self.borrowed_map(layer)
+        server, bridged = (self._borrowed_dialect if is_borrowed else self.dialect).server_in(entry)
         if layer:
             server = self._localized(name, server, bridged, layer)
         if denied := self.restrictions.denied_tools(name, project):
-            server = server._replace(tools=layered(server.tools, denied))
-        is_teams = bool(layer) and servers == self.places.slot(self.support.project, layer)
+            narrowing = {tool: on for tool, on in denied.items() if not on or is_on(server.tools, tool)}
+            server = server._replace(tools=layered(server.tools, narrowing))
+        is_teams = bool(layer and self.support.project and servers == self.places.slot(self.support.project, layer))
         cause = self.restrictions.cause(name, server, project, is_teams=is_teams)
         on = server.enabled and not cause and not self._is_off(name, project)
-        problem = None if server.transport else "it has no usable command or url"
-        if self.spec.entries.url_needs_type and server.url and not (bridged or peek(entry, ["type"])):
-            problem = f"{self.spec.title} skips an entry that has a url and no type"
-        if not self.server_names.is_taken_as_it_is(name):
-            problem = f"{self.spec.title} does not start a server of this name"
-        return FoundServer(
-            name, server, servers.child(name), project=layer, on=on, problem=problem, bridged=bridged, cause=cause
-        )
+        found = FoundServer(name, server, servers.child(name), project=layer, on=on, bridged=bridged, cause=cause)
+        return found._replace(problem=self._problem_of(found, entry), borrowed=is_borrowed)
+
+    def _problem_of(self, found: FoundServer, entry: object) -> str | None:
+        if not self.server_names.is_taken_as_it_is(found.name):
+            return f"{self.spec.title} does not start a server of this name"
+        if self.spec.entries.url_needs_type and found.server.url and not (found.bridged or peek(entry, ["type"])):
+            return f"{self.spec.title} skips an entry that has a url and no type"
+        return None if found.server.transport else "it has no usable command or url"
 
     def _localized(self, name: str, server: Server, bridged: Bridged | None, project: str) -> Server:
         """With this machine's paths in place of the names that a team's file has for them."""
@@ -168,12 +207,20 @@ class ServerMaps(AgentServers):
     def claim(self, claims: Claims, slot: Slot, claim: Claim, project: Project | None) -> None:
         if project:
             self.check_reach(claims, slot, project)
-        in_project_file = project and slot.path != self.maps(None)[0].path
-        claims.add(slot, claim._replace(in_git=InGit.SHAREABLE) if in_project_file else claim)
+        if project and slot.path != self.maps(None)[0].path:
+            is_personal = slot.path in self._personal_files(project.path)
+            claim = claim._replace(in_git=InGit.HIDDEN if is_personal else InGit.SHAREABLE)
+        claims.add(slot, claim)
+
+    def _personal_files(self, project: str) -> set[str]:
+        """Those of a project that are not for a team to commit."""
+        places = [self.support.personal, *(one.place for one in self.support.switches.project if one.personal)]
+        return {slot.path for place in places if place for slot in self.places.slots(place, project)}
 
     def check_reach(self, claims: Claims, slot: Slot, project: Project) -> None:
         """Raises `Failure` if writing this slot would reach beyond the project."""
-        is_filed_by_repository = self.support.personal and slot.path == self.maps(project.path)[0].path
+        personal = self.support.personal
+        is_filed_by_repository = personal and THE_REPOSITORY in personal.keys and slot.path == self.maps(None)[0].path
         if is_filed_by_repository and (repository := self.places.repository(project.path)) != project.path:
             raise cannot("it keeps project servers per git repository", f"Name {repository} as the project")
 
@@ -192,7 +239,9 @@ class ServerMaps(AgentServers):
         if on:
             self.lift_switches(claims, label, project)
         elif switches:
-            self._set(claims, switches[0], OFF, label, project)
+            is_for_a_team = bool(project and project.shared)
+            fitting = (switch for switch in switches if switch.personal != is_for_a_team)
+            self._set(claims, next(fitting, switches[0]), OFF, label, project)
         elif project:
             raise cannot("it cannot switch a server off for one project", "Define it only where it should be on")
         else:

@@ -52,6 +52,8 @@ class FoundServer(NamedTuple):
     """The setting that keeps it off, where that is no switch of its own."""
     caveat: str | None = None
     """Why the agent runs this entry in place of the project's."""
+    borrowed: bool = False
+    """It lies in another agent's file."""
 
 
 class Mutex(NamedTuple):
@@ -118,9 +120,12 @@ class AgentServers(ABC):
         sign_in = self.spec.entries.sign_in
         if not (sign_in and sign_in.token_file):
             return None
-        tokens = None
+        file, tokens = sign_in.token_file, None
+        path = self.places.path(file) if isinstance(file, str) else self.places.file_path(file)
         with suppress(ValueError, Failure):
-            tokens = peek(json.loads(read_text(self.places.path(sign_in.token_file)) or ""), sign_in.token_keys)
+            tokens = peek(json.loads(read_text(path) or ""), sign_in.token_keys)
+        if sign_in.token_in_record:
+            return bool(peek(tokens, [name, *sign_in.token_in_record]))
         if isinstance(tokens, list):
             return any(peek(token, ["serverName"]) == name for token in tokens)
         if isinstance(tokens, dict):

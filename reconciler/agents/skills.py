@@ -11,7 +11,9 @@ from reconciler.agents.spec import AgentSpec, SameName
 from reconciler.core.paths import name_of
 from reconciler.core.problems import Code, Problem
 from reconciler.core.skills import OFF, ON, SKILL_FILE, File, Flags, LoadCheck, Skill, on_or_off, plain_name
+from reconciler.core.slots import FLAGS, Slot
 from reconciler.disk import look
+from reconciler.disk.reading import read
 from reconciler.disk.skill_files import content_of
 from reconciler.formats.text import decode
 from reconciler.observed.inputs import Inputs
@@ -53,8 +55,13 @@ class AgentSkills:
     def roots(self, project: str | None) -> list[str]:
         """Every root that it reads in this one layer, strongest first."""
         roots = self.support.project if project else self.support.user
-        paths = (self.places.path(template, project) for template in (*roots.stronger, roots.own, *roots.weaker))
+        templates = (*roots.stronger, roots.own, *roots.weaker)
+        counting = (one for one in templates if not any(map(self._is_set, roots.unless.get(one, ()))))
+        paths = (self.places.path(template, project) for template in counting)
         return [path for path in paths if path]
+
+    def _is_set(self, variable: str) -> bool:
+        return self.inputs.machine.env.get(variable, "").lower() not in ("", "0", "false")
 
     def real_roots(self, project: str | None) -> list[str]:
         return list(dict.fromkeys(map(self.inputs.disk.real, self.roots(project))))
@@ -100,10 +107,20 @@ class AgentSkills:
         for check, problem in metadata.failed.items():
             if check in support.load_checks:
                 return problem
-        if support.longest_name and len(metadata.own_name or metadata.name) > support.longest_name:
-            return _dropped(skill, f"its name is longer than {support.longest_name} characters", "Shorten it.")
+        if problem_with_text := self._objection_to_text(skill):
+            return problem_with_text
         if support.skipped_folders and re.fullmatch(support.skipped_folders, folder or skill.name):
             return _dropped(skill, f"{self.spec.title} passes over a folder {folder or skill.name}", "Rename it.")
+        return None
+
+    def _objection_to_text(self, skill: Skill) -> Problem | None:
+        name, support = skill.metadata.own_name or skill.name, self.support
+        if support.longest_name and len(name) > support.longest_name:
+            return _dropped(skill, f"its name is longer than {support.longest_name} characters", "Shorten it.")
+        if support.name_pattern and not re.fullmatch(support.name_pattern, name):
+            return _dropped(skill, "its name has a space or another odd character", "Use letters, digits and hyphens.")
+        if (most := support.longest_description) and len(skill.metadata.description) > most:
+            return _dropped(skill, f"its description is longer than {most} characters", "Shorten it.")
         return None
 
     def _fault_of_file(self, skill: Skill) -> Problem | None:
@@ -146,8 +163,7 @@ class AgentSkills:
         """The state of a skill that is there, given its files and the agent's switches."""
         name = self.name_of(skill)
         switches = [switch for layer in (project, None) for switch in self.switches(name, skill.file, layer)]
-        allowed = allowed_by(switches, lambda switch: switch.state_of(self.inputs.snapshot.find(switch.slot)))
-        return self.state_by_files(skill) & allowed
+        return self.state_by_files(skill) & allowed_by(switches, self.places.state_of)
 
     def denied_by(self, skill: Skill, project: str | None) -> str | None:
         """The file of settings that forbids the model this skill, if one does."""
@@ -160,7 +176,16 @@ class AgentSkills:
         return None
 
     def state_by_files(self, skill: Skill) -> Flags:
-        return self.obeyed(skill.metadata.flags)
+        return OFF if self.is_shut(skill) else self.obeyed(skill.metadata.flags)
+
+    def is_shut(self, skill: Skill) -> bool:
+        """Whether it is off whichever flags the agent obeys: as a stub, or by the agent's own key in the frontmatter."""
+        if self.support.hides_by_stub and not self.support.obeys.user and skill.is_stub:
+            return True
+        key = self.support.off_key
+        if not key or skill.metadata.problem or f"\n{key}:".encode() not in (read(skill.file) or b""):
+            return False
+        return self.inputs.snapshot.find(Slot(FLAGS, skill.file, (key,))) is True
 
     def obeyed(self, flags: Flags) -> Flags:
         """What a skill with these flags in its frontmatter is to this agent."""

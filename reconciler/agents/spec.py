@@ -7,6 +7,7 @@ project. A template that expands to nothing names no path.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from reconciler.agents.spec_files import (
@@ -45,6 +46,12 @@ class References(NamedTuple):
     """Fields in which it also expands the `$` in a variable's value."""
     blanked: str | None = None
     """Matches the variables that it withholds from an address and its headers."""
+    breaks_on: str | None = None
+    """Matches the values that break its whole file, because it pastes them in before it parses."""
+    others: str | None = None
+    """Matches its references to something other than a variable, which a manifest cannot say."""
+    bearer_key: str | None = None
+    """A key that takes the name of the variable in `Authorization: Bearer ${NAME}`."""
 
 
 class SignIn(NamedTuple):
@@ -52,8 +59,8 @@ class SignIn(NamedTuple):
 
     command: str
     """What the user types, with `{name}` for the server's."""
-    client_id: KeyPath
-    scopes: KeyPath
+    client_id: KeyPath | None = None
+    scopes: KeyPath | None = None
     client_secret: KeyPath | None = None
     callback_port: KeyPath | None = None
     callback_address: str | None = None
@@ -61,10 +68,38 @@ class SignIn(NamedTuple):
     scopes_are_one_text: bool = False
     switch: KeyPath | None = None
     """Must be true for the other keys to count."""
+    marker: tuple[str, str] | None = None
+    """The key and value that every entry which signs in must have."""
     expands_references: bool = True
-    token_file: str | None = None
+    token_file: str | ConfigFile | None = None
     """The JSON in which it files its tokens by server, if it has no keyring. We only look whether one is there."""
     token_keys: KeyPath = ()
+    token_in_record: KeyPath = ()
+    """Where a server's record has the token, if a server without one has a record too."""
+
+
+class Shape(NamedTuple):
+    """How an entry's layout differs from the usual one, in which `type` is stdio, http or sse."""
+
+    command_holds_args: bool = False
+    """`command` is a list: the program, and then its arguments."""
+    nested_under: str | None = None
+    """It also reads the transport's keys from a map under this key. We write them flat."""
+    type_keys: Sequence[str] = ("type",)
+    """The keys that name the transport. We write the first. It ignores a `type` that is not among them."""
+    type_names: Mapping[str, str | None] = {}
+    """Its word for a usual type, or None if it takes none."""
+    other_type_names: Mapping[str, str] = {}
+    """Further words that it reads, each with the usual type."""
+    untyped_url_is_sse: bool = False
+    http_url_key: str | None = None
+    """The key that makes an address streamable HTTP, in place of `url`."""
+    defaults: Mapping[str, object] = {}
+    """Keys that it writes with these values, which mean the same as none."""
+
+    @property
+    def keys(self) -> set[str]:
+        return {key for key in (*self.type_keys, *self.defaults, self.nested_under, self.http_url_key) if key}
 
 
 class EntryFormat(NamedTuple):
@@ -73,6 +108,7 @@ class EntryFormat(NamedTuple):
     references: References = References()
     types: Mapping[type[Transport], str] = {}
     """The `type` to write for each transport, where one is wanted."""
+    shape: Shape | None = None
     has_sse: bool = False
     """It speaks SSE: by the `type` sse if it has types for addresses, and otherwise by trying."""
     falls_back_to_sse: bool = False
@@ -160,16 +196,44 @@ class ToolDenials(NamedTuple):
     user: Place
     """The list that we write."""
     others: Sequence[Place] = ()
+    are_maps: bool = False
+    """They map items to false or `deny`, and a later key can undo an earlier. So we only read them."""
+
+
+class BorrowedMap(NamedTuple):
+    """Another agent's map of a project's servers, which this one reads too. It ranks below its own."""
+
+    place: Place
+    entries: EntryFormat | None = None
+    """How it reads the entries there, if not as it reads its own."""
+    replaces_own: bool = False
+    """Where that file exists, it ignores its own. Its entries then go there too."""
+
+
+class EntryMerging(Enum):
+    """What a project's entry does to a wider one of its name, in an agent whose switch is `EntryFormat.off`."""
+
+    NONE = auto()
+    """It has no entries for a project."""
+    SWITCH_ONLY = auto()
+    """An entry with no command or address switches the wider one. Any other replaces it."""
+    KEY_BY_KEY = auto()
 
 
 class ServerPlaces(NamedTuple):
     """The maps in which an agent keeps servers by name."""
 
     user: Place
-    project: Place
+    project: Place | None
+    """None if it has the same servers in every folder."""
     personal: Place | None = None
     """For a project's servers that are not the team's, if it keeps those apart."""
+    further_user: Sequence[Place] = ()
+    """Other global maps that it reads. No new entry goes there."""
+    borrowed: BorrowedMap | None = None
     switches: Switches = Switches()
+    merging: EntryMerging | None = None
+    """Given if it has no `switches`, and anyone's entry can be switched by the key in it."""
     team_paths: TeamPaths = TeamPaths()
     filters: Sequence[ServerFilter] = ()
     tool_denials: ToolDenials | None = None
@@ -198,6 +262,10 @@ class Environment(NamedTuple):
     passes_only: Collection[str] | None = None
     withholds: str | None = None
     """Matches the names that it does not pass on."""
+    passes_all: bool = False
+    """It is known to pass on every variable, so an entry that starts the bridge need name none."""
+    hides: Collection[str] = ()
+    """The variables that it keeps from servers even if an entry refers to them."""
 
 
 class AgentSpec(NamedTuple):

@@ -21,8 +21,12 @@ class ConfigFile(NamedTuple):
     format: str
     """A key of `AgentSpec.formats`. The ledger stores it."""
     path: str
-    older_path: str | None = None
+    preferred_path: str | None = None
     """The agent uses this instead, if it exists."""
+    reads_both: bool = False
+    """It reads `path` even so, and the preferred file only beats it."""
+    moved_to: tuple[str, ...] = ()
+    """Paths that each hang on a variable. The first whose variable is set counts instead of `path`."""
     locked: bool = False
     """The agent holds the folder `FILE.lock` while it writes."""
 
@@ -36,6 +40,11 @@ class Place(NamedTuple):
     file: ConfigFile
     keys: KeyPath
 
+    @property
+    def in_each_file(self) -> "list[Place]":
+        """Strongest first. The two may turn out to be one file."""
+        return [self, Place(self.file._replace(preferred_path=None), self.keys)] if self.file.reads_both else [self]
+
 
 class Switch(NamedTuple):
     """An agent's own setting for turning one skill or server on and off."""
@@ -47,6 +56,8 @@ class Switch(NamedTuple):
     """ON here undoes OFF in a wider layer."""
     personal: bool = False
     """Its file is not for a team to commit."""
+    takes_globs: bool = False
+    """Its map may have globs for keys, of which the last that matches counts, or be one word for everything."""
 
 
 LISTED = {ON: False, OFF: True}

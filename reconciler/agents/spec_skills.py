@@ -1,6 +1,6 @@
 """The vocabulary for an agent's skills and plugins. See `spec`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ class SkillRoots(NamedTuple):
     """Where we place skills: the root that the fewest other agents read."""
     stronger: Sequence[str] = ()
     weaker: Sequence[str] = ()
+    unless: Mapping[str, Sequence[str]] = {}
+    """By root, the variables that keep the agent from reading it."""
 
 
 class SkillSupport(NamedTuple):
@@ -40,6 +42,9 @@ class SkillSupport(NamedTuple):
     skipped_folders: str | None = None
     """Matches the names of the folders that it passes over, in any root."""
     longest_name: int | None = None
+    longest_description: int | None = None
+    name_pattern: str | None = None
+    """Matches the names in a frontmatter that it takes, if not all."""
     name_edit: tuple[str, str] | None = None
     """A pattern, and what it puts for that in the name of a skill."""
     load_checks: Collection[LoadCheck] = (LoadCheck.VALID_FRONTMATTER,)
@@ -50,6 +55,8 @@ class SkillSupport(NamedTuple):
     same_name: SameName = SameName.NARROWER_WINS
     obeys: Flags = ON
     """Which of the two flags in a skill's frontmatter it obeys."""
+    off_key: str | None = None
+    """A key of its own that switches a skill off in the frontmatter. We only read it."""
     states: Collection[Flags] = (ON, OFF, USER_ONLY, MODEL_ONLY)
     """The states that a skill can have in it."""
     switches: Switches = Switches()

@@ -39,6 +39,8 @@ class AgentVariables:
     def with_advice(self, problem: Problem, variable: str) -> Problem:
         """A problem about a variable that is not set, with the ways to set it."""
         hint = f"Export it, add it to {self.secrets_file}" if self.secrets_file else "Export it"
+        if variable in self._environment.hides:
+            hint = f"{self._title} keeps that variable from every server. Give it another name"
         return problem._replace(hint=hint, remedies=(Fix.SET_SECRET.of(variable),))
 
     def values(self, folder: str | None = None) -> Mapping[str, str]:
@@ -47,7 +49,7 @@ class AgentVariables:
             in_files: dict[str, str] = {}
             for path in self._files(folder):
                 in_files |= dotenv.read(read_text(path) or "")
-            in_settings: dict[str, str] = {}
+            in_settings = dict.fromkeys(self._environment.hides, "")
             for place in self._environment.settings:
                 settings = self._places.value(place, folder)
                 if isinstance(settings, dict):
@@ -74,6 +76,7 @@ class AgentVariables:
             name: value
             for name, value in self.values(folder).items()
             if (only is None or name in only) and not (withheld and re.search(withheld, name, re.I))
+            if name not in self._environment.hides
         }
 
     def report_unset(self, claims: Claims, rule: Rule, server: Server, consequence: str) -> None:
@@ -86,6 +89,8 @@ class AgentVariables:
                     message, remedies = f"{cause}, so server {rule.name} cannot start", (Fix.SET_SECRET.of(variable),)
                     about = Subject(Kind.SERVER, rule.name, self._name, cause)
                     claims.warnings.append(Problem(Code.MISSING_SECRET, message, remedies=remedies, about=about))
+            elif variable in self._environment.hides:
+                claims.warnings.append(self._unset(rule, variable, f"{variable} is withheld", effect))
             elif not self.values(self._inputs.machine.cwd).get(variable):
                 claims.warnings.append(self._unset(rule, variable, f"{variable} is not set", effect))
             elif not self.values().get(variable) and not (rule.layer.project or rule.layer.session):

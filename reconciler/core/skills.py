@@ -83,6 +83,7 @@ class LoadCheck(Enum):
     """Strict YAML with a lower-case name, a description, and flags that are booleans."""
     HAS_FRONTMATTER = auto()
     UTF8 = auto()
+    STRICT_YAML = auto()
     NEARLY_YAML = auto()
     """It is YAML once values such as `Use when: x` are put in quotes."""
     NO_REPEATED_KEY = auto()

@@ -32,6 +32,8 @@ def read_loosely(data: bytes, fault: Problem) -> LooseReading:
     if not fences:
         return LooseReading({}, failed | {LoadCheck.HAS_FRONTMATTER: fault})
     by_line = _name_and_description(fences[3])
+    if not _parsed(fences[3]):
+        failed[LoadCheck.STRICT_YAML] = fault
     document = _parsed(_with_quotes(fences[3]))
     if document and document.problems:
         failed[LoadCheck.NO_REPEATED_KEY] = fault

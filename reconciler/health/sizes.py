@@ -25,6 +25,8 @@ class ToolSize(NamedTuple):
     description: int
     schema: Mapping[str, int]
     """By keyword, since an agent may leave some out. Punctuation is under the empty one."""
+    first_line: int = 0
+    """Of its description."""
 
 
 class ServerSize(NamedTuple):
@@ -37,7 +39,8 @@ class ServerSize(NamedTuple):
 def tool_size(name: str, description: str, schema: object) -> ToolSize:
     by_keyword = _by_keyword(schema)
     by_keyword[""] = _json_chars(schema) - by_keyword.total()
-    return ToolSize(name, _json_chars(description) - len('""'), dict(by_keyword))
+    whole, first_line = (_json_chars(text) - len('""') for text in (description, description.partition("\n")[0]))
+    return ToolSize(name, whole, dict(by_keyword), first_line)
 
 
 def _by_keyword(schema: object) -> Counter[str]:
@@ -72,8 +75,8 @@ def recall(machine: Machine, server: Server, folder: str) -> ServerSize | None:
     with suppress(Failure, ValueError, TypeError, AttributeError):  # a damaged file is as good as none
         tools, instructions = json.loads(read(_path(machine, server, folder)) or b"")
         sizes = [
-            ToolSize(str(name), int(description), {keyword: int(chars) for keyword, chars in schema.items()})
-            for name, description, schema in tools
+            ToolSize(str(name), int(description), {key: int(chars) for key, chars in schema.items()}, *map(int, more))
+            for name, description, schema, *more in tools
         ]
         return ServerSize(sizes, int(instructions))
     return None

@@ -136,7 +136,7 @@ def _file_of_switch(inventory: Inventory, item: Item) -> str | None:
         return None
     for project in (inventory.root, None):
         for switch in inventory.agent.skills.switches(item.name, item.skill.file, project):
-            if switch.state_of(inventory.inputs.snapshot.find(switch.slot)) not in (None, ON):
+            if inventory.agent.skills.places.state_of(switch) not in (None, ON):
                 return switch.slot.path
     return None
 

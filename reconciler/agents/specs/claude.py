@@ -28,7 +28,9 @@ from reconciler.formats.documents import JSON
 from reconciler.formats.tree import ITEM
 
 _HOME = "${CLAUDE_CONFIG_DIR:-~/.claude}"
-_STATE = ConfigFile("servers", "${CLAUDE_CONFIG_DIR:-~}/.claude.json", older_path=f"{_HOME}/.config.json", locked=True)
+_STATE = ConfigFile(
+    "servers", "${CLAUDE_CONFIG_DIR:-~}/.claude.json", preferred_path=f"{_HOME}/.config.json", locked=True
+)
 _USER_SETTINGS = ConfigFile("settings", f"{_HOME}/settings.json")
 _PROJECT_SETTINGS = [ConfigFile("settings", f".claude/{name}.json") for name in ("settings", "settings.local")]
 _ALL_SETTINGS = [_USER_SETTINGS, *_PROJECT_SETTINGS]

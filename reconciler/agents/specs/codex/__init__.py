@@ -8,6 +8,7 @@ from reconciler.agents.spec import (
     AgentSpec,
     ConfigFile,
     EntryFormat,
+    EntryMerging,
     Environment,
     PluginSupport,
     SameName,
@@ -147,6 +148,7 @@ SPEC = AgentSpec(
         opened_projects=_USER.at("projects"),
         user=_USER.at("mcp_servers"),
         project=ConfigFile("config", ".codex/config.toml").at("mcp_servers"),
+        merging=EntryMerging.KEY_BY_KEY,
         team_paths=TeamPaths(home=None),
     ),
     entries=EntryFormat(

@@ -5,6 +5,7 @@ from collections.abc import Container, Mapping
 
 from reconciler.agents.dialect import Dialect
 from reconciler.agents.entries import Entry, NeedsBridge, cannot
+from reconciler.agents.switched_entries import transport_key
 from reconciler.core.references import NAME, Ref
 from reconciler.core.servers import Fields, Http, Server, Stdio
 
@@ -28,18 +29,10 @@ STAND_INS = {"url": "http://localhost/off", "command": "off"}
 """By transport, what fills an entry that is there only to switch a wider one off."""
 
 
-def transport_key(entry: object) -> str | None:
-    return next((key for key in STAND_INS if isinstance(entry, dict) and key in entry), None)
-
-
 def stand_in_for(wider: object) -> Entry:
     """Switches a wider entry off. A lone `enabled` would be fatal once that entry is gone."""
     key = transport_key(wider) or "command"
     return {key: STAND_INS[key], "enabled": False}
-
-
-def is_disabled(entry: object) -> bool:
-    return isinstance(entry, dict) and entry.get("enabled") is False
 
 
 class CodexDialect(Dialect):

@@ -4,10 +4,9 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
-from reconciler.agents.dialect import Dialect
 from reconciler.agents.entries import Entry, cannot
-from reconciler.agents.server_maps import ServerMaps
-from reconciler.agents.specs.codex.dialect import STAND_INS, is_disabled, stand_in_for, transport_key
+from reconciler.agents.specs.codex.dialect import stand_in_for
+from reconciler.agents.switched_entries import RENAME, SwitchedEntries, have_other_transports, transport_key
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label, is_glob
 from reconciler.core.problems import Code, Failure, Problem
@@ -17,38 +16,16 @@ from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Rule
 from reconciler.observed.projects import Project
 
-_HARMLESS = ("enabled", "startup_timeout_sec", "startup_timeout_ms")
-_RENAME = "Give one of the two servers another name"
-
 
 def teams_switch_refusal() -> Failure:
     reason = "a switch in the file that the team shares must fit each member's own entry, or their Codex cannot load"
     return cannot(reason, "Drop the switch, or define the server in this project")
 
 
-def _transports_clash(first: object, second: object) -> bool:
-    return {transport_key(first), transport_key(second)} == STAND_INS.keys()
-
-
-def check_merge(dialect: Dialect, wider: object, entry: object, whose: str) -> None:
-    """Raises `Failure` if a setting of the wider entry would end up in the project's server."""
-    settings = dialect.own_part(wider, own_keys=())
-    if not (isinstance(settings, dict) and isinstance(entry, dict)):
-        return
-    # Without a command or url the entry only adjusts the wider server, so the merge is meant.
-    if not transport_key(entry) or is_disabled(entry) or _transports_clash(wider, entry):
-        return
-    for key, value in settings.items():
-        own = entry.get(key)
-        adds_to_map = isinstance(value, dict) and isinstance(own, dict) and value.keys() - own.keys()
-        if adds_to_map or (key not in entry and key not in _HARMLESS):
-            raise cannot(f"it would merge {whose} `{key}` into the project's entry", _RENAME)
-
-
 class Merge:
     """The user's file with each one from the top of a repository down, as they will be. `folder` None is the user's."""
 
-    def __init__(self, codex: ServerMaps, claims: Claims) -> None:
+    def __init__(self, codex: SwitchedEntries, claims: Claims) -> None:
         self.codex, self.claims, self.inputs = codex, claims, codex.inputs
         self.projects = self.inputs.projects.by_path
         self._claimed: dict[Slot, Entry] = {}
@@ -107,17 +84,17 @@ class Merge:
     def _check_pair(self, name: str, wider: str | None, folder: str) -> None:
         above, entry = self.entries(wider)[name], self.entries(folder)[name]
         rule = self._rule(name, folder) or self._rule(name, wider)
-        if _transports_clash(above, entry):
+        if have_other_transports(above, entry):
             self._report_clash(name, rule, wider, folder)
         elif wider and (name in self._ours(folder) or name in self._ours(wider)):
             with self.codex.refusing(self.claims, name, rule):
-                check_merge(self.codex.dialect, above, entry, "the outer project's")
+                self.codex.check_beside(above, entry, "the outer project's")
 
     def _report_clash(self, name: str, rule: Rule | None, wider: str | None, folder: str) -> None:
         files = {one: self.inputs.machine.short(self._map(one).path) for one in (wider, folder)}
         where = " and ".join(files.values())
         reason = f"one name for a stdio and an HTTP server, in {where}, stops its configuration from loading"
-        hint = _RENAME
+        hint = RENAME
         for one, file in files.items():
             if self.entries(one)[name] == stand_in_for(self.entries(one)[name]):
                 hint = f"The entry in {file} only switches the server off. Remove it, and the switch that wrote it"
@@ -145,7 +122,7 @@ class Merge:
         is_teams = self.inputs.disk.tracked(servers.path) or self.inputs.opposite_writer(servers.path, project)
         for name, entry in self._ours(outer).items():
             is_global = name in self.entries(None)
-            if transport_key(here.get(name)) or (is_disabled(entry) and not is_global):
+            if transport_key(here.get(name)) or (self.codex.is_disabled(entry) and not is_global):
                 continue
             if is_global or name in here or (is_teams and not project.shared):
                 self._warn_of_nesting(name, outer, project)

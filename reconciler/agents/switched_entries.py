@@ -1,0 +1,160 @@
+"""The servers of an agent whose switch is a key of the entry, and which may merge the entries of one name."""
+
+from collections.abc import Mapping, Sequence
+
+from reconciler.agents.bridging import Written
+from reconciler.agents.entries import Entry, cannot
+from reconciler.agents.server_maps import ServerMaps
+from reconciler.agents.spec import EntryMerging
+from reconciler.core.claims import Claim, Claims
+from reconciler.core.layers import Label
+from reconciler.core.skills import on_or_off
+from reconciler.core.slots import Role, Slot
+from reconciler.formats.tree import peek
+from reconciler.observed.projects import Project
+
+RENAME = "Give one of the two servers another name"
+
+
+class SwitchedEntries(ServerMaps):
+    """Claims entries and switches so that what the agent makes of all layers is what the manifest says."""
+
+    harmless_keys: Sequence[str] = ()
+    """Beside the switch, those that a project's entry may take over from a wider one."""
+
+    @property
+    def _key(self) -> str:
+        assert self.spec.entries.off
+        return self.spec.entries.off[0]
+
+    def _value(self, on: bool) -> bool:
+        assert self.spec.entries.off
+        return self.spec.entries.off[1] != on
+
+    @property
+    def _merges_keys(self) -> bool:
+        return self.support.merging is EntryMerging.KEY_BY_KEY
+
+    def is_disabled(self, entry: object) -> bool:
+        return peek(entry, [self._key]) is self._value(False)
+
+    def _only_adjusts(self, entry: object) -> bool:
+        """Whether it has neither a command nor an address, and so is meant for a wider entry."""
+        return isinstance(entry, dict) and entry.keys().isdisjoint(("command", "url"))
+
+    # Reading
+
+    def entries_in(self, maps: Sequence[Slot]) -> Mapping[Slot, Mapping[str, object]]:
+        """An entry that only adjusts another is not listed, and shows in that one."""
+        if self.support.merging is EntryMerging.NONE:
+            return super().entries_in(maps)
+        taken: dict[Slot, Entry] = {servers: {} for servers in maps}
+        nearest: dict[str, Entry] = {}
+        """By name, the strongest of the maps so far that defines it."""
+        for servers in reversed(maps):
+            for name, entry in self.inputs.snapshot.children(servers).items():
+                wider = nearest[name][name] if name in nearest else None
+                if not self._only_adjusts(entry):
+                    taken[servers][name] = _merged(wider, entry) if self._merges_keys else entry
+                    nearest[name] = taken[servers]
+                elif name in nearest:
+                    nearest[name][name] = _merged(wider, entry)
+                elif peek(entry, [self._key]) is None:
+                    taken[servers][name] = entry  # to be reported as broken
+        return taken
+
+    # Claiming
+
+    def slot_for(self, name: str, usual: Slot, project: Project | None) -> Slot:
+        """An entry that is in another of the layer's files stays there, since a second would be merged with it."""
+        ownership, disk = self.inputs.ownership, self.inputs.disk
+        for servers in self._writable_maps(project) if self._merges_keys else ():
+            slot = servers.child(name)
+            if self.inputs.snapshot.find(slot) is not None:
+                is_out_of_bounds = project and not project.shared and disk.tracked(slot.path)
+                return usual.child(name) if is_out_of_bounds or ownership.other_owner(slot) else slot
+        return usual.child(name)
+
+    def _writable_maps(self, project: Project | None) -> list[Slot]:
+        if project and project.shared and self.support.project:
+            return self.places.slots(self.support.project, project.path)
+        return self.maps(project.path if project else None)
+
+    def switch(
+        self, claims: Claims, label: Label, on: bool, project: Project | None, here: object, wider: object
+    ) -> None:
+        name = self.server_names.of(label.name)
+        usual = self.maps(project.path, shared=project.shared) if project else self.maps(None)
+        slot = self.slot_for(name, usual[0], project)
+        if isinstance(self.inputs.snapshot.find(slot), dict) and not self.inputs.ownership.mine(slot):
+            self._switch_in_place(claims, slot, label, on, project, wider)
+            return
+        if isinstance(here, dict):
+            switched, is_on = here, not self.is_disabled(here)
+        elif isinstance(wider, dict):
+            switched, is_on = wider, self._is_on_for_user(claims, name, wider)
+        else:
+            return
+        if is_on != on:
+            entry = self.mere_switch(claims, name, on, project, switched)
+            self.claim(claims, slot, Claim(label, entry, detail=str(on_or_off(on))), project)
+
+    def _switch_in_place(
+        self, claims: Claims, slot: Slot, label: Label, on: bool, project: Project | None, wider: object
+    ) -> None:
+        switch = slot.child(self._key)
+        is_off = self.inputs.ownership.without_our_switch(switch) is self._value(False) or self.is_disabled(wider)
+        if on and not is_off:
+            return
+        if self.inputs.ownership.other_owner(slot):  # to that manifest, the switch would be an edit by hand
+            raise cannot("its switch lies inside another manifest's entry", "Switch it in that manifest")
+        self.claim(claims, switch, Claim(label, self._value(on), Role.SWITCH, str(on_or_off(on))), project)
+
+    def mere_switch(self, claims: Claims, name: str, on: bool, project: Project | None, wider: Entry) -> Entry:
+        """A project's entry that only switches a wider one."""
+        return {self._key: self._value(on)}
+
+    def _is_on_for_user(self, claims: Claims, name: str, entry: Entry) -> bool:
+        switch = self.slot_for(name, self.maps(None)[0], None).child(self._key)
+        if switch in claims.by_slot or switch in self.inputs.ownership.records:
+            return self.inputs.ownership.once_applied(switch, claims) is not self._value(False)
+        return not self.is_disabled(entry)
+
+    # Entries that are merged key by key
+
+    def in_project(self, entry: Entry) -> Entry:
+        # A wider entry may come later, or on another member's machine, and would be merged into this one.
+        return {**entry, self._key: entry.get(self._key, self._value(True))} if self._merges_keys else entry
+
+    def clash_of_forms(self, entries: Sequence[Written]) -> str | None:
+        if self._merges_keys and any(one.recipe for one in entries):
+            return "it merges the entries of one name, and another layer's needs the bridge"
+        return None
+
+    def check_beside(self, wider: object, entry: object, whose: str = "the user's") -> None:
+        """Raises `Failure` if a setting of the wider entry would end up in the project's server."""
+        settings = self.dialect.own_part(wider, own_keys=())
+        if not (self._merges_keys and isinstance(settings, dict) and isinstance(entry, dict)):
+            return
+        if self._only_adjusts(entry) or self.is_disabled(entry) or have_other_transports(settings, entry):
+            return
+        for key, value in settings.items():
+            own = entry.get(key)
+            adds_to_map = isinstance(value, dict) and isinstance(own, dict) and value.keys() - own.keys()
+            if adds_to_map or (key not in entry and key not in (self._key, *self.harmless_keys)):
+                raise cannot(f"it would merge {whose} `{key}` into the project's entry", RENAME)
+
+
+def have_other_transports(first: object, second: object) -> bool:
+    return {transport_key(first), transport_key(second)} == {"url", "command"}
+
+
+def transport_key(entry: object) -> str | None:
+    return next((key for key in ("url", "command") if isinstance(entry, dict) and key in entry), None)
+
+
+def _merged(wider: object, narrower: object) -> object:
+    if not (isinstance(wider, dict) and isinstance(narrower, dict)):
+        return narrower
+    kept = {} if have_other_transports(wider, narrower) else wider
+    return kept | {key: _merged(kept.get(key), value) for key, value in narrower.items()}

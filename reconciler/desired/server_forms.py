@@ -1,6 +1,7 @@
 """The form that each server takes in an agent that keeps its servers in maps: its own, or the bridge."""
 
 import os
+import re
 from contextlib import suppress
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from reconciler.agents.team_paths import TeamSpelling
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label
 from reconciler.core.problems import Failure
+from reconciler.core.references import variables_of
 from reconciler.core.servers import Server
 from reconciler.core.slots import Role, Slot
 from reconciler.core.tools import ToolSwitches, deny_list, is_on, simplified
@@ -37,10 +39,27 @@ class ServerForms:
             self.claims.warn(Kind.SERVER, rule.name, caveat)
         return written
 
+    def bridged(self, rule: Rule, project: Project | None, reason: str) -> Written:
+        """The entry that every agent would write alike: it starts the bridge, and relies on no other setting."""
+        return self._whole(rule, self._inputs.localized(rule), project, reason)
+
     def _written(self, rule: Rule, server: Server, project: Project | None, reason: str | None = None) -> Written:
-        assert rule.server
         if server.tools and simplified(server.tools) == self._denied_globally(rule.name):
             server = server._replace(tools={})
+        return self._whole(rule, server, project, reason or self._breaking_value(server, project))
+
+    def _breaking_value(self, server: Server, project: Project | None) -> str | None:
+        """Why a reference is not safe with this agent. A team's file must be safe with any member's values."""
+        pattern = self.maps.spec.entries.references.breaks_on
+        for name in sorted(variables_of(server)) if pattern else ():
+            if project and project.shared:
+                return f"a quote in a member's value of {name} would break its settings"
+            if re.search(str(pattern), self.maps.variables.values().get(name, "")):
+                return f"the value of {name} would break its settings"
+        return None
+
+    def _whole(self, rule: Rule, server: Server, project: Project | None, reason: str | None) -> Written:
+        assert rule.server
         team = None
         if project and project.shared:
             way = os.path.relpath(self._inputs.manifest.path, project.path).replace(os.sep, "/")
@@ -112,7 +131,7 @@ class ServerForms:
     def claim_denials(self, label: Label, rule: Rule) -> None:
         """For a global definition. A denial of the user's is lifted only for a tool that a layer names and wants."""
         assert rule.server
-        if not (self.maps.support.tool_denials and rule.server.tools):
+        if not (rule.server.tools and self.maps.restrictions.writes_denials):
             return
         key, denied = self.maps.server_names.of(rule.name), self._denied_globally(rule.name)
         everywhere = [rule.server, *(one.server for one, _ in self._in_projects.get(rule.name, ()) if one.server)]

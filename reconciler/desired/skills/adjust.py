@@ -33,7 +33,10 @@ def adjust(task: Task, visible: VisibleSkill, setting: Setting, wish: Flags, *, 
         return visible
 
     if agent_skills.support.hides_by_stub:
-        return place_in_front(task, visible, goal, copied=False)
+        in_front = place_in_front(task, visible, goal, copied=False)
+        if goal != OFF and set_switches(task, in_front, ON) != ON:  # a switch by name holds for that too
+            task.warn_that_it_cannot_be(setting, goal)
+        return in_front
     can_be_copied = goal != OFF and visible.skill.metadata.can_be_rewritten
     if agent_skills.lists_every_copy and can_be_copied and not is_held_by_another_manifest(task, visible):
         return _by_stand_in(task, visible, setting, goal, opened or visible.skill)
@@ -66,6 +69,8 @@ def _flags_would_do(task: Task, skill: Skill, wish: Flags) -> bool:
     site, inputs = task.site, task.site.inputs
     if not site.agent_skills.reads_flags or skill.metadata.problem:
         return False
+    if wish == OFF != site.agent_skills.obeyed(wish) and site.agent_skills.support.switches.user:
+        return False  # its switch does all of it, and flags only half
     if site.project:
         is_this_sites_alone = within(skill.file, site.own_root) and not inputs.disk.tracked(skill.file)
         return site.agent_skills.support.hides_by_stub and is_this_sites_alone

@@ -1,11 +1,12 @@
 """The skill planner: from a manifest's skill rules to claims.
 
 It goes through the **sites**, each of which is one agent in one layer: first the global layer, then
-each project. For every skill name at a site it asks three questions.
+each project. For every skill name at a site it asks four questions.
 
 1. What would the agent see here if this layer had no rules? See `visibility`.
 2. Does the layer take a skill of that name from a source? See `choice`.
 3. If so, `install` links or copies it. If not, `existing` applies the layer's rules to what is there.
+4. Would it still get one that is placed for another agent? See `keeping_out`.
 
 The rules give a **wish**: who should be able to invoke the skill. The **goal** is the nearest to that
 which the agent can express. Where a skill that stays in place must change to meet it, `adjust` finds the means.
@@ -22,6 +23,7 @@ from reconciler.desired.skills.context import SkillPlan, Task
 from reconciler.desired.skills.existing import switch_existing
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.desired.skills.install import install
+from reconciler.desired.skills.keeping_out import keep_out_others
 from reconciler.desired.skills.report import (
     faults_in_roots,
     idle_skill_rules,
@@ -40,7 +42,7 @@ def claim_skills(agents: Agents, available: Available, claims: Claims) -> None:
     global_roots = {site.agent.name: site.own_root for site in global_sites}
     in_projects = [site for project in projects for site in _sites(agents, project)]
     # In a project such as `~`, the agent's root is its global one.
-    unusable = [site for site in in_projects if site.own_root == global_roots[site.agent.name]]
+    unusable = [site for site in in_projects if site.own_root == global_roots[site.agent.name] or site.is_at_home]
     sites = [*global_sites, *(site for site in in_projects if site not in unusable)]
 
     # A flag in a skill's own file changes what every agent sees, even one that was planned earlier. So
@@ -73,11 +75,12 @@ def _plan(sites: Sequence[Site], plan: SkillPlan, only: Container[str] | None = 
     for site in sites:
         visible = visible_at(site, plan)
         names = dict.fromkeys([*plan.chooser.by_name, *visible]) if site.rules.all else {}
+        shares_roots = any(root in plan.placed for root in site.roots)
         for name in names:
             if only is None or name in only:
-                after = _plan_name(Task(site, plan, name), visible.get(name, []))
-                if after:
-                    visible[name] = after
+                task = Task(site, plan, name)
+                if after := _plan_name(task, visible.get(name, [])):
+                    visible[name] = keep_out_others(task, after) if shares_roots else after
         if not site.project:
             plan.visible_globally[site.agent.name] = visible
 

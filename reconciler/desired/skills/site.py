@@ -46,6 +46,11 @@ class Site:
         self.own_root = inputs.disk.real(agent.skills.own_root(self.folder))
         self.roots = agent.skills.real_roots(self.folder)
 
+    @property
+    def is_at_home(self) -> bool:
+        """Whether its own root is one that the agent reads in every project."""
+        return self.agent_skills.own_root(self.folder) in self.agent_skills.roots(None)
+
     @cached_property
     def by_root(self) -> dict[str, list[Skill]]:
         """All but what this manifest has placed, since each plan claims that afresh."""

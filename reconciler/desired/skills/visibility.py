@@ -1,5 +1,10 @@
-"""What an agent would see at a site, if the site's own layer had no rules."""
+"""What an agent would see at a site, if the site's own layer had no rules.
 
+Agents read each other's roots, so that includes what this plan puts there for others. See `keeping_out`.
+"""
+
+from reconciler.core.skills import OFF
+from reconciler.core.slots import FOLDER, Slot
 from reconciler.desired.skills.context import SkillPlan
 from reconciler.desired.skills.site import Site, Visible, VisibleSkill
 
@@ -12,7 +17,9 @@ def visible_at(site: Site, plan: SkillPlan) -> Visible:
         for placed in plan.placed.get(root, ()):
             visible.setdefault(placed.skill.name, []).append(placed._replace(flags=obeyed(placed.flags)))
         for skill in filter(site.counts, skills):
-            flags = obeyed(plan.frontmatter.once_applied(skill))
+            if root != site.own_root and Slot(FOLDER, skill.path) in plan.claims.by_slot:
+                continue  # the root's own agent replaces or removes it, so the next plan will not find it either
+            flags = OFF if site.agent_skills.is_shut(skill) else obeyed(plan.frontmatter.once_applied(skill))
             visible.setdefault(skill.name, []).append(VisibleSkill(skill, root, flags))
     for name, outside in plan.visible_outside(site).items():
         here = visible.get(name, [])

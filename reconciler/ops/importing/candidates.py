@@ -68,7 +68,11 @@ def in_agent(reading: Reading, name: str, folders: Sequence[str], skipped: list[
             continue
         for found in here:
             is_seen_already = project and not found.project
-            if not (is_seen_already or found.bundled or reading.inputs.ownership.other_owner(found.slot)):
+            record = reading.inputs.ownership.records.get(found.slot)
+            is_anothers = found.borrowed and record and record.label.agent != name  # it is listed for that agent
+            if not (
+                is_seen_already or found.bundled or is_anothers or reading.inputs.ownership.other_owner(found.slot)
+            ):
                 distinct.setdefault((found.slot, repr(found.server)), found)
     ordered = sorted(distinct.values(), key=lambda found: found.shadowed or not found.on)
     return [_candidate(reading, name, found) for found in ordered]
@@ -89,6 +93,8 @@ def _candidate(reading: Reading, agent: str, found: FoundServer) -> Candidate:
     layer = LayerId(LayerKind.PROFILE, found.profile) if found.profile else GLOBAL
     if found.project:
         layer = project_layer(reading.manifest, reading.machine, found.project)
+    if found.borrowed:
+        found = found._replace(server=_as_its_owner_reads(reading, agent, found))
     server = found.server._replace(enabled=found.on and found.server.enabled)
     if server.oauth is None and _signs_in(servers, found):
         server = server._replace(oauth=OAuth())
@@ -102,8 +108,24 @@ def _candidate(reading: Reading, agent: str, found: FoundServer) -> Candidate:
     )
 
 
+def _as_its_owner_reads(reading: Reading, agent: str, found: FoundServer) -> Server:
+    """An entry that several agents read is one server, written in the syntax of the file's own agent."""
+    places = {name: spec.servers for name in AGENT_NAMES if (spec := spec_of(name)).servers}
+    borrowed = places[agent].borrowed
+    if not borrowed or borrowed.replaces_own:  # it writes that file too, in its own syntax
+        return found.server
+    owner = next(
+        name for name, one in places.items() if one.project and one.project.file.path == borrowed.place.file.path
+    )
+    theirs = [one for one in reading.agents[owner].servers.found(None, found.project) if one.slot == found.slot]
+    if not (theirs and theirs[0].server.transport):
+        return found.server
+    server, own = theirs[0].server, found.server
+    return server._replace(tools=own.tools, enabled=own.enabled, sse=server.sse or own.sse, extra={})
+
+
 def _has_users_denials(servers: AgentServers, found: FoundServer) -> bool:
-    if not isinstance(servers, ServerMaps):
+    if not (isinstance(servers, ServerMaps) and servers.restrictions.writes_denials):
         return False
     denied, records = servers.restrictions.denied_tools(found.name, None), servers.inputs.ownership.records
     return any(servers.restrictions.denial(found.name, tool) not in records for tool in denied)
@@ -144,7 +166,9 @@ def _as_agents_see(reading: Reading, path: str, project: str | None) -> dict[tup
 
 def _project_of(path: str, home: str) -> str | None:
     """The project that a file belongs to, if it lies where an agent or an editor looks for a project's servers."""
-    places = {spec.servers.project.file.path for spec in map(spec_of, AGENT_NAMES) if spec.servers}
+    maps = (spec.servers for spec in map(spec_of, AGENT_NAMES) if spec.servers)
+    files = [place.file for one in maps for place in (one.project, one.personal) if place]
+    places = {path for file in files for path in (file.path, file.preferred_path) if path and path[0] not in "$~"}
     tops = {".vscode", *(place.partition("/")[0] for place in places)}
     folder, name = os.path.split(path)
     if name not in places:

@@ -14,6 +14,7 @@ _RENAMED = {
     **dict.fromkeys(("transport", "transportType"), "type"),
     **dict.fromkeys(("environment", "envs"), "env"),
     "cmd": "command",
+    "toolTimeoutMs": "timeout",
     "oauthClient": "oauth",
     "working_directory": "cwd",
 }

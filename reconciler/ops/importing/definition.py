@@ -71,6 +71,7 @@ class Conversion:
             server = server._replace(sse=True)
         if any(credentials.in_key(key) for key in (*extra, *(field.partition(".")[2] for field, _ in server.texts()))):
             raise _left_out("the name of one of its settings seems to hold a credential")
+        self._check_references(server)
         if found.problem and self._stays:
             raise _left_out(found.problem)
         if found.beside:
@@ -119,6 +120,11 @@ class Conversion:
             raise _left_out("its transport, command and url do not agree")
         if isinstance(server.url, str) and not server.url.startswith(("http://", "https://", "${")):
             raise _left_out("its url is not an HTTP address")
+
+    def _check_references(self, server: Server) -> None:
+        for field, value in server.texts():
+            if re.search(self._format.references.others or "(?!)", str(value)):
+                raise _left_out(f"its {field} refers to a file, and a manifest can refer only to variables")
 
     def _tidied(self, server: Server) -> Server:
         if server.misplaced:

@@ -102,7 +102,7 @@ def _in_agents_lists(settings: Entry, server: str) -> Iterator[tuple[str, str]]:
     """Each item of a list of denied tools, with the prefix that this server's tools have there."""
     for places in (spec_of(name).servers for name in AGENT_NAMES):
         denials = places.tool_denials if places else None
-        if denials and isinstance(listed := peek(settings, denials.user.keys), list):
+        if denials and not denials.are_maps and isinstance(listed := peek(settings, denials.user.keys), list):
             yield from ((str(item), denials.item.format(server=server, tool="")) for item in listed)
 
 

@@ -1,0 +1,177 @@
+"""The claims for one layer of one agent that keeps its servers in maps."""
+
+from functools import partial
+
+from reconciler.agents.entries import Entry, cannot
+from reconciler.core.claims import Claim
+from reconciler.core.layers import Kind, Label
+from reconciler.core.problems import Code, Failure, Problem
+from reconciler.core.servers import Server
+from reconciler.core.slots import Slot
+from reconciler.desired.server_forms import ServerForms
+from reconciler.desired.shared_files import SharedFiles, Wanted
+from reconciler.manifest.inheritance import Setting, inherit
+from reconciler.manifest.model import Rule
+from reconciler.observed.projects import Project
+
+
+class ServerLayer:
+    """One layer of an agent that keeps its servers in maps. `wider` is the user's map as it will be."""
+
+    def __init__(self, forms: ServerForms, shared: SharedFiles, project: Project | None, wider: Entry) -> None:
+        maps = forms.maps
+        self.forms, self.maps, self.claims = forms, maps, forms.claims
+        self.shared, self.project, self.wider = shared, project, wider
+        self.inputs, self.manifest = maps.inputs, maps.inputs.manifest
+        self.layer = project.layer if project else self.manifest.base
+        self.stack = [self.manifest.base.servers, project.layer.servers] if project else [self.layer.servers]
+        all_maps = maps.maps(project.path, shared=project.shared) if project else maps.maps(None)
+        self._maps_read = all_maps
+        self.map = all_maps[0]
+        """Where new entries go."""
+        if project and maps.ignores_own_map(project.path, shared.files):
+            self.map = maps.borrowed_map(project.path) or self.map
+        self._claimed: set[str] = set()
+        self.entries: Entry = {
+            name: entry
+            for one in reversed(all_maps)
+            for name, entry in self.inputs.snapshot.children(one).items()
+            if not self.inputs.ownership.mine(one.child(name))
+        }
+        """The layer's entries by name: at first those of others, and in the end all."""
+
+    def claim(self) -> Entry:
+        """Returns the layer's entries as they will be."""
+        self.shared.add_agent(self.maps, self.map, self.maps.borrowed_map(self.project.path) if self.project else None)
+        self._warn_of_bom()
+        self._warn_of_ignored_map()
+        defined = [rule.name for rules in self.stack for rule in rules.all if rule.server]
+        names = self.maps.server_names
+        for name in dict.fromkeys([*defined, *map(names.meant_by, (*self.entries, *self.wider))]):
+            setting, key = inherit(self.stack, self.maps.name, self.inputs.machine, name), names.of(name)
+            blamed = setting.definition if setting.on and setting.definition else setting.switch
+            with self.maps.refusing(self.claims, name, blamed):
+                if setting.switch and setting.decided_in(self.layer):
+                    self._claim_server(Label(self.maps.name, self.layer.id, Kind.SERVER, name), key, setting)
+                if setting.definition and key in self.entries and key in self.wider:
+                    self.maps.check_beside(self.wider[key], self.entries[key])
+        return self.entries
+
+    def _warn_of_bom(self) -> None:
+        syntax = self.maps.spec.formats[self.maps.support.user.file.format]
+        if not syntax.allows_bom and (self.inputs.snapshot.document(self.map).raw or "").startswith("\ufeff"):
+            message = f"{self.maps.spec.title} refuses a file that starts with a BOM"
+            self.claims.warnings.append(Problem(Code.INVALID_SYNTAX, message, self.map.path, 1, "Save it without one."))
+
+    def _warn_of_ignored_map(self) -> None:
+        """For the plan that creates the file which the agent will read in place of its own."""
+        own, short = self._maps_read[0], self.inputs.machine.short
+        if own == self.map:
+            return
+        for name in self.inputs.snapshot.children(own):
+            if not self.inputs.ownership.mine(own.child(name)):
+                message = f"{self.maps.spec.title} will lose server {name}, once {short(self.map.path)} exists"
+                problem = Problem(Code.OVERRIDDEN, message, own.path, hint="Move its entry there, or import it.")
+                self.claims.warn(Kind.SERVER, name, problem)
+
+    def _claim_server(self, label: Label, key: str, setting: Setting) -> None:
+        """`key` is the agent's name for it."""
+        on, definition = bool(setting.on), setting.definition
+        if definition and not self.project:
+            self.forms.claim_denials(label, definition)
+        if definition and self._needs_entry(definition, key, on):
+            self._claim_entry(label, key, definition, on)
+        elif key in self.entries or key in self.wider:
+            self.maps.switch(self.claims, label, on, self.project, self.entries.get(key), self.wider.get(key))
+
+    def _needs_entry(self, definition: Rule, key: str, on: bool) -> bool:
+        """Whether the definition is written in this layer. If not, a switch is all that it takes."""
+        if definition.layer != self.layer.id:
+            return on and not inherit(self.stack[:1], self.maps.name, self.inputs.machine, definition.name).on
+        # What a team shares must not depend on this member's own servers.
+        replaces_wider = key in self.wider and not (self.project and self.project.shared)
+        return on or (self.maps.spec.entries.keeps_disabled and not replaces_wider)
+
+    def _claim_entry(self, label: Label, key: str, definition: Rule, on: bool) -> None:
+        slot, written = (
+            self.maps.slot_for(key, self.map, self.project),
+            self.forms.written(definition, self.project, on=on),
+        )
+        entry = self.maps.in_project(written.entry) if self.project else written.entry
+        written = self.shared.suiting_all(
+            slot,
+            Wanted(self.maps, written._replace(entry=entry), partial(self.forms.bridged, definition, self.project)),
+        )
+        entry, detail = written.entry, written.remarks(label.name, runs_as=key)
+        self._claimed.add(key)
+        for other in self._maps_read if self.project else ():
+            if other != slot.parent and not self.inputs.ownership.mine(other.child(key)):
+                self.maps.check_beside(self.inputs.snapshot.find(other.child(key)), entry)
+        claim = Claim(label, entry, detail=detail, holds_back=not on, guarded_recipe=written.guarded_recipe)
+        self.maps.claim(self.claims, slot, claim, self.project)
+        if definition.server and definition.server.tools:
+            self.claims.supported += [(slot, denial) for denial in self.forms.denials(label.name)]
+        self.entries[key] = self._as_it_will_stand(slot, entry) if key in self.wider else entry
+        if on:
+            self.maps.lift_switches(self.claims, label, self.project)
+            self._warn_if_filtered(definition, key, written.server)
+
+    def _warn_if_filtered(self, definition: Rule, key: str, server: Server) -> None:
+        project, is_teams = self.project.path if self.project else None, bool(self.project and self.project.shared)
+        if cause := self.maps.restrictions.cause(key, server, project, is_teams=is_teams):
+            message = f"server {definition.name} stays off in {self.maps.spec.title}: {cause}"
+            self.claims.warn(
+                Kind.SERVER,
+                definition.name,
+                self.manifest.problem(Code.OVERRIDDEN, definition, message, "Change that list."),
+            )
+
+    def _as_it_will_stand(self, slot: Slot, entry: object) -> object:
+        """An entry that is there and means the same is not rewritten."""
+        dialect = self.maps.dialect
+        present = dialect.own_part(self.inputs.snapshot.find(slot), dialect.free_keys(entry))
+        return present if dialect.meaning(present) == dialect.meaning(entry) else entry
+
+    # Maps that other agents write
+
+    def keep_out_others(self) -> None:
+        """Keep from this agent what is written for others into a map that it reads. Call it when all have claimed."""
+        for slot, owner in self.shared.meant_for_others(self._maps_read, self.maps.name):
+            key = slot.selector[-1]
+            if key in self._claimed or self._has_stronger(key, than=slot.parent):
+                continue
+            name = self.claims.by_slot[slot].label.name
+            label = Label(self.maps.name, self.layer.id, Kind.SERVER, name)
+            setting = inherit(self.stack, self.maps.name, self.inputs.machine, name)
+            try:
+                self._keep_out(slot, label, setting)
+            except Failure as failure:
+                file, title = self.inputs.machine.short(slot.path), self.maps.spec.title
+                message = f"{title} reads {file}, so it will get server {name} as it is meant for {owner}"
+                problem = Problem(Code.UNSUPPORTED, f"{message}: {failure.problem.message}", hint=failure.problem.hint)
+                self.claims.warn(Kind.SERVER, name, problem)
+
+    def _has_stronger(self, key: str, than: Slot) -> bool:
+        """Whether the user has an entry of this name that the agent takes instead."""
+        assert self.project
+        maps = self.maps.maps(self.project.path)
+        is_replaced = self.maps.ignores_own_map(self.project.path, self.shared.files)
+        slots = [] if is_replaced else [one.child(key) for one in maps[: maps.index(than)]]
+        entries = (self.inputs.snapshot.find(slot) for slot in slots if not self.inputs.ownership.mine(slot))
+        return any(self.maps.dialect.read(entry).transport for entry in entries)
+
+    def _keep_out(self, slot: Slot, label: Label, setting: Setting) -> None:
+        """Raises `Failure` where the agent would lose a server of its own by that."""
+        key, rename = slot.selector[-1], "Give one of the two servers another name."
+        if setting.on and setting.definition:
+            if slot.parent == self.map:
+                raise cannot("that hides the global server of this name", rename)
+            self._claim_entry(label, key, setting.definition, on=True)
+            return
+        is_teams = bool(self.project and self.project.shared)
+        if key in self.wider and setting.on is not False and not is_teams:
+            raise cannot("that hides your own server of this name", rename)
+        for other, claim in list(self.claims.by_slot.items()):
+            if claim.label == label:  # a bare `on` does not make another agent's server wanted here
+                del self.claims.by_slot[other]
+        self.maps.switch(self.claims, label, False, self.project, self.claims.by_slot[slot].value, None)

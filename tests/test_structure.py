@@ -136,6 +136,7 @@ def test_no_code_outside_agents_names_an_agent():
     named = {module: names.intersection(words_in_code(module)) for module in modules_outside("agents")}
     for module in ("catalog.registry", "formats.git_index", "health.live"):
         named[f"reconciler.{module}"].remove("cursor")  # there, a position in a list
+    named["reconciler.core.credentials.shapes"].remove("qwen")  # there, a family of models
     assert {module: found for module, found in named.items() if found} == {}
 
 

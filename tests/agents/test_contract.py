@@ -54,8 +54,18 @@ def switches_of(spec):
 
 
 def places_of(spec):
-    maps = [spec.servers.user, spec.servers.project, spec.servers.personal] if spec.servers else []
-    return [place for place in maps if place] + [switch.place for switch in switches_of(spec)]
+    return maps_of(spec) + [switch.place for switch in switches_of(spec)]
+
+
+def maps_of(spec):
+    if not spec.servers:
+        return []
+    borrowed = spec.servers.borrowed and spec.servers.borrowed.place
+    return [place for place in (spec.servers.user, spec.servers.project, spec.servers.personal, borrowed) if place]
+
+
+def has_project_servers(spec):
+    return not spec.servers or spec.servers.project is not None
 
 
 def roots_in(roots):
@@ -77,7 +87,7 @@ def test_there_is_a_global_layer_and_a_project_layer(spec):
     if spec.servers:  # profiles and sessions take code of the agent's own
         assert set(spec.layers) == {LayerKind.GLOBAL, LayerKind.PROJECT}
         assert is_global(spec.servers.user.file.path)
-        assert not is_global(spec.servers.project.file.path)
+        assert not (spec.servers.project and is_global(spec.servers.project.file.path))
 
 
 def test_each_file_has_one_format_and_each_format_a_file(spec):
@@ -88,8 +98,20 @@ def test_each_file_has_one_format_and_each_format_a_file(spec):
 
 def test_all_maps_of_servers_are_read_alike(spec):
     """A map is known for one of servers by its file's format and its last key."""
-    maps = [spec.servers.user, spec.servers.project, spec.servers.personal] if spec.servers else []
-    assert len({(place.file.format, place.keys[-1]) for place in maps if place}) <= 1
+    assert len({(place.file.format, place.keys[-1]) for place in maps_of(spec)}) <= 1
+
+
+def test_a_borrowed_map_is_another_agents_own(spec):
+    borrowed = spec.servers and spec.servers.borrowed
+    others = (spec_of(name).servers for name in AGENT_NAMES if name != spec.name)
+    owned = [(one.project.file.path, one.project.keys) for one in others if one and one.project]
+    assert not borrowed or (borrowed.place.file.path, borrowed.place.keys) in owned
+
+
+def test_a_switch_inside_the_entry_has_a_key_and_no_rival(spec):
+    if spec.servers and spec.servers.merging:
+        assert spec.entries.off
+        assert not (spec.servers.switches.user or spec.servers.switches.project)
 
 
 def test_skill_roots_lie_in_their_layer_and_none_is_listed_twice(spec):
@@ -193,7 +215,8 @@ def test_a_second_apply_writes_nothing(home, user):
     home.skill("dotfiles/skills/y")
     user.apply(**EVERYTHING)
     assert user.offered().keys() == {"x", "ours", "remote"}
-    assert user.offered(PROJECT).keys() == {"x", "y", "ours", "remote", "db"}
+    servers = {"ours", "remote", "db"} if has_project_servers(user.spec) else {"ours", "remote"}
+    assert user.offered(PROJECT).keys() == {"x", "y", *servers}
     assert home.git(PROJECT, "status", "--porcelain") == ""
     applied = home.snapshot(times=True, skip=[".cache"])
     assert home.ok("apply", "--yes").out == "No changes.\n"
@@ -271,12 +294,14 @@ def test_a_broken_file_stops_the_apply_for_every_agent(home, user):
 
 def has_own_server_code(spec):
     code = getattr(load_module("agents.specs", spec.name), "CODE", OwnCode())
-    return code.servers is not OwnCode().servers
+    return code.servers is not None
 
 
 def can_switch_servers(spec, *, in_project):
     """Whether it has a way to keep a server off whose entry stays."""
-    if has_own_server_code(spec):
+    if in_project and not has_project_servers(spec):
+        return False
+    if has_own_server_code(spec) or spec.servers.merging:
         return True
     return bool(spec.servers.switches.project if in_project else spec.servers.switches.user)
 
@@ -295,7 +320,11 @@ def test_a_disabled_server_runs_only_in_the_project_that_switches_it_on(home, us
     user.declare(mcp={"one": {"command": "run", "enabled": "off"}}, in_project={"mcp": {"one": "on"}})
     before = home.snapshot()
     home.apply()
-    assert (user.offered(), user.offered(PROJECT)) == ({}, {"one": "on"})
+    if has_project_servers(user.spec):
+        assert (user.offered(), user.offered(PROJECT)) == ({}, {"one": "on"})
+    else:
+        message = f"{user.spec.title} goes without server one: it has no servers for a single project"
+        assert (user.offered(PROJECT), user.warnings()) == ({}, [(Code.UNSUPPORTED, message)])
     assert home.git(PROJECT, "status", "--porcelain") == ""
     home.ok("destroy", "--yes")
     assert home.snapshot() == before
@@ -396,7 +425,7 @@ def test_a_project_switches_off_a_global_skill_or_that_is_warned_of(user):
 def test_a_project_at_home_cannot_write_the_global_skills(home, user):
     support = user.spec.skills
     user.declare(projects={"~": {"skills": {"mine/x": "on"}}})
-    if home / support.project.own == user.skill_root:
+    if home / support.project.own in map(user.path, roots_in(support.user)):
         assert "would reach every project" in home.fails("apply", "--yes")
     else:
         home.apply()
@@ -414,7 +443,7 @@ def test_a_skill_is_broken_by_the_agents_own_rules(home, user):
     (root / "linked/SKILL.md").symlink_to(home.skill("elsewhere/linked"))
     is_broken = {Path(item["path"]).parent.name: item["status"] == "broken" for item in user.items().values()}
     assert is_broken == {
-        "misnamed": LoadCheck.VALID_FRONTMATTER in rules,
+        "misnamed": LoadCheck.VALID_FRONTMATTER in rules or bool(user.spec.skills.name_pattern),
         "bom": LoadCheck.NO_BOM in rules,
         "linked": LoadCheck.FILE_IS_NO_LINK in rules,
     }

@@ -5,12 +5,13 @@ import json
 import pytest
 from support.readers import read_json, read_toml
 
-from reconciler.agents.registry import AGENT_NAMES
+from reconciler.agents.registry import AGENT_NAMES, spec_of
 from reconciler.core.tools import is_on
 
 TOOLS = ("read", "write", "drop")
 SETTINGS = ".claude/settings.json"
 FORMS = {"none": {}, "deny": {"drop": "off"}, "allow": {"*": "off", "read": "on"}, "glob": {"*": "off", "r*": "on"}}
+WITH_PROJECTS = [name for name in AGENT_NAMES if not spec_of(name).servers or spec_of(name).servers.project]
 EXCEPTIONS = {"more": {"drop": "on"}, "less": {"read": "off"}, "all": {"*": "on"}}
 
 
@@ -32,12 +33,12 @@ def test_a_projects_exception_holds_there_and_nowhere_else(home, transport, form
     home.trust_in_codex("api")
     projects = {"~/api": {"mcp": {"db": {"tools": EXCEPTIONS[exception]}}}}
     home.manifest(
-        json.dumps({"agents": AGENT_NAMES, "mcp": {"db": transport | {"tools": FORMS[form]}}, "projects": projects})
+        json.dumps({"agents": WITH_PROJECTS, "mcp": {"db": transport | {"tools": FORMS[form]}}, "projects": projects})
     )
     home.apply()
     everywhere = wanted(FORMS[form])
     in_project = {"more": everywhere | {"drop"}, "less": everywhere - {"read"}, "all": set(TOOLS)}[exception]
-    for agent in AGENT_NAMES:
+    for agent in WITH_PROJECTS:
         assert (offered(home, agent), offered(home, agent, "--project", "api")) == (everywhere, in_project), agent
 
 
@@ -133,7 +134,7 @@ def test_a_glob_does_not_take_the_place_of_a_wider_glob(home):
     assert offered(home, "dsh") == {"read", "drop"}
 
 
-@pytest.mark.parametrize("agent", AGENT_NAMES)
+@pytest.mark.parametrize("agent", WITH_PROJECTS)
 def test_a_projects_tool_switch_leaves_a_pending_command_pending(home, agent):
     home.git("api", "init")
     home.manifest(f"agents: [{agent}]\nmcp: {{db: {{command: reviewed}}}}\n")

@@ -109,7 +109,8 @@ def add_key(file, key, value):
 
 def map_holding(file, value):
     """By an independent reader, the one map in a file that has this value."""
-    [found] = [one for one in _maps_in(NOTATIONS[file.suffix].read(file.read_text())) if value in one.values()]
+    maps = _maps_in(NOTATIONS[file.suffix].read(file.read_text()))
+    [found] = [one for one in maps if value in one.values() or [value] in one.values()]
     return found
 
 

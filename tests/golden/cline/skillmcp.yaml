@@ -1,0 +1,28 @@
+agents: [cline]
+sources:
+  mine: ./skills
+skills:
+  mine/review: on
+  mine/deploy: {model: off}
+  noisy: off
+mcp:
+  files:
+    command: npx
+    args: [-y, "@example/files"]
+    env: {LOG_LEVEL: debug}
+    cwd: ~/notes
+    timeout: 90
+  issues:
+    url: https://issues.example.com/mcp
+    headers: {X-Team: core}
+  legacy: {url: "https://legacy.example.com/sse", transport: sse, oauth: on}
+  rare: {command: rare-mcp, enabled: off}
+  clock: off
+projects:
+  ~/api:
+    skills:
+      mine/migrate: on
+      review: off
+    mcp:
+      db: {command: uvx, args: [postgres-mcp]}
+      rare: on

@@ -9,7 +9,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from support.home import Home
-from support.sight import STATES, TITLES, link, round_trip, sight
+from support.sight import MORE_TITLES, STATES, TITLES, link, round_trip, sight
 
 from reconciler.core.problems import Code
 
@@ -19,7 +19,8 @@ AUTHORS = {
     (True, False): "user-invocable: false\n",
     (False, False): "user-invocable: no\ndisable-model-invocation: true\n",
 }
-HOMES = {f".{agent}/skills": agent for agent in TITLES}
+ALL_TITLES = TITLES | MORE_TITLES
+HOMES = [f".{folder}/skills" for folder in (*TITLES, "config/opencode", "copilot", "qwen", "kimi-code", "cline")]
 PLACES = ["dotfiles/skills", ".agents/skills", *HOMES, "api/.agents/skills", "api/.dsh/skills", "api/.claude/skills"]
 ALIASES = [None, None, ".claude/skills", ".dsh/skills", ".codex/skills", "api/.claude/skills", "cli"]
 
@@ -27,7 +28,7 @@ values = st.sampled_from(["on", "off", {"model": "off"}, {"model": "on"}, {"user
 layers = st.none() | st.tuples(st.sampled_from(["x", "src/x"]), values)
 manifests = st.tuples(st.booleans(), layers, layers)
 worlds = st.tuples(
-    st.lists(st.sampled_from(list(TITLES)), min_size=1, max_size=3, unique=True),
+    st.lists(st.sampled_from([*ALL_TITLES, "claude"]), min_size=1, max_size=3, unique=True),
     st.sampled_from(PLACES[:2] * 3 + PLACES),
     st.sampled_from(list(AUTHORS)),
     st.sampled_from(ALIASES),
@@ -79,7 +80,7 @@ def expected(text, author, project):
 
 def is_warned_of(warnings, agent, found, wanted, in_one_project):
     """Whether a warning says why this very agent has x in another state than is wanted."""
-    title, where = TITLES[agent], " in one project" if in_one_project else ""
+    title, where = ALL_TITLES[agent], " in one project" if in_one_project else ""
     reasons = [(Code.UNSUPPORTED, f"{title} has no way to make skill x {wanted}{where}")]
     if found == "twice" and wanted != "off":
         reasons += [
@@ -87,6 +88,36 @@ def is_warned_of(warnings, agent, found, wanted, in_one_project):
             (Code.UNSUPPORTED, f"{title} reads *, so it will see skill x, which is not meant for it"),
         ]
     return any(one.code is code and fnmatchcase(one.message, words) for one in warnings for code, words in reasons)
+
+
+READERS = st.lists(st.sampled_from(list(ALL_TITLES)), min_size=1, max_size=4, unique=True)
+narrowed = st.none() | st.tuples(st.sampled_from([{}, {"model": "off"}]), st.sets(st.integers(0, 4), min_size=1))
+
+
+@given(READERS, narrowed, narrowed)
+def test_a_skill_for_some_agents_reaches_no_other_or_the_plan_warns(others, wide, narrow):
+    agents = list(dict.fromkeys(["claude", *others]))
+
+    def rule(drawn):
+        return drawn[0] | {"agents": sorted({agents[index % len(agents)] for index in drawn[1]})}
+
+    rules = [{"src/x": rule(drawn)} if drawn else {} for drawn in (wide, narrow)]
+    data = {"agents": agents, "sources": {"src": "./skills"}, "skills": rules[0]}
+    text = yaml.safe_dump(data | {"projects": {"~/api": {"skills": rules[1]}}})
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(Path(folder, "home"))
+        build(home, "dotfiles/skills", (True, True), None)
+        destroy = round_trip(home, text)
+        warnings = [one.message for one in home.report().warnings]
+        for agent in agents:
+            for project, stack in ((None, rules[:1]), ("api", rules)):
+                own = [one["src/x"] for one in stack if one and agent in one["src/x"]["agents"]]
+                found = sight(home, agent, project).get("x", "off")
+                wanted = "off" if not own else "user only" if "model" in own[-1] else "on"
+                is_explained = any(message.startswith(ALL_TITLES[agent]) for message in warnings)
+                assert found == wanted or is_explained, f"{agent} in {project} has x {found}, with:\n{text}"
+                assert own or found == "off" or agent in ("cursor", "cline"), text
+        destroy()
 
 
 @given(worlds, manifests, manifests)
@@ -108,11 +139,13 @@ def test_each_agent_gets_what_the_manifest_says_or_the_plan_warns(world, earlier
             projects_own = project and place.startswith("api/") and not entries_of(text, project)
             if flags is None or projects_own or not (installed or before) or found == before.get("x") == "twice":
                 continue
-            if agent in ("codex", "gemini") and not installed:  # they never heeded the author's flags
+            if (
+                agent in ("codex", "gemini", "opencode", "cline") and not installed
+            ):  # they never heeded the author's flags
                 flags = expected(text, (True, True), project)[1]
-            if agent not in ("dsh", "claude") and flags[0]:
+            if agent not in ("dsh", "claude", "copilot", "qwen") and flags[0]:
                 flags = (True, True)
-            elif agent == "gemini":
+            elif agent in ("gemini", "opencode", "cline"):
                 flags = (False, False)
             if found != STATES[flags]:
                 case = f"{agent} in {project} has x {found}, with:\n{text}"

@@ -63,3 +63,23 @@ def test_a_flag_in_a_home_that_the_agent_has_left_goes_when_a_link_leads_back_to
     home.manifest("agents: [claude]\nsources: {old: ~/.claude/skills}\nskills: {old/*: on}")
     home.apply()
     assert home.read(".claude/skills/lint/SKILL.md") == original
+
+
+@pytest.mark.parametrize("reader", ["cursor", "opencode"])
+def test_a_flag_for_one_agent_leaves_the_users_skill_a_twin_for_another(home, reader):
+    home.skill(".claude/skills/a")
+    rules = f"{{lib/a: {{agents: [{reader}]}}, a: {{model: off, agents: [claude, cursor]}}}}"
+    home.manifest(f"agents: [claude, {reader}]\nsources: {{lib: ~/library}}\nskills: {rules}")
+    home.apply()
+    assert "disable-model-invocation: true" in home.read(".claude/skills/a/SKILL.md")
+
+
+@pytest.mark.parametrize("reader", ["cursor", "opencode", "copilot", "cline"])
+def test_a_twin_that_its_own_agent_replaces_serves_no_other(home, reader):
+    home.skill("api/.claude/skills/a")
+    home.skill("other/a", body="Theirs.\n")
+    rules = f"{{lib/a: {{agents: [{reader}]}}, other/a: {{agents: [claude]}}}}"
+    sources = "{lib: ~/library, other: ~/other}"
+    home.manifest(f"agents: [claude, {reader}]\nsources: {sources}\nprojects: {{~/api: {{skills: {rules}}}}}")
+    home.apply("--overwrite", "a")
+    assert home.read("api/.claude/skills/a/SKILL.md") == home.read("other/a/SKILL.md")

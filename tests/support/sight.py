@@ -7,6 +7,8 @@ from pathlib import Path
 import yaml
 
 TITLES = {"dsh": "dsh", "claude": "Claude Code", "codex": "Codex", "cursor": "Cursor", "gemini": "Gemini CLI"}
+MORE_TITLES = {"opencode": "OpenCode", "copilot": "Copilot CLI", "qwen": "Qwen Code", "kimi": "Kimi Code"}
+MORE_TITLES["cline"] = "Cline"
 STATES = {(True, True): "on", (False, True): "user only", (True, False): "model only", (False, False): "off"}
 
 
@@ -48,6 +50,55 @@ def _settings(path: Path):
     return (tomllib if path.suffix == ".toml" else json).loads(path.read_text()) if path.exists() else {}
 
 
+def _winners(*roots):
+    """By name, of the first root that has it: the two flags and the file."""
+    return {name: rest for name, *rest in reversed(list(_skills(roots)))}
+
+
+def _under(bases, *folders):
+    return [base / folder / "skills" for base in bases for folder in folders]
+
+
+def _in_opencode(home, projects):
+    files = [home / ".config/opencode/opencode.json", *(one / ".opencode/opencode.json" for one in projects)]
+    rules = {k: v for file in files for k, v in _settings(file).get("permission", {}).get("skill", {}).items()}
+    roots = _under(projects, ".opencode", ".agents", ".claude") + _under(
+        [home], ".config/opencode", ".agents", ".claude"
+    )
+    return {name: "on" for name in _winners(*roots) if rules.get(name) != "deny"}
+
+
+def _in_copilot(home, projects):
+    off = _settings(home / ".copilot/settings.json").get("disabledSkills", [])
+    found = _winners(*_under(projects, ".github", ".agents", ".claude"), *_under([home], ".copilot", ".agents"))
+    return {name: STATES[model, user] for name, (model, user, _) in found.items() if name not in off}
+
+
+def _in_qwen(home, projects):
+    bases = [*projects, home]
+    off = [n for base in bases for n in _settings(base / ".qwen/settings.json").get("skills", {}).get("disabled", [])]
+    found = _winners(*_under(bases, ".qwen", ".agents"))
+    return {name: STATES[model, user] for name, (model, user, _) in found.items() if name not in off}
+
+
+def _in_kimi(home, projects):
+    config = _settings(home / ".kimi-code/config.toml").get("skills", {}).get("config", [])
+    off = {entry.get("path") or entry["name"] for entry in config if not entry["enabled"]}
+    return {
+        name: STATES[model, True]
+        for name, (model, _, file) in _winners(*_under([*projects, home], ".kimi-code", ".agents")).items()
+        if not off & {name, str(file.resolve())} and "Switched off by skillmcp." not in file.read_text()
+    }
+
+
+def _in_cline(home, projects):
+    roots = _under([home], ".agents", ".cline") + _under(projects, ".agents", ".claude", ".cline")
+    return dict.fromkeys(_winners(*roots), "on")
+
+
+_BY_AGENT = {"opencode": _in_opencode, "copilot": _in_copilot, "qwen": _in_qwen, "kimi": _in_kimi, "cline": _in_cline}
+
+
 def sight(home, agent, project=None):
     """By name, the state of each skill that somebody can invoke. A skill that is listed twice says so."""
     bases = [home / project, home.path] if project else [home.path]
@@ -65,6 +116,8 @@ def sight(home, agent, project=None):
         off = [n for b in bases for n in _settings(b / ".gemini/settings.json").get("skills", {}).get("disabled", [])]
         roots = (base / folder / "skills" for base in bases for folder in (".agents", ".gemini"))
         found = {name: "on" for name, *_ in _skills(roots) if name not in off}
+    elif agent in MORE_TITLES:
+        found = _BY_AGENT[agent](home, [home / project] if project else [])
     elif agent == "codex":
         config = _settings(home / ".codex/config.toml").get("skills", {}).get("config", [])
         off = {entry.get("path") or entry["name"] for entry in config if not entry["enabled"]}

@@ -10,7 +10,7 @@ import frontmatter
 import pytest
 from support.clients import PROGRAMS
 from support.home import ECHO
-from support.real_agents import AGENTS, real_agents
+from support.real_agents import AGENTS, CHAT_AGENTS, real_agents
 from support.varied_skills import compact, declared_tools, sent_skills, texts_in, write_skills
 
 pytestmark = pytest.mark.clients
@@ -70,6 +70,40 @@ def test_the_size_of_the_skill_list_and_what_is_cut(home, agents, agent, count):
     if agent == "codex":
         edit_codex(home, *WITH_DESCRIPTIONS)
         compare(home, agents, agent, f"{count} skills with descriptions")
+
+
+@pytest.mark.parametrize("count", [4, 200])
+@pytest.mark.parametrize("agent", CHAT_AGENTS)
+def test_the_size_of_the_skill_list_and_of_the_tools_in_a_chat_agent(home, agents, agent, count):
+    agents.set_up(agent)
+    write_skills(home, count)
+    many = {"command": sys.executable, "args": [TOOLS, "30"], "env": {"ECHO_NOTE": NOTE}}
+    servers = {
+        "many": many | {"tools": {"search_thing_2": False}},
+        "few": {"command": sys.executable, "args": [TOOLS, "3"]},
+    }
+    sections = {"sources": {"mine": "./skills"}, "skills": {"mine/*": "on"}, "mcp": servers if count == 4 else {}}
+    home.manifest(json.dumps({"agents": [agent], **sections}))
+    home.ok("apply", "--yes")
+    (cost,) = home.ok("cost", "--live", "--format", "json").json["agents"]
+    request = agents.turn(agent, "api").request
+    chars, described = sent_skills(agent, request)
+    said = {
+        item["name"]: item["seen"] for item in cost["items"] if item["kind"] == "skill" and item["seen"] != "absent"
+    }
+    assert said.keys() == described.keys()
+    assert {name for name in said if said[name] == "name_only"} == {name for name in said if not described[name]}
+    assert_close(f"{agent}, {count} skills", cost["skill_chars"], chars)
+    if sections["mcp"]:
+        assert_close(f"{agent}, tools", cost["tool_chars"], sent_chat_tool_chars(request))
+
+
+def sent_chat_tool_chars(request):
+    """Whole declarations, lines that only announce a tool or a server, and the instructions with their heading."""
+    declared = [tool for tool in request["tools"] if re.match("(mcp__)?(many|few)", tool["function"]["name"])]
+    pattern = rf'(?m)^(?:- "mcp__|#### )(?:many|few).*\n|### many\n{NOTE}|(?s:<mcp_instructions>.*</mcp_instructions>)'
+    passages = [found for text in texts_in(request["messages"]) for found in re.findall(pattern, text)]
+    return sum(map(len, [*map(compact, declared), *passages]))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The real dsh, Claude Code, Codex and Gemini CLI, judged by what they send a model on loopback."""
+"""The real agents, judged by what they send a model on loopback."""
 
 import json
 import os
@@ -16,11 +16,20 @@ from support.home import BIN
 from support.remote import browse
 
 AGENTS = ("dsh", "claude", "codex", "gemini")
+CHAT_AGENTS = ("opencode", "copilot", "qwen", "kimi", "cline")
+"""Those that speak OpenAI's chat protocol to the model."""
+_NODE = PROGRAMS.parent / "node" / "bin" / "node"
+"""Newer than most systems have, for the agents that need that."""
 _ONE_TURN = {
     "dsh": [BIN / "dsh", "--profile", "headless", "hello"],
     "claude": [PROGRAMS / "claude", "--print", "hello"],
     "codex": [PROGRAMS / "codex", "exec", "--skip-git-repo-check", "--model=stand-in", "hello"],
     "gemini": [PROGRAMS / "gemini", "--yolo", "--model", "gemini-2.5-flash", "--prompt", "hello"],
+    "opencode": [PROGRAMS / "opencode", "run", "hello"],
+    "copilot": [PROGRAMS / "copilot", "--prompt", "hello"],
+    "qwen": [_NODE, PROGRAMS / "qwen", "--prompt", "hello"],
+    "kimi": [_NODE, PROGRAMS / "kimi", "--prompt", "hello"],
+    "cline": [_NODE, PROGRAMS.parent / "cline" / "bin" / "cline", "--act", "say hello"],
 }
 _USAGE = {"input_tokens": 1, "output_tokens": 1}
 _REPLIES = {
@@ -35,6 +44,16 @@ _REPLIES = {
     "responses": [{"type": "response.completed", "response": {"id": "r"}}],
     "streamGenerateContent": [
         {"candidates": [{"content": {"role": "model", "parts": [{"text": "Done."}]}, "finishReason": "STOP"}]}
+    ],
+    "completions": [
+        {
+            "id": "c",
+            "object": "chat.completion.chunk",
+            "created": 1,
+            "model": "m",
+            "choices": [{"index": 0, "delta": {"role": "assistant", "content": "Done."}, "finish_reason": "stop"}],
+            "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+        }
     ],
 }
 """By the last word of the path, each protocol's shortest way to end a turn."""
@@ -78,10 +97,21 @@ class Turn:
             found |= {tuple(filter(None, match.groups())) for match in matches if match}
         return found
 
+    def tools_of(self, *servers):
+        """For `CHAT_AGENTS`, whose names do not show which tools are a server's. Each is as (server, tool)."""
+        declared = [tool["function"]["name"] for tool in self.request["tools"]]
+        announced = re.findall(r'\\n- \\"(mcp__\w+)\\"', json.dumps(self.request))  # to be fetched by a search
+        matches = (
+            re.fullmatch(rf"(?:mcp__)?({'|'.join(servers)})(?:__|_|-)(\w+)", name) for name in declared + announced
+        )
+        return {match.groups() for match in matches if match}
+
     @property
     def skills(self):
         """Of the skills that `Home.skill` wrote, those that it lists for the model."""
         text = json.dumps(self.request)
+        if only_names := re.search(r'Available skills: ([^"]*)\."', text):
+            return set(only_names[1].split(", "))
         # For a model that it does not know, Codex gives paths and no descriptions.
         shipped = re.findall(r"`(r\d+)` = `[^`]*/\.system`", text)
         by_path = re.findall(r"\\n- ([a-z0-9-]+): [^\\]*?\(file: (r\d+)/", text)
@@ -114,6 +144,42 @@ class RealAgents:
             "security": {"auth": {"selectedType": "gemini-api-key"}},
         }
         home.write(".gemini/settings.json", json.dumps(gemini, indent=2))
+
+    def set_up(self, agent):
+        """Point one of `CHAT_AGENTS` at the model, with its updates, telemetry and lists of models off."""
+        home, url = self.home, f"http://127.0.0.1:{self._model.server_port}/v1"
+        self.env["HTTP_PROXY"] = self.env["HTTPS_PROXY"]
+        if agent == "opencode":
+            provider = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"m": {}}}
+            self.env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"provider": {"here": provider}, "model": "here/m"})
+            off = ("MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+            self.env |= {f"OPENCODE_DISABLE_{what}": "1" for what in off} | {"npm_config_offline": "true"}
+        elif agent == "copilot":
+            self.env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
+            self.env |= {"COPILOT_PROVIDER_BASE_URL": url, "COPILOT_MODEL": "m"}
+            self.env["COPILOT_CACHE_HOME"] = str(home.path.parents[1] / "copilot-cache")  # it unpacks itself there
+            folders = [str(home / folder) for folder in ("api", "elsewhere")]
+            home.write(".copilot/config.json", json.dumps({"trustedFolders": folders}))
+        elif agent == "qwen":
+            self.env |= {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "unused", "OPENAI_MODEL": "m"}
+            self.env |= {"QWEN_CODE_LEGACY_MCP_BLOCKING": "1", "QWEN_CODE_NO_RELAUNCH": "true"}
+            quiet = {"privacy": {"usageStatisticsEnabled": False}, "general": {"enableAutoUpdate": False}}
+            self.env["QWEN_CODE_SYSTEM_SETTINGS_PATH"] = str(home.write("tmp/qwen.json", json.dumps(quiet)))
+        elif agent == "kimi":
+            model = {"NAME": "m", "PROVIDER_TYPE": "openai", "BASE_URL": url, "API_KEY": "unused"}
+            self.env |= {f"KIMI_MODEL_{key}": value for key, value in model.items()}
+            self.env |= dict.fromkeys(("KIMI_CODE_TRUST_WORKSPACE", "KIMI_CODE_NO_AUTO_UPDATE"), "1")
+            self.env |= {"KIMI_DISABLE_TELEMETRY": "1", "KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START": "0"}
+        else:
+            self.env |= {"CLINE_NO_AUTO_UPDATE": "1", "CLINE_TELEMETRY_DISABLED": "1"}
+            self.env["CLINE_SESSION_BACKEND_MODE"] = "local"
+            home.write(".cline/data/settings/global-settings.json", '{"telemetryOptOut": true}')
+            self.command("cline", "auth", "-p", "openai-compatible", "-k", "unused", "-m", "m", "-b", url)
+
+    def command(self, agent, *arguments, cwd="elsewhere"):
+        """One of the agent's own commands. Returns all that it printed."""
+        program = [word for word in _ONE_TURN[agent] if not isinstance(word, str)]
+        return self.run(*program, *arguments, cwd=cwd)
 
     def run(self, *command, cwd="elsewhere"):
         """Returns all that it printed."""

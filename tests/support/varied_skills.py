@@ -47,6 +47,23 @@ _LISTS = {
     "claude": (r"The following skills are available.*?\n\n.*?(?=\n\n|\Z)", r"^- (\S+?)(?: \(\S+\))?(?:: (.*))?$"),
     "codex": (r"<skills_instructions>.*</skills_instructions>", r"^- (\S+): (?:(.*) )?\(file: .*$"),
     "gemini": (r"# Available Agent Skills.*?</available_skills>", r"(?s)<name>(.*?)</name>\s*<description>(.*?)</desc"),
+    "opencode": (
+        r"Skills provide specialized.*</available_skills>",
+        r"(?s)<name>(.*?)</name>\s*<description>(.*?)</desc",
+    ),
+    "copilot": (
+        r"<available_skills>\n<skill>.*</available_skills>",
+        r"(?s)<name>(.*?)</name>\s*<description>(.*?)</desc",
+    ),
+    "qwen": (
+        r"<system-reminder>\nThe following skills.*</system-reminder>",
+        r"(?s)<name>\n(.*?)\n</name>\s*<description>\n(.*?) \(\w+\)\n</desc",
+    ),
+    "kimi": (
+        r"DISREGARD any earlier skill.*### Skill roots\n(?:- `[^\n]*\n)*",
+        r"(?s)^- ([\w-]+): (.*?)\n(?=- |###|  When to)",
+    ),
+    "cline": (r" Available skills: .*", r"([\w-]+)[,.]()"),
 }
 """For each agent, patterns for its list, and for a name and a description in it."""
 
@@ -56,6 +73,8 @@ def sent_skills(agent, request):
     whole, entry = _LISTS[agent]
     text = next(found[0] for text in texts_in(request) if (found := re.search(whole, text, re.S)))
     described = dict(re.findall(entry, text, re.M))
+    if only_named := re.search(r"\(invoke by name\): (.*)", text):
+        described |= dict.fromkeys(only_named[1].split(", "), "")
     chooser = "".join(compact(tool) for tool in declared_tools(request) if tool.get("name") == "activate_skill")
     repeats = sum(len(found) + 1 for name in described for found in re.findall(f"'{name}',|\"{name}\"", chooser))
     return len(text) + repeats, described

@@ -47,7 +47,8 @@ def open_document(format: str, path: str, text: str | None) -> Document:
     spec, code = spec_of(agent), _code_of(agent)
     if name in code.documents:
         return code.documents[name](path, text)
-    if spec.servers and name == spec.servers.user.file.format:
+    maps = (spec.servers.user, spec.servers.project) if spec.servers else ()
+    if any(place and place.file.format == name for place in maps):
         return ServerFile(path, text, spec.formats[name], code.dialect(spec))
     return Settings(path, text, spec.formats[name])
 

@@ -59,7 +59,13 @@ class ServerMaps(AgentServers):
 
     def borrowed_map(self, project: str) -> Slot | None:
         """Another agent's map that it reads in this project."""
-        return self.places.slot(self.support.borrowed.place, project) if self.support.borrowed else None
+        borrowed = self.support.borrowed
+        return self.places.slot(borrowed.place, project) if borrowed and not self._top_instead_of(project) else None
+
+    def _top_instead_of(self, project: str) -> str | None:
+        """The repository around a project, if the agent reads only the files at the top of that."""
+        top = self.inputs.disk.repository(project) if self.spec.reads_only_the_top else None
+        return top if top != project else None
 
     def ignores_own_map(self, project: str, arriving: Container[str] = ()) -> bool:
         """Whether the borrowed map takes the place of its own. `arriving` are the files that a plan will write."""
@@ -127,10 +133,25 @@ class ServerMaps(AgentServers):
 
     def in_effect(self, profile: str | None, folder: str) -> list[FoundServer]:
         found = self.found(profile, folder)
+        if self.support.global_wins_in_subfolders:
+            found = self._with_global_winning(found, folder)
         cause = self.restrictions.distrust(folder)
         return [one._replace(on=False, cause=cause) for one in found] if cause else found
 
+    def _with_global_winning(self, found: list[FoundServer], folder: str) -> list[FoundServer]:
+        losing = {one.name for one in found if one.project not in (None, folder)}
+        losing &= {one.name for one in found if not one.project}
+        caveat = f"in a subfolder, {self.spec.title} runs the global entry and not the project's"
+        return [
+            one._replace(shadowed=bool(one.project), caveat=None if one.project else caveat)
+            if one.name in losing
+            else one
+            for one in found
+        ]
+
     def covers_subfolders(self, project: Project) -> bool:
+        if self.support.global_wins_in_subfolders:
+            return False
         if project.shared and self.support.team_file_covers_subfolders:
             return True
         return self.spec.project_is_repository and bool(self.inputs.disk.repository(project.path))
@@ -145,10 +166,14 @@ class ServerMaps(AgentServers):
             narrowing = {tool: on for tool, on in denied.items() if not on or is_on(server.tools, tool)}
             server = server._replace(tools=layered(server.tools, narrowing))
         is_teams = bool(layer and self.support.project and servers == self.places.slot(self.support.project, layer))
-        cause = self.restrictions.cause(name, server, project, is_teams=is_teams)
+        cause = self.restrictions.cause(name, server, project, is_teams=is_teams) or self._off_by_entry(entry)
         on = server.enabled and not cause and not self._is_off(name, project)
         found = FoundServer(name, server, servers.child(name), project=layer, on=on, bridged=bridged, cause=cause)
         return found._replace(problem=self._problem_of(found, entry), borrowed=is_borrowed)
+
+    def _off_by_entry(self, entry: object) -> str | None:
+        also_off = self.spec.entries.also_off
+        return f"its entry has `{also_off[0]}`" if also_off and peek(entry, [also_off[0]]) is also_off[1] else None
 
     def _problem_of(self, found: FoundServer, entry: object) -> str | None:
         if not self.server_names.is_taken_as_it_is(found.name):
@@ -218,7 +243,9 @@ class ServerMaps(AgentServers):
         return {slot.path for place in places if place for slot in self.places.slots(place, project)}
 
     def check_reach(self, claims: Claims, slot: Slot, project: Project) -> None:
-        """Raises `Failure` if writing this slot would reach beyond the project."""
+        """Raises `Failure` if writing this slot would reach beyond the project, or not reach the agent."""
+        if top := self._top_instead_of(project.path):
+            raise cannot("it reads only the files at the top of a git repository", f"Name {top} as the project")
         personal = self.support.personal
         is_filed_by_repository = personal and THE_REPOSITORY in personal.keys and slot.path == self.maps(None)[0].path
         if is_filed_by_repository and (repository := self.places.repository(project.path)) != project.path:

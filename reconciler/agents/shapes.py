@@ -6,10 +6,7 @@ from reconciler.core.servers import SSE
 
 
 def to_usual(shape: Shape, own: Entry) -> Entry:
-    entry = {key: value for key, value in own.items() if key not in shape.defaults or value != shape.defaults[key]}
-    if shape.nested_under and isinstance(inner := entry.get(shape.nested_under), dict):
-        del entry[shape.nested_under]
-        entry |= inner
+    entry = _flat(shape, own)
     words = entry.get("command")
     if shape.command_holds_args and isinstance(words, list) and words:
         entry |= {"command": words[0], "args": words[1:]}
@@ -19,6 +16,15 @@ def to_usual(shape: Shape, own: Entry) -> Entry:
     if kind is None and "url" in entry and shape.untyped_url_is_sse:
         kind = SSE
     return entry if kind is None else {"type": kind, **entry}
+
+
+def _flat(shape: Shape, own: Entry) -> Entry:
+    """A copy with the nested keys at the top, and without those that have their defaults."""
+    entry = {key: value for key, value in own.items() if key not in shape.defaults or value != shape.defaults[key]}
+    if shape.nested_under and isinstance(inner := entry.get(shape.nested_under), dict):
+        del entry[shape.nested_under]
+        entry |= inner
+    return entry
 
 
 def _take_type(shape: Shape, entry: Entry) -> object:

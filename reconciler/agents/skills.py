@@ -55,7 +55,9 @@ class AgentSkills:
     def roots(self, project: str | None) -> list[str]:
         """Every root that it reads in this one layer, strongest first."""
         roots = self.support.project if project else self.support.user
-        templates = (*roots.stronger, roots.own, *roots.weaker)
+        templates = [*roots.stronger, roots.own, *roots.weaker]
+        if roots.not_in_home and project == self.inputs.disk.real(self.inputs.machine.home):
+            templates = [one for one in templates if one not in roots.not_in_home]
         counting = (one for one in templates if not any(map(self._is_set, roots.unless.get(one, ()))))
         paths = (self.places.path(template, project) for template in counting)
         return [path for path in paths if path]

@@ -135,6 +135,8 @@ class EntryFormat(NamedTuple):
     shortest_timeout: float = 0
     off: tuple[str, bool] | None = None
     """The key and value by which an entry says that it is off. Without one, a server that is off is left out."""
+    also_off: tuple[str, bool] | None = None
+    """A key and value that keep a server from running as well. We only read them."""
     condition_key: str | None = None
     """The key of `extra` under which an entry says in which layers it runs."""
     evaluates_js: bool = False
@@ -240,6 +242,8 @@ class ServerPlaces(NamedTuple):
     folder_trust: FolderTrust | None = None
     team_file_covers_subfolders: bool = False
     """It finds a team's file from any folder below it, even outside git."""
+    global_wins_in_subfolders: bool = False
+    """Started below the top of a project, it runs a global entry in place of the project's of that name."""
     opened_projects: Place | None = None
     """A map whose keys are the folders in which it has been used."""
 
@@ -283,6 +287,8 @@ class AgentSpec(NamedTuple):
     layers: Collection[LayerKind] = (LayerKind.GLOBAL, LayerKind.PROJECT)
     project_is_repository: bool = True
     """It treats all of a git repository as one project. Otherwise a project is just the folder where it starts."""
+    reads_only_the_top: bool = False
+    """It ignores the settings and skills in a subfolder of a repository, even when it starts there."""
     own_files: str | None = None
     """Matches the path of a file that is written in its syntax, if that is not the one which most agents share."""
     listing: Callable[[], object] | None = None

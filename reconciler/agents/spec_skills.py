@@ -25,6 +25,8 @@ class SkillRoots(NamedTuple):
     weaker: Sequence[str] = ()
     unless: Mapping[str, Sequence[str]] = {}
     """By root, the variables that keep the agent from reading it."""
+    not_in_home: Collection[str] = ()
+    """A project's roots that it passes over when it starts in the home folder."""
 
 
 class SkillSupport(NamedTuple):

@@ -94,8 +94,16 @@ class Inventory:
     """One agent's skills and servers in one folder, profile and session."""
 
     def __init__(
-        self, reading: Reading, agent: Agent, folder: str, profile: str | None, sessions: Sequence[Layer] = ()
+        self,
+        reading: Reading,
+        agent: Agent,
+        folder: str,
+        profile: str | None,
+        sessions: Sequence[Layer] = (),
+        *,
+        is_global_view: bool = False,
     ) -> None:
+        """With `is_global_view` the folder only stands for the global layer, so its own skill roots do not count."""
         self.reading, self.agent, self.profile, self.sessions = reading, agent, profile, sessions
         self.inputs, self.machine = reading.inputs, reading.machine
         self.folder = reading.disk.real(folder)
@@ -103,6 +111,7 @@ class Inventory:
         project = self.inputs.projects.at(folder)
         self.project_layer = project.layer.id if project else LayerId(LayerKind.PROJECT, self.machine.short(self.root))
         self.stack = self.inputs.projects.stack_at(folder, profile, sessions)
+        self._is_global_view = is_global_view
         self._rules = {kind: [layer.rules(kind) for layer in self.stack] for kind in LAYERED_KINDS}
 
     def items(self) -> list[Item]:
@@ -156,7 +165,8 @@ class Inventory:
     def _skill_roots(self) -> dict[str, LayerId]:
         """The layer of each real root, strongest first."""
         wider = dict.fromkeys(self.agent.skills.real_roots(None), GLOBAL)
-        own = {root: wider.get(root, self.project_layer) for root in self.agent.skills.real_roots(self.root)}
+        in_folder = [] if self._is_global_view else self.agent.skills.real_roots(self.root)
+        own = {root: wider.get(root, self.project_layer) for root in in_folder}
         return wider | own if self.agent.skills.global_wins else own | wider
 
     def _server(self, found: FoundServer) -> Item:

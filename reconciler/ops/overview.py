@@ -105,7 +105,7 @@ class GetOverview(Query[Overview]):
         agents = reading.agents.reached_by(place.layer)
         sort = ServerInventory if is_servers else SkillInventory
         for agent in agents:
-            inventory = sort(reading, agent, place.folder, place.layer.profile)
+            inventory = sort(reading, agent, place.folder, place.layer.profile, is_global_view=not place.layer.project)
             present = [item for item in inventory.items() if item.kind is self.kind]
             absent = _absent_servers(inventory, present) if is_servers else _absent_skills(inventory, present, offered)
             for item in (*present, *absent):
@@ -136,7 +136,8 @@ def _absent_skills(inventory: Inventory, present: Sequence[Item], offered: Seque
     items = []
     for skill in (skill for skill in offered if skill.name not in there):
         item = inventory.offered_skill(skill, OFF, Status.NOT_INSTALLED, None)
-        if item.setting.definition and item.setting.on and not skill.metadata.internal:
+        can_have_it = inventory.agent.skills.nearest_state(item.setting.flags(skill.metadata.flags)) != OFF
+        if item.setting.definition and item.setting.on and can_have_it and not skill.metadata.internal:
             items.append(item._replace(state=item.setting.flags(skill.metadata.flags), status=Status.NOT_APPLIED))
         elif any(_speaks_of(layer, skill) for layer in inventory.inputs.manifest.layers):
             items.append(item)

@@ -72,7 +72,8 @@ class Row:
     def collisions(self) -> list[Item]:
         """Those that lose to another of their name, other than to a stand-in of ours."""
         losers = (item for item in self.items if item.status is Status.SHADOWED and not _is_overlay(item))
-        return [item for item in losers if not _is_overlay(self.by_agent[item.agent])]
+        others = (item for item in losers if not item.skill or item.path != self.by_agent[item.agent].path)
+        return [item for item in others if not _is_overlay(self.by_agent[item.agent])]
 
     @cached_property
     def rules(self) -> list[Rule]:

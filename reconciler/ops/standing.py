@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from reconciler.core.layers import Kind, LayerId
 from reconciler.core.servers import Server
+from reconciler.core.skills import OFF
 from reconciler.core.slots import Role
 from reconciler.core.tools import ToolSwitches
 from reconciler.manifest.inheritance import Setting, group_switch, inherit
@@ -74,6 +75,7 @@ class Standing:
         owned, found = self._names.reading.inputs.ownership.owned, set()
         for item in (item for item in self._names.present if item.kind is self._kind):
             record = owned.get(item.slot) if item.slot else None
-            if not (record and record.role is Role.ENTRY and record.label.agent == item.agent):
+            # One that is there for another agent, and is kept from this one, must be given to it like any other.
+            if not (record and record.role is Role.ENTRY and (record.label.agent == item.agent or item.state == OFF)):
                 found |= {(item.agent, name) for name in item.names}
         return found

@@ -2,9 +2,10 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
-from support.home import BIN
+from support.home import BIN, ECHO
 from support.readers import read_jsonc
 from support.rows import declared
 
@@ -39,6 +40,27 @@ def test_a_plan_loads_only_the_agents_that_the_manifest_names(home):
     assert {f"reconciler.agents.{name}" for name in unwanted}.isdisjoint(loaded)
 
 
+@pytest.mark.parametrize("agent", GLOBAL_FILES)
+def test_check_starts_a_server_with_its_variables_and_a_group_switches_it(home, agent):
+    home.env["NOTE"] = 'a "quoted" $word'
+    server = {"command": sys.executable, "args": [ECHO], "env": {"ECHO_NOTE": "${NOTE}"}, "tools": {"echo": "off"}}
+    home.manifest(json.dumps({"agents": [agent], "mcp": {"one": server}, "groups": {"kit": {"mcp": ["one"]}}}))
+    home.apply()
+    assert "1 more switched off" in home.ok("check", "--live").out
+    home.ok("disable", "kit", "--yes")
+    assert (states(home).get("one", "off"), home.changes()) == ("off", [])
+
+
+def test_kimi_code_is_not_given_a_project_in_a_subfolder_in_silence(home):
+    home.git("api", "init")
+    home.skill("api/web/docs")
+    start = "agents: [kimi]\nsources: {mine: ~/api/web}\nprojects: {~/api/web: "
+    home.manifest(start + "{mcp: {db: {command: db}}}}")
+    assert "it reads only the files at the top of a git repository" in home.fails("apply", "--yes")
+    home.manifest(start + "{skills: {mine/docs: on}}}")
+    assert "Kimi Code reads only the skills at the top of a git repository" in home.ok("plan").err
+
+
 # Their files
 
 LAID_OUT = {
@@ -63,6 +85,8 @@ def test_comments_and_layout_survive_in_every_file_and_destroy_restores_each_byt
     )
     text = LAID_OUT["strict" if agent in ("kimi", "cline") else "with comments"].replace("KEY", key)
     originals = {path: text.replace("ENTRY", entry) for path in FILES[agent]}
+    if agent == "copilot":
+        originals["api/.github/mcp.json"] = LAID_OUT["strict"].replace("KEY", key).replace("ENTRY", entry)
     if agent == "kimi":
         originals[".kimi-code/config.toml"] = '# Mine.\ndefault_model   = "m"  # fast\n\n[providers.k]\ntype = "kimi"'
     for path, original in originals.items():
@@ -220,6 +244,28 @@ def test_opencode_gets_its_own_link_where_a_variable_keeps_it_from_claude_codes_
     assert not (home / ".config/opencode").exists()
     home.env["OPENCODE_DISABLE_CLAUDE_CODE_SKILLS"] = "1"
     assert home.changes() == [("create", "opencode", "global", "skill", "x")]
+
+
+# Copilot CLI
+
+
+def test_list_shows_what_copilot_cli_does_with_a_disabled_entry_and_in_a_subfolder(home):
+    home.git("api", "init")
+    home.write("api/src/main.py", "")
+    home.write(GLOBAL_FILES["copilot"], '{"mcpServers": {"old": {"command": "a", "disabled": true}}}')
+    home.manifest("agents: [copilot]\nmcp: {db: {command: wide}}\nprojects: {~/api: {mcp: {db: {command: narrow}}}}")
+    home.apply()
+    for folder, command in (("api", "narrow"), ("api/src", "wide")):
+        items = home.ok("list", "--project", folder, "--format", "json").json["items"]
+        assert [one["description"] for one in items if one["state"] == "on" and one["status"] != "shadowed"] == [
+            command
+        ]
+
+
+def test_in_the_home_folder_cline_reads_claude_codes_skills_and_copilot_cli_does_not(home):
+    home.skill(".claude/skills/x")
+    home.manifest("agents: [copilot, cline]")
+    assert (states(home, "--agent", "cline"), states(home, "--agent", "copilot")) == ({"x": "on"}, {})
 
 
 # Cline

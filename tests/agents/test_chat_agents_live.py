@@ -1,13 +1,15 @@
 """OpenCode, Copilot CLI, Qwen Code, Kimi Code and Cline themselves, judged by what they send a model."""
 
 import json
+import os
+import socket
 import sys
 
 import pytest
 from support.clients import RECORDER
-from support.home import ECHO
+from support.home import BIN, ECHO
 from support.real_agents import AGENTS, CHAT_AGENTS, real_agents
-from support.remote import PAGE, TOOLS, remote_server
+from support.remote import PAGE, STATIC_ID, STATIC_SECRET, TOOLS, remote_server
 
 pytestmark = pytest.mark.clients
 TEN = [*AGENTS, "cursor", *CHAT_AGENTS]
@@ -134,6 +136,32 @@ def test_nothing_is_pending_after_the_agent_has_rewritten_its_file(home, agents,
     assert listed(home, agent, "elsewhere", "mcp") == {*servers, "theirs"}
     assert home.changes() == []
     home.ok("import", agent, "--yes")
+    assert home.changes() == []
+
+
+@pytest.mark.parametrize("agent", ["opencode", "kimi"])
+def test_the_model_gets_the_tools_of_a_server_once_the_agent_or_the_bridge_has_signed_in(home, agents, agent):
+    agents.set_up(agent)
+    browser = home.write(
+        "bin/xdg-open", f"#!{sys.executable}\nimport sys, urllib.request as u\nu.urlopen(sys.argv[1])\n"
+    )
+    browser.chmod(0o755)
+    agents.env |= {"BROWSER": str(browser), "PATH": f"{browser.parent}{os.pathsep}{home.env['PATH']}"}
+    home.env["CLIENT_SECRET"] = STATIC_SECRET
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    oauth = {"client_id": STATIC_ID, "client_secret": "${CLIENT_SECRET}", "scopes": ["notes"], "callback_port": port}
+    with remote_server() as remote:
+        servers = {"signed": {"url": f"{remote.url}/oauth/mcp", "oauth": oauth}}
+        home.manifest(json.dumps({"agents": [agent], "mcp": servers}))
+        home.apply()
+        said = agents.run(BIN / "skillmcp", "login", "signed")
+        if agent == "opencode":
+            assert "opencode mcp auth signed" in said
+            assert "asks you to sign in" in home.run("check", "--live").text
+            agents.command(agent, "mcp", "auth", "signed")
+        home.ok("check", "--live")
+        assert agents.turn(agent).tools_of("signed") == offering(signed=TOOLS)
     assert home.changes() == []
 
 

@@ -97,8 +97,10 @@ def test_each_file_has_one_format_and_each_format_a_file(spec):
 
 
 def test_all_maps_of_servers_are_read_alike(spec):
-    """A map is known for one of servers by its file's format and its last key."""
-    assert len({(place.file.format, place.keys[-1]) for place in maps_of(spec)}) <= 1
+    """A map is known for one of servers by its last key, and by the format of the user's or the project's file."""
+    maps = maps_of(spec)
+    assert len({place.keys[-1] for place in maps}) <= 1
+    assert {place.file.format for place in maps} == {place.file.format for place in maps[:2]}
 
 
 def test_a_borrowed_map_is_another_agents_own(spec):

@@ -37,6 +37,7 @@ SPEC = AgentSpec(
     title="Cline",
     listing=_listing,
     formats={"servers": Syntax(allows_bom=False)},
+    reads_only_the_top=True,
     own_files=r"cline_mcp_settings\.json$",
     skills=SkillSupport(
         user=SkillRoots(f"{_HOME}/skills", stronger=["~/.agents/skills"]),

@@ -20,11 +20,12 @@ from reconciler.agents.spec import (
 from reconciler.core.references import NAME
 from reconciler.core.servers import Http, Stdio
 from reconciler.core.skills import LoadCheck
-from reconciler.formats.documents import Syntax
+from reconciler.formats.documents import JSON, Syntax
 from reconciler.formats.tree import ITEM
 
 _HOME = "${COPILOT_HOME:-~/.copilot}"
 _SETTINGS = ConfigFile("settings", f"{_HOME}/settings.json")
+_LENIENT = Syntax(comments=True, trailing_commas=True)
 
 
 def _server_switch(path: str, *, personal: bool = False) -> Switch:
@@ -64,11 +65,14 @@ SPEC = AgentSpec(
     name="copilot",
     title="Copilot CLI",
     listing=_listing,
-    formats=dict.fromkeys(("servers", "settings"), Syntax(comments=True, trailing_commas=True)),
+    # A comment in a project's file silently drops its servers.
+    formats={"servers": _LENIENT, "settings": _LENIENT, "project": JSON},
     own_files=r"(?:^|[/\\])mcp-config\.json$|[/\\]\.github[/\\]mcp\.json$",
     skills=SkillSupport(
         user=SkillRoots(f"{_HOME}/skills", weaker=["~/.agents/skills"], unless={"~/.agents/skills": ["COPILOT_HOME"]}),
-        project=SkillRoots(".github/skills", weaker=[".agents/skills", ".claude/skills"]),
+        project=SkillRoots(
+            ".github/skills", weaker=[".agents/skills", ".claude/skills"], not_in_home=[".claude/skills"]
+        ),
         depth=6,
         skipped_folders=r"\..*",
         longest_name=64,
@@ -80,8 +84,9 @@ SPEC = AgentSpec(
     ),
     servers=ServerPlaces(
         user=ConfigFile("servers", f"{_HOME}/mcp-config.json").at("mcpServers"),
-        project=ConfigFile("servers", ".github/mcp.json").at("mcpServers"),
-        borrowed=BorrowedMap(ConfigFile("servers", ".mcp.json").at("mcpServers"), replaces_own=True),
+        project=ConfigFile("project", ".github/mcp.json").at("mcpServers"),
+        borrowed=BorrowedMap(ConfigFile("project", ".mcp.json").at("mcpServers"), replaces_own=True),
+        global_wins_in_subfolders=True,
         switches=Switches(
             user=[_server_switch(_SETTINGS.path)],
             project=[
@@ -104,6 +109,7 @@ SPEC = AgentSpec(
         allowed_tools_key="tools",
         remote_keys=("oauthClientId", "oauthPublicClient", "oauthGrantType"),
         timeout_key="timeout",
+        also_off=("disabled", True),
         settings=("tools", "oauthClientId"),
     ),
     environment=Environment(

@@ -52,6 +52,7 @@ SPEC = AgentSpec(
     title="Kimi Code",
     listing=_listing,
     formats={"servers": Syntax(allows_bom=False), "config": TOML},
+    reads_only_the_top=True,
     own_files=r"(?:[/\\]\.kimi-code[/\\]|kimi)[^/\\]*\.json$",
     skills=SkillSupport(
         user=SkillRoots(f"{_HOME}/skills", weaker=["~/.agents/skills"]),

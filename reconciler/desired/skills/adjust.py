@@ -67,10 +67,8 @@ def _by_stand_in(task: Task, visible: VisibleSkill, setting: Setting, goal: Flag
 def _flags_would_do(task: Task, skill: Skill, wish: Flags) -> bool:
     """Whether flags in the skill's own file give this agent its wish, and do no harm elsewhere."""
     site, inputs = task.site, task.site.inputs
-    if not site.agent_skills.reads_flags or skill.metadata.problem:
+    if not _are_flags_its_means(site, wish) or skill.metadata.problem:
         return False
-    if wish == OFF != site.agent_skills.obeyed(wish) and site.agent_skills.support.switches.user:
-        return False  # its switch does all of it, and flags only half
     if site.project:
         is_this_sites_alone = within(skill.file, site.own_root) and not inputs.disk.tracked(skill.file)
         return site.agent_skills.support.hides_by_stub and is_this_sites_alone
@@ -81,6 +79,13 @@ def _flags_would_do(task: Task, skill: Skill, wish: Flags) -> bool:
         return False
     readers = (one for one in task.plan.global_sites if one.agent_skills.reads_flags and skill.file in one.files)
     return all(_can_live_with(reader, task.plan, skill, wish) for reader in readers)
+
+
+def _are_flags_its_means(site: Site, wish: Flags) -> bool:
+    """Not where they would only half switch the skill off, and a switch does all of it."""
+    skills = site.agent_skills
+    is_half_done = wish == OFF and skills.obeyed(wish) != OFF
+    return skills.reads_flags and not (is_half_done and skills.support.switches.user)
 
 
 def _can_live_with(reader: Site, plan: SkillPlan, skill: Skill, wish: Flags) -> bool:

@@ -14,7 +14,7 @@ def keep_out_others(task: Task, visible: list[VisibleSkill]) -> list[VisibleSkil
     """`visible` are the skills of one name once the layer's rules are planned. Returns what the agent then sees."""
     site = task.site
     strangers = [one for one in visible if _is_a_stranger(task, one)]
-    if not strangers or site.agent_skills.lists_every_copy:
+    if not strangers:
         return visible
     own = next((one for one in visible if one.placed_for in (None, site.agent.name)), None)
     result = _without(task, visible[0], own) if visible[0] in strangers else visible

@@ -23,10 +23,10 @@ from reconciler.desired.skills.context import SkillPlan, Task
 from reconciler.desired.skills.existing import switch_existing
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.desired.skills.install import install
-from reconciler.desired.skills.keeping_out import keep_out_others
 from reconciler.desired.skills.report import (
     faults_in_roots,
     idle_skill_rules,
+    rules_out_of_sight,
     rules_reaching_everywhere,
     unwanted_skills,
 )
@@ -56,7 +56,7 @@ def claim_skills(agents: Agents, available: Available, claims: Claims) -> None:
     for site in unusable:
         claims.errors += rules_reaching_everywhere(site)
     for site in sites:
-        claims.warnings += [*faults_in_roots(site, plan), *unwanted_skills(site, plan)]
+        claims.warnings += [*faults_in_roots(site, plan), *unwanted_skills(site, plan), *rules_out_of_sight(site)]
     claims.notes += idle_skill_rules([*global_sites, *in_projects], plan)
 
 
@@ -75,14 +75,21 @@ def _plan(sites: Sequence[Site], plan: SkillPlan, only: Container[str] | None = 
     for site in sites:
         visible = visible_at(site, plan)
         names = dict.fromkeys([*plan.chooser.by_name, *visible]) if site.rules.all else {}
-        shares_roots = any(root in plan.placed for root in site.roots)
+        # An agent that lists every copy of a name cannot be rid of just one by that name.
+        shares_roots = any(root in plan.placed for root in site.roots) and not site.agent_skills.lists_every_copy
         for name in names:
             if only is None or name in only:
                 task = Task(site, plan, name)
                 if after := _plan_name(task, visible.get(name, [])):
-                    visible[name] = keep_out_others(task, after) if shares_roots else after
+                    visible[name] = _without_others(task, after) if shares_roots else after
         if not site.project:
             plan.visible_globally[site.agent.name] = visible
+
+
+def _without_others(task: Task, visible: list[VisibleSkill]) -> list[VisibleSkill]:
+    from reconciler.desired.skills.keeping_out import keep_out_others
+
+    return keep_out_others(task, visible)
 
 
 def _plan_name(task: Task, visible: list[VisibleSkill]) -> list[VisibleSkill]:

@@ -22,6 +22,18 @@ def rules_reaching_everywhere(site: Site) -> Iterator[Problem]:
             yield inputs.manifest.problem(Code.UNSUPPORTED, rule, message, hint)
 
 
+def rules_out_of_sight(site: Site) -> Iterator[Problem]:
+    """The warning for a project in a subfolder of a repository, where the agent does not look for skills."""
+    agent, inputs = site.agent, site.inputs
+    if not (site.folder and agent.spec.reads_only_the_top):
+        return
+    top = site.agent_skills.project_root(site.folder)
+    rule = next((rule for rule in site.rules.all if rule.applies(agent.name, inputs.machine)), None)
+    if rule and top != site.folder:
+        message = f"{agent.title} reads only the skills at the top of a git repository, so this has no effect on it"
+        yield inputs.manifest.problem(Code.NO_EFFECT, rule, message, f"Name {top} as the project.")
+
+
 def faults_in_roots(site: Site, plan: SkillPlan) -> Iterator[Problem]:
     """What lies in the roots of an agent whose rules we know exactly, and keeps skills from it."""
     if not site.agent_skills.support.load_checks_are_exact:

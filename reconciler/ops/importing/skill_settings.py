@@ -69,7 +69,8 @@ class SkillSettings:
         """Not the home, whose skills are the global ones."""
         root = agent.skills.own_root
         real, projects = self._reading.disk.real, projects_of(self._reading, agent, self._folder)
-        return [project for project in projects if real(root(project)) != real(root(None))]
+        home = real(self._reading.machine.home)
+        return [project for project in projects if project != home and real(root(project)) != real(root(None))]
 
     def note_skills_of_projects(self, taken: Container[str]) -> None:
         """Those that neither a repository nor a manifest has."""

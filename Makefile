@@ -42,6 +42,7 @@ lint: .venv/tools
 
 schemas: install
 	$(BIN)/python schemas/generate.py
+	$(BIN)/python docs/agents_page.py
 
 golden: .venv/tools
 	UPDATE_GOLDEN=1 $(BIN)/pytest --quiet tests/test_golden.py tests/output/test_real_sizes.py

@@ -92,10 +92,17 @@ def from_own_keys(format: EntryFormat, server: Server, agent: str) -> Server:
         del extra["type"]
         server = server._replace(sse=True)
     if server.url and format.sign_in:
-        server = server._replace(oauth=_take_oauth(format, format.sign_in, extra) or server.oauth)
+        server = server._replace(oauth=_together(server.oauth, _take_oauth(format, format.sign_in, extra)))
     tools = take_tools(extra, format.allowed_tools_key, format.denied_tools_key)
     others = {name: keys for name, keys in server.extra.items() if name != agent}
     return server._replace(tools={**server.tools, **tools}, extra=others | {agent: extra} if extra else others)
+
+
+def _together(earlier: OAuth | None, later: OAuth | None) -> OAuth | None:
+    """A pasted entry is read with each agent's keys in turn, and each may find only some of the settings."""
+    if not (earlier and later):
+        return later or earlier
+    return earlier._replace(**{field: value for field, value in later._asdict().items() if value})
 
 
 def take_tools(extra: Entry, allowed_key: str | None, denied_key: str | None) -> dict[str, bool]:

@@ -160,6 +160,14 @@ def test_an_entry_is_imported_from_the_machine_or_from_a_file(home, agent, entry
     assert home.changes() == []
 
 
+def test_a_pasted_sign_in_keeps_every_setting(home):
+    oauth = {"clientId": "app", "clientSecret": "{env:SECRET}", "scope": "a b", "callbackPort": 8123}
+    home.manifest("agents: [opencode]")
+    home.ok("import", "-", "--yes", stdin=json.dumps({"mcp": {"one": {"type": "remote", **HTTP, "oauth": oauth}}}))
+    wanted = {"client_id": "app", "client_secret": "${SECRET}", "scopes": ["a", "b"], "callback_port": "8123"}
+    assert declared(home)["mcp"] == {"one": HTTP | {"oauth": wanted}}
+
+
 def test_clines_tokens_stay_in_its_entry_and_out_of_every_output(home):
     tokens = {"tokens": {"access_token": "canary-access", "refresh_token": "canary-refresh"}}
     home.write(CLINE, json.dumps({"mcpServers": {"one": {"type": "streamableHttp", **HTTP, "oauth": tokens}}}))

@@ -37,13 +37,15 @@ def tool_keys(format: EntryFormat, tools: ToolSwitches) -> Entry:
         return {format.allowed_tools_key: allowed}
     if format.denied_tools_key and denied and not any(map(is_glob, denied)):
         return {format.denied_tools_key: denied}
+    if format.allowed_tools_key and not format.denied_tools_key:
+        raise NeedsBridge("its entry can only name the tools that are on")
     raise NeedsBridge("it has no globs for tools" if format.denied_tools_key else "its entry cannot switch tools")
 
 
 def _sign_in_keys(sign_in: SignIn | None, oauth: OAuth, spell: Spell) -> Entry:
     if not sign_in:
         raise NeedsBridge("it cannot sign in")
-    entry: Entry = {}
+    entry: Entry = dict([sign_in.marker]) if sign_in.marker else {}
     for field, value in _sign_in_values(sign_in, oauth, spell).items():
         if not getattr(sign_in, field):
             raise NeedsBridge(f"its entry has no oauth.{field}")
@@ -90,10 +92,17 @@ def from_own_keys(format: EntryFormat, server: Server, agent: str) -> Server:
         del extra["type"]
         server = server._replace(sse=True)
     if server.url and format.sign_in:
-        server = server._replace(oauth=_take_oauth(format, format.sign_in, extra) or server.oauth)
+        server = server._replace(oauth=_together(server.oauth, _take_oauth(format, format.sign_in, extra)))
     tools = take_tools(extra, format.allowed_tools_key, format.denied_tools_key)
     others = {name: keys for name, keys in server.extra.items() if name != agent}
     return server._replace(tools={**server.tools, **tools}, extra=others | {agent: extra} if extra else others)
+
+
+def _together(earlier: OAuth | None, later: OAuth | None) -> OAuth | None:
+    """A pasted entry is read with each agent's keys in turn, and each may find only some of the settings."""
+    if not (earlier and later):
+        return later or earlier
+    return earlier._replace(**{field: value for field, value in later._asdict().items() if value})
 
 
 def take_tools(extra: Entry, allowed_key: str | None, denied_key: str | None) -> dict[str, bool]:
@@ -129,6 +138,8 @@ def _take_oauth(format: EntryFormat, sign_in: SignIn, extra: Entry) -> OAuth | N
         if keys and (value := read(peek(extra, keys))):
             fields[field] = value
             _take(extra, keys)
+    if sign_in.marker and extra.get(sign_in.marker[0]) == sign_in.marker[1]:
+        fields["switch"] = extra.pop(sign_in.marker[0])
     is_on = bool(fields)
     fields.pop("switch", None)
     return OAuth.from_field(fields) if is_on else None

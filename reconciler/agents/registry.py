@@ -1,5 +1,7 @@
 """All agents, found by the names of the modules in `specs`. Each is imported only when it is needed."""
 
+from functools import cached_property
+
 from reconciler.agents.agent import Agent, OwnCode
 from reconciler.agents.server_file import ServerFile
 from reconciler.agents.spec import AgentSpec
@@ -45,7 +47,8 @@ def open_document(format: str, path: str, text: str | None) -> Document:
     spec, code = spec_of(agent), _code_of(agent)
     if name in code.documents:
         return code.documents[name](path, text)
-    if spec.servers and name == spec.servers.user.file.format:
+    maps = (spec.servers.user, spec.servers.project) if spec.servers else ()
+    if any(place and place.file.format == name for place in maps):
         return ServerFile(path, text, spec.formats[name], code.dialect(spec))
     return Settings(path, text, spec.formats[name])
 
@@ -59,8 +62,20 @@ class Agents:
 
     def __getitem__(self, name: str) -> Agent:
         if name not in self._by_name:
-            self._by_name[name] = Agent(spec_of(name), _code_of(name), self.inputs)
+            self._by_name[name] = Agent(spec_of(name), _code_of(name), self.inputs, self._project_formats)
         return self._by_name[name]
+
+    @cached_property
+    def _project_formats(self) -> dict[str, str]:
+        """A project's file that several agents read has the format of the one that may write it, its owner first."""
+        formats = {}
+        for name in self.inputs.manifest.agents:
+            places = spec_of(name).servers
+            if places and places.project:
+                formats[places.project.file.path] = f"{name}.{places.project.file.format}"
+            if places and places.borrowed and places.borrowed.replaces_own:
+                formats.setdefault(places.borrowed.place.file.path, f"{name}.{places.borrowed.place.file.format}")
+        return formats
 
     @property
     def managed(self) -> list[Agent]:

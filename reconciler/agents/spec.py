@@ -1,5 +1,7 @@
 """The vocabulary in which an agent is described. All of it is data.
 
+This module has the words for servers, and hands on those of `spec_files` and `spec_skills`.
+
 A path is a template: `${VARIABLE:-default}` and `~` are expanded, and a relative path lies in the
 project. A template that expands to nothing names no path.
 """
@@ -8,145 +10,26 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from reconciler.agents.spec_files import (
+    LISTED,
+    THE_LOWERCASE_NAME,
+    THE_NAME,
+    THE_PLUGIN,
+    THE_REPOSITORY,
+    THE_SKILL_FILE,
+    ConfigFile,
+    Place,
+    Switch,
+    Switches,
+)
+from reconciler.agents.spec_skills import PluginSupport, SameName, SkillRoots, SkillSupport
 from reconciler.core.layers import Kind, LayerKind
 from reconciler.core.servers import Transport
-from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY, Flags, LoadCheck
 from reconciler.core.slots import KeyPath
 from reconciler.formats.documents import Syntax
 
-# Placeholders, for the keys of a `Place` and the values of a `Switch`.
-THE_NAME = "{name}"
-THE_LOWERCASE_NAME = "{lowercase name}"
-THE_SKILL_FILE = "{skill file}"
-THE_PLUGIN = "{plugin}"
-THE_REPOSITORY = "{repository}"
-"""The main checkout of the project's repository or, outside git, the project itself."""
-
-
-class ConfigFile(NamedTuple):
-    """One of an agent's settings files."""
-
-    format: str
-    """A key of `AgentSpec.formats`. The ledger stores it."""
-    path: str
-    older_path: str | None = None
-    """The agent uses this instead, if it exists."""
-    locked: bool = False
-    """The agent holds the folder `FILE.lock` while it writes."""
-
-    def at(self, *keys: str) -> "Place":
-        return Place(self, keys)
-
-
-class Place(NamedTuple):
-    """A value in a settings file."""
-
-    file: ConfigFile
-    keys: KeyPath
-
-
-class Switch(NamedTuple):
-    """An agent's own setting for turning one skill or server on and off."""
-
-    place: Place
-    values: Mapping[Flags, object]
-    """What the place holds for ON, for OFF, and for any other state that it can express."""
-    overrides_wider: bool = False
-    """ON here undoes OFF in a wider layer."""
-    personal: bool = False
-    """Its file is not for a team to commit."""
-
-
-LISTED = {ON: False, OFF: True}
-"""The values of a switch that is a name in a list of things that are off. Only a JSON file can have one."""
-
-
-class Switches(NamedTuple):
-    """The switches of each layer. To switch off, we set the first. To switch on, we undo any that is set."""
-
-    user: Sequence[Switch] = ()
-    project: Sequence[Switch] = ()
-
-
-class SameName(Enum):
-    """What an agent does with two skills of one name."""
-
-    NARROWER_WINS = auto()
-    GLOBAL_WINS = auto()
-    LISTS_BOTH = auto()
-
-
-class SkillRoots(NamedTuple):
-    """The folders in which an agent looks for skills, in one layer."""
-
-    own: str
-    """Where we place skills: the root that the fewest other agents read."""
-    stronger: Sequence[str] = ()
-    weaker: Sequence[str] = ()
-
-
-class SkillSupport(NamedTuple):
-    """Where an agent finds skills, which it loads, and how they can be switched."""
-
-    user: SkillRoots
-    project: SkillRoots
-    depth: int = 1
-    """How many levels of folders it searches."""
-    single_files: bool = False
-    """A lone Markdown file in a root is a skill too."""
-    follows_links: bool = True
-    ignored_folders: Collection[str] = ()
-    """Names in its own global root that are no skills."""
-    skipped_folders: str | None = None
-    """Matches the names of the folders that it passes over, in any root."""
-    longest_name: int | None = None
-    name_edit: tuple[str, str] | None = None
-    """A pattern, and what it puts for that in the name of a skill."""
-    load_checks: Collection[LoadCheck] = (LoadCheck.VALID_FRONTMATTER,)
-    load_checks_are_exact: bool = False
-    """It is known to drop every skill that breaks them. Otherwise it may well load one."""
-    named_by_folder: bool = False
-    """It lists and switches a skill under its folder's name, whatever the frontmatter says."""
-    same_name: SameName = SameName.NARROWER_WINS
-    obeys: Flags = ON
-    """Which of the two flags in a skill's frontmatter it obeys."""
-    states: Collection[Flags] = (ON, OFF, USER_ONLY, MODEL_ONLY)
-    """The states that a skill can have in it."""
-    switches: Switches = Switches()
-    denials: Sequence[Place] = ()
-    """Lists in which the user may forbid the model a skill. We never write them."""
-    denial_pattern: str = ""
-    """Matches an item of those lists. Its group is a skill's name or a glob, and without that it means all."""
-    hides_by_stub: bool = False
-    """A skill in its own root silently hides all others of its name, in any wider layer too."""
-
-
-class PluginSupport(NamedTuple):
-    """Where an agent keeps its plugins, and how their skills and servers are named and switched."""
-
-    folder: str
-    manifests: Sequence[str]
-    """The files in which a plugin may describe itself. The first that it has counts."""
-    index_file: str | None = None
-    """A file in `folder` that says where each plugin lies. Otherwise each is a subfolder."""
-    market_of_skill_roots: str | None = None
-    """With this, a plugin that lies in one of the agent's skill roots loads too, as `NAME@MARKET`, unless it is off."""
-    by_market: bool = False
-    """A plugin `NAME@MARKET` lies in `MARKET/NAME/VERSION`."""
-    link_file: str | None = None
-    """A file that says where a linked plugin really is."""
-    enabled: Sequence[Place] = ()
-    """The settings that switch a plugin on, narrowest first. With any, a plugin that none mentions is off."""
-    all_enabled: Place | None = None
-    folder_rules: str | None = None
-    """A file in `folder` that switches each plugin by globs on the working folder."""
-    servers_file: str | None = None
-    adds_to_usual: bool = False
-    """The skills and servers that a plugin's manifest names come beside those in the usual places, not instead."""
-    skill_name: str = THE_NAME
-    server_name: str = THE_NAME
-    skill_switches: Switches = Switches()
-    server_switches: Switches = Switches()
+__all__ = ["LISTED", "THE_LOWERCASE_NAME", "THE_NAME", "THE_PLUGIN", "THE_REPOSITORY", "THE_SKILL_FILE"]
+__all__ += ["ConfigFile", "Place", "PluginSupport", "SameName", "SkillRoots", "SkillSupport", "Switch", "Switches"]
 
 
 class References(NamedTuple):
@@ -163,6 +46,12 @@ class References(NamedTuple):
     """Fields in which it also expands the `$` in a variable's value."""
     blanked: str | None = None
     """Matches the variables that it withholds from an address and its headers."""
+    breaks_on: str | None = None
+    """Matches the values that break its whole file, because it pastes them in before it parses."""
+    others: str | None = None
+    """Matches its references to something other than a variable, which a manifest cannot say."""
+    bearer_key: str | None = None
+    """A key that takes the name of the variable in `Authorization: Bearer ${NAME}`."""
 
 
 class SignIn(NamedTuple):
@@ -170,8 +59,8 @@ class SignIn(NamedTuple):
 
     command: str
     """What the user types, with `{name}` for the server's."""
-    client_id: KeyPath
-    scopes: KeyPath
+    client_id: KeyPath | None = None
+    scopes: KeyPath | None = None
     client_secret: KeyPath | None = None
     callback_port: KeyPath | None = None
     callback_address: str | None = None
@@ -179,10 +68,38 @@ class SignIn(NamedTuple):
     scopes_are_one_text: bool = False
     switch: KeyPath | None = None
     """Must be true for the other keys to count."""
+    marker: tuple[str, str] | None = None
+    """The key and value that every entry which signs in must have."""
     expands_references: bool = True
-    token_file: str | None = None
+    token_file: str | ConfigFile | None = None
     """The JSON in which it files its tokens by server, if it has no keyring. We only look whether one is there."""
     token_keys: KeyPath = ()
+    token_in_record: KeyPath = ()
+    """Where a server's record has the token, if a server without one has a record too."""
+
+
+class Shape(NamedTuple):
+    """How an entry's layout differs from the usual one, in which `type` is stdio, http or sse."""
+
+    command_holds_args: bool = False
+    """`command` is a list: the program, and then its arguments."""
+    nested_under: str | None = None
+    """It also reads the transport's keys from a map under this key. We write them flat."""
+    type_keys: Sequence[str] = ("type",)
+    """The keys that name the transport. We write the first. It ignores a `type` that is not among them."""
+    type_names: Mapping[str, str | None] = {}
+    """Its word for a usual type, or None if it takes none."""
+    other_type_names: Mapping[str, str] = {}
+    """Further words that it reads, each with the usual type."""
+    untyped_url_is_sse: bool = False
+    http_url_key: str | None = None
+    """The key that makes an address streamable HTTP, in place of `url`."""
+    defaults: Mapping[str, object] = {}
+    """Keys that it writes with these values, which mean the same as none."""
+
+    @property
+    def keys(self) -> set[str]:
+        return {key for key in (*self.type_keys, *self.defaults, self.nested_under, self.http_url_key) if key}
 
 
 class EntryFormat(NamedTuple):
@@ -191,6 +108,7 @@ class EntryFormat(NamedTuple):
     references: References = References()
     types: Mapping[type[Transport], str] = {}
     """The `type` to write for each transport, where one is wanted."""
+    shape: Shape | None = None
     has_sse: bool = False
     """It speaks SSE: by the `type` sse if it has types for addresses, and otherwise by trying."""
     falls_back_to_sse: bool = False
@@ -217,6 +135,8 @@ class EntryFormat(NamedTuple):
     shortest_timeout: float = 0
     off: tuple[str, bool] | None = None
     """The key and value by which an entry says that it is off. Without one, a server that is off is left out."""
+    also_off: tuple[str, bool] | None = None
+    """A key and value that keep a server from running as well. We only read them."""
     condition_key: str | None = None
     """The key of `extra` under which an entry says in which layers it runs."""
     evaluates_js: bool = False
@@ -278,22 +198,52 @@ class ToolDenials(NamedTuple):
     user: Place
     """The list that we write."""
     others: Sequence[Place] = ()
+    are_maps: bool = False
+    """They map items to false or `deny`, and a later key can undo an earlier. So we only read them."""
+
+
+class BorrowedMap(NamedTuple):
+    """Another agent's map of a project's servers, which this one reads too. It ranks below its own."""
+
+    place: Place
+    entries: EntryFormat | None = None
+    """How it reads the entries there, if not as it reads its own."""
+    replaces_own: bool = False
+    """Where that file exists, it ignores its own. Its entries then go there too."""
+
+
+class EntryMerging(Enum):
+    """What a project's entry does to a wider one of its name, in an agent whose switch is `EntryFormat.off`."""
+
+    NONE = auto()
+    """It has no entries for a project."""
+    SWITCH_ONLY = auto()
+    """An entry with no command or address switches the wider one. Any other replaces it."""
+    KEY_BY_KEY = auto()
 
 
 class ServerPlaces(NamedTuple):
     """The maps in which an agent keeps servers by name."""
 
     user: Place
-    project: Place
+    project: Place | None
+    """None if it has the same servers in every folder."""
     personal: Place | None = None
     """For a project's servers that are not the team's, if it keeps those apart."""
+    further_user: Sequence[Place] = ()
+    """Other global maps that it reads. No new entry goes there."""
+    borrowed: BorrowedMap | None = None
     switches: Switches = Switches()
+    merging: EntryMerging | None = None
+    """Given if it has no `switches`, and anyone's entry can be switched by the key in it."""
     team_paths: TeamPaths = TeamPaths()
     filters: Sequence[ServerFilter] = ()
     tool_denials: ToolDenials | None = None
     folder_trust: FolderTrust | None = None
     team_file_covers_subfolders: bool = False
     """It finds a team's file from any folder below it, even outside git."""
+    global_wins_in_subfolders: bool = False
+    """Started below the top of a project, it runs a global entry in place of the project's of that name."""
     opened_projects: Place | None = None
     """A map whose keys are the folders in which it has been used."""
 
@@ -316,6 +266,10 @@ class Environment(NamedTuple):
     passes_only: Collection[str] | None = None
     withholds: str | None = None
     """Matches the names that it does not pass on."""
+    passes_all: bool = False
+    """It is known to pass on every variable, so an entry that starts the bridge need name none."""
+    hides: Collection[str] = ()
+    """The variables that it keeps from servers even if an entry refers to them."""
 
 
 class AgentSpec(NamedTuple):
@@ -333,6 +287,8 @@ class AgentSpec(NamedTuple):
     layers: Collection[LayerKind] = (LayerKind.GLOBAL, LayerKind.PROJECT)
     project_is_repository: bool = True
     """It treats all of a git repository as one project. Otherwise a project is just the folder where it starts."""
+    reads_only_the_top: bool = False
+    """It ignores the settings and skills in a subfolder of a repository, even when it starts there."""
     own_files: str | None = None
     """Matches the path of a file that is written in its syntax, if that is not the one which most agents share."""
     listing: Callable[[], object] | None = None

@@ -33,7 +33,10 @@ def adjust(task: Task, visible: VisibleSkill, setting: Setting, wish: Flags, *, 
         return visible
 
     if agent_skills.support.hides_by_stub:
-        return place_in_front(task, visible, goal, copied=False)
+        in_front = place_in_front(task, visible, goal, copied=False)
+        if goal != OFF and set_switches(task, in_front, ON) != ON:  # a switch by name holds for that too
+            task.warn_that_it_cannot_be(setting, goal)
+        return in_front
     can_be_copied = goal != OFF and visible.skill.metadata.can_be_rewritten
     if agent_skills.lists_every_copy and can_be_copied and not is_held_by_another_manifest(task, visible):
         return _by_stand_in(task, visible, setting, goal, opened or visible.skill)
@@ -64,7 +67,7 @@ def _by_stand_in(task: Task, visible: VisibleSkill, setting: Setting, goal: Flag
 def _flags_would_do(task: Task, skill: Skill, wish: Flags) -> bool:
     """Whether flags in the skill's own file give this agent its wish, and do no harm elsewhere."""
     site, inputs = task.site, task.site.inputs
-    if not site.agent_skills.reads_flags or skill.metadata.problem:
+    if not _are_flags_its_means(site, wish) or skill.metadata.problem:
         return False
     if site.project:
         is_this_sites_alone = within(skill.file, site.own_root) and not inputs.disk.tracked(skill.file)
@@ -76,6 +79,13 @@ def _flags_would_do(task: Task, skill: Skill, wish: Flags) -> bool:
         return False
     readers = (one for one in task.plan.global_sites if one.agent_skills.reads_flags and skill.file in one.files)
     return all(_can_live_with(reader, task.plan, skill, wish) for reader in readers)
+
+
+def _are_flags_its_means(site: Site, wish: Flags) -> bool:
+    """Not where they would only half switch the skill off, and a switch does all of it."""
+    skills = site.agent_skills
+    is_half_done = wish == OFF and skills.obeyed(wish) != OFF
+    return skills.reads_flags and not (is_half_done and skills.support.switches.user)
 
 
 def _can_live_with(reader: Site, plan: SkillPlan, skill: Skill, wish: Flags) -> bool:

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import yaml
+
 from reconciler.core.problems import Code, Failure
 from reconciler.core.servers import Js
 from reconciler.formats.brackets import Member, Span
 from reconciler.formats.parsed import Parsed
-from reconciler.formats.pyyaml import yaml
 from reconciler.formats.text import MAX_DEPTH, Text, check_depth, repeated_key, too_deep
 
 MAX_CHARACTERS = 4_000_000

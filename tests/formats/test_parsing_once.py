@@ -1,8 +1,6 @@
 """The shortcuts that spare a parse or an import change nothing that a reader sees."""
 
 import gc
-import subprocess
-import sys
 import weakref
 
 import pytest
@@ -37,14 +35,3 @@ def test_a_parse_that_nobody_reads_goes_with_its_document():
     del document
     gc.collect()
     assert waiting() is None
-
-
-def test_pyyamls_own_parser_still_works_after_our_import():
-    script = """
-import re
-from reconciler.formats.pyyaml import yaml
-assert re.compile.__module__ == "re"
-data = {"a": [1, 2.5, None, True, "text"]}
-assert yaml.safe_load(yaml.safe_dump(data)) == data
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,8 +1,9 @@
 # Needs Python 3.11 or later. Everything is installed into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+WINE_FOLDER ?= $(HOME)/.cache/skillmcp-wine
 
-.PHONY: install demo test test-clients test-browser lint schemas golden picture screenshot pins bench bench-panel
+.PHONY: install demo test test-clients test-browser test-windows lint schemas golden picture screenshot pins bench bench-panel
 
 install: .venv/installed
 
@@ -16,7 +17,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+	$(BIN)/python examples/demo.py
 
 test: .venv/tools
 	$(BIN)/pytest --numprocesses auto --quiet
@@ -35,6 +36,10 @@ test-clients: .venv/tools tests/clients/node_modules
 test-browser: .venv/browser
 	$(BIN)/pytest --quiet -m browser
 
+# ARGS chooses tests, as in `make test-windows ARGS=tests/bridge`.
+test-windows:
+	bash tests/windows/wine.sh $(WINE_FOLDER) -m pytest --numprocesses auto --quiet $(ARGS)
+
 lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -44,7 +49,7 @@ schemas: install
 	$(BIN)/python schemas/generate.py
 
 golden: .venv/tools
-	UPDATE_GOLDEN=1 $(BIN)/pytest --quiet tests/test_golden.py tests/output/test_real_sizes.py
+	UPDATE_GOLDEN=1 $(BIN)/pytest --quiet tests/test_golden.py tests/output/test_real_sizes.py tests/systems/test_team_files.py
 
 picture: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" python docs/plan_picture.py

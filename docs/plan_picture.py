@@ -3,6 +3,7 @@
 import io
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 from rich.console import Console
@@ -22,7 +23,9 @@ FRAME = """\
 """
 
 env = os.environ | {"FORCE_COLOR": "1", "NO_COLOR": ""}
-demo = subprocess.run(["sh", DOCS.parent / "examples/demo.sh"], env=env, capture_output=True, text=True, check=True)
+demo = subprocess.run(
+    [sys.executable, DOCS.parent / "examples/demo.py"], env=env, capture_output=True, text=True, check=True
+)
 console = Console(record=True, width=76, file=io.StringIO())
 console.print(Text.from_ansi(demo.stdout.split("$ skillmcp apply")[0].strip()))
 (DOCS / "plan.svg").write_text(console.export_svg(title="", code_format=FRAME, unique_id="plan"), encoding="utf-8")

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 import jsonschema
 import pytest
@@ -29,7 +30,9 @@ def test_an_example_is_valid_applies_and_is_taken_back(home, manifest):
 def test_the_demo_leaves_the_readers_home_alone(home):
     home.write(".dsh/cordis.patch.yml", "not: a patch\n")
     before = home.snapshot(skip=())
-    demo = subprocess.run(["sh", EXAMPLES / "demo.sh"], env=home.env, capture_output=True, text=True, check=True)
+    demo = subprocess.run(
+        [sys.executable, EXAMPLES / "demo.py"], env=home.env, capture_output=True, text=True, check=True
+    )
     assert "Applied:" in demo.stdout
     assert demo.stdout.endswith("No changes.\n")
     assert demo.stderr == ""

@@ -75,12 +75,22 @@ class Bridging:
         try:
             if secrets:
                 raise NeedsBridge(f"{next(iter(secrets))} is a secret")
+            self._check_batch_file(server, team)
             own = Written(write(server), server)
             if not reason:
                 return own
         except NeedsBridge as shortfall:
             reason = str(shortfall)
         return self._bridged(name, server, secrets, write, reason, team)
+
+    def _check_batch_file(self, server: Server, team: TeamFile | None) -> None:
+        """A team's file is the same on every system, so it must suit Windows."""
+        if self._spec.entries.starts_batch_files or not (team or self._machine.os == "windows"):
+            return
+        from reconciler.core.batch_files import is_batch_file
+
+        if isinstance(server.transport, Stdio) and is_batch_file(str(server.transport.command)):
+            raise NeedsBridge(f"on Windows it cannot start {server.transport.command}, a batch file")
 
     def _bridged(
         self,
@@ -152,9 +162,8 @@ class Bridging:
         env: dict[str, Value] = {ALIAS_PREFIX + name: value for name, value in handed.items()}
         users = [recipe.server, *(secret.as_server for secret in recipe.secrets.values())]
         required = {name for user in users for name in required_variables(user)}
-        for name in sorted(
-            {name for user in users for name in variables_of(user)} - {*recipe.secrets, *handed, "MANIFEST_DIR"}
-        ):
+        known_to_bridge = {*recipe.secrets, *handed, "MANIFEST_DIR", *(["HOME"] if team else [])}
+        for name in sorted({name for user in users for name in variables_of(user)} - known_to_bridge):
             is_dropped = re.fullmatch(self._spec.entries.dropped_env or "(?!)", name)
             env[ALIAS_PREFIX + name if is_dropped else name] = self._forwarded(name, is_required=name in required)
         for name in self._own_needs(recipe):

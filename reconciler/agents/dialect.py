@@ -34,7 +34,7 @@ class Dialect:
         self.read_value = value_reader(self.format.references.pattern)
         named_keys = (self.format.timeout_key, self.format.off and self.format.off[0])
         self._known_keys = _USUAL_KEYS.union(self._field_for, self.format.settings, filter(None, named_keys))
-        self._project_variable = spec.servers.team_paths.project if spec.servers else None
+        self._own_variables = tuple(spec.servers.team_paths) if spec.servers else ()
 
     # Reading
 
@@ -142,7 +142,7 @@ class Dialect:
         references = self.format.references
         if references.blanked and field.startswith(Http._fields) and re.fullmatch(references.blanked, ref.name):
             raise NeedsBridge(f"it blanks {ref.name} in {field}")
-        if str(ref) == self._project_variable:
+        if str(ref) in self._own_variables:
             return str(ref)
         if references.plain is None:
             raise NeedsBridge(f"it cannot expand a variable in {field}")

@@ -87,9 +87,19 @@ class Places:
     def slot(self, place: Place, project: str | None, filled: Mapping[str, str] = {}) -> Slot:
         """`filled` gives the placeholders that do not follow from the project."""
         if project and THE_REPOSITORY in place.keys:
-            filled = {**filled, THE_REPOSITORY: self.repository(project).replace(os.sep, "/")}
+            filled = {**filled, THE_REPOSITORY: self._project_key(place, self.repository(project))}
         file = self.file(place.file, project)
         return Slot(file.format, file.path, tuple([filled.get(key, key) for key in place.keys]))
+
+    def _project_key(self, place: Place, repository: str) -> str:
+        """On Windows the key has `/`, but one that is there with `\\` or in another case means the same folder."""
+        key = repository.replace(os.sep, "/")
+        if os.name != "nt":
+            return key
+        keys = self.value(place.file.at(*place.keys[: place.keys.index(THE_REPOSITORY)]), repository)
+        if not isinstance(keys, dict) or key in keys:
+            return key
+        return next((one for one in keys if os.path.normcase(one) == os.path.normcase(key)), key)
 
     def value(self, place: Place, project: str | None) -> object:
         """For settings that we only read. None too if the file is broken, or is a project's and there is no project."""

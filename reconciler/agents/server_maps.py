@@ -146,7 +146,9 @@ class ServerMaps(AgentServers):
             return []
         at = place.keys.index(THE_REPOSITORY)
         projects = self.inputs.snapshot.children(self.places.slot(place.file.at(*place.keys[:at]), None))
-        return [folder for folder, settings in projects.items() if dig(settings, place.keys[at + 1 :])]
+        return [
+            os.path.normpath(folder) for folder, settings in projects.items() if dig(settings, place.keys[at + 1 :])
+        ]
 
     def refusal(self, name: str, server: Server) -> str | None:
         try:

@@ -178,8 +178,11 @@ class AgentSkills:
         if not self.support.named_by_folder:
             return skill.name
         folder = self.inputs.manifest.folder_name(skill.source, skill.name)
-        is_impossible = folder and os.name == "nt" and re.search(r'[<>:"|?*]|[. ]$', folder)
-        return folder if folder and not is_impossible else skill.name
+        if folder and os.name == "nt":
+            from reconciler.core.file_names import is_possible_on_windows
+
+            return folder if is_possible_on_windows(folder) else skill.name
+        return folder or skill.name
 
     def can_link(self, skill: Skill, flags: Flags) -> bool:
         is_as_it_should_be = self._takes_form_of(skill) and not skill.metadata.original_name

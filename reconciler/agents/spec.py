@@ -210,6 +210,8 @@ class EntryFormat(NamedTuple):
     aliases: Mapping[str, str] = {}
     """Further keys that it reads, each with the field that it means. We never write them."""
     has_cwd: bool = True
+    starts_batch_files: bool = True
+    """On Windows it starts `npx` and other batch files by itself. Otherwise they take the bridge."""
     timeout_key: str | None = None
     """The key of the time allowed for a tool call."""
     timeout_in_seconds: bool = False
@@ -241,7 +243,8 @@ class EntryFormat(NamedTuple):
 class TeamPaths(NamedTuple):
     """How a file that a team shares can name folders, in the manifest's syntax. None where it cannot."""
 
-    home: str | None = "${HOME}"
+    home: str | None = None
+    """A variable of the agent's own. `${HOME}` will not do, since Windows does not set it."""
     project: str | None = None
     """A variable of the agent's own, or `.` if it always starts in the project."""
 
@@ -314,6 +317,7 @@ class Environment(NamedTuple):
     settings: Sequence[Place] = ()
     """Maps of variables in its settings. They beat the environment, and a later one beats an earlier."""
     passes_only: Collection[str] | None = None
+    passes_only_on_windows: Collection[str] | None = None
     withholds: str | None = None
     """Matches the names that it does not pass on."""
 

@@ -3,10 +3,11 @@
 import os
 
 from reconciler.agents.spec import AgentSpec
+from reconciler.core.references import escape, refs_in
 from reconciler.core.servers import Server, Value
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Rule
-from reconciler.manifest.server_paths import localized
+from reconciler.manifest.server_paths import HOME, localized, with_separator
 from reconciler.observed.inputs import Inputs
 from reconciler.observed.projects import Project
 
@@ -35,19 +36,22 @@ class TeamSpelling:
         local = localized(rule.server, self._manifest.folder, self._machine, self._project.path)
         here = dict(local.texts())
         paths: dict[Value | None, Value] = {text: here[field] for field, text in self._spellings(rule, local).items()}
+        if home := self._paths.home:  # to a dialect, that is literal text
+            paths = {str(text).replace(home, escape(home)): path for text, path in paths.items()}
         return found.map(lambda _, value: paths.get(value, value))
 
     def _spellings(self, rule: Rule, local: Server) -> dict[str, str | None]:
         """For each field of `local` that holds a path of this machine, its portable spelling, if it has one."""
         assert rule.server
         here = dict(local.texts())
-        return {
-            field: self._spell(field, str(text), local) for field, text in rule.server.texts() if text != here[field]
-        }
+        paths = {field: text for field, text in rule.server.texts() if text != here[field] or HOME in refs_in(text)}
+        return {field: self._spell(field, with_separator(str(text), "/"), local) for field, text in paths.items()}
 
     def _spell(self, field: str, text: str, local: Server) -> str | None:
-        if text.startswith("~"):
-            return self._paths.home + text[1:] if self._paths.home and _MANIFEST_DIR not in text else None
+        if text.partition("/")[0] == "~":
+            text = f"{HOME}{text[1:]}"
+        if HOME in refs_in(text):
+            return text.replace(str(HOME), self._paths.home) if self._paths.home and _MANIFEST_DIR not in text else None
         anchor = self._paths.project
         if _MANIFEST_DIR not in text:
             way = os.path.relpath(str(dict(local.texts())[field]), self._manifest.folder).replace(os.sep, "/")

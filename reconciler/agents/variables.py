@@ -10,6 +10,7 @@ from reconciler.agents.places import Places
 from reconciler.agents.spec import AgentSpec
 from reconciler.core.claims import Claims
 from reconciler.core.layers import Kind
+from reconciler.core.machine import CaseBlind, environment_of
 from reconciler.core.paths import ancestors
 from reconciler.core.problems import Code, Fix, Problem, Subject
 from reconciler.core.references import required_variables
@@ -52,8 +53,9 @@ class AgentVariables:
                 settings = self._places.value(place, folder)
                 if isinstance(settings, dict):
                     in_settings |= {name: str(value) for name, value in settings.items()}
+            layers = [environment_of(in_settings), self._inputs.machine.env, environment_of(in_files)]
             # Not merged, so that a plan depends only on the variables that it asks for.
-            self._by_folder[folder] = ChainMap(in_settings, cast(dict[str, str], self._inputs.machine.env), in_files)
+            self._by_folder[folder] = ChainMap(*cast(list[dict[str, str]], layers))
         return self._by_folder[folder]
 
     def _files(self, folder: str | None) -> list[str]:
@@ -70,6 +72,8 @@ class AgentVariables:
     def inherited(self, folder: str | None = None) -> dict[str, str]:
         """What a stdio server gets without asking."""
         only, withheld = self._environment.passes_only, self._environment.withholds
+        if self._inputs.machine.os == "windows" and self._environment.passes_only_on_windows:
+            only = CaseBlind(dict.fromkeys(self._environment.passes_only_on_windows, ""))
         return {
             name: value
             for name, value in self.values(folder).items()

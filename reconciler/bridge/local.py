@@ -12,6 +12,8 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from reconciler.bridge.agent import GRACE_SECONDS, AgentPipe, line_of
 from reconciler.bridge.processes import find_program, guarded, kill_group, on_stop_signals, signal_group
 from reconciler.bridge.tool_filter import Message
+from reconciler.core.batch_files import command_for
+from reconciler.core.machine import environment_of
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.servers import Stdio
 
@@ -25,15 +27,14 @@ _SERVER_EXITED, _AGENT_LEFT = -1, 0
 class Launch(NamedTuple):
     """How to start a server."""
 
-    program: str
-    args: list[str]
-    env: dict[str, str]
+    command: list[str]
+    env: Mapping[str, str]
     cwd: str
 
 
 def launch_of(way: Stdio, spelled: Stdio, inherited: Mapping[str, str], folder: str) -> Launch:
     """`way` is resolved. Errors quote it as the recipe `spelled` it, which shows no value."""
-    env = {**inherited, **{name: str(value) for name, value in way.env.items()}}
+    env = environment_of(inherited, {name: str(value) for name, value in way.env.items()})
     cwd = os.path.join(folder, str(way.cwd)) if way.cwd else folder
     if not os.path.isdir(cwd):
         raise Failure(Code.NOT_FOUND, f"its folder {spelled.cwd} does not exist", hint="Create it, or correct `cwd`.")
@@ -41,7 +42,8 @@ def launch_of(way: Stdio, spelled: Stdio, inherited: Mapping[str, str], folder: 
     if not program:
         message = f"the command {spelled.command} is not found, or not executable"
         raise Failure(Code.NOT_FOUND, message, hint="Install it, or put it on the agent's PATH.")
-    return Launch(program, [str(argument) for argument in way.args], env, cwd)
+    with starting():
+        return Launch(*command_for(program, [str(argument) for argument in way.args], env), cwd)
 
 
 @contextmanager
@@ -60,8 +62,7 @@ def relay_local(launch: Launch, agent: AgentPipe, errors: IO[bytes]) -> int:
     endings = SimpleQueue[int]()
     on_stop_signals(endings.put)
     with starting():
-        command = [launch.program, *launch.args]
-        server = Popen(command, stdin=PIPE, stdout=PIPE, env=launch.env, cwd=launch.cwd, start_new_session=True)
+        server = Popen(launch.command, stdin=PIPE, stdout=PIPE, env=launch.env, cwd=launch.cwd, start_new_session=True)
     outbox = SimpleQueue[Message | None]()
 
     def wait() -> None:

@@ -23,7 +23,7 @@ def _suffixes(name: str, env: Mapping[str, str]) -> list[str]:
     if sys.platform != "win32":
         return [""]
     known = env.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(";")
-    return [""] if os.path.splitext(name)[1].lower() in filter(None, known) else known
+    return [""] if os.path.splitext(name)[1].lower() in filter(None, known) else list(filter(None, known))
 
 
 def on_stop_signals(handler: Callable[[int], object]) -> None:

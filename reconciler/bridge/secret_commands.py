@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
 from reconciler.bridge.processes import MARK, find_program, guarded, kill_group
+from reconciler.core.batch_files import command_for
 from reconciler.core.problems import Code, Failure
 
 SECONDS = 25
@@ -34,14 +35,15 @@ class _Command:
         if not program:
             raise self._failure("is not found", f"Check that {words[0]} is on the agent's PATH.")
         try:
+            command = command_for(program, words[1:], {**env, MARK: self._mark})
             self._process = subprocess.Popen(
-                [program, *words[1:]],
+                command.words,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 bufsize=0,
                 cwd=folder,
-                env={**env, MARK: self._mark},
+                env=command.env,
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:

@@ -85,16 +85,15 @@ def _serve(recipe: Recipe, text: str, agent: AgentPipe) -> int:
 
 
 def _become(launch: Launch) -> NoReturn:
-    command = [launch.program, *launch.args]
     with starting():
         if sys.platform == "win32":  # whose exec starts another process, and ends the one that the agent watches
             import subprocess
 
-            os._exit(subprocess.call(command, env=launch.env, cwd=launch.cwd))
+            os._exit(subprocess.call(launch.command, env=launch.env, cwd=launch.cwd))
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
         os.chdir(launch.cwd)
-        os.execve(launch.program, command, launch.env)
+        os.execve(launch.command[0], launch.command, launch.env)
 
 
 def _relay_remote(recipe: Recipe, server: Server, machine: Machine, agent: AgentPipe) -> int:

@@ -3,14 +3,16 @@
 import os
 import sys
 
-from reconciler.core.machine import Machine
+from reconciler.core.machine import Machine, environment_of
 from reconciler.disk.trail import Variables
 
 
 def this_machine() -> Machine:
     system = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
     host = os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME", "")
-    return Machine(Variables(dict(os.environ)), os.path.expanduser("~"), os.getcwd(), system, host, _program())
+    return Machine(
+        Variables(environment_of(os.environ)), os.path.expanduser("~"), os.getcwd(), system, host, _program()
+    )
 
 
 def _program() -> str:

@@ -102,9 +102,11 @@ def _asks_for_json(words: list[str]) -> bool:
 
 def main(*, remembers: bool = False) -> NoReturn:
     _reopen_closed_streams()
+    # Windows would give a pipe or a file its legacy code page, which lacks most letters.
+    encoding = "utf-8" if os.name == "nt" and "PYTHONIOENCODING" not in os.environ else None
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     status = invoke(remembers=remembers)
     with suppress(OSError):  # the reader of a pipe may have gone
         sys.stdout.flush()

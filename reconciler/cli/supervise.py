@@ -1,12 +1,16 @@
 """Runs a program in the foreground, so that the terminal, signals and exit status pass through."""
 
 import os
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
 from contextlib import suppress
 from types import FrameType
 
+from reconciler.core.batch_files import command_for
+from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure
 
 
@@ -27,13 +31,12 @@ def _has_terminal() -> bool:
 
 
 def supervise(command: list[str], env: dict[str, str]) -> int:
-    import shutil
-
     if not (program := shutil.which(command[0])):
         raise Failure(Code.NOT_FOUND, f"the command {command[0]} is not found", hint="Check that it is on PATH.")
     prepare = _die_with_parent if sys.platform == "linux" else None
     # Descriptors stay open for arguments such as `--patch <(...)`. Our own are not inheritable.
-    child = subprocess.Popen([program, *command[1:]], env=env, close_fds=False, preexec_fn=prepare)
+    words, variables = command_for(program, command[1:], env)
+    child = subprocess.Popen(words, env=variables, close_fds=False, preexec_fn=prepare)
 
     def pass_on(number: int, _frame: FrameType | None) -> None:
         if signal.Signals(number).name not in ("SIGINT", "SIGQUIT") or not _has_terminal():
@@ -43,6 +46,16 @@ def supervise(command: list[str], env: dict[str, str]) -> int:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), pass_on)
     return child.wait()
+
+
+def run_command_line(line: str, argument: str, machine: Machine) -> int:
+    """Run a command such as $EDITOR holds. It may also be a path with spaces, and on Windows `\\` escapes nothing."""
+    words = shlex.split(line.replace("\\", "\\\\") if machine.os == "windows" else line)
+    for name, *arguments in ([line], words or [line]):
+        if program := shutil.which(name):
+            command = command_for(program, [*arguments, argument], dict(machine.env))
+            return subprocess.call(command.words, env=command.env)
+    raise FileNotFoundError(line)
 
 
 def end_like(status: int) -> int:

@@ -1,10 +1,33 @@
 """The surroundings of a request, as a value, so that nothing below the front ends reads the process's own."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 PROGRAM = "skillmcp"
+
+
+class CaseBlind(Mapping[str, str]):
+    """Environment variables as Windows has them: `Path` is `PATH`. A later layer beats an earlier one."""
+
+    def __init__(self, *layers: Mapping[str, str]) -> None:
+        self._items = {name.upper(): (name, value) for layer in layers for name, value in layer.items()}
+
+    def __getitem__(self, name: str) -> str:
+        return self._items[name.upper()][1]
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, _ in self._items.values())
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+
+def environment_of(*layers: Mapping[str, str]) -> Mapping[str, str]:
+    """These variables together, as this system compares their names. A later layer beats an earlier one."""
+    if os.name == "nt":
+        return CaseBlind(*layers)
+    return {name: value for layer in layers for name, value in layer.items()}
 
 
 class Machine(NamedTuple):

@@ -3,6 +3,9 @@
 import os
 from collections.abc import Iterable
 
+RELATIVE = ("./", "../", ".\\", "..\\")
+"""How a path starts that is plainly relative."""
+
 
 def within(path: str, folder: str) -> bool:
     """Whether the path is the folder, or lies anywhere under it."""

@@ -173,6 +173,12 @@ LINK_MARK = "l"
 """Ends the digest of a `File` that is a link."""
 Files = Mapping[str, File]
 """By name inside the skill, with `/`."""
+LITTER = frozenset((".DS_Store", "Thumbs.db"))
+"""What Finder and Explorer leave in any folder that they show. It is no part of a skill, nor anyone's work."""
+
+
+def is_litter(name: str) -> bool:
+    return name.rpartition("/")[2] in LITTER
 
 
 class Skill(NamedTuple):

@@ -11,6 +11,7 @@ from reconciler.core.slots import Content
 from reconciler.desired.skills.choice import Choice, Chooser
 from reconciler.desired.skills.content import link_or_copy
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
+from reconciler.disk.temporary import temporary_folder
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Layer, Rules
 from reconciler.sources.available import Available
@@ -67,6 +68,7 @@ class SessionPlan:
         contents: dict[str, Content] = {}
         for name, (skill, flags) in self.skills.items():
             if flags != OFF:
-                content = link_or_copy(self._agent, self._flags, skill, flags, present=skill.metadata.flags)
+                root = temporary_folder(self._flags.inputs.machine)
+                content = link_or_copy(self._agent, self._flags, skill, flags, skill.metadata.flags, root)
                 contents[f"{name}.md" if content == Link(skill.file) else name] = content
         return SessionSkills(contents, off=[name for name, (_, flags) in self.skills.items() if flags == OFF])

@@ -3,16 +3,16 @@
 import errno
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from reconciler.core.paths import ancestors
 from reconciler.core.problems import Code, Failure, located
+from reconciler.core.skills import LITTER
 from reconciler.disk import look, trail
 from reconciler.formats.text import decode
 
 MAX_FILE_BYTES = 256 * 2**20
 HAS_MODES = os.name != "nt"
-_JUNCTION = 0xA0000003
 _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)  # a pipe must not hang us
 
 
@@ -86,7 +86,7 @@ def is_real_folder(path: str) -> bool:
         status = os.lstat(path)
     except OSError:
         return False
-    return stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION
+    return stat.S_ISDIR(status.st_mode) and not look.is_junction(status)
 
 
 def loops(path: str) -> bool:
@@ -98,13 +98,21 @@ def loops(path: str) -> bool:
     return False
 
 
-def names_in(folder: str) -> Iterator[str]:
-    """Everything under a folder but folders, by name with `/`. Links are not followed."""
+def names_in(folder: str, skip: Container[str] = LITTER) -> Iterator[str]:
+    """Everything under a folder but folders and the files to `skip`, by name with `/`. Links are not followed."""
     for entry in list_folder(folder):
         if entry.is_dir(follow_symlinks=False) and is_real_folder(entry.path):
-            yield from (f"{entry.name}/{name}" for name in names_in(entry.path))
-        else:
+            yield from (f"{entry.name}/{name}" for name in names_in(entry.path, skip))
+        elif entry.name not in skip:
             yield entry.name
+
+
+def folders_in(folder: str) -> Iterator[str]:
+    """A real folder, and those under it, each before it is listed. Unlike `os.walk`, this follows no junction."""
+    yield folder
+    for entry in list_folder(folder):
+        if entry.is_dir(follow_symlinks=False) and not look.is_link(entry):
+            yield from folders_in(entry.path)
 
 
 def missing_folders(paths: Iterable[str]) -> set[str]:

@@ -9,13 +9,13 @@ from reconciler.core import credentials
 from reconciler.core.digests import file_digest
 from reconciler.core.paths import ancestors, within
 from reconciler.core.problems import Code, Failure
-from reconciler.core.skills import SKILL_FILE, File, Files, Link, Skill
+from reconciler.core.skills import LITTER, SKILL_FILE, File, Files, Link, Skill, is_litter
 from reconciler.disk import look
 from reconciler.disk.reading import HAS_MODES, is_folder, list_folder, read, read_with_mode
 
 MAX_SKILL_FILES = 20_000
 MAX_SKILL_BYTES = 512 * 2**20
-NOT_PART_OF_A_SKILL = frozenset((".git", "__pycache__"))
+NOT_PART_OF_A_SKILL = LITTER | {".git", "__pycache__"}
 _ANYONE = 0o777
 READABLE_BY_OTHERS = 0o044
 
@@ -75,7 +75,7 @@ def walk(
         listing = list_folder(folder)
         reachable_by &= who_may_enter(folder) if listing else _ANYONE
         for entry in listing:
-            name, is_link = prefix + entry.name, entry.is_symlink()
+            name, is_link = prefix + entry.name, look.is_link(entry)
             if entry.name in skip or (is_link and not follows(name)):
                 continue
             real, allowed = entry.path, reachable_by
@@ -142,7 +142,7 @@ def confined_files(folder: str, without: tuple[str, ...] = ()) -> dict[str, File
 
 def files_of(skill: Skill) -> dict[str, File]:
     if skill.listed:
-        return dict(skill.listed())
+        return {name: file for name, file in skill.listed().items() if not is_litter(name)}  # though the lock counts it
     if skill.target and not skill.is_single_file:
         return read_files(skill.target, walk(skill.target, NOT_PART_OF_A_SKILL))
     file = read_file(skill.file)

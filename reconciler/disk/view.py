@@ -40,6 +40,10 @@ class Disk:
             real = look.realpath(path)
         else:
             parent = self.real(parent)
+            if look.KEEPS_TYPED_SPELLING:
+                from reconciler.disk.spelling import name_on_disk
+
+                name = name_on_disk(parent, name)
             real = self._real[path] = parent.rstrip(os.sep) + os.sep + name  # ends a loop of links
             target = self.link(real)
             if target is not None:

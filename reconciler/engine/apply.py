@@ -154,7 +154,7 @@ class _Applier:
                 on_failure.callback(files.replace, edit.path, edit.before, private=edit.secret or edit.private)
             files.remove_empty(set(self.plan.prunes) - set(self.after.folders))
             if look.exists(self.next_ledger):
-                os.replace(self.next_ledger, self.ledger_path)
+                files.rename(self.next_ledger, self.ledger_path)
             else:
                 files.remove(self.ledger_path)
             on_failure.pop_all()
@@ -175,6 +175,6 @@ def _check_folders(writes: Iterable[FolderWrite]) -> None:
 def _commit_file(edit: Edit) -> None:
     _check_file(edit.path, edit.before)  # as late as can be, for writers that take no lock
     if edit.after is None:
-        os.unlink(edit.path)
+        files.unlink(edit.path)
     else:
         files.commit_draft(files.draft_of(edit.path), edit.path)

@@ -3,15 +3,46 @@
 import errno
 import os
 import stat
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from reconciler.core.skills import File, Link
+from reconciler.core.skills import LITTER, File, Link
 from reconciler.core.slots import Content
-from reconciler.disk.reading import is_real_folder, list_folder, read
+from reconciler.disk import look
+from reconciler.disk.reading import folders_in, is_real_folder, list_folder, read
 from reconciler.disk.skill_files import content_of
 
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+
+if sys.platform == "win32":
+    from reconciler.core.file_names import why_unwritable
+    from reconciler.disk import windows
+
+
+def rename(path: str, new_path: str) -> None:
+    """A file that is there is replaced."""
+    _change(os.replace, path, new_path)
+
+
+def unlink(path: str) -> None:
+    """Remove a file, a link or a junction."""
+    _change(os.unlink, path)
+
+
+def _change(change: Callable[..., object], *paths: str) -> None:
+    """The last path is the one that goes."""
+    if sys.platform == "win32":
+        _allow_deletion(paths[-1])
+        windows.patiently(change, *paths)
+    else:
+        change(*paths)
+
+
+def _allow_deletion(path: str) -> None:
+    """Windows deletes nothing that is read-only, as git's objects are."""
+    if os.path.lexists(path) and not look.islink(path) and not os.lstat(path).st_mode & stat.S_IWUSR:
+        os.chmod(path, 0o700)
 
 
 def draft_of(path: str) -> str:
@@ -62,6 +93,8 @@ def write_draft(path: str, data: bytes, *, private: bool, mode: int | None = Non
     os.makedirs(os.path.dirname(path), exist_ok=True)
     remove(draft)
     old = os.stat(path) if os.path.exists(path) else None
+    if old and sys.platform == "win32":
+        windows.wait_until_replaceable(path)
     try:
         create(draft, data, 0o600 if old or private or mode else 0o666, durable=True)
     except OSError as error:
@@ -79,14 +112,14 @@ def commit_draft(draft: str, path: str) -> None:
     """Give the file its draft's content: by a rename, unless the file has a second name or is a mount point."""
     if not (os.path.exists(path) and os.stat(path).st_nlink > 1):
         try:
-            return os.replace(draft, path)
+            return rename(draft, path)
         except OSError as error:
             if error.errno not in (errno.EBUSY, errno.EXDEV):
                 raise
     _overwrite(path, read(draft) or b"")
     if os.stat(path).st_mode != os.stat(draft).st_mode:
         os.chmod(path, stat.S_IMODE(os.stat(draft).st_mode))
-    return os.unlink(draft)
+    return unlink(draft)
 
 
 def _overwrite(path: str, data: bytes) -> None:
@@ -116,15 +149,24 @@ def replace(path: str, data: bytes | None, *, private: bool = False) -> None:
 def place(path: str, content: Content) -> None:
     """Create a link, a file or a folder. Copies can be made again, so they are not synced to disk."""
     if isinstance(content, Link):
-        os.symlink(content.target, path, target_is_directory=os.name == "nt" and os.path.isdir(content.target))
+        _place_link(path, content.target)
     elif isinstance(content, File):
         _place_file(path, content, exact=True)
     else:
+        if sys.platform == "win32" and (reason := why_unwritable(content.files, "windows")):
+            raise OSError(errno.EINVAL, reason, path)  # `c:x` would lead out of the folder
         os.makedirs(path, exist_ok=True)
         for folder in sorted({name.rpartition("/")[0] for name in content.files} - {""}):
             os.makedirs(os.path.join(path, folder), exist_ok=True)
         for name, file in content.files.items():
             _place_file(os.path.join(path, name), file, exact=content.folder_modes is not None)
+
+
+def _place_link(path: str, target: str) -> None:
+    if sys.platform == "win32":
+        windows.make_link(target, path)
+    else:
+        os.symlink(target, path)
 
 
 def _place_file(path: str, file: File, *, exact: bool) -> None:
@@ -149,7 +191,7 @@ def copy_exactly(path: str, copy: str) -> int:
 
         shutil.copy2(path, copy)
     elif stat.S_ISLNK(status.st_mode) or stat.S_ISDIR(status.st_mode):
-        place(copy, Link(os.readlink(path)))
+        place(copy, Link(look.readlink(path)))
     return status.st_size  # a pipe or a socket holds nothing to copy
 
 
@@ -158,22 +200,32 @@ def remove(path: str) -> None:
     if is_real_folder(path):
         import shutil
 
-        for folder, _, _ in os.walk(path):  # a backup, or a skill on its way out, may hold read-only folders
-            if not os.access(folder, os.W_OK):
-                os.chmod(folder, 0o700)
-        shutil.rmtree(path)
+        for folder in folders_in(path):  # a backup, or a skill on its way out, may hold read-only things
+            _allow_emptying(folder)
+        _change(shutil.rmtree, path)
     elif os.path.lexists(path):
-        os.unlink(path)
+        unlink(path)
+
+
+def _allow_emptying(folder: str) -> None:
+    if sys.platform == "win32":
+        for entry in list_folder(folder):
+            _allow_deletion(entry.path)
+    elif not os.access(folder, os.R_OK | os.W_OK):
+        os.chmod(folder, 0o700)
 
 
 def remove_empty(folders: Iterable[str]) -> None:
     """Remove those of these folders that are empty, or hold only each other. None is reached through a link."""
     for folder in sorted(folders, reverse=True):
         if is_real_folder(folder) and not os.listdir(folder) and os.path.realpath(folder) == folder:
-            os.rmdir(folder)
+            _change(os.rmdir, folder)
 
 
 def clear_way(path: str) -> None:
-    """Empty folders count as nothing, but a rename or a link cannot replace them."""
-    if is_real_folder(path):
-        remove_empty(folder for folder, _, _ in os.walk(path))
+    """Empty folders and litter count as nothing, but a rename or a link cannot replace them."""
+    folders = list(folders_in(path)) if is_real_folder(path) else []
+    for litter in (os.path.join(folder, name) for folder in folders for name in LITTER):
+        if os.path.isfile(litter):
+            unlink(litter)
+    remove_empty(folders)

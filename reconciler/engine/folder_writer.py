@@ -63,11 +63,11 @@ class FolderWriter:
 
     def _take_away(self, write: FolderWrite) -> None:
         if not is_real_folder(write.path):
-            os.unlink(write.path)
+            files.unlink(write.path)
             return
         away = self._staged(write, "old")
         os.makedirs(parent_of(away), exist_ok=True)
-        os.rename(write.path, away)
+        files.rename(write.path, away)
 
     def _remove_files(self, write: FolderWrite) -> None:
         """Remove those of our files that are no longer wanted, SKILL.md first. Files that came later stay."""
@@ -84,7 +84,7 @@ class FolderWriter:
                 files.place(write.path, write.content)
         elif isinstance(write.content, File):
             files.clear_way(write.path)
-            os.rename(self._staged(write), write.path)
+            files.rename(self._staged(write), write.path)
         elif write.content:
             self._bring_tree(write, write.content)
 
@@ -96,7 +96,7 @@ class FolderWriter:
             for name in self._staged_names[write.path]:
                 folder.put(name, os.path.join(self._staged(write), name))
         else:
-            os.rename(self._staged(write), write.path)
+            files.rename(self._staged(write), write.path)
         for name, mode in sorted((tree.folder_modes or {}).items(), reverse=True):
             folder.set_folder_mode(name, mode)
 

@@ -161,7 +161,7 @@ class Journal:
         """Under another name first, so that no half of an entry is ever taken for the whole."""
         away = self.folder(".dropped")
         files.remove(away)
-        os.rename(self.folder(name), away)
+        files.rename(self.folder(name), away)
         files.remove(away)
 
     def purge(self, names: Sequence[str]) -> None:
@@ -226,7 +226,7 @@ class NewEntry:
         files.create(os.path.join(self._draft, _ENTRY), data, 0o600, durable=self.holds_users_bytes)
         if not self.holds_users_bytes:
             files.create(os.path.join(self._draft, _EXPIRES), b"%d" % (self._size + len(data)), 0o600)
-        os.rename(self._draft, self._journal.folder(self.name))
+        files.rename(self._draft, self._journal.folder(self.name))
         self._is_published = True
 
     def discard(self) -> None:

@@ -12,6 +12,7 @@ from reconciler.core.layers import Kind, Label, parse_layer
 from reconciler.core.machine import Machine
 from reconciler.core.paths import parent_of
 from reconciler.core.problems import Code, Failure, located
+from reconciler.core.skills import is_litter
 from reconciler.core.slots import FOLDER, MEANING, FolderState, Record, Role, Slot, State
 from reconciler.disk.reading import read
 from reconciler.disk.view import Disk
@@ -186,13 +187,18 @@ def state_from(data: object) -> State | None:
 def _record(row: Row, owner: str, label: Label) -> Record:
     if row["meaning"] > MEANING:
         raise too_new()
-    state = FolderState(row["state"]) if isinstance(row["state"], dict) else row["state"]
+    state = _without_litter(row["state"]) if isinstance(row["state"], dict) else row["state"]
     role, source = _ROLES[row["role"]] if "role" in row else Role.ENTRY, row.get("source")
     adopted, previous = row.get("adopted", False), row.get("previous")
     replacing = state_from(row["replacing"]) if "replacing" in row else None
     own_keys = tuple(map(tuple, row["own_keys"])) if "own_keys" in row else ()
     record = Record(owner, label, state, role, source, adopted, previous, replacing, own_keys, row["meaning"])
     return record._replace(is_respelled=True) if row.get("respelled") else record
+
+
+def _without_litter(files: dict[str, Digest]) -> FolderState:
+    """Earlier releases copied and recorded it."""
+    return FolderState({name: digest for name, digest in files.items() if not is_litter(name)})
 
 
 def too_new() -> Failure:

@@ -45,7 +45,7 @@ class SlotFolder:
         if not is_real_folder(self.path):
             raise NotADirectoryError(0, "No longer a folder", self.path)
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        os.replace(staged, path)
+        files.rename(staged, path)
 
     def set_folder_mode(self, name: str, mode: int) -> None:
         """Create a folder if need be, and give it these permissions. `.` is the slot's own."""

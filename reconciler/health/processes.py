@@ -10,6 +10,7 @@ import anyio
 from anyio.abc import Process
 
 from reconciler.bridge.processes import MARK, kill_group, signal_group
+from reconciler.core.batch_files import command_for
 from reconciler.health.target import Target
 
 
@@ -17,8 +18,7 @@ from reconciler.health.target import Target
 async def started(target: Target, args: Sequence[str], stderr: IO[bytes] | int) -> AsyncIterator[Process]:
     """The target's program, running with these arguments. Afterwards it is stopped, with all that it started."""
     mark = secrets.token_hex(8)
-    command = [target.executable() or "", *args]
-    env = {**target.env, MARK: mark}
+    command, env = command_for(target.executable() or "", args, {**target.env, MARK: mark})
     with anyio.CancelScope(shield=True):  # a deadline must not fall between starting it and knowing its id
         process = await anyio.open_process(command, stderr=stderr, env=env, cwd=target.cwd, start_new_session=True)
     try:

@@ -3,9 +3,10 @@
 import os
 import re
 
+from reconciler.core.paths import RELATIVE
 from reconciler.health.target import Target
 
-_SCRIPT = re.compile(r"[^\s:=@-][^\s:=]*\.(py|[cm]?[jt]s|rb|sh|php|pl|jar|ps1)")
+_SCRIPT = re.compile(r"(?:[A-Za-z]:)?[^\s:=@-][^\s:=]*\.(py|[cm]?[jt]s|rb|sh|php|pl|jar|ps1)")
 _INTERPRETER = re.compile(r"python[\d.]*|py|node|tsx|bun|deno|uv|ruby|(ba|z)?sh|php|perl|java|pwsh")
 _RUNS_ELSEWHERE = ("docker", "podman", "nerdctl", "kubectl", "ssh", "wsl")
 _CHANGES_FOLDER = ("--directory", "--dir", "--cwd", "--chdir", "--prefix", "--workspace", "--filter", "-C")
@@ -34,6 +35,6 @@ def _script_of(target: Target) -> str | None:
 def _relative_script(operands: list[str]) -> str | None:
     """With no interpreter before it, a bare name may be a package's, and an option's value a file to write."""
     for before, word in zip(["", *operands], operands, strict=False):
-        if word.startswith(("./", "../")) and _SCRIPT.fullmatch(word) and not before.startswith("-"):
+        if word.startswith(RELATIVE) and _SCRIPT.fullmatch(word) and not before.startswith("-"):
             return word
     return None

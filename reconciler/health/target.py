@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reconciler.bridge.processes import find_program
 from reconciler.bridge.resolution import filled, resolved
 from reconciler.bridge.tokens import TokenFile
-from reconciler.core.machine import Machine
+from reconciler.core.machine import Machine, environment_of
 from reconciler.core.recipes import Recipe
 from reconciler.core.servers import Http, Server
 from reconciler.core.tools import ToolSwitches
@@ -61,6 +61,6 @@ def _target(name: str, server: Server, inherited: Mapping[str, str], folder: str
         headers = {header: str(value) for header, value in way.headers.items()}
         return Target(name, None, [], inherited, folder, str(way.url), headers, server.sse, server.tools)
     assert way
-    env = {**inherited, **{variable: str(value) for variable, value in way.env.items()}}
+    env = environment_of(inherited, {variable: str(value) for variable, value in way.env.items()})
     cwd = os.path.join(folder, str(way.cwd or ""))
     return Target(name, str(way.command), [str(word) for word in way.args], env, cwd, None, {}, tools=server.tools)

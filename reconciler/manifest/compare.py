@@ -2,12 +2,13 @@
 
 import posixpath
 from collections.abc import Container, Iterator, Mapping
+from itertools import filterfalse
 from typing import NamedTuple
 
 from reconciler.core.changes import Action, Change, action_between, compared
 from reconciler.core.digests import digest, sha256
 from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, Label
-from reconciler.core.skills import SKILL_FILE, on_or_off
+from reconciler.core.skills import SKILL_FILE, is_litter, on_or_off
 from reconciler.core.tools import shown_switches
 from reconciler.manifest.lockfile import Pins, pin_changes
 from reconciler.manifest.model import Group, Manifest, Rule
@@ -27,7 +28,7 @@ class Version(NamedTuple):
 def skill_digests(files: Mapping[str, bytes], top: str) -> dict[str, str]:
     """A digest of each skill among a folder's files, by the skill's own folder. `top` names the folder itself."""
     contents: dict[str, list[tuple[str, str]]] = {}
-    for name in sorted(files):
+    for name in sorted(filterfalse(is_litter, files)):
         if skill := _skill_holding(name, files, top):
             content = sha256(files[name].replace(b"\r\n", b"\n"))  # a checkout may have changed the line ends
             contents.setdefault(skill, []).append((name, content))

@@ -1,34 +1,56 @@
 """The paths in a server's definition: from a manifest's spelling, which suits any machine, to this machine's."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from reconciler.core.machine import Machine
+from reconciler.core.paths import RELATIVE
 from reconciler.core.references import Ref, escape, parse, unparse
 from reconciler.core.servers import Js, Server, Stdio, Value
 from reconciler.disk import look
 
-_RELATIVE = ("./", "../")
+HOME = Ref("HOME")
+_LEADING_PATH = r"(?:~|\.\.?|\$\{MANIFEST_DIR\})[/\\][^:;=$]*"
+
+
+def with_separator(value: str, separator: str) -> str:
+    """A path at the start of a value may be written with either slash. What follows it, as in `~/a:/b`, stays."""
+    other = "\\" if separator == "/" else "/"
+    path = re.match(_LEADING_PATH, value) if other in value else None
+    return path[0].replace(other, separator) + value[path.end() :] if path else value
 
 
 def localized(server: Server, folder: str, machine: Machine, project: str | None = None) -> Server:
-    """With `~/`, `${MANIFEST_DIR}` and relative paths expanded. `folder` is the manifest's."""
+    """With `~/`, `${MANIFEST_DIR}` and relative paths expanded. `folder` is the manifest's.
+
+    So is `${HOME}` on Windows, which has no such variable.
+    """
     has_cwd = isinstance(server.transport, Stdio) and server.transport.cwd
 
     def expand(field: str, value: Value) -> Value:
         if isinstance(value, Js):
             return value
-        if "${MANIFEST_DIR" in value:
-            value = unparse(folder if isinstance(p, Ref) and p.name == "MANIFEST_DIR" else p for p in parse(value))
-        if value.startswith("~/") or (field == "cwd" and value == "~"):
-            return escape(machine.home) + value[1:]
-        if field in ("command", "cwd") and (value.startswith(_RELATIVE) or value in (".", "..")):
-            return os.path.normpath(os.path.join(escape(folder), value))
-        if field.startswith("args.") and value.startswith(_RELATIVE) and not has_cwd:
-            return _existing_file(value, [project, folder] if project else [folder]) or value
-        return value
+        path = _with_folders(with_separator(value, os.sep), folder, machine)
+        if path.startswith("~" + os.sep) or (field == "cwd" and path == "~"):
+            return escape(machine.home) + path[1:]
+        if field in ("command", "cwd") and (path.startswith(RELATIVE) or path in (".", "..")):
+            return os.path.normpath(os.path.join(escape(folder), path))
+        if not path.startswith(RELATIVE):
+            return path
+        is_script = field.startswith("args.") and not has_cwd
+        script = _existing_file(path, [project, folder] if project else [folder]) if is_script else None
+        return script or _with_folders(value, folder, machine)
 
     return server.map(expand)
+
+
+def _with_folders(value: str, folder: str, machine: Machine) -> str:
+    if "${MANIFEST_DIR" in value:
+        value = unparse(folder if isinstance(p, Ref) and p.name == "MANIFEST_DIR" else p for p in parse(value))
+    if machine.os == "windows" and str(HOME) in value:
+        value = unparse(machine.home if part == HOME else part for part in parse(value))
+    return value
 
 
 def _existing_file(path: str, folders: Sequence[str]) -> str | None:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from reconciler.catalog import registry
 from reconciler.core.layers import Kind
+from reconciler.core.paths import RELATIVE
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.servers import Http, OAuth, Server, Stdio, looks_like_sse
 from reconciler.disk import look
@@ -18,7 +19,6 @@ from reconciler.ops.reading import Reading
 from reconciler.ops.request import Doubt, Proposal
 from reconciler.ops.taken_secrets import SecretsTakenOut
 
-_RELATIVE = ("./", "../")
 _PROBE_SECONDS = 4
 
 
@@ -120,10 +120,10 @@ class AddServer(_ServerRequest):
         """Relative paths start from the working directory here, but the agent may start anywhere."""
         manifest, machine = reading.manifest, reading.machine
         program, *arguments = self.words
-        if program.startswith(_RELATIVE):
+        if program.startswith(RELATIVE):
             program = spelled_path(reading.disk.real_parent(machine.path(program)), manifest, machine)
         for index, word in enumerate(arguments):
-            if word.startswith(_RELATIVE) and look.exists(machine.path(word)):
+            if word.startswith(RELATIVE) and look.exists(machine.path(word)):
                 arguments[index] = spelled_argument(reading.disk.real_parent(machine.path(word)), manifest, machine)
         return Stdio(program, tuple(arguments))
 

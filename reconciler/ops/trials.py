@@ -4,7 +4,7 @@ import json
 import re
 
 from reconciler.agents.agent import Agent
-from reconciler.core.machine import Machine
+from reconciler.core.machine import Machine, environment_of
 from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
 from reconciler.core.recipes import Recipe
 from reconciler.core.references import required_variables, variables_of
@@ -67,7 +67,8 @@ def _launcher(agent: Agent, item: Item, folder: str) -> Target:
 def _own_target(agent: Agent, name: str, server: Server, folder: str, machine: Machine) -> Target:
     entries, values = agent.spec.entries, agent.variables.values(folder)
     if server.url and entries.references.blanked:
-        values = {name: value for name, value in values.items() if not re.fullmatch(entries.references.blanked, name)}
+        blanked = entries.references.blanked
+        values = environment_of({name: value for name, value in values.items() if not re.fullmatch(blanked, name)})
     target = target_of(name, server, values, agent.variables.inherited(folder), folder)
     helper = server.extra.get(agent.name, {}).get(entries.headers_helper_key or "")
     if not (server.url and isinstance(helper, str)):

@@ -67,6 +67,10 @@ class Sources(NamedTuple):
         ]
         warnings = [warning for name, offer in offers.items() for warning in self._warnings(name, offer)]
         chosen = list(_installable(chosen, rules, warnings))
+        if self.machine.os != "linux":
+            from reconciler.sources.writable import writable_skills
+
+            chosen = list(writable_skills(chosen, self.machine.os, warnings))
         notes = [*opened.notes, *_idle_rules(manifest, rules, offers), *_namesakes(manifest, chosen, offers)]
         pins = {name: offer.pin for name, offer in offers.items() if offer.pin}
         return Available(offers, chosen, pins, notes, warnings)

@@ -135,13 +135,14 @@ PATHS = '{db: {command: ./run, args: ["${MANIFEST_DIR}/data", ~/db]}}'
 @pytest.mark.parametrize(
     ("agent", "key", "words"),
     [
-        ("gemini", ".", ["./run", "./data", "${HOME}/db"]),
-        ("gemini", "part", ["./../run", "./../data", "${HOME}/db"]),
-        ("cursor", ".", ["${workspaceFolder}/run", "${workspaceFolder}/data", "${env:HOME}/db"]),
+        ("gemini", ".", ["./run", "./data"]),
+        ("gemini", "part", ["./../run", "./../data"]),
+        ("cursor", ".", ["${workspaceFolder}/run", "${workspaceFolder}/data", "${userHome}/db"]),
     ],
 )
 def test_a_teams_paths_hold_in_every_clone(home, agent, key, words):
-    text = home.ok("apply", "--yes", "-f", team(home, agent, PATHS, key=key)).text
+    mcp = PATHS if agent == "cursor" else PATHS.replace(", ~/db", "")
+    text = home.ok("apply", "--yes", "-f", team(home, agent, mcp, key=key)).text
     assert ("warning" in text, "$$" in text) == (False, False)
     entry = servers(home, FILES[agent].replace("api", f"api/{key}"))["db"]
     assert [entry["command"], *entry["args"]] == words
@@ -162,6 +163,7 @@ def test_check_starts_a_server_whose_path_is_portable(home, agent):
     [
         ("claude", PATHS),
         ("codex", PATHS),
+        ("gemini", PATHS),
         ("gemini", "{db: {command: ./run, cwd: ./part}}"),
         ("gemini", '{db: {command: run, args: ["file://${MANIFEST_DIR}"]}}'),
     ],

@@ -7,6 +7,7 @@ import sys
 import pytest
 from support.bridging import Bridge, eventually, recipe_of
 from support.home import ECHO
+from support.needs import needs
 
 THEN_ECHO = f'"{sys.executable}" -S "{ECHO}"'
 
@@ -81,8 +82,10 @@ def test_a_server_that_neither_reads_nor_heeds_a_signal_ends_with_the_agent(home
     assert bridge.ended() == (0, "")
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 5), (signal.SIGHUP, -1), (signal.SIGKILL, -9)])
-def test_a_signal_reaches_the_server_and_all_that_it_started(home, number, status):
+@needs("signals")
+@pytest.mark.parametrize(("name", "status"), [("SIGTERM", 5), ("SIGHUP", -1), ("SIGKILL", -9)])
+def test_a_signal_reaches_the_server_and_all_that_it_started(home, name, status):
+    number = signal.Signals[name]
     with relayed(home, "trap 'exit 5' TERM; read -r _; sleep 600 & touch started; wait") as bridge:
         bridge.send("notifications/initialized")
         eventually((home / "started").exists)

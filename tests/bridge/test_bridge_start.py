@@ -7,6 +7,7 @@ import sys
 import pytest
 from support.bridging import Bridge, applied, eventually, processes_in, recipe_of, refusal
 from support.home import ECHO
+from support.needs import needs
 from support.web import machine_of
 
 from reconciler.bridge import secret_commands
@@ -14,7 +15,7 @@ from reconciler.bridge.resolution import resolved
 from reconciler.core.problems import Failure
 
 FAMILY = "sleep 600 & setsid sleep 600 & touch started; wait"
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+on_linux = needs("Linux")  # for /proc
 
 
 def echo(*args, **fields):
@@ -140,8 +141,9 @@ def test_a_secret_command_that_hangs_is_ended_with_all_that_it_started(home, mon
 
 
 @on_linux
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
-def test_a_secret_command_ends_with_the_bridge(home, number):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGKILL"])
+def test_a_secret_command_ends_with_the_bridge(home, name):
+    number = signal.Signals[name]
     family = FAMILY.replace("setsid", "") if number == signal.SIGKILL else FAMILY
     with Bridge(home, applied(home, echo("${A}", secrets={"A": ["sh", "-c", f"sleep 0.3; {family}"]}))) as bridge:
         eventually((home / "started").exists)

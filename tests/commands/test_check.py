@@ -11,12 +11,13 @@ from pathlib import Path
 import pytest
 from support.dsh_probe import Probe
 from support.home import ECHO
+from support.needs import needs
 from support.web import Reply, serving
 
 SDK = str(Path(ECHO).with_name("sdk_mcp.py"))
 THEN_ECHO = f'exec "{sys.executable}" -S "{ECHO}"'
 CLOSED = "http://127.0.0.1:9/mcp"
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+on_linux = needs("Linux")  # for /proc
 
 
 def shell(script, **keys):

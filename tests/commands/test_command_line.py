@@ -9,7 +9,7 @@ from support.rows import MANIFEST
 
 from reconciler.cli.main import invoke
 
-LATIN_1 = os.fsdecode(b"caf\xe9")
+LATIN_1 = b"caf\xe9".decode(errors="surrogateescape")
 
 
 def finished(process):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support.home import BIN, ECHO
+from support.home import BIN, ECHO, SYSTEM
 from support.varied_skills import write_skills
 
 from reconciler import ops
@@ -128,7 +128,7 @@ def test_a_skill_past_the_budget_has_a_problem_for_show(home):
     home.env["SLASH_COMMAND_TOOL_CHAR_BUDGET"] = "8000"
     declare(home, ["claude"], skills=30)
     home.apply()
-    machine = Machine(home.env, home=str(home.path), cwd=str(home.cwd), os="linux", host="test")
+    machine = Machine(home.env, home=str(home.path), cwd=str(home.cwd), os=SYSTEM, host="test")
     (inventory,) = inventories(Reading(ops.open_workspace(machine)), Viewpoint())
     problems = {one.name: problem for one in inventory.items() if (problem := budget_problem(inventory, one))}
     cut = {one["name"] for one in costs(home)["claude"]["items"] if one["past_budget"] and one["source"] == "mine"}

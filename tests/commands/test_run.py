@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import pytest
 from support.dsh_probe import Probe, both_profiles, dsh_environment, model
 from support.git_server import GitServer, skill
 from support.home import BIN, ECHO
+from support.needs import needs
 from support.parts import assert_has, assert_lacks
 
 from reconciler.agents.specs.dsh.session import CommandLine
@@ -174,7 +174,7 @@ def test_a_signal_reaches_the_program_and_the_launch_ends_as_it_does(home, name,
     assert leftovers(home) == []
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends a child with its parent")
+@needs("Linux")  # only it ends a child with its parent
 def test_the_program_does_not_outlive_a_killed_launch(home):
     launch = home.spawn("run", "--", stand_in(home, WAITS))
     assert launch.stdout.readline() == "ready\n"
@@ -182,11 +182,11 @@ def test_the_program_does_not_outlive_a_killed_launch(home):
     assert launch.communicate(timeout=30) == ("", "")  # the pipes close only when both have ended
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives a terminal to whoever opens it")
+@needs("a pty", "Linux")  # only it gives a terminal to whoever opens it
 def test_ctrl_c_on_a_terminal_arrives_once(home):
     counts = "seen = []\nsignal.signal(signal.SIGINT, lambda *_: seen.append(1))\nprint(os.isatty(0), flush=True)\n"
     program = stand_in(home, counts + "while not seen: time.sleep(0.01)\ninput()\nsys.exit(10 + len(seen))")
-    keyboard, terminal = pty.openpty()
+    keyboard, terminal = os.openpty()
     command = ["sh", "-c", f'exec "$@" <>{os.ttyname(terminal)}', "sh", BIN / "skillmcp", "run", "--", program]
     with subprocess.Popen(command, env=home.env, stdout=subprocess.PIPE, start_new_session=True) as launch:
         assert launch.stdout.readline() == b"True\n"

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from support.dsh_probe import Probe, loopback
 from support.git_server import GitServer, skill
+from support.needs import needs
 
 CATALOG = {"skills": [{"id": "acme/tools/pdf", "skillId": "pdf", "name": "pdf", "source": "acme/tools", "installs": 7}]}
 
@@ -147,13 +148,15 @@ def test_with_allow_apply_it_applies_its_own_change_and_no_other(home):
     assert not (home / ".dsh").exists()
 
 
-@pytest.mark.parametrize("ending", [None, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize(
+    "ending", [None, *(pytest.param(name, marks=needs("signals")) for name in ("SIGTERM", "SIGHUP"))]
+)
 def test_the_temporary_folder_goes_when_the_server_ends(home, ending):
     home.manifest("version: 1\n")
     with home.spawn("serve", stdin=subprocess.PIPE) as server:
         print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=server.stdin, flush=True)
         assert json.loads(server.stdout.readline())["id"] == 1
         assert len(leftovers(home)) == 1
-        server.send_signal(ending) if ending else server.stdin.close()
+        server.send_signal(signal.Signals[ending]) if ending else server.stdin.close()
         assert server.wait() == 0
     assert leftovers(home) == []

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.home import SYSTEM
 
 from reconciler import ops
 from reconciler.core.machine import Machine
@@ -148,7 +149,7 @@ def test_twenty_applies_at_once_beside_a_writer_that_takes_the_agents_locks_lose
 def test_a_manifest_edited_while_its_change_was_shown_is_not_written_over(home):
     home.manifest("mcp: {a: {command: a}}")
     home.apply()
-    machine = Machine(home.env, home=str(home.path), cwd=str(home.cwd), os="linux", host="test")
+    machine = Machine(home.env, home=str(home.path), cwd=str(home.cwd), os=SYSTEM, host="test")
     proposal = ops.preview(ops.open_workspace(machine), Toggle(names=("a",), on=False))
     edited = "mcp: {a: {command: a}}\nsessions: {s: {mcp: {b: {command: unseen}}}}\n"
     home.manifest(edited)

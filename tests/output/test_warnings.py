@@ -1,6 +1,7 @@
 """A warning is said once, and by the commands that it concerns."""
 
 import pytest
+from support.home import SYSTEM
 
 from reconciler import ops
 from reconciler.core.machine import Machine
@@ -47,7 +48,7 @@ def test_a_command_is_silent_about_other_things(home, command, options):
 
 
 def test_that_holds_for_any_front_end(home):
-    machine = Machine(home.env, home=str(home.path), cwd=str(home.cwd), os="linux", host="test")
+    machine = Machine(home.env, home=str(home.path), cwd=str(home.cwd), os=SYSTEM, host="test")
     report = ops.preview(ops.open_workspace(machine), Toggle(names=("s1",), on=False)).report
     assert report.changes and not report.warnings and not report.notes
 

@@ -2,7 +2,6 @@
 
 import base64
 import os
-import pty
 import shlex
 import signal
 import socket
@@ -244,7 +243,7 @@ def test_every_failing_source_is_reported_and_none_is_installed(home, tools):
 
 
 def test_a_terminal_shows_which_sources_are_being_fetched(home, tools):
-    reader, terminal = pty.openpty()
+    reader, terminal = os.openpty()
     home.env["TERM"] = "xterm"
     run = home.spawn("plan", stderr=terminal)
     os.close(terminal)

@@ -4,6 +4,7 @@ import os
 import shlex
 
 from support.marks import is_confidential, marks_in
+from support.needs import require
 
 _FOR_THE_WHOLE_MACHINE = ("undo", "history")
 
@@ -28,6 +29,7 @@ class CommandRunner:
 
     def edit(self, folder, words, mark):
         """The editor changes a server's command, and adds the mark. Returns the result, and what it saved by path."""
+        require("a POSIX shell")
         name, log = words[1], self.home / "tmp/edited"
         script = f"""
             text=$(sed s/run-{name}/run-{name}-2/ "$0")

@@ -12,6 +12,7 @@ from itertools import count
 
 from reconciler.engine import folder_writer, mutexes
 from support.home import Home, Result
+from support.needs import require
 
 _CALLS = ("mkdir", "rmdir", "unlink", "rename", "replace", "link", "symlink", "chmod", "fsync")
 _NEED_NO_SPACE = ("rmdir", "unlink")
@@ -38,6 +39,7 @@ def _before_each_write(callback):
 
 def run_with_fault(home, arguments, fault, number):
     """`fault` is "SIGKILL" or an errno's name. Returns the result, and the write that it struck, if any."""
+    require("fork")
     reader, writer = os.pipe()
     if (pid := os.fork()) == 0:
         try:

@@ -1,4 +1,4 @@
-"""Real git servers on loopback: `git http-backend` behind a small HTTP server, and `git daemon`.
+"""Real git servers on loopback: `git http-backend` behind a small HTTP server, and `git daemon`. Without git, dulwich.
 
 with GitServer(tmp_path / "git") as server:
     repository = server.repository("acme/tools", {"skills/pdf/SKILL.md": skill("pdf")})
@@ -17,12 +17,17 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from support import without_git
+from support.needs import require
+
 GIT = shutil.which("git")
+_SUBMODULE = 0o160000
 _ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
 
 
@@ -69,10 +74,14 @@ class Repository:
     def __init__(self, path, url=None):
         self.path, self.url = Path(path), url
         self.path.mkdir(parents=True)
-        self.git("init", "--bare", "--template=", "--initial-branch=main")
+        if GIT:
+            self.git("init", "--bare", "--template=", "--initial-branch=main")
+        else:
+            without_git.create_bare(self.path)
         self._tips = {}
 
     def git(self, *arguments, stdin=b""):
+        require("git")
         command = [GIT, "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments]
         done = subprocess.run(command, cwd=self.path, env=_ENV, input=stdin, capture_output=True)
         assert done.returncode == 0, done.stderr
@@ -80,24 +89,35 @@ class Repository:
 
     def commit(self, files, branch="main"):
         """Change these files (None deletes a file or folder), and return the commit. Branches fork from main."""
-        stream = [f"commit refs/heads/{branch}\nmark :1\ncommitter test <test@example.com> 0 +0000\ndata 0\n".encode()]
-        if parent := self._tips.get(branch) or self._tips.get("main"):
-            stream.append(f"from {parent}\n".encode())
-        for name, content in files.items():
-            if isinstance(content, Lfs):
-                lfs_path(self.path, content.oid).parent.mkdir(parents=True, exist_ok=True)
-                lfs_path(self.path, content.oid).write_bytes(content)
-                content = content.pointer
-            if content is None:
-                stream.append(f"D {name}\n".encode())
-            elif isinstance(content, Submodule):
-                stream.append(f"M 160000 {content} {name}\n".encode())
-            else:
-                mode = {Link: 120000, Executable: 100755}.get(type(content), 100644)
-                data = content if isinstance(content, bytes) else content.encode()
-                stream.append(b"M %d inline %b\ndata %d\n%b\n" % (mode, os.fsencode(name), len(data), data))
-        self._tips[branch] = self.git("fast-import", "--quiet", "--force", stdin=b"".join(stream) + b"\nget-mark :1\n")
+        parent = self._tips.get(branch) or self._tips.get("main")
+        changes = {os.fsencode(name): self._entry(content) for name, content in files.items()}
+        write = self._import if GIT else partial(without_git.commit, self.path)
+        self._tips[branch] = write(branch, parent, changes)
         return self._tips[branch]
+
+    def _entry(self, content):
+        if content is None:
+            return None
+        if isinstance(content, Lfs):
+            lfs_path(self.path, content.oid).parent.mkdir(parents=True, exist_ok=True)
+            lfs_path(self.path, content.oid).write_bytes(content)
+            content = content.pointer
+        mode = {Link: 0o120000, Executable: 0o100755, Submodule: _SUBMODULE}.get(type(content), 0o100644)
+        return mode, content if isinstance(content, bytes) else content.encode()
+
+    def _import(self, branch, parent, changes):
+        stream = [f"commit refs/heads/{branch}\nmark :1\ncommitter test <test@example.com> 0 +0000\ndata 0\n".encode()]
+        if parent:
+            stream.append(f"from {parent}\n".encode())
+        for name, change in changes.items():
+            mode, data = change or (None, None)
+            if mode is None:
+                stream.append(b"D %b\n" % name)
+            elif mode == _SUBMODULE:
+                stream.append(b"M %o %b %b\n" % (mode, data, name))
+            else:
+                stream.append(b"M %o inline %b\ndata %d\n%b\n" % (mode, name, len(data), data))
+        return self.git("fast-import", "--quiet", "--force", stdin=b"".join(stream) + b"\nget-mark :1\n")
 
 
 class Seen(NamedTuple):
@@ -146,8 +166,12 @@ class GitServer:
         self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
         self._listener = socket.create_server(("127.0.0.1", 0))
-        self.daemon_url = f"git://127.0.0.1:{self._listener.getsockname()[1]}"
         threading.Thread(target=self._serve_daemon, daemon=True).start()
+
+    @property
+    def daemon_url(self):
+        require("git", "fork")  # a socket is its standard input
+        return f"git://127.0.0.1:{self._listener.getsockname()[1]}"
 
     def __enter__(self):
         return self
@@ -253,6 +277,8 @@ class _Handler(BaseHTTPRequestHandler):
             "CONTENT_TYPE": self.headers.get("Content-Type", ""),
             "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
         }
+        if not GIT:
+            return without_git.http_backend(git.root, env, body)
         output = subprocess.run([GIT, "http-backend"], input=body, env=env, capture_output=True).stdout
         head, _, answer = output.partition(b"\r\n\r\n")
         headers = dict(line.split(": ", 1) for line in head.decode().splitlines())

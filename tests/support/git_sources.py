@@ -8,6 +8,7 @@ import pytest
 
 from support.git_server import GitServer
 from support.home import Home
+from support.needs import require
 
 ROOT = ".dsh/skills"
 LOCK = "dotfiles/skillmcp.lock"
@@ -71,6 +72,7 @@ def passwords(server):
 
 
 def stand_in_for_ssh(home, server, refusal="", protocol="version=2", lfs=""):
+    require("git", "a POSIX shell")
     env = server.env | {"GIT_PROTOCOL": protocol}
     script = SSH.format(log=str(home / "tmp/ssh.log"), refusal=refusal, root=str(server.root), env=env, lfs=lfs)
     home.write("bin/ssh", f"#!{sys.executable} -IS\n{script}").chmod(0o755)

@@ -17,12 +17,15 @@ from reconciler import ops
 from reconciler.cli.main import invoke
 from reconciler.core.machine import Machine
 from reconciler.ops.apply import Apply
+from support.needs import WINDOWS, has
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
 ECHO = str(Path(__file__).with_name("echo_mcp.py"))
 AWKWARD = ROOT / "tests" / "fixtures" / "awkward"
 CORPUS = ROOT.parent / "shared" / "corpus"
+SYSTEM = "windows" if WINDOWS else "linux"
+_NEEDED_ON_WINDOWS = ("SYSTEMROOT", "PATHEXT", "COMSPEC", "COMPUTERNAME")
 _OURS = (".cache", ".local", "tmp")
 
 
@@ -36,6 +39,11 @@ def corpus_files(pattern):
 def corpus(pattern):
     """Those files, as test parameters."""
     return [pytest.param(path, id=path.name, marks=pytest.mark.corpus) for path in corpus_files(pattern)]
+
+
+def quoted(path):
+    """As a string in JSON, TOML or YAML, where a backslash needs another."""
+    return json.dumps(str(path), ensure_ascii=False)
 
 
 class Result(NamedTuple):
@@ -72,6 +80,10 @@ class Home:
             ),
             "NO_PROXY": "127.0.0.1,localhost",
         }
+        if WINDOWS:
+            self.env["USERPROFILE"] = self.env.pop("HOME")
+            self.env |= dict.fromkeys(("TEMP", "TMP"), self.env["TMPDIR"])
+            self.env |= {name: os.environ[name] for name in _NEEDED_ON_WINDOWS}
 
     def without_the_dead_proxy(self):
         """For a test of proxies."""
@@ -103,10 +115,14 @@ class Home:
         """Codex ignores the servers of any other project."""
         path = ".codex/config.toml"
         before = self.read(path) if (self / path).exists() else ""
-        self.write(path, f'{before}[projects."{self / folder}"]\ntrust_level = "trusted"\n')
+        self.write(path, f'{before}[projects.{quoted(self / folder)}]\ntrust_level = "trusted"\n')
 
     def git(self, folder, *arguments):
         (self / folder).mkdir(parents=True, exist_ok=True)
+        if not has("git"):
+            from support import without_git
+
+            return without_git.run(self / folder, arguments)
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"]
         command = ["git", *identity, *arguments]
         env = self.env | {"PATH": os.environ["PATH"]}
@@ -151,7 +167,7 @@ class Home:
 
     def report(self):
         """The plan as objects. Unlike its JSON, these give each warning's code."""
-        machine = Machine(self.env, home=str(self.path), cwd=str(self.cwd), os="linux", host="test")
+        machine = Machine(self.env, home=str(self.path), cwd=str(self.cwd), os=SYSTEM, host="test")
         return ops.preview(ops.open_workspace(machine), Apply()).report
 
     def apply(self, *arguments):

@@ -2,10 +2,8 @@
 
 import json
 import os
-import pty
 import re
 import subprocess
-import termios
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -124,7 +122,9 @@ class RealAgents:
 
     def sign_in(self, agent, server):
         """With Claude Code's or Codex's own command, on a terminal, following the address that it prints."""
-        ours, theirs = pty.openpty()
+        import termios  # Windows has none
+
+        ours, theirs = os.openpty()
         termios.tcsetwinsize(theirs, (50, 4000))
         options = {"cwd": self.home / "elsewhere", "env": self.home.env | self.env | {"BROWSER": "true"}}
         command = ["timeout", "60", PROGRAMS / agent, "mcp", "login", server]

@@ -1,7 +1,6 @@
 """An HTTP server on loopback whose answers come from a function, and machines to ask it from."""
 
 import json
-import shutil
 import ssl
 import subprocess
 import threading
@@ -10,21 +9,20 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-import pytest
-
 from reconciler.core.machine import Machine
+from support.home import SYSTEM
+from support.needs import require
 
 
 def machine_of(home, **variables):
     """The home as a machine, whose variables and folder are not those of this process."""
     env = {name: value for name, value in home.env.items() if not name.endswith("_PROXY")}
-    return Machine(env=env | variables, home=str(home.path), cwd=str(home.cwd), os="linux", host="test")
+    return Machine(env=env | variables, home=str(home.path), cwd=str(home.cwd), os=SYSTEM, host="test")
 
 
 def certificate(path):
     """Writes a self-signed certificate for 127.0.0.1, with its key, and returns the path."""
-    if not shutil.which("openssl"):
-        pytest.skip("needs openssl to make a certificate")
+    require("openssl")
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", path, "-out", path]
     subprocess.run(["openssl", *request.split(), *names], check=True, capture_output=True)

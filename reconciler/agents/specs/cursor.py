@@ -35,7 +35,7 @@ SPEC = AgentSpec(
     servers=ServerPlaces(
         user=ConfigFile("servers", "~/.cursor/mcp.json").at("mcpServers"),
         project=ConfigFile("servers", ".cursor/mcp.json").at("mcpServers"),
-        team_paths=TeamPaths(project="${workspaceFolder}"),
+        team_paths=TeamPaths(home="${userHome}", project="${workspaceFolder}"),
     ),
     entries=EntryFormat(
         needed_keys=("envFile",),

@@ -1,8 +1,6 @@
 """`skillmcp edit`."""
 
 import os
-import shlex
-import subprocess
 
 import click
 
@@ -10,6 +8,7 @@ from reconciler import ops
 from reconciler.cli import options
 from reconciler.cli.options import Consent, Editing
 from reconciler.cli.proposals import confirm_and_carry_out, execute, preview
+from reconciler.cli.supervise import run_command_line
 from reconciler.cli.terminal import current_terminal
 from reconciler.cli.workspace import current_workspace
 from reconciler.core.layers import Kind
@@ -51,7 +50,7 @@ def command(name: str, kind: Kind | None, editing: Editing, consent: Consent) ->
 def _open_editor(machine: Machine, path: str) -> None:
     editor = machine.env.get("VISUAL") or machine.env.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
     try:
-        status = subprocess.call([*shlex.split(editor, posix=os.name != "nt"), path])
+        status = run_command_line(editor, path, machine)
     except (OSError, ValueError):
         raise Failure(Code.SYSTEM_ERROR, f"cannot start the editor `{editor}`", hint="Set VISUAL or EDITOR.") from None
     if status:

@@ -1,7 +1,7 @@
 """What goes into a skill root: a link to a skill, a copy of it with other flags, or a stub."""
 
 import os
-from functools import cache
+import sys
 
 from reconciler.agents.agent import Agent
 from reconciler.core.machine import Machine
@@ -16,6 +16,9 @@ from reconciler.formats.text import decode
 from reconciler.formats.yaml_emit import block
 from reconciler.observed.inputs import Inputs
 
+if sys.platform == "win32":
+    from reconciler.disk import windows
+
 
 def stub(name: str) -> Tree:
     """A skill that nobody can invoke, which hides the real one in a weaker root."""
@@ -24,12 +27,13 @@ def stub(name: str) -> Tree:
 
 
 def link_or_copy(
-    agent: Agent, frontmatter: FrontmatterFlags, skill: Skill, flags: Flags, present: Flags
+    agent: Agent, frontmatter: FrontmatterFlags, skill: Skill, flags: Flags, present: Flags, root: str
 ) -> Link | Tree:
-    """A link if that gives the agent these `flags`, given the `present` ones of the skill's own file."""
+    """A link in `root` if that gives the agent these `flags`, given the `present` ones of the skill's own file."""
     inputs = frontmatter.inputs
-    is_linkable = present == flags and agent.skills.can_link(skill, flags) and links_available(inputs.machine)
-    if skill.target and is_linkable and not links_to_left_behind(inputs, skill):
+    is_linkable = present == flags and agent.skills.can_link(skill, flags)
+    is_linkable = is_linkable and not links_to_left_behind(inputs, skill)
+    if skill.target and is_linkable and _system_can_link(inputs.machine, skill, root):
         return Link(skill.target)
     return copy_of(agent, frontmatter, skill, flags)
 
@@ -59,17 +63,13 @@ def links_to_left_behind(inputs: Inputs, skill: Skill) -> dict[str, File]:
 
 
 def links_available(machine: Machine) -> bool:
-    """Windows grants symbolic links only to administrators and in developer mode."""
-    return os.name != "nt" or _can_link_in(machine.cache)
-
-
-@cache
-def _can_link_in(cache_folder: str) -> bool:
-    probe = os.path.join(cache_folder, f"link-{os.getpid()}")
-    try:
-        os.makedirs(cache_folder, exist_ok=True)
-        os.symlink(cache_folder, probe, target_is_directory=True)
-        os.unlink(probe)
-    except OSError:
-        return False
+    """Whether a link to a file can be made."""
+    if sys.platform == "win32":
+        return windows.can_symlink(machine.cache)
     return True
+
+
+def _system_can_link(machine: Machine, skill: Skill, root: str) -> bool:
+    if sys.platform == "win32" and not skill.is_single_file:
+        return windows.can_link_folder(str(skill.target), root, machine.cache)
+    return links_available(machine)

@@ -70,7 +70,7 @@ def _content(task: Task, skill: Skill, flags: Flags, copied: bool) -> Link | Tre
         return stub(task.name)
     if copied:
         return copy_of(agent, frontmatter, skill, flags)
-    return link_or_copy(agent, frontmatter, skill, flags, present=frontmatter.once_applied(skill))
+    return link_or_copy(agent, frontmatter, skill, flags, frontmatter.once_applied(skill), task.site.own_root)
 
 
 def _without_links_to_itself(copy: Tree, path: str) -> Tree:
@@ -96,7 +96,7 @@ def _copy_to_keep_folder(task: Task, skill: Skill, flags: Flags, name: str) -> T
     """A real folder does not give way to a link while it equals the source, or holds files that are not ours."""
     site = task.site
     entry = site.inputs.snapshot.listing(site.own_root).get(name)
-    if not entry or entry.is_symlink() or not is_folder(entry):
+    if not entry or look.is_link(entry) or not is_folder(entry):
         return None
     copy = copy_of(site.agent, task.plan.frontmatter, skill, flags)
     record = site.inputs.ownership.placed.get(entry.path)

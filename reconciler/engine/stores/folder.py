@@ -9,7 +9,7 @@ from reconciler.core.digests import Digest
 from reconciler.core.skills import LINK_MARK, SKILL_FILE, File, Link
 from reconciler.core.slots import Content, FolderState, Record, State, Tree
 from reconciler.disk import look
-from reconciler.disk.reading import HAS_MODES, is_real_folder, names_in
+from reconciler.disk.reading import HAS_MODES, folders_in, is_real_folder, names_in
 from reconciler.disk.skill_files import READABLE_BY_OTHERS, read_file, who_may_enter
 from reconciler.disk.view import Disk
 from reconciler.engine.stores.observation import Observation
@@ -151,9 +151,9 @@ def saved_content(copy: str) -> Content:
     if not is_real_folder(copy):
         return _saved_file(copy)
     modes = {}
-    for folder, _, _ in os.walk(copy):  # noqa: TID251 - only `undo` comes here
+    for folder in folders_in(copy):
         modes[os.path.relpath(folder, copy).replace(os.sep, "/")] = stat.S_IMODE(look.stat(folder).st_mode)
-    return Tree({name: _saved_file(os.path.join(copy, name)) for name in names_in(copy)}, modes)
+    return Tree({name: _saved_file(os.path.join(copy, name)) for name in names_in(copy, skip=())}, modes)
 
 
 def _saved_file(path: str) -> File:

@@ -9,12 +9,14 @@ from reconciler.agents.entries import Entry
 from reconciler.agents.registry import AGENT_NAMES, DEFAULT_AGENT, spec_of
 from reconciler.agents.spec import EntryFormat
 from reconciler.core import credentials
+from reconciler.core.batch_files import without_cmd
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.references import escape, variable_name
 from reconciler.core.servers import SHAPES, Js, Server, Stdio, Value, looks_like_sse
 from reconciler.disk import look
 from reconciler.formats.yaml_emit import quoted
 from reconciler.manifest.server_checks import SERVER_NAME, faults_of
+from reconciler.manifest.server_paths import with_separator
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.pasted import PASTED, read_pasted_value
 
@@ -23,7 +25,7 @@ _LIMITING_KEYS = r"sandbox.*|\w*[tT]ools|disabled|enabled"
 """Keys of any client without which a server would have more access."""
 _REFUSED = {r"bearer_token|ignored headers": "`{key}` has no equal in a manifest", "|".join(SHAPES): _SHAPE}
 _EDITOR_VARIABLE = r"\$?\$\{(?:(env|input):([^}]+)|(userHome|workspaceFolder|workspaceRoot|pathSeparator|/))\}"
-_RELATIVE = r"\.\.?(?:/|$)"
+_RELATIVE = r"\.\.?(?:[/\\]|$)"
 
 
 def _left_out(reason: str, *fixes: Fix) -> Failure:
@@ -75,7 +77,7 @@ class Conversion:
             raise _left_out(found.problem)
         if found.beside:
             self.said.append(f"its {', '.join(found.beside)} stays in this row, but does not reach other machines")
-        server = self._with_extra(self._tidied(server), extra)
+        server = self._with_extra(self._for_every_system(self._tidied(server)), extra)
         server = server if is_literal else self._anchored(server.map(self._translated))
         for fault in faults_of(found.name, server, {}):
             raise _left_out(fault.message)
@@ -128,6 +130,15 @@ class Conversion:
             self.said.append("its timeout was read as seconds, being too short for milliseconds")
             server = server._replace(timeout=round(server.timeout * 1000))
         return server
+
+    def _for_every_system(self, server: Server) -> Server:
+        stdio = server.transport
+        if not isinstance(stdio, Stdio) or any(isinstance(word, Js) for word in (stdio.command, *stdio.args)):
+            return server
+        command, *args = without_cmd([str(word) for word in (stdio.command, *stdio.args)])
+        if command != stdio.command:
+            self.said.append(f"its command became {command}, which starts on every system")
+        return server._replace(transport=stdio._replace(command=command, args=tuple(args)))
 
     def _with_extra(self, server: Server, extra: Entry) -> Server:
         for key in extra.keys() & set(self._format.approvals):
@@ -210,7 +221,7 @@ def _anchored(field: str, value: Value, base: Value | None) -> Value:
         return value
     if not isinstance(base, str):
         raise _left_out(f"its {field} is relative to the folder in which the agent starts", Fix.CHOOSE_PROJECT)
-    return os.path.normpath(f"{base}/{value}").replace(os.sep, "/")
+    return os.path.normpath(os.path.join(base, with_separator(value, os.sep)))
 
 
 def _as_expression_if_expanded(field: str, value: Value) -> Value:
@@ -218,7 +229,7 @@ def _as_expression_if_expanded(field: str, value: Value) -> Value:
     if isinstance(value, Js) or "${" in value:
         return value
     is_path = field in ("command", "cwd") and (value == "~" or re.match(_RELATIVE, value))
-    return Js(quoted(value)) if is_path or value.startswith("~/") else value
+    return Js(quoted(value)) if is_path or value.startswith(("~/", "~\\")) else value
 
 
 def _are_scalars(values: Iterable[object]) -> bool:
@@ -242,6 +253,6 @@ def _check_extra(extra: Entry) -> None:
 
 
 def _anchored_script(argument: Value, project: str) -> Value:
-    is_relative_path = isinstance(argument, str) and re.search(r"[./]", argument) and not os.path.isabs(argument)
-    path = os.path.normpath(os.path.join(project, str(argument)))
+    is_relative_path = isinstance(argument, str) and re.search(r"[./\\]", argument) and not os.path.isabs(argument)
+    path = os.path.normpath(os.path.join(project, with_separator(str(argument), os.sep)))
     return escape(path) if is_relative_path and look.isfile(path) else argument

@@ -4,6 +4,7 @@ import os
 import re
 
 from reconciler.agents.registry import spec_of
+from reconciler.core.machine import Machine
 from reconciler.core.paths import within
 from reconciler.core.references import escape
 from reconciler.core.servers import Http, OAuth, Server, Value
@@ -15,6 +16,15 @@ from reconciler.ops.reading import Reading
 from reconciler.ops.taken_secrets import SecretsTakenOut
 
 
+def _paths_in(machine: Machine) -> re.Pattern[str]:
+    """Matches the home folder. On Windows, any spelling of it does, and the group is the rest of the path."""
+    home = re.escape(escape(machine.home))
+    if machine.os != "windows":
+        return re.compile(rf"(?<![\w.~-])(?<!\w/){home}(?![\w.-])()")
+    home = home.replace(r"\\", r"[/\\]")
+    return re.compile(rf"(?i)(?<![\w.~-])(?<!\w/){home}(?![\w.-])((?:[/\\][^:;=$]*)?)")
+
+
 class Spelling:
     """The words in which a manifest holds one server that was found."""
 
@@ -24,7 +34,7 @@ class Spelling:
     def portable(self, server: Server) -> Server:
         """With other words for the paths in the home, and for those that were resolved against a project."""
         project, original, machine = self._found.project, dict(self._found.server.texts()), self._reading.machine
-        home = re.compile(rf"(?<![\w.~-])(?<!\w/){re.escape(escape(machine.home))}(?![\w.-])")
+        home = _paths_in(machine)
 
         def spell(field: str, value: Value) -> Value:
             if not isinstance(value, str) or field.startswith(Http._fields):
@@ -35,8 +45,9 @@ class Spelling:
                 return value
 
             def for_home(match: re.Match[str]) -> str:
-                is_expanded = value[match.end() :].startswith("/") or (field == "cwd" and value == match[0])
-                return "~" if match.start() == 0 and is_expanded else "${HOME}"
+                inside = match[1].replace("\\", "/")
+                is_expanded = (inside or value[match.end() :]).startswith("/") or (field == "cwd" and value == match[0])
+                return ("~" if match.start() == 0 and is_expanded else "${HOME}") + inside
 
             return home.sub(for_home, value)
 

@@ -3,7 +3,6 @@
 Links are never created on disk. Each is replaced by the files that it leads to.
 """
 
-import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -13,8 +12,6 @@ from reconciler.sources.git.worktree import Worktree
 
 # macOS ignores the joiners and direction marks in a name, so they could spell `.git`.
 _UNSAFE_LETTERS = r"\\\x00-\x1f\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff\ufffd"
-if os.name == "nt":
-    _UNSAFE_LETTERS += ":"
 _UNSAFE_NAME = re.compile(rf"[. ]*|\.git[. ]*|git~1|.*[{_UNSAFE_LETTERS}].*|.{{256,}}", re.I | re.S)
 _MAX_LINKS = 20
 _MAX_LINK_BYTES = 4096

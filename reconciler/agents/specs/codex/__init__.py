@@ -17,7 +17,6 @@ from reconciler.agents.spec import (
     SkillSupport,
     Switch,
     Switches,
-    TeamPaths,
 )
 from reconciler.agents.specs.codex.dialect import CodexDialect
 from reconciler.agents.specs.codex.servers import CodexServers
@@ -147,7 +146,6 @@ SPEC = AgentSpec(
         opened_projects=_USER.at("projects"),
         user=_USER.at("mcp_servers"),
         project=ConfigFile("config", ".codex/config.toml").at("mcp_servers"),
-        team_paths=TeamPaths(home=None),
     ),
     entries=EntryFormat(
         needed_keys=(r"http_headers_helper\w*",),
@@ -184,6 +182,11 @@ SPEC = AgentSpec(
         passes_only=(
             *("HOME", "PATH", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TERM", "TMPDIR", "TZ"),
             *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+        ),
+        passes_only_on_windows=(
+            *("PATH", "PATHEXT", "SHELL", "COMSPEC", "SYSTEMROOT", "WINDIR", "SYSTEMDRIVE", "POWERSHELL", "PWSH"),
+            *("USERNAME", "USERDOMAIN", "USERPROFILE", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "APPDATA"),
+            *("PROGRAMFILES", "PROGRAMFILES(X86)", "PROGRAMW6432", "PROGRAMDATA", "TEMP", "TMP", "TMPDIR"),
         ),
     ),
 )

@@ -1,0 +1,79 @@
+"""Windows batch files, such as `npx.cmd`. Only cmd.exe can run one, and it acts on `&`, `%` and `^` in arguments."""
+
+import errno
+import ntpath
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+SUFFIXES = (".cmd", ".bat")
+LAUNCHERS = ("npx", "npm", "pnpm", "pnpx", "yarn", "corepack")
+"""Commands that every system has, and that are batch files on Windows."""
+LONGEST_LINE = 8000
+"""cmd.exe takes 8,191 characters, and the batch file adds its own."""
+_LINE = "SKILLMCP_COMMAND_LINE"
+_BUILT_IN = ("call", "cd", "chcp", "chdir", "echo", "for", "if", "pushd", "set", "start", "type")
+
+
+class Command(NamedTuple):
+    """A program with its arguments, and the variables to start it with."""
+
+    words: list[str]
+    env: Mapping[str, str]
+
+
+def is_batch_file(command: str) -> bool:
+    """Whether it is one on Windows, as far as its name tells."""
+    return command.lower().endswith(SUFFIXES) or command in LAUNCHERS
+
+
+def command_for(program: str, args: Sequence[str], env: Mapping[str, str]) -> Command:
+    """What to start so that the program gets just these arguments. Raises `OSError` if a batch file cannot."""
+    if sys.platform == "win32" and program.lower().endswith(SUFFIXES):
+        return through_cmd(command_line([ntpath.normpath(program), *args]), env)
+    return Command([program, *args], env)
+
+
+def through_cmd(line: str, env: Mapping[str, str]) -> Command:
+    """The line travels in a variable: cmd.exe expands only once, so a `%` in it stays, and nothing quotes it again."""
+    if len(line) > LONGEST_LINE:
+        raise OSError(errno.E2BIG, f"a batch file takes no more than {LONGEST_LINE:,} characters")
+    if "\n" in line or "\r" in line:
+        raise OSError(errno.EINVAL, "a batch file cannot take an argument with a line break")
+    cmd = ntpath.join(env.get("SYSTEMROOT") or r"C:\Windows", "System32", "cmd.exe")
+    return Command([cmd, "/d", "/v:off", "/c", f"%{_LINE}%"], {**env, _LINE: line})
+
+
+def command_line(words: Sequence[str]) -> str:
+    """A line in which cmd.exe acts on nothing, and which the program behind a batch file splits into these words."""
+    return " ".join(word if re.fullmatch(r"[\w@+:./\\-]+", word) else _quoted(word) for word in words)
+
+
+def _quoted(word: str) -> str:
+    """A quote is doubled, since to cmd.exe a backslash would not keep it from ending the word."""
+    with_doubled_backslashes = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word)
+    return '"' + with_doubled_backslashes.replace('"', '""') + '"'
+
+
+def without_cmd(words: Sequence[str]) -> list[str]:
+    """The same command for every system: `cmd /c npx x` and `npx.cmd x` are `npx x`. One that needs cmd.exe keeps it."""
+    program, *arguments = _run_by_cmd(words) or words
+    launcher = program.lower().removesuffix(".cmd")
+    return [launcher if launcher in LAUNCHERS else program, *arguments]
+
+
+def _run_by_cmd(words: Sequence[str]) -> Sequence[str]:
+    """Empty unless cmd.exe does nothing but start these."""
+    lowered = [word.lower() for word in words]
+    if ntpath.basename(lowered[0]) not in ("cmd", "cmd.exe") or "/c" not in lowered:
+        return ()
+    start = lowered.index("/c") + 1
+    inner = words[start:]
+    if len(inner) == 1 and not ntpath.isabs(inner[0]):
+        inner = inner[0].split()
+    if not inner or set(lowered[1 : start - 1]) - {"/d", "/s", "/q"} or re.search(r'[&|<>^%"]', "".join(inner)):
+        return ()
+    program = inner[0].lower()
+    is_in_working_folder = program.endswith(SUFFIXES) and not ntpath.dirname(program) and program[:-4] not in LAUNCHERS
+    return () if program in _BUILT_IN or is_in_working_folder else inner

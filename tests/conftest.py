@@ -1,4 +1,5 @@
 import os
+import ssl
 from collections import Counter
 from pathlib import Path
 
@@ -9,13 +10,14 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("support")
 
 from support.home import AWKWARD, CORPUS, ROOT, Home  # noqa: E402
-from support.needs import has, require  # noqa: E402
+from support.needs import WINDOWS, has, require  # noqa: E402
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=5000)
-settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+settings.register_profile("brief", settings.get_profile("quick"), max_examples=10)  # Wine is ten times slower
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "brief" if WINDOWS else "quick"))
 
 
 def pytest_configure(config):
@@ -40,15 +42,16 @@ def pytest_terminal_summary(terminalreporter):
         )
 
 
-@pytest.fixture(autouse=not has("symlinks"))
-def skip_at_the_first_symlink(monkeypatch):
+def skip_at_a_symlink(path, *_, **__):
     """Tests make their links with pathlib, which skillmcp never uses."""
+    if not path.name.endswith("current"):  # pytest's own, which it can do without
+        require("symlinks")
 
-    def symlink_to(path, *_, **__):
-        if not path.name.endswith("current"):  # pytest's own, which it can do without
-            require("symlinks")
 
-    monkeypatch.setattr(Path, "symlink_to", symlink_to)
+if WINDOWS:
+    ssl.RAND_bytes(1)  # under Wine, OpenSSL cannot find its source of randomness with only a scratch home's variables
+if not has("symlinks"):
+    Path.symlink_to = skip_at_a_symlink
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.home import as_on_linux
+from support.needs import has, require
 
 CASES = sorted(path for path in Path(__file__).with_name("golden").iterdir() if path.is_dir())
 
@@ -26,7 +28,7 @@ def stored(folder):
 def unpack(folder, home):
     for name, content in stored(folder).items():
         path = home / name.replace("dot-", ".").removesuffix(".symlink")
-        content = content.replace(b"$HOME", bytes(home.path))
+        content = content.replace(b"$HOME", home.path.as_posix().encode())
         if name.endswith(".symlink"):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.symlink_to(content.decode().strip())
@@ -40,8 +42,17 @@ def packed(home):
         if isinstance(content, str):
             name, content = f"{name}.symlink", f"{content}\n".encode()
         if content is not None and not name.startswith("dotfiles/"):
-            files[f"/{name}".replace("/.", "/dot-")[1:]] = content.replace(bytes(home.path), b"$HOME")
+            files[f"/{name}".replace("/.", "/dot-")[1:]] = as_on_linux(content.decode(), home).encode()
     return files
+
+
+def with_copies(files, home):
+    """With the files that each link leads to in its place."""
+    copies = {name: content for name, content in files.items() if not name.endswith(".symlink")}
+    for link in files.keys() - copies.keys():
+        target = home / files[link].decode().strip().removeprefix("$HOME/")
+        copies |= {f"{link.removesuffix('.symlink')}/{name}": content for name, content in stored(target).items()}
+    return copies
 
 
 def record(case, plan, files):
@@ -63,6 +74,8 @@ def test_the_plan_and_the_files_are_as_recorded(home, case):
     home.manifest(manifest)
     original = home.snapshot()
     if (case / "earlier.yaml").exists():
+        if "sources" in (case / "earlier.yaml").read_text():
+            require("links to folders")  # the plan starts from them
         home.manifest((case / "earlier.yaml").read_bytes())
         home.apply()
         home.manifest(manifest)
@@ -70,14 +83,17 @@ def test_the_plan_and_the_files_are_as_recorded(home, case):
     before = home.snapshot(times=True, skip=[".cache"])
     planned = home.ok("plan")
     assert home.snapshot(times=True, skip=[".cache"]) == before, "plan wrote something"
-    plan = (planned.err + planned.out).replace(str(home.path), "$HOME").encode()
+    plan = as_on_linux(planned.err + planned.out, home).encode()
     plan = re.sub(rb"(?m)^Cost per request.*\n", b"", plan)  # it depends on the length of the home's path
 
     home.apply()
     if os.environ.get("UPDATE_GOLDEN"):
         record(case, plan, packed(home))
-    assert plan.decode() == (case / "plan.txt").read_bytes().decode()
-    assert packed(home) == stored(case / "after")
+    recorded_plan, recorded_files = (case / "plan.txt").read_bytes().decode(), stored(case / "after")
+    if not has("links to folders"):
+        recorded_plan, recorded_files = recorded_plan.replace("link to", "copy of"), with_copies(recorded_files, home)
+    assert plan.decode() == recorded_plan
+    assert packed(home) == recorded_files
     assert dotfiles(home.snapshot()) == dotfiles(original)
 
     after = home.snapshot(times=True, skip=[".cache"])

@@ -37,7 +37,7 @@ class Disk:
             return self._real[path]
         parent, _, name = path.rpartition(os.sep)
         if not HAS_MODES or not parent or name in ("", ".", ".."):
-            real = look.realpath(path)
+            real = self._real_as_a_whole(path)
         else:
             parent = self.real(parent)
             if look.KEEPS_TYPED_SPELLING:
@@ -50,6 +50,13 @@ class Disk:
                 real = self.real(target if target.startswith(os.sep) else os.path.join(parent, target))
         self._real[path] = real
         return real
+
+    def _real_as_a_whole(self, path: str) -> str:
+        """Windows is asked about a path that is there, since only it knows the spelling. For any other it is slow."""
+        parent, name = os.path.split(path)
+        if HAS_MODES or name in ("", ".", "..") or look.lexists(path):
+            return look.realpath(path)
+        return os.path.join(self.real(parent), name)
 
     def link_into(self, folders: Collection[str]) -> str | None:
         """One of the links seen so far that leads to one of these folders, or to a file in one."""

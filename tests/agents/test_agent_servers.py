@@ -5,6 +5,7 @@ import re
 import tomllib
 
 import pytest
+from support.home import has_mode, quoted
 from support.sight import TITLES, round_trip, warnings
 
 USER = {
@@ -68,7 +69,7 @@ def test_each_agent_gets_its_own_syntax_and_no_secret(home):
     }
     assert "canary" not in str(home.snapshot(skip=()))
     assert "Cursor has no timeout" in warnings(home)
-    assert {(home / file).stat().st_mode & 0o777 for file in USER.values()} == {0o600}
+    assert all(has_mode(home / file, 0o600) for file in USER.values())
     destroy()
 
 
@@ -231,7 +232,7 @@ def test_a_teams_own_adjustment_of_a_codex_server_is_left_to_merge(home):
 
 def test_a_global_server_may_not_break_codex_in_a_project_that_the_manifest_leaves_out(home):
     write_theirs(home, PROJECT["codex"], "db")
-    home.write(USER["codex"], f'[projects."{home / "api"}"]\ntrust_level = "trusted"\n')
+    home.write(USER["codex"], f'[projects.{quoted(home / "api")}]\ntrust_level = "trusted"\n')
     home.manifest(f"agents: [codex]\nmcp: {{db: {{{URL}}}}}")
     assert PROJECT["codex"] in home.fails("apply", "--yes")
 
@@ -239,7 +240,7 @@ def test_a_global_server_may_not_break_codex_in_a_project_that_the_manifest_leav
 def test_a_project_that_codex_does_not_trust_is_a_note(home):
     home.manifest("agents: [codex]\n" + in_api("{db: {command: db}}"))
     assert "until you trust that folder" in home.ok("plan").text
-    home.write(USER["codex"], f'[projects."{home / "api"}"]\ntrust_level = "trusted"\n')
+    home.write(USER["codex"], f'[projects.{quoted(home / "api")}]\ntrust_level = "trusted"\n')
     assert "until you trust that folder" not in home.ok("plan").text
 
 

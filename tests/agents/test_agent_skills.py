@@ -3,7 +3,10 @@
 import json
 
 import pytest
+from support.needs import has
 from support.sight import TITLES, link, round_trip, sight, warnings
+
+from reconciler.disk import look
 
 MINE = "sources: {mine: ./skills}\n"
 IN_API = "projects: {~/api: {skills: {x: %s}}}\n"
@@ -22,7 +25,7 @@ def test_a_skill_reaches_only_the_agent_and_layer_that_it_is_for(home, agent, pr
     destroy = round_trip(home, f"agents: [{agent}]\n{MINE}{layer}")
     entry = home / (project or "") / f".{agent}/skills/x"
     assert (entry / "SKILL.md").exists()
-    assert entry.is_symlink() == (agent != "cursor")
+    assert look.islink(str(entry)) == (agent != "cursor" and has("links to folders"))
     assert {other for other in TITLES if sight(home, other, "api")} - {"cursor"} == {agent} - {"cursor"}
     assert (bool(sight(home, agent)), home.git("api", "status", "--porcelain")) == (not project, "")
     destroy()

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from support.dsh_probe import Probe, both_profiles, http_echo
 from support.git_server import GitServer, skill
-from support.home import ECHO, corpus_files
+from support.home import ECHO, corpus_files, quoted
 from support.rows import PATCH
 
 AWKWARD = [
@@ -158,7 +158,7 @@ def test_a_server_imported_from_each_agent_answers_with_its_variable(home, profi
     home.write(".gemini/settings.json", json.dumps({"mcpServers": {"gemini": entry("$FOR_GEMINI")}}))
     home.write(
         ".codex/config.toml",
-        f'[mcp_servers.codex]\ncommand = "{sys.executable}"\nargs = ["{ECHO}"]\nenv_vars = ["CODEX_TOKEN"]\n',
+        f'[mcp_servers.codex]\ncommand = {quoted(sys.executable)}\nargs = [{quoted(ECHO)}]\nenv_vars = ["CODEX_TOKEN"]\n',
     )
     variables = {"claude": "FOR_CLAUDE", "cursor": "FOR_CURSOR", "gemini": "FOR_GEMINI", "codex": "CODEX_TOKEN"}
     home.env |= {variable: f"{agent} {SECRET}" for agent, variable in variables.items()}

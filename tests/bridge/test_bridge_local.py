@@ -7,12 +7,13 @@ import sys
 import pytest
 from support.bridging import Bridge, eventually, recipe_of
 from support.home import ECHO
-from support.needs import needs
+from support.needs import needs, require
 
 THEN_ECHO = f'"{sys.executable}" -S "{ECHO}"'
 
 
 def relayed(home, script):
+    require("a POSIX shell")
     return Bridge(home, recipe_of(command="sh", args=["-c", script], tools={"*": False, "echo": True}))
 
 

@@ -27,6 +27,7 @@ def inspected(home, recipe, *names):
         return json.loads(bridge.call("inspect", env=names))
 
 
+@needs("a POSIX shell")
 def test_it_becomes_the_server_with_its_streams_and_status(home):
     script = "echo $$; echo note >&2; yes | head -1 >/dev/null; exit 7"  # `yes` would complain if SIGPIPE were ignored
     with home.spawn("bridge", recipe_of(command="sh", args=["-c", script]).text) as process:

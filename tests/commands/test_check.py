@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support.dsh_probe import Probe
 from support.home import ECHO
-from support.needs import needs
+from support.needs import needs, require
 from support.web import Reply, serving
 
 SDK = str(Path(ECHO).with_name("sdk_mcp.py"))
@@ -21,6 +21,7 @@ on_linux = needs("Linux")  # for /proc
 
 
 def shell(script, **keys):
+    require("a POSIX shell")
     return {"command": "sh", "args": ["-c", script], **keys}
 
 
@@ -120,6 +121,7 @@ def test_servers_on_the_sdk_list_their_tools(home, sdk_url):
     assert results["local"]["tools"] == results["remote"]["tools"] == ["add", "greet"]
 
 
+@needs("a POSIX shell")
 def test_a_server_that_refuses_the_older_handshake_is_asked_the_newer_way(home):
     refusal = """import json, sys
 print(json.dumps({"jsonrpc": "2.0", "id": json.loads(input())["id"], "error": {"code": -32601, "message": "no"}}))"""
@@ -267,6 +269,7 @@ def test_what_a_server_prints_is_masked_and_stays_text(home, format):
 
 
 def docker(home, listing):
+    require("a POSIX shell")
     script = f'#!/bin/sh\necho "$*" >> docker.log\nif [ "$2" = profile ]; then\n{listing}\nelse {THEN_ECHO}; fi\n'
     home.write("bin/docker", script).chmod(0o755)
     home.env["PATH"] = f"{home / 'bin'}{os.pathsep}{home.env['PATH']}"

@@ -7,6 +7,7 @@ import pytest
 import yaml
 from support import git_sources
 from support.git_server import skill
+from support.needs import require
 
 server = git_sources.server
 NAMES = [f"skill-{letter}" for letter in "abcdefghijkl"] + ["zebra"]
@@ -68,6 +69,7 @@ def test_one_wrong_name_adds_nothing(home, large):
 
 def on_a_terminal(home, arguments, dialogue):
     """Type each answer once its cue has appeared. Returns the exit status."""
+    require("a pty")
     master, slave = os.openpty()
     home.env |= {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
     with home.spawn(*arguments, stdin=slave, stdout=slave, stderr=slave) as process:

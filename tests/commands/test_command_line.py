@@ -5,6 +5,7 @@ import subprocess
 from unittest import mock
 
 import pytest
+from support.needs import needs
 from support.rows import MANIFEST
 
 from reconciler.cli.main import invoke
@@ -40,6 +41,7 @@ def test_arguments_are_not_expanded_on_windows(home):
     ],
     ids=["argument", "project", "description"],
 )
+@needs("POSIX file names")
 def test_text_that_is_not_utf_8_is_an_error_and_nothing_is_written(home, arguments):
     (home / LATIN_1).mkdir()
     home.manifest("agents: [dsh, claude]\nmcp: {x: {command: x}}\n")
@@ -50,12 +52,14 @@ def test_text_that_is_not_utf_8_is_an_error_and_nothing_is_written(home, argumen
 
 
 @pytest.mark.parametrize("command", ["apply", "import -", "new n"])
+@needs("fork")
 def test_a_closed_stdin_is_an_error(home, command):
     home.manifest("mcp: {x: {command: x}}\n")
     status, error = finished(home.spawn(*command.split(), preexec_fn=lambda: os.close(0)))
     assert (status, error.startswith("error:")) == (1, True), error
 
 
+@needs("a pty")
 def test_hanging_up_at_a_question_has_written_nothing(home):
     home.manifest("sources: {mine: ./skills}\nskills: {mine/*: on}\n")
     home.skill("dotfiles/skills/a")

@@ -2,10 +2,12 @@
 
 import pytest
 from support.editing import do, start
+from support.needs import require
 from support.rows import MANIFEST, PATCH, repository, states
 
 
 def editor(home, script):
+    require("a POSIX shell")
     path = home.write("editor", f"#!/bin/sh\n{script}\n")
     path.chmod(0o755)
     home.env["EDITOR"] = str(path)

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 
 import pytest
 from support.editing import do
@@ -236,8 +235,7 @@ def test_run_switches_a_group_for_one_launch(home):
     start(home, OFF + "  back: {skills: [deploy], mcp: [db]}\n")
     script = "import glob, json, os, sys; top = sys.argv[2]; print(open(top).read(), file=open('seen', 'w'));"
     script += "json.dump(os.listdir(os.path.dirname(os.path.dirname(top)) + '/skills'), open('skills', 'w'))"
-    home.write("bin/dsh", f"#!{sys.executable}\n{script}\n").chmod(0o755)
-    with home.spawn("run", "--on", "front", "--off", "back", "--", home / "bin/dsh") as launch:
+    with home.spawn("run", "--on", "front", "--off", "back", "--", home.program("bin/dsh", script)) as launch:
         assert launch.wait() == 0, launch.stderr.read()
     assert set(json.loads(home.read("skills"))) == FRONT - {"browser"}
     overlay = " ".join(home.read("seen").split())

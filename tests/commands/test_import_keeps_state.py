@@ -1,6 +1,8 @@
 """`import` changes nothing that an agent gets: with groups, `as`, odd names, settings and broken files."""
 
 import pytest
+from support.home import quoted
+from support.needs import needs
 from support.parts import assert_has
 from support.rows import MANIFEST, declared, states
 from support.sight import link
@@ -195,6 +197,7 @@ def test_a_file_that_holds_a_stored_value_stays_behind(home, is_stored_already):
     assert "canary" not in "".join(path.read_text() for path in (home / "dotfiles").rglob("*") if path.is_file())
 
 
+@needs("POSIX file names")
 def test_a_skill_keeps_the_name_that_its_folder_gives_it(home):
     for folder in ("PDF_Tool", "git:commit", "Release Notes"):
         home.skill(f".claude/skills/{folder}")
@@ -240,7 +243,7 @@ def test_projects_are_found_through_any_agent_and_a_broken_one_stops_no_other(ho
     servers = {"mcpServers": {"x": {"command": "x"}}}
     dump(home, ".claude.json", projects={str(home / "old"): servers, str(home.path): servers})
     home.write("cx/.codex/config.toml", '[mcp_servers.y]\ncommand = "y"\n')
-    home.write(".codex/config.toml", f'[projects."{home / "cx"}"]\ntrust_level = "trusted"\n')
+    home.write(".codex/config.toml", f'[projects.{quoted(home / "cx")}]\ntrust_level = "trusted"\n')
     assert "left out the servers of claude in ~/old" in home.ok("import", "--yes").err
     assert (declared(home)["agents"], sorted(declared(home)["projects"])) == (["claude", "codex"], ["~", "~/cx"])
 

@@ -5,6 +5,7 @@ import os
 import re
 
 import pytest
+from support.home import quoted
 from support.parts import assert_has
 from support.rows import MANIFEST, PATCH, declared, row, states, stored
 from support.sight import link, sight
@@ -82,7 +83,7 @@ def test_a_whole_machine_comes_in_and_is_rebuilt_elsewhere(lived_in):
     assert gets(other).keys() == before.keys()
     for agent in manifest["agents"]:
         assert sight(other, agent) == sight(lived_in, agent)
-    assert str(other / "notes") in other.read(".claude.json")
+    assert quoted(other / "notes") in other.read(".claude.json")
     assert "mcp__fs__write" in other.read(".claude/settings.json")
     assert_has(other.read(".codex/config.toml"), 'enabled_tools = ["read"]', 'command = "docker"')
 

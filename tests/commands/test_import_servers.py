@@ -5,7 +5,7 @@ import re
 import tomllib
 
 import pytest
-from support.home import corpus
+from support.home import corpus, has_mode
 from support.rows import MANIFEST, PATCH, declared, row, stored
 
 from reconciler.formats import dotenv
@@ -259,7 +259,7 @@ def test_placeholders_are_never_saved(home):
     paste(home, {"x": server}, "--save-secrets")
     assert stored(home) == {}
     assert home.read(".dsh/.env") == f"# mine\nOTHER=1\nX_KEY='{TOKEN}'\n"
-    assert (home / ".dsh/.env").stat().st_mode & 0o777 == 0o600
+    assert has_mode(home / ".dsh/.env", 0o600)
 
 
 def test_secrets_are_not_saved_in_a_tracked_file(home):

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.needs import has
 from support.parts import assert_has
 from support.rows import MANIFEST, PATCH, declared, repository, row, states
 
@@ -170,7 +171,7 @@ def test_a_skill_that_lives_in_an_agents_folder_goes_beside_the_manifest(home, r
     home.write(".gemini/settings.json", "{")
     home.ok("import", "x", "--yes")
     assert home.read("dotfiles/skills/x/SKILL.md") == home.read(f"{root}/skills/x/SKILL.md")
-    assert (home / "dotfiles/skills/x/run.sh").stat().st_mode & 0o100
+    assert (home / "dotfiles/skills/x/run.sh").stat().st_mode & 0o100 or not has("file modes")
     home.apply()
     append(home, "dotfiles/skills/x/SKILL.md")
     before = home.snapshot()

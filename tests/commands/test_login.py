@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import urllib.request
+from pathlib import Path
 
 import pytest
 from support.readers import read_yaml
@@ -14,7 +15,7 @@ from reconciler.core.recipes import Recipe, Secret
 from reconciler.core.servers import Http, OAuth, Server
 from reconciler.disk.secret_store import SecretStore
 
-BROWSER = f"{sys.executable} -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1])' %s"
+BROWSER = f"{Path(sys.executable).as_posix()} -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1])' %s"
 
 
 @pytest.fixture

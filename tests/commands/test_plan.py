@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from support.needs import needs
 from support.parts import assert_has
 
 from reconciler.core.changes import Action, Change, Edit, Report
@@ -44,6 +45,7 @@ def test_a_plan_speaks_of_switches_as_the_manifest_does(home):
     assert "WARNING" not in home.ok("plan", "--format", "markdown").out
 
 
+@needs("POSIX file names")
 def test_escapes_in_a_skill_never_reach_the_terminal(home):
     home.env["FORCE_COLOR"] = "1"
     home.write("dotfiles/skills/one/SKILL.md", '---\nname: one\ndescription: "a\\e[2J\\e]0;b\\a"\n---\n\x1b[2J\n')

@@ -145,9 +145,7 @@ def test_a_glob_takes_nothing_out_of_its_project_and_a_killed_launch_is_cleared_
 
 def stand_in(home, body):
     """A program in dsh's place, for what passes between it and its parent."""
-    path = home.write("bin/dsh", f"#!{sys.executable}\nimport os, signal, sys, time\n{body}\n")
-    path.chmod(0o755)
-    return path
+    return home.program("bin/dsh", f"import os, signal, sys, time\n{body}")
 
 
 def test_input_output_open_files_and_exit_status_pass_through(home):
@@ -164,6 +162,7 @@ WAITS = "print('ready', flush=True)\ntime.sleep(60)"
 
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP"])
 @pytest.mark.parametrize("handled", [True, False])
+@needs("signals")
 def test_a_signal_reaches_the_program_and_the_launch_ends_as_it_does(home, name, handled):
     handler = "lambda *_: sys.exit(42)" if handled else "signal.SIG_DFL"
     program = stand_in(home, f"signal.signal(signal.{name}, {handler})\n{WAITS}")

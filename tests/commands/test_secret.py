@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.home import ECHO
+from support.home import ECHO, has_mode
 from support.rows import PATCH
 
 STORE = ".local/state/skillmcp/secrets"
@@ -55,7 +55,7 @@ def test_a_value_is_stored_privately_without_its_last_line_break(home, typed, st
     home.manifest(MANIFEST)
     home.ok("secret", "set", "STORED", stdin=typed)
     assert home.read(f"{STORE}/STORED") == stored
-    assert (home / STORE / "STORED").stat().st_mode & 0o777 == 0o600
+    assert has_mode(home / STORE / "STORED", 0o600)
 
 
 def test_setting_a_variable_of_the_environment_moves_it_to_the_store(home):

@@ -4,6 +4,7 @@ import os
 
 import pytest
 from support.listing import furnish
+from support.needs import require
 from support.parts import assert_has
 from support.rows import MANIFEST
 
@@ -118,6 +119,8 @@ MINE = "sources: {mine: ./skills}\nskills: {mine/a: %s}"
 )
 def test_show_says_why_each_agent_lacks_it(home, files, rules, of_dsh, of_codex):
     for path, text in files.items():
+        if path.endswith("skill.md"):
+            require("POSIX file names")
         home.write(path, text)
     home.manifest(f"agents: [dsh, codex]\n{rules}\n")
     home.apply()

@@ -1,6 +1,7 @@
 """`use`."""
 
 import pytest
+from support.needs import needs
 
 PERSONAL = ".config/skillmcp/skillmcp.yaml"
 
@@ -12,6 +13,8 @@ def dotfiles(home):
     home.manifest("sources: {mine: ./skills}\nskills: {mine/*: on}\n")
 
 
+@needs("symlinks")
+@needs("symlinks")
 def test_commands_find_the_manifest_until_that_is_undone(home):
     before = home.snapshot()
     assert "Using ~/dotfiles/skillmcp.yaml" in home.ok("use", "dotfiles").out
@@ -32,6 +35,8 @@ def test_a_manifest_at_the_personal_path_is_never_lost(home):
     assert home.snapshot() == before
 
 
+@needs("symlinks")
+@needs("symlinks")
 def test_a_link_moves_to_another_manifest_and_back(home):
     home.ok("use", "dotfiles")
     home.apply()

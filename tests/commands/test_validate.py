@@ -7,7 +7,7 @@ import pytest
 import yaml
 from support import review
 from support.git_sources import LOCK
-from support.home import ROOT
+from support.home import ROOT, quoted
 from support.review import commit
 from support.rows import MANIFEST
 
@@ -128,7 +128,7 @@ def test_what_this_machine_has_or_lacks_is_no_matter(home):
         sources: {{far: ~/absent, package: "npm:absent"}}
         skills: {{far/a: on, package/*: on, theirs: off}}
         mcp: {{x: {{command: srv, env: {{TOKEN: "${{TOKEN}}"}}}}}}
-        projects: {{"{home / "app"}": {{mcp: {{x: off}}}}}}
+        projects: {{{quoted(home / "app")}: {{mcp: {{x: off}}}}}}
         """)
     assert home.ok("validate")[1:] == ("Valid.\n", "")
 

@@ -5,7 +5,7 @@ import tomllib
 from itertools import count
 
 import pytest
-from support.home import corpus
+from support.home import corpus, has_mode
 from support.planted import BARE_PLACES, NAMED_PLACES, ORDINARY_LOOKING, TELLING, shows
 from support.rows import MANIFEST, declared
 
@@ -79,7 +79,7 @@ def assert_nothing_leaks(home, agent, servers):
     results += [home.run("plan", "--diff", "--overwrite", "*"), home.run("list", "--format", "json")]
     ours = [path for folder in (".local", ".cache") for path in (home / folder).rglob("*") if path.is_file()]
     in_store = [path for path in ours if path.parent == home / ".local/state/skillmcp/secrets"]
-    assert {path.stat().st_mode & 0o777 for path in in_store} <= {0o600}
+    assert all(has_mode(path, 0o600) for path in in_store)
     ours = [path for path in ours if path not in in_store]
     texts = [home.read(MANIFEST), *(result.text for result in results), *(path.read_text("latin-1") for path in ours)]
     everything = "\n".join(texts)

@@ -2,6 +2,7 @@
 
 import pytest
 from support.faults import without_waits
+from support.needs import needs
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +49,8 @@ def test_overwriting_the_folder_leaves_them_in_it(home, imported):
     assert home.read(".claude/skills/a/.env") == "A=1\n"
 
 
+@needs("symlinks")
+@needs("symlinks")
 def test_a_link_to_another_source_does_not_replace_the_folder(home, imported):
     home.skill("library/a", body="Other.\n")
     home.manifest("""

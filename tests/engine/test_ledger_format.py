@@ -8,6 +8,7 @@ import tarfile
 
 import pytest
 from support.home import ROOT
+from support.needs import require
 from support.rows import PATCH, repository, row
 
 from reconciler.agents.specs import claude
@@ -20,6 +21,7 @@ LEDGER = ".local/state/skillmcp/ledger.json"
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     """A folder with that commit's source."""
+    require("git")
     archive = subprocess.run(["git", "archive", VERSION_1, "reconciler"], cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip("this checkout lacks the project's history")

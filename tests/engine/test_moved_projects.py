@@ -1,5 +1,7 @@
 """What we wrote in a project is still ours after its folder has moved."""
 
+from support.needs import needs
+
 PROJECT = "{skills: {s/a: on, noisy: off}, mcp: {db: {command: x}}}"
 
 
@@ -20,6 +22,7 @@ def test_a_renamed_project_is_still_taken_back(home):
     assert home.snapshot() == before
 
 
+@needs("links to folders")
 def test_a_moved_team_repository_keeps_its_own_links(home):
     home.skill("new/skills/a")
     home.write("new/skillmcp.yaml", f"agents: [dsh, claude]\nsources: {{s: ./skills}}\nprojects:\n  .: {PROJECT}\n")

@@ -3,11 +3,10 @@
 import json
 import os
 import shutil
-import stat
 from itertools import product
 
 import pytest
-from support.home import ROOT
+from support.home import ROOT, has_mode
 from support.parts import assert_has
 
 from reconciler.engine.decide import decide, decide_switch
@@ -230,7 +229,7 @@ def test_the_ledger_is_private_and_holds_no_value(home):
     fill_for_ledger(home)
     home.apply()
     assert "canary" not in home.read(LEDGER)
-    assert stat.S_IMODE((home / LEDGER).stat().st_mode) == 0o600
+    assert has_mode(home / LEDGER, 0o600)
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o644, 0o664], ids=oct)
@@ -238,7 +237,7 @@ def test_a_file_keeps_its_mode(home, mode):
     home.write(PATCH, "[]\n").chmod(mode)
     home.manifest(SERVER)
     home.apply()
-    assert stat.S_IMODE((home / PATCH).stat().st_mode) == mode
+    assert has_mode(home / PATCH, mode)
 
 
 def test_a_file_that_has_moved_behind_a_link_is_still_ours_to_edit(home):

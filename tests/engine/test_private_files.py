@@ -5,12 +5,14 @@ import stat
 import subprocess
 
 import pytest
+from support.needs import require
 from support.rows import PATCH, row
 
 PRIVATE = {".envrc": 0o644, "prod.env": 0o644, "token.json": 0o600, "notes/mine.txt": 0o600}
 
 
 def mode(path):
+    require("file modes")
     return stat.S_IMODE(path.stat().st_mode)
 
 

@@ -1,6 +1,7 @@
 """Secrets and private files stay out of git, out of diffs and out of others' reach, through edits, undo and destroy."""
 
 import pytest
+from support.home import has_mode
 from support.rows import PATCH, row
 
 TOKEN = "ghp_" + "Zq7Lw2Xv9Kd4Rt6Yb1Nc8Hs3Jf5Gm0PaUe7T"
@@ -97,7 +98,7 @@ def test_undo_gives_a_file_its_private_folder_back(home, private_folder):
     home.apply()
     assert not private_folder.exists()
     home.ok("undo", "--yes")
-    assert private_folder.stat().st_mode & 0o777 == 0o700
+    assert has_mode(private_folder, 0o700)
 
 
 def test_a_copy_in_a_home_that_the_agent_has_left_stays_hidden_from_git(home):

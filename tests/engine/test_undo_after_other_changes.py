@@ -5,6 +5,7 @@ import shutil
 import pytest
 from support.faults import without_waits
 from support.git_server import Repository, skill
+from support.needs import needs
 from support.readers import read_json, read_yaml
 from support.rows import PATCH, row
 
@@ -111,6 +112,7 @@ def test_undo_puts_back_a_reference_whose_variable_is_unset(home):
     assert home.read(PATCH) == before
 
 
+@needs("a POSIX shell")
 def test_undo_shows_its_edit_of_a_skills_own_file(home):
     home.skill(".dsh/skills/theirs")
     home.manifest("version: 1")

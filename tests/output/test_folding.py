@@ -3,6 +3,7 @@
 import pytest
 from support.git_server import GitServer
 from support.git_sources import declare
+from support.needs import needs
 
 NAMES = [f"skill-{number}" for number in range(8)]
 LINKED = "agents: [dsh, claude]\nsources: {mine: ./skills}\nskills: {mine/*: on}\n"
@@ -20,6 +21,7 @@ def names_in(text):
     return [name for name in NAMES if f"skill {name} " in text or f"skill {name}\n" in text]
 
 
+@needs("links to folders")
 def test_like_changes_fold_only_in_text_and_can_be_unfolded(many):
     out = many.ok("plan", "--out", "plan.json").out
     assert "+ 8 skills  dsh, claude  link to ~/dotfiles/skills/*: skill-0, skill-1 and 6 more" in out

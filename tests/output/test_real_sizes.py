@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from support.crowded import crowd
 from support.home import Home
+from support.needs import require
 
 DAILY = {
     "idle-plan": "plan",
@@ -48,6 +49,7 @@ def crowded_home():
 @pytest.fixture(scope="module")
 def printed(crowded_home):
     """Stderr and stdout, by step and width."""
+    require("symlinks")  # the recorded output tells of them
     home, results = crowded_home, {}
     crowd(home)
     for step, typed in STORY.items():

@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import re
+import stat
 import subprocess
 import sys
 import textwrap
@@ -41,9 +43,31 @@ def corpus(pattern):
     return [pytest.param(path, id=path.name, marks=pytest.mark.corpus) for path in corpus_files(pattern)]
 
 
+def has_mode(path, mode):
+    """Windows has no modes, so there the file need only exist."""
+    return stat.S_IMODE(path.stat().st_mode) == mode or not has("file modes")
+
+
 def quoted(path):
     """As a string in JSON, TOML or YAML, where a backslash needs another."""
     return json.dumps(str(path), ensure_ascii=False)
+
+
+class Output(str):
+    """What a command printed. A path in it is found with either slash."""
+
+    def __contains__(self, text):
+        if not WINDOWS:
+            return super().__contains__(text)
+        return text.replace("\\", "/") in self.replace("\\", "/")
+
+
+def as_on_linux(text, home):
+    """For a comparison with recorded text: $HOME for the home's path, and `/` in the paths under it."""
+    if not WINDOWS:
+        return text.replace(str(home.path), "$HOME")
+    in_home = re.escape(str(home.path)).replace(r"\\", r"[\\/]+") + r"([\w.\\/-]*)"
+    return re.sub(in_home, lambda path: "$HOME" + re.sub(r"\\+", "/", path[1]), text)
 
 
 class Result(NamedTuple):
@@ -53,7 +77,7 @@ class Result(NamedTuple):
 
     @property
     def text(self):
-        return self.out + self.err
+        return Output(self.out + self.err)
 
     @property
     def json(self):
@@ -84,6 +108,7 @@ class Home:
             self.env["USERPROFILE"] = self.env.pop("HOME")
             self.env |= dict.fromkeys(("TEMP", "TMP"), self.env["TMPDIR"])
             self.env |= {name: os.environ[name] for name in _NEEDED_ON_WINDOWS}
+            self.env["PATH"] += f";{ROOT / 'tests/windows/bin'}"
 
     def without_the_dead_proxy(self):
         """For a test of proxies."""
@@ -100,6 +125,12 @@ class Home:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         return path
+
+    def program(self, relative, script):
+        """A Python script as a command. Returns its path, which on Windows is a batch file's."""
+        path = self.write(relative, f"#!{sys.executable}\n{script}\n")
+        path.chmod(0o755)
+        return self.write(f"{relative}.cmd", f'@"{sys.executable}" "{path}" %*\r\n') if WINDOWS else path
 
     def read(self, relative):
         return (self / relative).read_bytes().decode()
@@ -139,7 +170,7 @@ class Home:
             redirect_stderr(err),
         ):
             status = invoke([str(argument) for argument in arguments])
-        return Result(status, out.getvalue(), err.getvalue())
+        return Result(status, Output(out.getvalue()), Output(err.getvalue()))
 
     def spawn(self, *arguments, **options):
         """The installed command, as a process of its own."""

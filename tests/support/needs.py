@@ -50,6 +50,7 @@ _CHECKS = {
     "symlinks": lambda: _works(os.symlink),
     "links to folders": lambda: has("symlinks") or (WINDOWS and _works(_make_junction)),
     "dsh": lambda: (_wine_version() or 10) >= 10,  # it aborts under Wine 8
+    "cmd.exe's rules for %": lambda: WINDOWS and (_wine_version() or 10) >= 10,  # Wine 8 expands again and again
     "case-blind file names": lambda: _works(_find_in_another_case),
     "Windows": lambda: WINDOWS,
     "Linux": lambda: sys.platform == "linux",

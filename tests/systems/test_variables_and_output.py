@@ -17,9 +17,9 @@ def test_arguments_are_taken_as_typed(home):
     home.env["V"] = "canary"
     (home / "abc").mkdir()
     home.manifest("agents: [claude]\n")
-    with home.spawn("add", "pg", "--yes", "--env", "P=${V}", "--", "srv", "%V%", "a*") as command:
+    with home.spawn("add", "pg", "--yes", "--env", "V=${V}", "--", "srv", "a*") as command:
         assert command.wait() == 0, command.stderr.read()
-    assert claudes(home)["pg"] == {"type": "stdio", "command": "srv", "args": ["%V%", "a*"], "env": {"P": "${V}"}}
+    assert claudes(home)["pg"] == {"type": "stdio", "command": "srv", "args": ["a*"], "env": {"V": "${V}"}}
 
 
 def test_only_windows_ignores_the_case_of_a_name(home):

@@ -9,6 +9,7 @@ import pytest
 from starlette.testclient import TestClient
 from support.chat import FOLDER, MANIFEST, Chat, code_in, new_chat
 from support.dsh_probe import loopback
+from support.needs import needs
 
 from reconciler.ops.conversation_changes import Refresh, change_conversation
 from reconciler.web.hosted.server import hosted_app
@@ -34,6 +35,7 @@ def revealed(home):
     return {path.name: path.resolve().parent.name for path in (home / FOLDER / "a/revealed").iterdir()}
 
 
+@needs("links to folders")
 def test_an_edit_that_is_not_applied_changes_nothing_that_a_conversation_gets(chat, home):
     chat.ok("on web 'dr*'")
     chat.ok("off data")

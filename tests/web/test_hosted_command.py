@@ -1,12 +1,12 @@
 """The `/skillmcp` command and the switches behind it, against the files. browser/test_inside_dsh.py has the real dsh."""
 
 import json
-import stat
 
 import pytest
 from support.chat import FOLDER, MANIFEST, Chat, code_in, new_chat
 from support.dsh_probe import loopback
 from support.git_server import GitServer, skill
+from support.home import has_mode
 
 from reconciler.agents.specs.dsh.tool_names import offered_name, tools_by_server
 from reconciler.core.tools import is_on
@@ -37,7 +37,7 @@ def test_a_switch_changes_nothing_but_its_conversation(chat, home, line, effect)
     chat.ok(line)
     assert chat.effect == effect
     assert (home.snapshot(), chat.ok("list", "b"), home.changes()) == (before, others, [])
-    assert stat.S_IMODE((home / FOLDER / "a/conversation.json").stat().st_mode) == 0o600
+    assert has_mode(home / FOLDER / "a/conversation.json", 0o600)
     chat.ok("reset")
     assert (chat.ok("list"), (home / FOLDER / "a").exists()) == (others, False)
 

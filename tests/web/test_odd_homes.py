@@ -7,6 +7,7 @@ import re
 
 import pytest
 from starlette.testclient import TestClient
+from support.needs import needs
 from support.odd_skills import ODD_SKILLS, write_skills
 from support.panel import workspace_of
 from support.rows import PATCH
@@ -30,6 +31,7 @@ def addresses(answer, pattern):
     return [f"/{html.unescape(found)}" for found in re.findall(pattern, answer.raise_for_status().text)]
 
 
+@needs("POSIX file names")
 def test_odd_skills_and_servers_have_details_and_plans(home):
     for root in (".dsh/skills", ".claude/skills"):
         write_skills(home, root, ODD_SKILLS)

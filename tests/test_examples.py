@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 import yaml
 from support.home import ROOT
+from support.needs import needs
 
 EXAMPLES = ROOT / "examples"
 MANIFESTS = sorted(EXAMPLES.glob("*/skillmcp.yaml"))
@@ -39,6 +40,7 @@ def test_the_demo_leaves_the_readers_home_alone(home):
     assert home.snapshot(skip=()) == before
 
 
+@needs("a POSIX shell")
 def test_the_workflows_own_commands_write_a_comment(home):
     shutil.copytree(EXAMPLES / "dotfiles", home / "repo")
     for arguments in (["init"], ["add", "."], ["commit", "-m", "first"]):

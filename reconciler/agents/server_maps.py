@@ -29,6 +29,13 @@ from reconciler.manifest.server_paths import localized
 from reconciler.observed.projects import Project
 
 
+def _with_folder(server: Server, variable: str | None, folder: str) -> Server:
+    """With the folder in place of the agent's own variable for it."""
+    if not variable or variable == ".":
+        return server
+    return server.map(lambda _, value: str(value).replace(variable, escape(folder)))
+
+
 class ServerMaps(AgentServers):
     """Reads an agent's maps of servers, and claims entries and switches in them. `project` None is the user's map."""
 
@@ -104,6 +111,7 @@ class ServerMaps(AgentServers):
         server, bridged = self.dialect.server_in(entry)
         if layer:
             server = self._localized(name, server, bridged, layer)
+        server = _with_folder(server, self.support.team_paths.home, self.inputs.machine.home)
         if denied := self.restrictions.denied_tools(name, project):
             server = server._replace(tools=layered(server.tools, denied))
         is_teams = bool(layer) and servers == self.places.slot(self.support.project, layer)
@@ -126,10 +134,7 @@ class ServerMaps(AgentServers):
         ours = self.inputs.projects.at(project)
         if ours and ours.shared:
             server = TeamSpelling(self.spec, self.inputs, ours).localized(self.server_names.meant_by(name), server)
-        variable = self.support.team_paths.project
-        if variable and variable != ".":
-            server = server.map(lambda _, value: str(value).replace(variable, escape(project)))
-        return server
+        return _with_folder(server, self.support.team_paths.project, project)
 
     def _is_off(self, name: str, project: str | None) -> bool:
         switches = [switch for layer in {None, project} for switch in self.switches(name, layer)]

@@ -3,7 +3,7 @@
 import os
 
 from reconciler.agents.spec import AgentSpec
-from reconciler.core.references import escape, refs_in
+from reconciler.core.references import refs_in
 from reconciler.core.servers import Server, Value
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Rule
@@ -36,8 +36,6 @@ class TeamSpelling:
         local = localized(rule.server, self._manifest.folder, self._machine, self._project.path)
         here = dict(local.texts())
         paths: dict[Value | None, Value] = {text: here[field] for field, text in self._spellings(rule, local).items()}
-        if home := self._paths.home:  # to a dialect, that is literal text
-            paths = {str(text).replace(home, escape(home)): path for text, path in paths.items()}
         return found.map(lambda _, value: paths.get(value, value))
 
     def _spellings(self, rule: Rule, local: Server) -> dict[str, str | None]:

@@ -1,6 +1,7 @@
 """Small pieces of text that operations and renderers both need."""
 
 import json
+import os
 import re
 from collections.abc import Sequence
 
@@ -28,4 +29,8 @@ def command_line(fields: Fields) -> str:
 
 def as_argument(text: str) -> str:
     """As one word for a shell."""
-    return text if re.fullmatch(r"~?[\w@%+=:,./-]+", text) else "'" + text.replace("'", "'\\''") + "'"
+    if re.fullmatch(r"~?[\w@%+=:,./-]+", text):
+        return text
+    if os.name == "nt" and not re.search(r'["$`%!]|\\$', text):  # cmd.exe knows only these quotes
+        return f'"{text}"'
+    return "'" + text.replace("'", "'\\''") + "'"

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import sys
 from collections.abc import Container, Iterable, Iterator
 
 from reconciler.core.paths import ancestors
@@ -10,6 +11,9 @@ from reconciler.core.problems import Code, Failure, located
 from reconciler.core.skills import LITTER
 from reconciler.disk import look, trail
 from reconciler.formats.text import decode
+
+if sys.platform == "win32":
+    from reconciler.disk.windows import open_patiently
 
 MAX_FILE_BYTES = 256 * 2**20
 HAS_MODES = os.name != "nt"
@@ -20,7 +24,7 @@ def read_with_mode(path: str) -> tuple[bytes, int] | None:
     """None if nothing is there."""
     trail.note_content(path)
     try:
-        descriptor = os.open(path, _READ)
+        descriptor = open_patiently(path, _READ) if sys.platform == "win32" else os.open(path, _READ)
         try:
             return _read_regular(descriptor, path)
         finally:

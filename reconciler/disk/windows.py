@@ -5,6 +5,7 @@ link to a folder on a local drive. `look` reads both kinds alike, and `os.unlink
 """
 
 import _winapi
+import errno
 import os
 import re
 import sys
@@ -12,12 +13,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from typing import TypeVar
 
 assert sys.platform == "win32"
 
 PATIENCE = 2.0
 """Seconds. A virus scanner or an indexer opens each new file for a moment."""
-_ACCESS_DENIED, _SHARING_VIOLATION, _LOCK_VIOLATION, _NO_PRIVILEGE = 5, 32, 33, 1314
+_T = TypeVar("_T")
+_SHARING_VIOLATION, _NO_PRIVILEGE = 32, 1314
 _DELETE, _SHARE_ALL = 0x10000, 0x7
 _HOLDS_LINKS, _REMOTE_DRIVE = 0x80, 4
 
@@ -36,7 +39,7 @@ def make_link(target: str, path: str) -> None:
 
 def make_junction(target: str, path: str) -> None:
     if os.path.lexists(path):
-        raise FileExistsError(17, "File exists", path)
+        raise FileExistsError(errno.EEXIST, "File exists", path)
     try:
         (_winapi.CreateJunction if os.path.isdir(target) else _make_dangling_junction)(target, path)
     except OSError:
@@ -93,18 +96,22 @@ def _drive_holds_links(drive: str) -> bool:
     return bool(flags.value & _HOLDS_LINKS) and kernel.GetDriveTypeW(top) != _REMOTE_DRIVE
 
 
-def patiently(change: Callable[..., object], *paths: str) -> None:
-    """Rename or remove, which fails for as long as another program has the file, or a file in the folder, open."""
+def patiently(attempt: Callable[..., _T], *arguments: object) -> _T:
+    """Open, rename or remove, which may fail while another program has the file, or a file in the folder, open."""
     deadline = time.monotonic() + PATIENCE
     while True:
         try:
-            change(*paths)
-            return
-        except PermissionError as error:
-            is_passing = error.winerror in (_ACCESS_DENIED, _SHARING_VIOLATION, _LOCK_VIOLATION)
-            if not is_passing or time.monotonic() > deadline:
+            return attempt(*arguments)
+        except PermissionError:
+            if time.monotonic() > deadline:
                 raise
         time.sleep(0.05)
+
+
+def open_patiently(path: str, flags: int) -> int:
+    if os.path.isdir(path):  # which would look like a file that is in use
+        raise IsADirectoryError(errno.EISDIR, "not a regular file", path)
+    return patiently(os.open, path, flags)
 
 
 def wait_until_replaceable(path: str) -> None:

@@ -61,6 +61,10 @@ def try_lock(descriptor: int) -> bool:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
         return False
+    except OSError as error:
+        if error.errno:  # Wine gives none for a lock that is taken
+            raise
+        return False
     return True
 
 

@@ -9,6 +9,7 @@ from reconciler.core.slots import FolderState, Tree
 from reconciler.disk.skill_files import read_file_in
 from reconciler.engine.plan import Plan
 from reconciler.engine.step import Step
+from reconciler.engine.stores.folder import state_of
 from reconciler.sources.facts import facts_of
 from reconciler.sources.kind import Offer
 
@@ -44,8 +45,10 @@ def _earlier_files(step: Step, wanted: Files) -> dict[str, File]:
     found = step.seen.found
     if step.foreign or not isinstance(found, FolderState):
         return {}
+    as_placed = state_of(Tree(wanted))  # on Windows, without the mark of an executable
+    assert isinstance(as_placed, FolderState)
     files = {
-        name: file if found[name] == file.digest else read_file_in(step.slot.path, name)
+        name: file if found[name] == as_placed[name] else read_file_in(step.slot.path, name)
         for name, file in wanted.items()
         if name in found
     }

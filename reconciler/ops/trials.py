@@ -4,6 +4,7 @@ import json
 import re
 
 from reconciler.agents.agent import Agent
+from reconciler.core.batch_files import through_cmd
 from reconciler.core.machine import Machine, environment_of
 from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
 from reconciler.core.recipes import Recipe
@@ -80,8 +81,8 @@ def _own_target(agent: Agent, name: str, server: Server, folder: str, machine: M
 def _headers_from(line: str, key: str, target: Target, machine: Machine) -> dict[str, str]:
     from reconciler.bridge.secret_commands import values_from
 
-    shell = ["cmd", "/c"] if machine.os == "windows" else ["/bin/sh", "-c"]
-    printed = values_from({key: [*shell, line]}, target.cwd, target.env)[key]
+    words, env = through_cmd(line, target.env) if machine.os == "windows" else (["/bin/sh", "-c", line], target.env)
+    printed = values_from({key: words}, target.cwd, env)[key]
     try:
         return {str(header): str(value) for header, value in json.loads(printed).items()}
     except (ValueError, AttributeError):

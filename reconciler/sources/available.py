@@ -66,14 +66,17 @@ class Sources(NamedTuple):
             if manifest.chooses(source, name, by_glob=name not in offer.unlisted)
         ]
         warnings = [warning for name, offer in offers.items() for warning in self._warnings(name, offer)]
-        chosen = list(_installable(chosen, rules, warnings))
-        if self.machine.os != "linux":
-            from reconciler.sources.writable import writable_skills
-
-            chosen = list(writable_skills(chosen, self.machine.os, warnings))
+        chosen = list(self._writable(_installable(chosen, rules, warnings), warnings))
         notes = [*opened.notes, *_idle_rules(manifest, rules, offers), *_namesakes(manifest, chosen, offers)]
         pins = {name: offer.pin for name, offer in offers.items() if offer.pin}
         return Available(offers, chosen, pins, notes, warnings)
+
+    def _writable(self, chosen: Iterable[Skill], warnings: list[Problem]) -> Iterable[Skill]:
+        if self.machine.os == "linux":
+            return chosen
+        from reconciler.sources.writable import writable_skills
+
+        return writable_skills(chosen, self.machine.os, warnings)
 
     def peek(self, source: Source, base: str, wanted: Wanted, pin: Pin | None = None, where: str = "") -> Offer:
         """One source, whatever a manifest takes from it: at this pin, or else at its newest.

@@ -246,7 +246,7 @@ def test_a_project_that_codex_does_not_trust_is_a_note(home):
 
 def test_a_personal_manifest_keeps_claudes_project_servers_in_the_users_file(home):
     destroy = round_trip(home, "agents: [claude]\n" + in_api("{db: {command: db}}"))
-    assert list(settings(home, USER["claude"])["projects"][str(home / "api")]["mcpServers"]) == ["db"]
+    assert list(settings(home, USER["claude"])["projects"][(home / "api").as_posix()]["mcpServers"]) == ["db"]
     assert [path.name for path in (home / "api").iterdir()] == [".git"]
     destroy()
 

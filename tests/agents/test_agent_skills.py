@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.needs import has
+from support.needs import has, needs
 from support.sight import TITLES, link, round_trip, sight, warnings
 
 from reconciler.disk import look
@@ -31,6 +31,7 @@ def test_a_skill_reaches_only_the_agent_and_layer_that_it_is_for(home, agent, pr
     destroy()
 
 
+@needs("symlinks")
 def test_each_agents_variable_moves_its_files(home):
     home.env |= {name: str(home / name) for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")}
     destroy = round_trip(home, MINE + "agents: [claude, codex, gemini]\nskills: {mine/x: on}\nmcp: {s: {command: s}}")

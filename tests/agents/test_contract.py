@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.agent_user import PROJECT, AgentUser, add_key, map_holding
+from support.needs import has
 from support.parts import assert_lacks
 from support.rows import declared
 
@@ -19,6 +20,7 @@ from reconciler.core.layers import LayerKind
 from reconciler.core.modules import load_module
 from reconciler.core.problems import Code
 from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY, LoadCheck
+from reconciler.disk import look
 
 OURS = {"ours": {"command": "our-command"}}
 STDIO = {"command": "run", "args": ["-y", "@a/b", "08"], "env": {"TOKEN": "${TOKEN}", "LOG_LEVEL": "debug"}}
@@ -203,7 +205,7 @@ def test_a_second_apply_writes_nothing(home, user):
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"], ids=["LF", "CRLF"])
 def test_destroy_restores_every_byte_around_what_is_not_ours(home, user, newline):
     file = user.write_their_server()
-    file.write_bytes(file.read_bytes().replace(b"\n", newline))
+    file.write_bytes(file.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", newline))
     home.skill(user.skill_root / "handmade")
     home.skill("dotfiles/skills/y")
     user.declare(**EVERYTHING)
@@ -341,7 +343,7 @@ def no_way(spec, wish):
 
 def test_our_skill_is_switched_off_and_on_again(home, user):
     user.apply(skills={"mine/x": "on"})
-    assert (user.skill_root / "x").is_symlink() == user.spec.skills.follows_links
+    assert look.islink(str(user.skill_root / "x")) == (user.spec.skills.follows_links and has("links to folders"))
     home.ok("disable", "x", "--yes")
     assert user.offered() == {}
     home.ok("enable", "x", "--yes")

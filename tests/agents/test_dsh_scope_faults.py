@@ -1,11 +1,11 @@
 """That scope.mjs keeps a conversation's server off when files or agents fail it. A stand-in for dsh makes those faults."""
 
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from support.needs import needs, require
 
 from reconciler.agents.specs.dsh.scope import PLUGIN
 
@@ -45,10 +45,12 @@ CASES = {
 }
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+@needs("node")
 @pytest.mark.parametrize("case", CASES)
 def test_what_is_off_stays_off(tmp_path, case):
     fault, denied = CASES[case]
+    if "symlink" in fault:
+        require("symlinks")
     effect = {"hide": ["db"], "show": [], "deny": [], "mount": {}, "off": [], "roots": []}
     (tmp_path / "a").mkdir()
     (tmp_path / "a/conversation.json").write_text(

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from support.dsh_probe import Probe
+from support.needs import needs
 from support.sight import link, round_trip, sight, warnings
 
 USER_ONLY = "disable-model-invocation: true\n"
@@ -123,6 +124,7 @@ def test_a_switch_for_one_agent_spares_another_that_shares_the_file(home, narrow
 # Sources
 
 
+@needs("symlinks")
 def test_a_source_is_copied_only_where_a_flag_must_differ(home):
     originals = [home.skill(f"dotfiles/skills/{name}") for name in ("a", "b")]
     texts = [file.read_text() for file in originals]
@@ -196,6 +198,7 @@ def test_a_rival_in_the_root_is_a_conflict_until_it_is_overwritten(home, folder)
     assert "Ours." in home.read(".dsh/skills/x/SKILL.md")
 
 
+@needs("links to folders")
 def test_two_sources_may_not_install_one_name(home):
     for source in ("a", "b"):
         home.skill(f"dotfiles/{source}/x", body=source)

@@ -115,7 +115,7 @@ def test_a_page_or_a_redirect_is_judged_by_what_a_post_gets(home, get, post, err
 )
 def test_a_script_that_is_not_there_is_broken(home, line, missing):
     command, *args = line.split()
-    home.write(f"bin/{command}", "#!/bin/sh\n").chmod(0o755)
+    home.program(f"bin/{command}", "")
     home.write("work/here.py", "")
     fields = {"command": str(home / "bin" / command), "args": args, "cwd": "work"}
     error = missing and f"the script {missing} does not exist in {home / 'work'}, where it starts"

@@ -11,6 +11,7 @@ from urllib.error import HTTPError
 import httpx2
 import pytest
 from support.bridging import HELLO, Bridge, applied, recipe_of, refusal
+from support.needs import needs
 from support.remote import STATIC_ID, STATIC_SECRET, browse, remote_server
 from support.web import machine_of
 
@@ -72,6 +73,7 @@ def test_a_login_serves_the_bridge_until_the_logout(home, remote, path):
     assert (token_files(home), remote.refresh_tokens) == ([], set())
 
 
+@needs("file modes")
 def test_tokens_are_private_hidden_from_git_and_filed_by_address_and_client(home, remote):
     home.git(".", "init")
     recipe, machine = signed_in(home, protected(remote)), machine_of(home)
@@ -84,6 +86,7 @@ def test_tokens_are_private_hidden_from_git_and_filed_by_address_and_client(home
     assert not is_signed_in(protected(remote, oauth={"client_id": "other"}), machine)
 
 
+@needs("a POSIX shell")
 def test_a_static_client_uses_its_port_scopes_and_secret_which_is_not_stored(home, remote):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support.bridging import HELLO, Bridge, applied, recipe_of, refusal
 from support.home import ECHO
+from support.needs import needs
 from support.remote import answer_to, remote_server
 from support.web import Reply, certificate, serving
 
@@ -48,6 +49,7 @@ def test_headers_tools_and_large_messages_pass(home, remote, path):
     assert [one.body["params"]["name"] for one in remote.sent("tools/call")] == ["echo", "echo"]
 
 
+@needs("signals")
 def test_a_session_has_its_headers_keeps_its_connection_and_is_closed(home, remote):
     remote.answers_in_streams = True
     with Bridge(home, at(f"{remote.url}/mcp")) as bridge:

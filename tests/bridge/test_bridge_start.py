@@ -7,7 +7,7 @@ import sys
 import pytest
 from support.bridging import Bridge, applied, eventually, processes_in, recipe_of, refusal
 from support.home import ECHO
-from support.needs import needs
+from support.needs import needs, require
 from support.web import machine_of
 
 from reconciler.bridge import secret_commands
@@ -43,6 +43,7 @@ def test_the_way_to_a_local_server_loads_no_library(home, tools):
     assert loaded & {"click", "yaml", "mcp", "pydantic", "anyio", "reconciler.ops", "reconciler.engine"} == set()
 
 
+@needs("a POSIX shell")
 def test_values_come_from_secrets_then_aliases_then_the_environment(home):
     home.env |= {"STORED": "wrong", "SKILLMCP_VALUE_STORED": "wrong", "A": "wrong", "SKILLMCP_VALUE_A": "alias"}
     home.env |= {"B": "plain ${A}", "SKILLMCP_VALUE_B": "${B}", "C": "${env:C}"}
@@ -92,6 +93,8 @@ def test_a_recipe_that_was_not_applied_gets_no_secret(home):
     ],
 )
 def test_a_missing_secret_is_named_and_the_environment_does_not_stand_in(home, command, words):
+    if {"sh", "yes", "printf"}.intersection(command):
+        require("a POSIX shell")
     home.env["A"] = "canary"
     assert refusal(home, applied(home, echo(env={"A": "${A}"}, secrets={"A": command}))).startswith(words)
 
@@ -108,6 +111,8 @@ def test_a_missing_secret_is_named_and_the_environment_does_not_stand_in(home, c
 )
 def test_a_server_that_cannot_start_says_why(home, fields, words):
     home.env |= {"A": "canary", "UNSET": "${UNSET}"}
+    if fields["command"] == "./garbage":
+        require("file modes")
     home.write("garbage", b"\0\1").chmod(0o755)
     assert refusal(home, recipe_of(**fields)).startswith(words)
 
@@ -119,6 +124,7 @@ def test_an_argument_that_is_no_recipe_is_refused(home, text):
     assert process.returncode == 1
 
 
+@needs("a POSIX shell")
 def test_secret_commands_run_side_by_side_and_may_leave_a_daemon(home):
     def meets(other, me):
         return ["sh", "-c", f"touch {me}; until [ -e {other} ]; do sleep 0.02; done; echo {me}"]
@@ -153,6 +159,7 @@ def test_a_secret_command_ends_with_the_bridge(home, name):
 
 
 @pytest.mark.parametrize("marker", ["repo/tools/skillmcp.yaml", "repo/.git"])
+@needs("a POSIX shell")
 def test_a_teams_paths_are_found_from_a_subfolder(home, marker):
     home.write(marker, "")
     home.write("repo/script.py", "")

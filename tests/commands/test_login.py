@@ -3,19 +3,17 @@
 import json
 import re
 import subprocess
-import sys
 import urllib.request
-from pathlib import Path
 
 import pytest
+from support.needs import WINDOWS, needs
 from support.readers import read_yaml
 from support.remote import STATIC_ID, STATIC_SECRET, TOOLS, remote_server
+from support.web import BROWSER
 
 from reconciler.core.recipes import Recipe, Secret
 from reconciler.core.servers import Http, OAuth, Server
 from reconciler.disk.secret_store import SecretStore
-
-BROWSER = f"{Path(sys.executable).as_posix()} -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1])' %s"
 
 
 @pytest.fixture
@@ -62,7 +60,8 @@ def test_a_login_serves_the_bridge_until_the_logout(home, remote):
     assert "skillmcp apply" in home.fails("login", "x")
     home.apply()
     before = checked(home)
-    assert "skillmcp login x" in before["dsh"]["message"] and "claude mcp login x" in before["claude"]["message"]
+    assert "skillmcp login x" in before["dsh"]["message"]
+    assert ("only Claude Code knows" if WINDOWS else "claude mcp login x") in before["claude"]["message"]
     said = login(home, "x")
     assert "Signed in to x, for dsh" in said and "Claude Code signs in by itself: claude mcp login x" in said
     home.write(".claude/.credentials.json", '{"mcpOAuth": {"x|0123": {"accessToken": "theirs"}}}')
@@ -134,16 +133,18 @@ def test_an_sse_address_without_its_type_gets_each_agents_own_verdict(home, remo
 
 def test_check_uses_the_headers_that_an_agents_helper_prints(home, remote):
     remote.access_tokens.add("good")
+    headers = '{"Authorization": "Bearer good"}'
     entry = {
         "type": "http",
         "url": f"{remote.url}/oauth/mcp",
-        "headersHelper": """echo '{"Authorization": "Bearer good"}'""",
+        "headersHelper": f"echo {headers}" if WINDOWS else f"echo '{headers}'",
     }
     home.write(".claude.json", json.dumps({"mcpServers": {"x": entry}}))
     home.manifest("agents: [claude]")
     assert checked(home, "--live")["claude"]["tools"] == TOOLS
 
 
+@needs("a POSIX shell")
 def test_check_runs_a_secrets_command_only_once_it_is_applied_and_names_an_idle_switch(home, remote):
     home.manifest(f"""
         secrets: {{T: {{command: [sh, -c, "touch ~/ran; echo canary-value"]}}}}
@@ -171,6 +172,7 @@ def test_an_entry_that_brings_its_own_mark_with_a_clone_runs_nothing(home, words
     assert not (home / "ran").exists()
 
 
+@needs("a POSIX shell")
 def test_check_hides_a_stored_secret_whose_name_is_also_exported(home):
     home.manifest("""
         secrets: {DB: stored}

@@ -5,6 +5,7 @@ from support import git_sources
 from support.dsh_probe import Probe
 from support.git_server import skill
 from support.git_sources import clone, installed, pins
+from support.needs import needs
 
 server = git_sources.server
 MANIFEST = "dotfiles/skillmcp.yaml"
@@ -67,6 +68,7 @@ def test_a_glob_does_not_bring_it_back_under_its_old_name(home, kind, command, l
     assert (names(home), home.changes()) == (["api", "ui", *left], [])
 
 
+@needs("a POSIX shell")
 def test_edit_changes_a_folders_own_file_and_forks_a_pinned_one(home, kind):
     home.env["EDITOR"] = "sed -i s/Work/Edited/"
     home.ok("edit", "work-ui", "--yes")

@@ -148,6 +148,7 @@ def stand_in(home, body):
     return home.program("bin/dsh", f"import os, signal, sys, time\n{body}")
 
 
+@needs("fork")
 def test_input_output_open_files_and_exit_status_pass_through(home):
     program = stand_in(home, "print(input(), open(sys.argv[-1]).read()); print('noise', file=sys.stderr); sys.exit(7)")
     with open(home.write("more", "and more")) as more:

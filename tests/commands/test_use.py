@@ -14,7 +14,6 @@ def dotfiles(home):
 
 
 @needs("symlinks")
-@needs("symlinks")
 def test_commands_find_the_manifest_until_that_is_undone(home):
     before = home.snapshot()
     assert "Using ~/dotfiles/skillmcp.yaml" in home.ok("use", "dotfiles").out
@@ -25,6 +24,7 @@ def test_commands_find_the_manifest_until_that_is_undone(home):
     assert home.snapshot() == before
 
 
+@needs("symlinks")
 def test_a_manifest_at_the_personal_path_is_never_lost(home):
     home.write(PERSONAL, "# mine\nversion: 1\n")
     before = home.snapshot()
@@ -35,7 +35,6 @@ def test_a_manifest_at_the_personal_path_is_never_lost(home):
     assert home.snapshot() == before
 
 
-@needs("symlinks")
 @needs("symlinks")
 def test_a_link_moves_to_another_manifest_and_back(home):
     home.ok("use", "dotfiles")

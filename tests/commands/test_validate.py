@@ -7,7 +7,7 @@ import pytest
 import yaml
 from support import review
 from support.git_sources import LOCK
-from support.home import ROOT, quoted
+from support.home import ROOT, as_on_linux, quoted
 from support.review import commit
 from support.rows import MANIFEST
 
@@ -38,7 +38,7 @@ def test_validate_reports_every_error_of_every_file_with_its_line(home):
     home.write("b/skillmcp.yaml", "sources:\n  tools: acme/tools\nskills: {tools/pdf: on}\n")
     result = home.run("validate", "a", "b/skillmcp.yaml", "c/skillmcp.yaml", "--format", "json")
     assert (result.status, result.json["valid"]) == (1, False)
-    places = [error.removeprefix(f"{home.path}/").partition(": ")[0] for error in result.json["errors"]]
+    places = [as_on_linux(error, home).removeprefix("$HOME/").partition(": ")[0] for error in result.json["errors"]]
     assert places == ["a/skillmcp.yaml:2", "a/skillmcp.yaml:3", "b/skillmcp.yaml:2", "c/skillmcp.yaml"]
 
 

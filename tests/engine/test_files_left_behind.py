@@ -42,6 +42,7 @@ def imported(home):
     home.ok("destroy", "--yes")
 
 
+@needs("symlinks")
 def test_overwriting_the_folder_leaves_them_in_it(home, imported):
     home.skill(".dsh/skills/a", body="Edited.\n")
     give_to_both_agents(home)
@@ -49,7 +50,6 @@ def test_overwriting_the_folder_leaves_them_in_it(home, imported):
     assert home.read(".claude/skills/a/.env") == "A=1\n"
 
 
-@needs("symlinks")
 @needs("symlinks")
 def test_a_link_to_another_source_does_not_replace_the_folder(home, imported):
     home.skill("library/a", body="Other.\n")
@@ -62,6 +62,7 @@ def test_a_link_to_another_source_does_not_replace_the_folder(home, imported):
     assert home.read(".claude/skills/a/.env") == "A=1\n"
 
 
+@needs("symlinks")
 def test_no_copy_links_to_a_file_that_the_same_apply_removes(home, imported):
     home.skill("library/a", body="Other.\n")
     home.write("library/a/.env", "A=2\n")

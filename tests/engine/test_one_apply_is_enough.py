@@ -2,6 +2,7 @@
 
 import pytest
 from support.faults import without_waits
+from support.needs import needs
 
 IN_BOTH_LAYERS = (
     "agents: [dsh]\nsources: {lib: ~/library}\nskills: {lib/a: on}\nprojects: {~/api: {skills: {lib/a: on}}}"
@@ -55,6 +56,7 @@ def test_a_flag_that_goes_back_to_its_authors_value_leaves_no_record_to_drop(hom
     assert home.snapshot(skip=[".cache"]) == applied
 
 
+@needs("links to folders")
 def test_a_flag_in_a_home_that_the_agent_has_left_goes_when_a_link_leads_back_to_it(home):
     original = home.skill(".claude/skills/lint").read_text()
     home.manifest("agents: [claude]\nskills: {lint: off}")

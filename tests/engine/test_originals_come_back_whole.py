@@ -7,6 +7,8 @@ import pytest
 from support.faults import without_waits
 from support.rows import PATCH, row
 
+from reconciler.core.wording import as_argument
+
 CODEX = ".codex/config.toml"
 
 
@@ -119,7 +121,7 @@ def test_an_original_follows_its_manifest(home):
     home.ok("apply", "--yes", "-f", old)
     home.ok("remove", "a", "--yes", "-f", old)
     (home / "old").rename(home / "new")
-    assert f"skillmcp destroy -f {old}" in home.run("destroy", "-f", home / "new/skillmcp.yaml").text
+    assert f"skillmcp destroy -f {as_argument(str(old))}" in home.run("destroy", "-f", home / "new/skillmcp.yaml").text
     home.ok("apply", "--yes", "-f", home / "new/skillmcp.yaml")
     home.ok("destroy", "--yes", "-f", home / "new/skillmcp.yaml")
     assert json.loads(home.read(".claude.json")) == json.loads(original)

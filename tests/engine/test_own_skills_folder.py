@@ -1,5 +1,7 @@
 """`import` takes no place in the folder beside the manifest that something else has."""
 
+from support.needs import needs
+
 
 def test_import_does_not_replace_a_skill_that_the_manifest_does_not_know(home):
     home.skill(".dsh/skills/a", body="One.\n")
@@ -30,6 +32,7 @@ def test_a_skill_that_the_manifest_names_is_not_replaced_in_its_source(home):
     assert "take the place of mine/pdf" in home.fails("add", "~/library@pdf", "--yes", "--overwrite", "*")
 
 
+@needs("a POSIX shell")
 def test_editing_a_skill_with_a_pending_flag_journals_the_edit_alone(home):
     file = home.skill(".codex/skills/pdf")
     before = file.read_text()

@@ -37,7 +37,7 @@ def backups(home):
 
 
 def backed_up(home, path):
-    return backups(home)[-1] / (home / path).relative_to("/")
+    return backups(home)[-1] / (home / path).as_posix().replace(":", "", 1).lstrip("/")
 
 
 @pytest.mark.parametrize("values", list(product([None, "a", "b", "c"], repeat=3)), ids=str)

@@ -6,20 +6,19 @@ A case provokes a problem, follows the advice, and shows that the problem is gon
 import json
 import re
 import shlex
-import sys
 
 import pytest
 from support.git_server import GitServer
 from support.git_sources import LOCK, declare, pins
+from support.needs import require
 from support.remote import remote_server
-from support.web import Reply, serving
+from support.web import BROWSER, Reply, serving
 
 from reconciler.core.problems import Fix
 from reconciler.render.problems import _REMEDIES
 
 CASES = []
 _NEVER_ASK = {"init", "plan", "list", "search", "history", "cost", "login", "logout", "secret list"}
-_BROWSER = f"{sys.executable} -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1])' %s"
 
 
 def case(fix):
@@ -312,6 +311,7 @@ def removing_from_a_layer_that_lacks_it(home, user, _):
 
 @case(Fix.EDIT)
 def a_skill_that_exists(home, user, _):
+    require("a POSIX shell")
     home.ok("new", "notes", "-d", "Notes.", "--yes")
     home.env["EDITOR"] = shlex.join(["sh", "-c", 'echo Changed. >> "$0"'])
     user.meets("new notes -d Other. --yes")
@@ -333,6 +333,7 @@ def a_disk_that_is_away(home, user, _):
 
 @case(Fix.DESTROY_OTHER)
 def the_manifest_before(home, user, _):
+    require("symlinks")
     del home.env["SKILLMCP_MANIFEST"]
     home.manifest("agents: [claude]\nmcp: {db: {command: db}}")
     home.ok("use", "dotfiles")
@@ -362,6 +363,7 @@ def a_skill_newer_than_the_pin(home, user, fixture):
 
 @case(Fix.UPDATE_ALL)
 def a_rewritten_history(home, user, fixture):
+    require("git")
     pinned(home, fixture("server"))
     home.write(LOCK, home.read(LOCK).replace(pins(home)["s"]["commit"], "1" * 40))
     user.gets_past("plan")
@@ -394,7 +396,7 @@ def not_signed_in(home, user, _):
     with remote_server() as remote:
         home.manifest(f"mcp: {{x: {{url: '{remote.url}/oauth/mcp', oauth: on}}}}")
         home.apply()
-        home.env["BROWSER"] = _BROWSER
+        home.env["BROWSER"] = BROWSER
         user.meets("check x")
         process = home.spawn(*user.reads())
         _, said = process.communicate(timeout=60)
@@ -457,7 +459,7 @@ def a_server_under_another_owner(home, user, _):
 def a_sign_in_that_outlives_its_server(home, user, _):
     with remote_server() as remote:
         home.ok("add", "x", "--url", f"{remote.url}/oauth/mcp", "--yes")
-        home.env["BROWSER"] = _BROWSER
+        home.env["BROWSER"] = BROWSER
         assert home.spawn("login", "x").wait(60) == 0
         user.meets("remove x --yes")
         assert "Signed out of x" in user.follows().out

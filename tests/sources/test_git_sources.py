@@ -9,6 +9,7 @@ from support import git_sources
 from support.git_server import Executable, GitServer, Repository, skill
 from support.git_sources import LOCK, ROOT, clone, declare, installed, pins
 from support.home import Home
+from support.needs import needs
 from support.parts import assert_has
 
 from reconciler.disk.revisions import files_at
@@ -162,6 +163,7 @@ def test_two_homes_write_the_same_lock_whatever_the_order_of_the_manifest(home, 
     assert other.read(LOCK) == home.read(LOCK)
 
 
+@needs("git")
 def test_choosing_another_skill_or_renaming_the_source_keeps_the_pin(home, server):
     repository = server.repository("acme/tools")
     first = repository.commit({PDF: OLD, "skills/b/SKILL.md": skill("b"), "skills/b/file": "old"})
@@ -214,6 +216,7 @@ def test_cached_pins_need_no_network(home, server, tools):
     assert server.requests == []
 
 
+@needs("git")
 def test_a_cold_install_takes_four_requests_on_one_connection_and_an_idle_update_two(home, server):
     server.repository("acme/tools", {PDF: OLD, "skills/pdf/a": "a", "skills/b/SKILL.md": skill("b")})
     declare(home, "acme/tools", "pdf")
@@ -224,6 +227,7 @@ def test_a_cold_install_takes_four_requests_on_one_connection_and_an_idle_update
 
 
 @pytest.mark.parametrize("damage", [None, b"", b"{}", b"[1]", b"\xff\0junk"])
+@needs("git")
 def test_a_deleted_or_damaged_cache_is_only_a_miss(home, tools, damage):
     tools.commit({PDF: NEW})
     for path in [path for path in (home / ".cache/skillmcp/git").rglob("*") if path.is_file()]:
@@ -268,6 +272,7 @@ def test_removing_the_last_source_removes_its_skills_and_the_lock(home, tools):
     assert not (home / LOCK).exists()
 
 
+@needs("file modes")
 def test_copies_follow_modes_and_deletions_and_keep_files_that_appear_later(home, tools):
     home.write(f"{ROOT}/pdf/output.txt", "mine")
     assert home.changes() == []
@@ -301,6 +306,7 @@ def test_a_hand_edit_is_a_conflict_and_is_never_lost(home, tools, name):
     assert any(b"My edit." in path.read_bytes() for path in backups)
 
 
+@needs("descriptors of folders")
 def test_an_update_keeps_the_folder_that_an_open_agent_watches(home, tools):
     watched = os.open(home / ROOT / "pdf", os.O_RDONLY)
     tools.commit({PDF: NEW})

@@ -12,6 +12,7 @@ import pytest
 from support import git_sources
 from support.git_server import GitServer, skill
 from support.git_sources import declare, installed, passwords, pins, stand_in_for_ssh
+from support.needs import needs
 from support.web import certificate
 
 from reconciler.net import retries
@@ -104,6 +105,7 @@ def test_a_redirect_is_followed_without_the_token(home, server, tools):
 
 
 @pytest.mark.parametrize(("protocol", "requests"), [(2, 4), (0, 2)])
+@needs("git")
 def test_the_refs_are_asked_for_once_however_many_fetches_follow(home, server, tools, protocol, requests):
     server.protocol = protocol
     home.apply()
@@ -182,6 +184,7 @@ def test_git_ssh_command_replaces_the_ssh_program(home, server, tools):
     assert home.read("tmp/ssh.log").startswith("-i key")
 
 
+@needs("a POSIX shell")
 def test_ssh_failures_say_what_went_wrong(home, server):
     declare(home, "git@127.0.0.1:acme/absent.git")
     assert "ssh: No such file" in home.fails("plan")
@@ -242,6 +245,7 @@ def test_every_failing_source_is_reported_and_none_is_installed(home, tools):
     assert [name for name in "abc" if f"source {name}:" in error] == ["a", "c"]
 
 
+@needs("a pty")
 def test_a_terminal_shows_which_sources_are_being_fetched(home, tools):
     reader, terminal = os.openpty()
     home.env["TERM"] = "xterm"
@@ -266,6 +270,7 @@ def test_https_needs_a_certificate_that_the_machine_trusts(home, server, tools):
     assert installed(home) == FILES
 
 
+@needs("signals")
 def test_an_interrupt_does_not_wait_for_a_silent_server(home):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         declare(home, f"http://127.0.0.1:{silent.getsockname()[1]}/acme/tools")

@@ -4,6 +4,7 @@ import pytest
 from support import git_sources
 from support.git_server import skill
 from support.git_sources import LOCK, declare, installed, pins
+from support.home import Output
 
 home, server = git_sources.home, git_sources.server
 PDF = "skills/pdf/SKILL.md"
@@ -17,7 +18,7 @@ def test_two_different_skills_of_one_name_get_a_note(home, server, address):
     for path, text in files.items():
         home.write(f"dotfiles/tools/{path}", text)
     declare(home, address)
-    [note] = map(str, home.ok("plan", "--format", "json").json["notes"])
+    [note] = map(Output, home.ok("plan", "--format", "json").json["notes"])
     assert "skills/pdf is taken" in note
     assert "more/old/pdf" in note
 

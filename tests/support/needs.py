@@ -55,7 +55,16 @@ _CHECKS = {
     "Windows": lambda: WINDOWS,
     "Linux": lambda: sys.platform == "linux",
     **dict.fromkeys(
-        ("file modes", "a POSIX shell", "signals", "fork", "a pty", "named pipes", "POSIX file names"),
+        (
+            "file modes",
+            "a POSIX shell",
+            "signals",
+            "fork",
+            "a pty",
+            "named pipes",
+            "descriptors of folders",
+            "POSIX file names",
+        ),
         lambda: not WINDOWS,
     ),
 }

@@ -1,17 +1,23 @@
 """An HTTP server on loopback whose answers come from a function, and machines to ask it from."""
 
 import json
+import os
 import ssl
 import subprocess
+import sys
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from reconciler.core.machine import Machine
 from support.home import SYSTEM
 from support.needs import require
+
+BROWSER = f"{Path(sys.executable).as_posix()} -c 'import sys, urllib.request\nurllib.request.urlopen(sys.argv[1])' %s"
+"""For $BROWSER: it opens the address, and follows redirects."""
 
 
 def machine_of(home, **variables):
@@ -23,7 +29,7 @@ def machine_of(home, **variables):
 def certificate(path):
     """Writes a self-signed certificate for 127.0.0.1, with its key, and returns the path."""
     require("openssl")
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    request = f"req -config {os.devnull} -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", path, "-out", path]
     subprocess.run(["openssl", *request.split(), *names], check=True, capture_output=True)
     return path

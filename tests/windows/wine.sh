@@ -71,6 +71,10 @@ mkdir -p "$dir/home"
 export HOME="$dir/home" WINEPREFIX="$dir/prefix" WINEPATH="Z:$dir/python;Z:$dir/python/Library/bin" LC_ALL=C.UTF-8
 export WINEDEBUG="${WINEDEBUG:--all}" WINEDLLOVERRIDES="mscoree,mshtml,winemenubuilder.exe,winedbg.exe="
 unset PYTHONDONTWRITEBYTECODE
-[ -e "$WINEPREFIX/system.reg" ] || wine winecfg -v win10 >&2 # Wine 8 starts as Windows 7
+if [ ! -e "$WINEPREFIX/system.reg" ]; then
+  wine winecfg -v win10 >&2 # Wine 8 starts as Windows 7
+  wineserver --wait
+fi
+WINEDLLOVERRIDES+=";mountmgr.sys=" # every stat would ask it about the drive, which doubles the time
 # Through pipes: Python cannot start if Wine hands it a Unix file as a standard stream.
 { wine "$dir/python/python.exe" "$@" 2>&1 >&3 3>&- | cat >&2; } 3>&1 | cat

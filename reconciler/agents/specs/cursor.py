@@ -40,7 +40,9 @@ SPEC = AgentSpec(
     entries=EntryFormat(
         needed_keys=("envFile",),
         references=References(
-            pattern=rf"\$\{{(?:env:|(?=workspaceFolder\}}))({NAME})\}}", plain="${{env:{name}}}", expands=r"\$\{"
+            pattern=rf"\$\{{(?:env:|(?=(?:workspaceFolder|userHome)\}}))({NAME})\}}",
+            plain="${{env:{name}}}",
+            expands=r"\$\{",
         ),
         types={Stdio: "stdio"},
         has_sse=True,

@@ -39,6 +39,8 @@ def signal_group(pid: int, number: int) -> None:
         import subprocess
 
         subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True, check=False)
+        with suppress(OSError):  # in case taskkill has refused
+            os.kill(pid, signal.SIGTERM)
         return
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(pid, number)

@@ -6,6 +6,7 @@ import sys
 from xml.etree import ElementTree
 
 from support.home import ROOT
+from support.needs import WINDOWS
 
 
 def test_a_made_up_agent_in_one_module_meets_the_contract(home):
@@ -18,4 +19,4 @@ def test_a_made_up_agent_in_one_module_meets_the_contract(home):
     assert done.returncode == 0, done.stdout + done.stderr
     suite = ElementTree.parse(home / "results.xml").find("testsuite")
     assert int(suite.get("tests")) > 0
-    assert int(suite.get("skipped")) == 0
+    assert int(suite.get("skipped")) == 0 or WINDOWS  # which may lack links

@@ -11,7 +11,7 @@ from support.bridging import HELLO, Bridge, applied, recipe_of, refusal
 from support.home import ECHO
 from support.needs import needs
 from support.remote import answer_to, remote_server
-from support.web import Reply, certificate, serving
+from support.web import UNTRUSTED, Reply, certificate, serving
 
 ENVELOPE = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
 each_transport = pytest.mark.parametrize("path", ["mcp", "sse"])
@@ -173,7 +173,7 @@ def test_it_follows_the_machines_proxy_and_certificates(home):
     home.without_the_dead_proxy()
     pem = certificate(home / "server.pem")
     with serving(plain_server, pem) as secure, serving(plain_server) as proxy:
-        assert "CERTIFICATE_VERIFY_FAILED" in refusal(home, at(secure))
+        assert UNTRUSTED in refusal(home, at(secure))
         home.env |= {"SSL_CERT_FILE": str(pem), "HTTP_PROXY": proxy}
         for url in (secure, "http://127.0.0.1:9/mcp"):
             with Bridge(home, at(url)) as bridge:

@@ -9,7 +9,7 @@ import textwrap
 import click
 import pytest
 from support.git_server import GitServer, skill
-from support.home import ROOT
+from support.home import ROOT, as_on_linux
 from support.parts import assert_has
 
 from reconciler.core.changes import Edit
@@ -476,7 +476,7 @@ def test_a_diff_of_what_we_write_masks_nothing_ordinary(home):
     home.apply()
     home.manifest(manifest.replace(", claude, codex, gemini", "") + "projects: {~/code/api: {mcp: {a: off}}}\n")
     text = home.ok("plan", "--diff").out
-    assert f"{home / 'code/api'}:" in text
+    assert "$HOME/code/api" in as_on_linux(text, home)
     assert "***" not in text
 
 

@@ -110,7 +110,7 @@ def write_like_the_agents(home, stop):
     def rewrite(path, change):
         text = change(home.read(path))
         time.sleep(0.005)
-        home.write(path + ".tmp", text).replace(home / path)
+        files.rename(str(home.write(path + ".tmp", text)), str(home / path))  # on Windows, it waits for readers
 
     count = 0
     while not stop.wait(0.03):

@@ -7,6 +7,7 @@ from itertools import product
 
 import pytest
 from support.home import ROOT, has_mode
+from support.needs import has, needs
 from support.parts import assert_has
 
 from reconciler.engine.decide import decide, decide_switch
@@ -101,7 +102,8 @@ def test_a_folder_that_is_overwritten_is_backed_up_whole(home):
     home.manifest(SKILLS % "on")
     assert "not ours" in home.fails("apply", "--yes")
     home.apply("--overwrite", "mine/a")
-    assert (home / ".dsh/skills/a").is_symlink()
+    assert not (home / ".dsh/skills/a/notes").exists()
+    assert (home / ".dsh/skills/a").is_symlink() == has("symlinks")
     assert (backed_up(home, ".dsh/skills/a") / "notes/todo.md").read_text() == "todo\n"
 
 
@@ -117,6 +119,7 @@ def test_what_appears_in_a_copy_is_not_ours_to_delete(home, add):
     assert os.listdir(home / ".dsh/skills/a") == ["later"]
 
 
+@needs("links to folders")
 def test_empty_folders_are_not_in_the_way_of_a_link(home):
     home.skill("dotfiles/skills/a")
     (home / ".dsh/skills/a/empty").mkdir(parents=True)
@@ -154,6 +157,7 @@ def test_two_manifests_never_prune_each_other_and_cannot_share_a_slot(home):
     assert home.read(PATCH) == alone
 
 
+@needs("links to folders")
 def test_a_moved_manifest_inherits_what_it_also_declares(home):
     home.skill("dotfiles/skills/a")
     old = home.manifest("mcp: {x: {command: one}, z: {command: z}}\n" + SKILLS % "on")
@@ -215,6 +219,7 @@ def fill_for_ledger(home):
         """)
 
 
+@needs("POSIX file names")
 def test_a_ledger_of_format_1_keeps_opening(home):
     fill_for_ledger(home)
     original = home.snapshot()

@@ -5,7 +5,7 @@ import stat
 import subprocess
 
 import pytest
-from support.needs import require
+from support.needs import needs, require
 from support.rows import PATCH, row
 
 PRIVATE = {".envrc": 0o644, "prod.env": 0o644, "token.json": 0o600, "notes/mine.txt": 0o600}
@@ -64,6 +64,7 @@ def test_a_copy_follows_a_source_that_has_become_private(home, private_source):
     assert mode(home / ".dsh/skills/a/later.md") == 0o600
 
 
+@needs("file modes")
 def test_a_diff_names_a_private_file_and_never_shows_it(home, private_source):
     shown = home.ok("plan", "--diff").text
     assert ".dsh/skills/a/diary.md\n(private)" in shown
@@ -109,6 +110,7 @@ def test_a_skill_whose_text_seems_to_hold_a_credential_is_imported_only_on_reque
         "echo 'mysql -uroot -pcanary8Xv2LmN9p app' > query.sh",
     ],
 )
+@needs("a POSIX shell")
 def test_import_keeps_a_secret_out_under_any_name(home, script):
     subprocess.run(script, shell=True, cwd=home.skill(".dsh/skills/a").parent, check=True)
     assert "canary" not in home.ok("import", "a", "--yes").text

@@ -2,6 +2,7 @@
 
 import pytest
 from support.home import has_mode
+from support.needs import needs
 from support.rows import PATCH, row
 
 TOKEN = "ghp_" + "Zq7Lw2Xv9Kd4Rt6Yb1Nc8Hs3Jf5Gm0PaUe7T"
@@ -88,6 +89,7 @@ def private_folder(home):
     return home / ".cursor/skills/a/drafts"
 
 
+@needs("file modes")
 def test_a_diff_does_not_show_a_file_that_only_its_folder_keeps_private(home, private_folder):
     shown = home.ok("plan", "--diff").out
     assert "drafts/one.md" in shown

@@ -2,7 +2,7 @@
 
 import pytest
 
-resource = pytest.importorskip("resource")
+resource = pytest.importorskip("resource", reason="needs resource limits")
 
 MANIFEST, PATCH, SKILL = "dotfiles/skillmcp.yaml", ".dsh/cordis.patch.yml", ".dsh/skills/a/SKILL.md"
 JSON, JSONC, TOML = ".claude.json", ".cursor/mcp.json", ".codex/config.toml"

@@ -9,6 +9,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from support.home import BIN
+from support.needs import needs
 from support.readers import Expression, differing_paths, read_yaml
 from support.texts import CLIENT, TRAPS, awkward, is_subsequence, keys, only_adds_lines, patches, values, yaml_maps
 
@@ -297,6 +298,7 @@ def test_yaml_that_dsh_would_refuse_or_misread_is_an_error_with_its_line(text, c
 
 
 @pytest.mark.parametrize("text", ["[] # none\n", "[ # none\r\n]", "\ufeff---\n  - # own line\n    insert: []\n...\n"])
+@needs("dsh")
 def test_the_real_dsh_reads_awkward_text_as_we_wrote_it(home, text):
     arguments = [first + second for first in TRAPS for second in ["", *TRAPS]]
     home.write(".dsh/cordis.patch.yml", edit(text, {(SERVER, "x"): row("x", {"args": arguments})}))

@@ -1,6 +1,7 @@
 """Loading a manifest, and inheritance between its layers."""
 
 import pytest
+from support.needs import needs
 from support.parts import assert_has
 
 from reconciler.agents.registry import ROSTER
@@ -108,6 +109,7 @@ def test_a_manifest_that_passed_once_is_checked_again_when_it_changes(home):
     assert "commanb" in home.fails("plan")
 
 
+@needs("POSIX file names")
 def test_paths_are_expanded_for_the_machine():
     found = server('{command: ./bin/s, cwd: "..", args: [~/a, a~/b, ./kept, "${MANIFEST_DIR}/c", "$${MANIFEST_DIR}"]}')
     found = localized(found, "/dot/files", MACHINE)

@@ -14,7 +14,8 @@ from email.utils import formatdate
 
 import pytest
 from support.git_server import GitServer, skill
-from support.web import Reply, certificate, machine_of, serving
+from support.needs import needs
+from support.web import UNTRUSTED, Reply, certificate, machine_of, serving
 
 from reconciler.catalog import registry, skills_sh
 from reconciler.core.problems import Code, Failure
@@ -114,6 +115,7 @@ def test_each_machine_has_its_own_proxy_and_that_of_the_process_is_not_used(home
         expected.requests.clear()
 
 
+@needs("git")
 def test_two_machines_fetch_side_by_side_through_their_own_proxies(home, tmp_path):
     with GitServer(tmp_path / "git") as server, GitServer(server.root) as first, GitServer(server.root) as second:
         repository = server.repository("acme/tools")
@@ -150,7 +152,7 @@ def test_only_the_machines_own_certificates_are_trusted(home, site, monkeypatch,
     monkeypatch.setenv("SSL_CERT_FILE", str(pem))
     with_tls = site(certificate=pem)
     url, variables = (with_tls.url, {}) if secure == "server" else (site().url, {"http_proxy": with_tls.url})
-    assert "certificate verify failed" in complaint(ask, url, machine_of(home, **variables))
+    assert UNTRUSTED in complaint(ask, url, machine_of(home, **variables))
     assert "Check SSL_CERT_FILE" in complaint(ask, url, machine_of(home, SSL_CERT_FILE="absent.pem", **variables))
     assert with_tls.requests == []
     complaint(ask, url, machine_of(home, SSL_CERT_FILE="ours.pem", **variables))
@@ -270,6 +272,7 @@ def test_a_catalogs_size_limit_counts_the_unpacked_answer(home, site, padding, s
     assert complaint(ask_skills_sh, server.url, machine_of(home)) == said
 
 
+@needs("a POSIX shell")
 def test_ssh_gets_the_machines_variables_and_folder(home, monkeypatch):
     monkeypatch.setenv("OF_THE_PROCESS", "1")
     script = 'import os; print(*[name for name in os.environ if "OF_THE" in name], file=open("seen", "w"))'
@@ -282,8 +285,7 @@ def test_ssh_gets_the_machines_variables_and_folder(home, monkeypatch):
 
 @pytest.mark.parametrize(("env", "found"), [({}, False), ({"PATH": "bin"}, True), ({"PATH": "elsewhere"}, False)])
 def test_a_command_is_looked_for_with_the_servers_own_path_and_folder(home, monkeypatch, env, found):
-    program = home.write("project/bin/our-server", "#!/bin/sh\n")
-    program.chmod(0o755)
+    program = home.program("project/bin/our-server", "")
     monkeypatch.setenv("PATH", str(program.parent))
     target = target_of("x", Server(Stdio("our-server")), {}, env, str(home / "project"))
     assert target.executable() == (str(program) if found else None)

@@ -10,6 +10,7 @@ import pytest
 from support import git_sources
 from support.git_server import Executable, GitServer, Link, skill
 from support.git_sources import ROOT, declare, installed
+from support.needs import needs
 from support.web import machine_of
 
 from reconciler.disk.reading import MAX_FILE_BYTES
@@ -55,7 +56,13 @@ def test_links_inside_a_skill_become_files_and_others_are_not_judged(home, tools
 @pytest.mark.parametrize("target", ["HOME/secret", "../../../../secret", "../..", "link", ".", ".."])
 def test_a_link_that_leads_out_or_loops_refuses_only_its_own_skill(home, tools, target):
     home.write("secret", "private")
-    tools.commit(GOOD | {"bad/SKILL.md": skill("bad"), "bad/sub/link": Link(target.replace("HOME", str(home.path)))})
+    tools.commit(
+        GOOD
+        | {
+            "bad/SKILL.md": skill("bad"),
+            "bad/sub/link": Link(target.replace("HOME", home.path.as_posix().removeprefix(home.path.drive))),
+        }
+    )
     assert "bad/sub/link: skill bad is skipped: this link leads" in home.apply().err
     assert installed(home) == GOOD
     declare(home, "acme/tools", "bad")
@@ -139,6 +146,7 @@ def test_one_blob_under_many_names_counts_each_time(home, tools, skills, copies,
     assert message in home.fails("plan")
 
 
+@needs("git")
 def test_a_file_over_the_limit_is_never_held_and_refuses_only_its_own_skill(home, server, tools):
     tools.commit(GOOD | {"bad/SKILL.md": skill("bad"), "bad/zeros": bytes(MAX_FILE_BYTES + 1)})
     tracemalloc.start()
@@ -152,6 +160,7 @@ def test_a_file_over_the_limit_is_never_held_and_refuses_only_its_own_skill(home
 
 @pytest.mark.parametrize("large", ["SKILL.md", "data"])
 @pytest.mark.parametrize("way", ["filtered", "whole", "local"])
+@needs("git")
 def test_large_files_stop_no_other_skill_however_they_arrive(home, tmp_path, monkeypatch, way, large):
     for module in (pack, remote):
         monkeypatch.setattr(module, "MAX_FILE_BYTES", 2000)

@@ -131,7 +131,7 @@ def test_a_pinned_skill_never_loses_a_submodule_that_is_away(home, server, tools
 @pytest.mark.parametrize("spelling", ["file://PATH", "PATH", "../../../../../../../..PATH"])
 def test_only_a_local_source_may_name_this_machines_files(home, server, tools, spelling):
     private = submodule(server, "private", {"SKILL.md": skill("canary")})
-    url = spelling.replace("PATH", str(server.root / "private.git"))
+    url = spelling.replace("PATH", "/" + (server.root / "private.git").as_posix().lstrip("/"))
     tools.commit({".gitmodules": gitmodules({"p": url}), "p": private} | marketplace(q={"source": "url", "url": url}))
     assert "lacks p, plugin:q: the " in home.apply().err
     assert installed(home) == A

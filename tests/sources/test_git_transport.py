@@ -13,7 +13,7 @@ from support import git_sources
 from support.git_server import GitServer, skill
 from support.git_sources import declare, installed, passwords, pins, stand_in_for_ssh
 from support.needs import needs
-from support.web import certificate
+from support.web import UNTRUSTED, certificate
 
 from reconciler.net import retries
 
@@ -264,7 +264,7 @@ def test_https_needs_a_certificate_that_the_machine_trusts(home, server, tools):
     pem = certificate(home / "tmp/server.pem")
     with GitServer(server.root, certificate=pem) as secure:
         declare(home, f"{secure.url}/acme/tools")
-        assert "certificate verify failed" in home.fails("plan")
+        assert UNTRUSTED in home.fails("plan")
         home.env["SSL_CERT_FILE"] = str(pem)
         home.apply()
     assert installed(home) == FILES

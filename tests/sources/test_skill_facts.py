@@ -8,6 +8,7 @@ from support import git_sources
 from support.git_server import Executable, skill
 from support.git_sources import declare
 from support.home import BIN
+from support.needs import needs
 from support.parts import assert_has
 
 from reconciler.core.skills import File
@@ -42,6 +43,7 @@ def test_each_format_states_the_facts_once_for_all_agents(home, server):
     assert "> - **Declares hooks**: `a`" in markdown
 
 
+@needs("file modes")
 def test_an_update_states_only_what_is_new(home, server):
     repository = server.repository("acme/tools", FILES | {"a/same.py": "pass"})
     declare(home, "acme/tools")

@@ -9,9 +9,11 @@ from contextlib import contextmanager
 import uvicorn
 
 from reconciler import ops
+from reconciler.bridge.processes import kill_group
 from reconciler.web.access import LOOPBACK, Standalone
 from reconciler.web.app import create_app
 from support.home import BIN
+from support.needs import WINDOWS
 from support.web import machine_of
 
 
@@ -28,9 +30,12 @@ def ui_command(home, *arguments):
             assert address, process.stderr.read()
             yield address
         finally:
-            process.send_signal(signal.SIGINT)
+            if WINDOWS:  # where only a console can send Ctrl-C
+                kill_group(process.pid)
+            else:
+                process.send_signal(signal.SIGINT)
             _, errors = process.communicate(timeout=20)
-        assert (process.returncode, "Traceback" in errors) == (0, False), errors
+        assert (WINDOWS or process.returncode == 0) and "Traceback" not in errors, errors
 
 
 @contextmanager

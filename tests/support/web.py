@@ -14,10 +14,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 from reconciler.core.machine import Machine
 from support.home import SYSTEM
-from support.needs import require
+from support.needs import WINDOWS, require
 
 BROWSER = f"{Path(sys.executable).as_posix()} -c 'import sys, urllib.request\nurllib.request.urlopen(sys.argv[1])' %s"
 """For $BROWSER: it opens the address, and follows redirects."""
+UNTRUSTED = "Certificate chain policy error" if WINDOWS else "certificate verify failed"
+"""What the system says of a certificate that it does not trust."""
 
 
 def machine_of(home, **variables):

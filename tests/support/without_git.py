@@ -58,6 +58,7 @@ def commit(path, branch, parent, changes):
         new.author_time = new.commit_time = new.author_timezone = new.commit_timezone = 0
         store.add_object(new)
         repo.refs[f"refs/heads/{branch}".encode()] = new.id
+        repo.refs[b"refs/keep/" + new.id] = new.id  # dulwich serves only what a ref names
         return new.id.decode()
 
 

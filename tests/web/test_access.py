@@ -115,10 +115,8 @@ def test_a_confirmation_counts_once_and_only_for_a_plan_that_was_shown(owner, ho
 
 
 def test_the_command_listens_on_loopback_and_opens_the_address_that_it_prints(home):
-    home.env["BROWSER"] = str(
-        home.write("browser", '#!/bin/sh\necho "$1" > "$HOME/new" && mv "$HOME/new" "$HOME/opened"\n')
-    )
-    (home / "browser").chmod(0o755)
+    script = "import os, pathlib, sys\npathlib.Path('new').write_text(sys.argv[1])\nos.rename('new', 'opened')"
+    home.env["BROWSER"] = str(home.program("browser", script))
     with ui_command(home) as address:
         port = urlsplit(address).port
         assert "Import what I have" in httpx2.get(address, follow_redirects=True, trust_env=False).text

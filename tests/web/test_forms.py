@@ -5,6 +5,7 @@ import re
 import pytest
 from starlette.testclient import TestClient
 from support.git_server import GitServer, skill
+from support.needs import needs
 from support.panel import workspace_of
 from support.rows import PATCH, row
 
@@ -147,6 +148,7 @@ def test_an_upload_without_a_heading_is_named_after_its_file(home):
         ops.ask(workspace_of(home), ReadUpload("photo.png", "\ufffdPNG\0"))
 
 
+@needs("a POSIX shell")
 def test_no_screen_or_plan_has_a_secret(home):
     canaries = {place: f"ghp_{place}Jd8sLq0ZxYw7Vb2Nm5Rt9Ce4Fh6Ua1Pi8O0" for place in "ABCDE"}
     home.write(PATCH, row("hand", command="hand", args=["--token", canaries["A"]], env={"KEY": canaries["B"]}))

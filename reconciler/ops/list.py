@@ -1,5 +1,6 @@
 """list: every skill and server that the agents get in one place."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -40,14 +41,16 @@ class Listing(NamedTuple):
     rows: Sequence[Row]
 
 
+def _as_path(word: str, machine: Machine) -> str:
+    path = word.replace("/", os.sep)
+    return machine.home + path[1:] if path.startswith("~" + os.sep) else path
+
+
 class SearchWords:
     """A search, all of whose words must be found, in any order and case. A path may start with `~`, as it is shown."""
 
     def __init__(self, typed: str, machine: Machine) -> None:
-        self._spellings = [
-            (word.casefold(), (machine.home + word[1:] if word.startswith("~/") else word).casefold())
-            for word in typed.split()
-        ]
+        self._spellings = [(word.casefold(), _as_path(word, machine).casefold()) for word in typed.split()]
 
     def are_in(self, text: str) -> bool:
         return all(typed in text or expanded in text for typed, expanded in self._spellings)

@@ -4,9 +4,11 @@ import io
 import stat
 
 from dulwich import porcelain
+from dulwich.errors import GitProtocolError
 from dulwich.index import commit_tree
 from dulwich.object_store import iter_tree_contents
 from dulwich.objects import Blob, Commit
+from dulwich.protocol import pkt_line
 from dulwich.repo import Repo
 from dulwich.server import DictBackend
 from dulwich.web import make_wsgi_chain
@@ -76,5 +78,8 @@ def http_backend(root, request, body):
 
     with Repo(folders[0]) as repo:
         variables = request | {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
-        answer.writelines(make_wsgi_chain(DictBackend({name: repo}))(variables, start_response))
+        try:
+            answer.writelines(make_wsgi_chain(DictBackend({name: repo}))(variables, start_response))
+        except GitProtocolError as refusal:
+            answer.write(pkt_line(f"ERR {refusal}".encode()))
     return *head, answer.getvalue()

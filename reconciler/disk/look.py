@@ -11,6 +11,7 @@ from stat import S_IFMT
 
 from reconciler.disk import trail
 
+IGNORES_CASE = sys.platform in ("darwin", "win32")
 KEEPS_TYPED_SPELLING = sys.platform == "darwin"
 """Whether the system's real path keeps the case and Unicode form in which it was typed."""
 _HAS_JUNCTIONS = os.name == "nt"

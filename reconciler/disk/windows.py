@@ -22,6 +22,7 @@ PATIENCE = 2.0
 _T = TypeVar("_T")
 _SHARING_VIOLATION, _NO_PRIVILEGE = 32, 1314
 _DELETE, _SHARE_ALL = 0x10000, 0x7
+_LONGEST_PATH = 260
 _HOLDS_LINKS, _REMOTE_DRIVE = 0x80, 4
 
 
@@ -50,11 +51,15 @@ def make_junction(target: str, path: str) -> None:
 
 def _make_dangling_junction(target: str, path: str) -> None:
     """Python refuses to, and the journal must keep the link to a skill that has left its source."""
+    import ctypes
     import subprocess
 
     from reconciler.core.batch_files import command_line, through_cmd
 
-    words, env = through_cmd(command_line(["mklink", "/J", os.path.normpath(path), target]), {})
+    system_root = ctypes.create_unicode_buffer(_LONGEST_PATH)
+    ctypes.windll.kernel32.GetSystemWindowsDirectoryW(system_root, _LONGEST_PATH)
+    line = command_line(["mklink", "/J", os.path.normpath(path), target])
+    words, env = through_cmd(line, {"SYSTEMROOT": system_root.value})
     subprocess.run(words, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     os.readlink(path)  # raises unless it is there
 

@@ -163,7 +163,6 @@ def test_two_homes_write_the_same_lock_whatever_the_order_of_the_manifest(home, 
     assert other.read(LOCK) == home.read(LOCK)
 
 
-@needs("git")
 def test_choosing_another_skill_or_renaming_the_source_keeps_the_pin(home, server):
     repository = server.repository("acme/tools")
     first = repository.commit({PDF: OLD, "skills/b/SKILL.md": skill("b"), "skills/b/file": "old"})
@@ -227,7 +226,6 @@ def test_a_cold_install_takes_four_requests_on_one_connection_and_an_idle_update
 
 
 @pytest.mark.parametrize("damage", [None, b"", b"{}", b"[1]", b"\xff\0junk"])
-@needs("git")
 def test_a_deleted_or_damaged_cache_is_only_a_miss(home, tools, damage):
     tools.commit({PDF: NEW})
     for path in [path for path in (home / ".cache/skillmcp/git").rglob("*") if path.is_file()]:

@@ -142,3 +142,15 @@ def test_a_lock_and_a_ledger_that_count_finders_file_still_hold(home, server):
     assert home.changes() == []
     home.ok("destroy", "--yes")
     assert not (home / ".dsh/skills/one").exists()
+
+
+def test_an_update_that_changes_only_the_case_of_a_name(home, server):
+    repository = server.repository("a/b", {"one/SKILL.md": skill("one"), "one/readme.md": "Text."})
+    declare(home, "a/b")
+    home.apply()
+    repository.commit({"one/readme.md": None, "one/README.md": "Text."})
+    home.ok("update", "--yes")
+    assert sorted(installed(home)) == ["one/README.md", "one/SKILL.md"]
+    assert home.changes() == []
+    home.ok("undo", "--yes")
+    assert sorted(installed(home)) == ["one/SKILL.md", "one/readme.md"]

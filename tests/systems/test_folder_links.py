@@ -74,3 +74,18 @@ def test_a_copy_stands_in_where_no_link_can_be_made(home):
 )
 def test_a_links_target_is_spelled_like_any_other_path(stored, usual):
     assert look.without_device_prefix(stored) == usual
+
+
+@needs("Windows")
+@pytest.mark.parametrize("target", ["tmp", "not & there"])
+def test_a_junction_is_made_or_nothing_is_left(home, target):
+    from reconciler.disk.windows import make_junction
+
+    path = str(home / "link")
+    try:
+        make_junction(str(home / target), path)
+    except OSError:
+        assert not has("links to folders")
+        assert not os.path.lexists(path)
+    else:
+        assert look.readlink(path) == str(home / target)

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
@@ -78,7 +79,7 @@ class Probe(NamedTuple):
             if look.islink(path := os.path.join(folder, name)):
                 state[name] = File.of_link(look.readlink(path)).digest
         behind_links = tuple(f"{name}/" for name in state)
-        for name in self.names:
+        for name in _distinct(folder, self.names) if look.IGNORES_CASE else self.names:
             if name not in state and not name.startswith(behind_links) and (digest := self._file_state(folder, name)):
                 state[name] = digest
         if self.strays:
@@ -92,6 +93,13 @@ class Probe(NamedTuple):
             return _STRAY if look.islink(path) else None  # what it leads to may only be away
         is_too_open = name in self.modes and _readers(folder, name, file) & ~self.modes[name]
         return Digest(file.digest + _TOO_OPEN) if is_too_open else file.digest
+
+
+def _distinct(folder: str, names: Collection[str]) -> Collection[str]:
+    """When an update changes only the case of a name, both spellings lead to the one file. Its own counts."""
+    spellings = Counter(name.lower() for name in names)
+    there = set(names_in(folder)) if len(spellings) < len(names) else ()
+    return [name for name in names if spellings[name.lower()] == 1 or name in there]
 
 
 def _readers(folder: str, name: str, file: File) -> int:

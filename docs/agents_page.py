@@ -128,8 +128,7 @@ def team_paths(spec: AgentSpec) -> Row:
     if not (spec.servers and spec.servers.project):
         return {}
     paths = spec.servers.team_paths
-    own_home = spec.entries.references.plain.format(name="HOME") if paths.home == "${HOME}" else paths.home
-    home, project = (f"`{anchor}/x`" if anchor else "the bridge" for anchor in (own_home, paths.project))
+    home, project = (f"`{anchor}/x`" if anchor else "the bridge" for anchor in (paths.home, paths.project))
     return {"`./x` and `${MANIFEST_DIR}/x`": project, "`~/x`": home}
 
 

@@ -30,6 +30,13 @@ from reconciler.manifest.server_paths import localized
 from reconciler.observed.projects import Project
 
 
+def _with_folder(server: Server, variable: str | None, folder: str) -> Server:
+    """With the folder in place of the agent's own variable for it."""
+    if not variable or variable == ".":
+        return server
+    return server.map(lambda _, value: str(value).replace(variable, escape(folder)))
+
+
 class ServerMaps(AgentServers):
     """Reads an agent's maps of servers, and claims entries and switches in them. `project` None is the user's map."""
 
@@ -162,6 +169,7 @@ class ServerMaps(AgentServers):
         server, bridged = (self._borrowed_dialect if is_borrowed else self.dialect).server_in(entry)
         if layer:
             server = self._localized(name, server, bridged, layer)
+        server = _with_folder(server, self.support.team_paths.home, self.inputs.machine.home)
         if denied := self.restrictions.denied_tools(name, project):
             narrowing = {tool: on for tool, on in denied.items() if not on or is_on(server.tools, tool)}
             server = server._replace(tools=layered(server.tools, narrowing))
@@ -190,10 +198,7 @@ class ServerMaps(AgentServers):
         ours = self.inputs.projects.at(project)
         if ours and ours.shared:
             server = TeamSpelling(self.spec, self.inputs, ours).localized(self.server_names.meant_by(name), server)
-        variable = self.support.team_paths.project
-        if variable and variable != ".":
-            server = server.map(lambda _, value: str(value).replace(variable, escape(project)))
-        return server
+        return _with_folder(server, self.support.team_paths.project, project)
 
     def _is_off(self, name: str, project: str | None) -> bool:
         switches = [switch for layer in {None, project} for switch in self.switches(name, layer)]
@@ -210,7 +215,9 @@ class ServerMaps(AgentServers):
             return []
         at = place.keys.index(THE_REPOSITORY)
         projects = self.inputs.snapshot.children(self.places.slot(place.file.at(*place.keys[:at]), None))
-        return [folder for folder, settings in projects.items() if dig(settings, place.keys[at + 1 :])]
+        return [
+            os.path.normpath(folder) for folder, settings in projects.items() if dig(settings, place.keys[at + 1 :])
+        ]
 
     def refusal(self, name: str, server: Server) -> str | None:
         try:

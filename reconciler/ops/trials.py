@@ -4,7 +4,8 @@ import json
 import re
 
 from reconciler.agents.agent import Agent
-from reconciler.core.machine import Machine
+from reconciler.core.batch_files import through_cmd
+from reconciler.core.machine import Machine, environment_of
 from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
 from reconciler.core.recipes import Recipe
 from reconciler.core.references import required_variables, variables_of
@@ -67,7 +68,8 @@ def _launcher(agent: Agent, item: Item, folder: str) -> Target:
 def _own_target(agent: Agent, name: str, server: Server, folder: str, machine: Machine) -> Target:
     entries, values = agent.spec.entries, agent.variables.values(folder)
     if server.url and entries.references.blanked:
-        values = {name: value for name, value in values.items() if not re.fullmatch(entries.references.blanked, name)}
+        blanked = entries.references.blanked
+        values = environment_of({name: value for name, value in values.items() if not re.fullmatch(blanked, name)})
     target = target_of(name, server, values, agent.variables.inherited(folder), folder)
     helper = server.extra.get(agent.name, {}).get(entries.headers_helper_key or "")
     if not (server.url and isinstance(helper, str)):
@@ -79,8 +81,8 @@ def _own_target(agent: Agent, name: str, server: Server, folder: str, machine: M
 def _headers_from(line: str, key: str, target: Target, machine: Machine) -> dict[str, str]:
     from reconciler.bridge.secret_commands import values_from
 
-    shell = ["cmd", "/c"] if machine.os == "windows" else ["/bin/sh", "-c"]
-    printed = values_from({key: [*shell, line]}, target.cwd, target.env)[key]
+    words, env = through_cmd(line, target.env) if machine.os == "windows" else (["/bin/sh", "-c", line], target.env)
+    printed = values_from({key: words}, target.cwd, env)[key]
     try:
         return {str(header): str(value) for header, value in json.loads(printed).items()}
     except (ValueError, AttributeError):

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from support.bridging import HELLO, Bridge, applied, recipe_of, refusal
 from support.home import ECHO
+from support.needs import needs
 from support.remote import answer_to, remote_server
-from support.web import Reply, certificate, serving
+from support.web import UNTRUSTED, Reply, certificate, serving
 
 ENVELOPE = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
 each_transport = pytest.mark.parametrize("path", ["mcp", "sse"])
@@ -48,6 +49,7 @@ def test_headers_tools_and_large_messages_pass(home, remote, path):
     assert [one.body["params"]["name"] for one in remote.sent("tools/call")] == ["echo", "echo"]
 
 
+@needs("signals")
 def test_a_session_has_its_headers_keeps_its_connection_and_is_closed(home, remote):
     remote.answers_in_streams = True
     with Bridge(home, at(f"{remote.url}/mcp")) as bridge:
@@ -171,7 +173,7 @@ def test_it_follows_the_machines_proxy_and_certificates(home):
     home.without_the_dead_proxy()
     pem = certificate(home / "server.pem")
     with serving(plain_server, pem) as secure, serving(plain_server) as proxy:
-        assert "CERTIFICATE_VERIFY_FAILED" in refusal(home, at(secure))
+        assert UNTRUSTED in refusal(home, at(secure))
         home.env |= {"SSL_CERT_FILE": str(pem), "HTTP_PROXY": proxy}
         for url in (secure, "http://127.0.0.1:9/mcp"):
             with Bridge(home, at(url)) as bridge:

@@ -7,6 +7,7 @@ import sys
 import pytest
 from support.bridging import Bridge, applied, eventually, processes_in, recipe_of, refusal
 from support.home import ECHO
+from support.needs import needs, require
 from support.web import machine_of
 
 from reconciler.bridge import secret_commands
@@ -14,7 +15,7 @@ from reconciler.bridge.resolution import resolved
 from reconciler.core.problems import Failure
 
 FAMILY = "sleep 600 & setsid sleep 600 & touch started; wait"
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+on_linux = needs("Linux")  # for /proc
 
 
 def echo(*args, **fields):
@@ -26,6 +27,7 @@ def inspected(home, recipe, *names):
         return json.loads(bridge.call("inspect", env=names))
 
 
+@needs("a POSIX shell")
 def test_it_becomes_the_server_with_its_streams_and_status(home):
     script = "echo $$; echo note >&2; yes | head -1 >/dev/null; exit 7"  # `yes` would complain if SIGPIPE were ignored
     with home.spawn("bridge", recipe_of(command="sh", args=["-c", script]).text) as process:
@@ -41,6 +43,7 @@ def test_the_way_to_a_local_server_loads_no_library(home, tools):
     assert loaded & {"click", "yaml", "mcp", "pydantic", "anyio", "reconciler.ops", "reconciler.engine"} == set()
 
 
+@needs("a POSIX shell")
 def test_values_come_from_secrets_then_aliases_then_the_environment(home):
     home.env |= {"STORED": "wrong", "SKILLMCP_VALUE_STORED": "wrong", "A": "wrong", "SKILLMCP_VALUE_A": "alias"}
     home.env |= {"B": "plain ${A}", "SKILLMCP_VALUE_B": "${B}", "C": "${env:C}"}
@@ -90,6 +93,8 @@ def test_a_recipe_that_was_not_applied_gets_no_secret(home):
     ],
 )
 def test_a_missing_secret_is_named_and_the_environment_does_not_stand_in(home, command, words):
+    if {"sh", "yes", "printf"}.intersection(command):
+        require("a POSIX shell")
     home.env["A"] = "canary"
     assert refusal(home, applied(home, echo(env={"A": "${A}"}, secrets={"A": command}))).startswith(words)
 
@@ -106,6 +111,8 @@ def test_a_missing_secret_is_named_and_the_environment_does_not_stand_in(home, c
 )
 def test_a_server_that_cannot_start_says_why(home, fields, words):
     home.env |= {"A": "canary", "UNSET": "${UNSET}"}
+    if fields["command"] == "./garbage":
+        require("file modes")
     home.write("garbage", b"\0\1").chmod(0o755)
     assert refusal(home, recipe_of(**fields)).startswith(words)
 
@@ -117,6 +124,7 @@ def test_an_argument_that_is_no_recipe_is_refused(home, text):
     assert process.returncode == 1
 
 
+@needs("a POSIX shell")
 def test_secret_commands_run_side_by_side_and_may_leave_a_daemon(home):
     def meets(other, me):
         return ["sh", "-c", f"touch {me}; until [ -e {other} ]; do sleep 0.02; done; echo {me}"]
@@ -140,8 +148,9 @@ def test_a_secret_command_that_hangs_is_ended_with_all_that_it_started(home, mon
 
 
 @on_linux
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
-def test_a_secret_command_ends_with_the_bridge(home, number):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGKILL"])
+def test_a_secret_command_ends_with_the_bridge(home, name):
+    number = signal.Signals[name]
     family = FAMILY.replace("setsid", "") if number == signal.SIGKILL else FAMILY
     with Bridge(home, applied(home, echo("${A}", secrets={"A": ["sh", "-c", f"sleep 0.3; {family}"]}))) as bridge:
         eventually((home / "started").exists)
@@ -150,6 +159,7 @@ def test_a_secret_command_ends_with_the_bridge(home, number):
 
 
 @pytest.mark.parametrize("marker", ["repo/tools/skillmcp.yaml", "repo/.git"])
+@needs("a POSIX shell")
 def test_a_teams_paths_are_found_from_a_subfolder(home, marker):
     home.write(marker, "")
     home.write("repo/script.py", "")

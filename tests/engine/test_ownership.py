@@ -3,11 +3,11 @@
 import json
 import os
 import shutil
-import stat
 from itertools import product
 
 import pytest
-from support.home import ROOT
+from support.home import ROOT, has_mode
+from support.needs import has, needs
 from support.parts import assert_has
 
 from reconciler.engine.decide import decide, decide_switch
@@ -38,7 +38,7 @@ def backups(home):
 
 
 def backed_up(home, path):
-    return backups(home)[-1] / (home / path).relative_to("/")
+    return backups(home)[-1] / (home / path).as_posix().replace(":", "", 1).lstrip("/")
 
 
 @pytest.mark.parametrize("values", list(product([None, "a", "b", "c"], repeat=3)), ids=str)
@@ -102,7 +102,8 @@ def test_a_folder_that_is_overwritten_is_backed_up_whole(home):
     home.manifest(SKILLS % "on")
     assert "not ours" in home.fails("apply", "--yes")
     home.apply("--overwrite", "mine/a")
-    assert (home / ".dsh/skills/a").is_symlink()
+    assert not (home / ".dsh/skills/a/notes").exists()
+    assert (home / ".dsh/skills/a").is_symlink() == has("symlinks")
     assert (backed_up(home, ".dsh/skills/a") / "notes/todo.md").read_text() == "todo\n"
 
 
@@ -118,6 +119,7 @@ def test_what_appears_in_a_copy_is_not_ours_to_delete(home, add):
     assert os.listdir(home / ".dsh/skills/a") == ["later"]
 
 
+@needs("links to folders")
 def test_empty_folders_are_not_in_the_way_of_a_link(home):
     home.skill("dotfiles/skills/a")
     (home / ".dsh/skills/a/empty").mkdir(parents=True)
@@ -155,6 +157,7 @@ def test_two_manifests_never_prune_each_other_and_cannot_share_a_slot(home):
     assert home.read(PATCH) == alone
 
 
+@needs("links to folders")
 def test_a_moved_manifest_inherits_what_it_also_declares(home):
     home.skill("dotfiles/skills/a")
     old = home.manifest("mcp: {x: {command: one}, z: {command: z}}\n" + SKILLS % "on")
@@ -216,6 +219,7 @@ def fill_for_ledger(home):
         """)
 
 
+@needs("POSIX file names")
 def test_a_ledger_of_format_1_keeps_opening(home):
     fill_for_ledger(home)
     original = home.snapshot()
@@ -230,7 +234,7 @@ def test_the_ledger_is_private_and_holds_no_value(home):
     fill_for_ledger(home)
     home.apply()
     assert "canary" not in home.read(LEDGER)
-    assert stat.S_IMODE((home / LEDGER).stat().st_mode) == 0o600
+    assert has_mode(home / LEDGER, 0o600)
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o644, 0o664], ids=oct)
@@ -238,7 +242,7 @@ def test_a_file_keeps_its_mode(home, mode):
     home.write(PATCH, "[]\n").chmod(mode)
     home.manifest(SERVER)
     home.apply()
-    assert stat.S_IMODE((home / PATCH).stat().st_mode) == mode
+    assert has_mode(home / PATCH, mode)
 
 
 def test_a_file_that_has_moved_behind_a_link_is_still_ours_to_edit(home):

@@ -9,6 +9,7 @@ from support import git_sources
 from support.git_server import Executable, GitServer, Repository, skill
 from support.git_sources import LOCK, ROOT, clone, declare, installed, pins
 from support.home import Home
+from support.needs import needs
 from support.parts import assert_has
 
 from reconciler.disk.revisions import files_at
@@ -214,6 +215,7 @@ def test_cached_pins_need_no_network(home, server, tools):
     assert server.requests == []
 
 
+@needs("git")
 def test_a_cold_install_takes_four_requests_on_one_connection_and_an_idle_update_two(home, server):
     server.repository("acme/tools", {PDF: OLD, "skills/pdf/a": "a", "skills/b/SKILL.md": skill("b")})
     declare(home, "acme/tools", "pdf")
@@ -268,6 +270,7 @@ def test_removing_the_last_source_removes_its_skills_and_the_lock(home, tools):
     assert not (home / LOCK).exists()
 
 
+@needs("file modes")
 def test_copies_follow_modes_and_deletions_and_keep_files_that_appear_later(home, tools):
     home.write(f"{ROOT}/pdf/output.txt", "mine")
     assert home.changes() == []
@@ -301,6 +304,7 @@ def test_a_hand_edit_is_a_conflict_and_is_never_lost(home, tools, name):
     assert any(b"My edit." in path.read_bytes() for path in backups)
 
 
+@needs("descriptors of folders")
 def test_an_update_keeps_the_folder_that_an_open_agent_watches(home, tools):
     watched = os.open(home / ROOT / "pdf", os.O_RDONLY)
     tools.commit({PDF: NEW})

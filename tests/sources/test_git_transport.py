@@ -2,7 +2,6 @@
 
 import base64
 import os
-import pty
 import shlex
 import signal
 import socket
@@ -13,7 +12,8 @@ import pytest
 from support import git_sources
 from support.git_server import GitServer, skill
 from support.git_sources import declare, installed, passwords, pins, stand_in_for_ssh
-from support.web import certificate
+from support.needs import needs
+from support.web import UNTRUSTED, certificate
 
 from reconciler.net import retries
 
@@ -105,6 +105,7 @@ def test_a_redirect_is_followed_without_the_token(home, server, tools):
 
 
 @pytest.mark.parametrize(("protocol", "requests"), [(2, 4), (0, 2)])
+@needs("git")
 def test_the_refs_are_asked_for_once_however_many_fetches_follow(home, server, tools, protocol, requests):
     server.protocol = protocol
     home.apply()
@@ -183,6 +184,7 @@ def test_git_ssh_command_replaces_the_ssh_program(home, server, tools):
     assert home.read("tmp/ssh.log").startswith("-i key")
 
 
+@needs("a POSIX shell")
 def test_ssh_failures_say_what_went_wrong(home, server):
     declare(home, "git@127.0.0.1:acme/absent.git")
     assert "ssh: No such file" in home.fails("plan")
@@ -243,8 +245,9 @@ def test_every_failing_source_is_reported_and_none_is_installed(home, tools):
     assert [name for name in "abc" if f"source {name}:" in error] == ["a", "c"]
 
 
+@needs("a pty")
 def test_a_terminal_shows_which_sources_are_being_fetched(home, tools):
-    reader, terminal = pty.openpty()
+    reader, terminal = os.openpty()
     home.env["TERM"] = "xterm"
     run = home.spawn("plan", stderr=terminal)
     os.close(terminal)
@@ -261,12 +264,13 @@ def test_https_needs_a_certificate_that_the_machine_trusts(home, server, tools):
     pem = certificate(home / "tmp/server.pem")
     with GitServer(server.root, certificate=pem) as secure:
         declare(home, f"{secure.url}/acme/tools")
-        assert "certificate verify failed" in home.fails("plan")
+        assert UNTRUSTED in home.fails("plan")
         home.env["SSL_CERT_FILE"] = str(pem)
         home.apply()
     assert installed(home) == FILES
 
 
+@needs("signals")
 def test_an_interrupt_does_not_wait_for_a_silent_server(home):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         declare(home, f"http://127.0.0.1:{silent.getsockname()[1]}/acme/tools")

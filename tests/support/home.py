@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import re
+import stat
 import subprocess
 import sys
 import textwrap
@@ -17,12 +19,15 @@ from reconciler import ops
 from reconciler.cli.main import invoke
 from reconciler.core.machine import Machine
 from reconciler.ops.apply import Apply
+from support.needs import WINDOWS, has
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
 ECHO = str(Path(__file__).with_name("echo_mcp.py"))
 AWKWARD = ROOT / "tests" / "fixtures" / "awkward"
 CORPUS = ROOT.parent / "shared" / "corpus"
+SYSTEM = "windows" if WINDOWS else "linux"
+_NEEDED_ON_WINDOWS = ("SYSTEMROOT", "PATHEXT", "COMSPEC", "COMPUTERNAME")
 _OURS = (".cache", ".local", "tmp")
 
 
@@ -38,6 +43,33 @@ def corpus(pattern):
     return [pytest.param(path, id=path.name, marks=pytest.mark.corpus) for path in corpus_files(pattern)]
 
 
+def has_mode(path, mode):
+    """Windows has no modes, so there the file need only exist."""
+    return stat.S_IMODE(path.stat().st_mode) == mode or not has("file modes")
+
+
+def quoted(path):
+    """As a string in JSON, TOML or YAML, where a backslash needs another."""
+    return json.dumps(str(path), ensure_ascii=False)
+
+
+class Output(str):
+    """What a command printed. A path in it is found with either slash."""
+
+    def __contains__(self, text):
+        if not WINDOWS:
+            return super().__contains__(text)
+        return text.replace("\\", "/") in self.replace("\\", "/")
+
+
+def as_on_linux(text, home):
+    """For a comparison with recorded text: $HOME for the home's path, and `/` in the paths under it."""
+    if not WINDOWS:
+        return text.replace(str(home.path), "$HOME")
+    in_home = re.escape(str(home.path)).replace(r"\\", r"[\\/]+") + r"([\w.\\/-]*)"
+    return re.sub(in_home, lambda path: "$HOME" + re.sub(r"\\+", "/", path[1]), text)
+
+
 class Result(NamedTuple):
     status: int
     out: str
@@ -45,7 +77,7 @@ class Result(NamedTuple):
 
     @property
     def text(self):
-        return self.out + self.err
+        return Output(self.out + self.err)
 
     @property
     def json(self):
@@ -72,6 +104,11 @@ class Home:
             ),
             "NO_PROXY": "127.0.0.1,localhost",
         }
+        if WINDOWS:
+            self.env["USERPROFILE"] = self.env.pop("HOME")
+            self.env |= dict.fromkeys(("TEMP", "TMP"), self.env["TMPDIR"])
+            self.env |= {name: os.environ[name] for name in _NEEDED_ON_WINDOWS}
+            self.env["PATH"] += f";{ROOT / 'tests/windows/bin'}"
 
     def without_the_dead_proxy(self):
         """For a test of proxies."""
@@ -89,6 +126,12 @@ class Home:
         path.write_bytes(content)
         return path
 
+    def program(self, relative, script):
+        """A Python script as a command. Returns its path, which on Windows is a batch file's."""
+        path = self.write(relative, f"#!{sys.executable}\n{script}\n")
+        path.chmod(0o755)
+        return self.write(f"{relative}.cmd", f'@"{sys.executable}" "{path}" %*\r\n') if WINDOWS else path
+
     def read(self, relative):
         return (self / relative).read_bytes().decode()
 
@@ -103,10 +146,14 @@ class Home:
         """Codex ignores the servers of any other project."""
         path = ".codex/config.toml"
         before = self.read(path) if (self / path).exists() else ""
-        self.write(path, f'{before}[projects."{self / folder}"]\ntrust_level = "trusted"\n')
+        self.write(path, f'{before}[projects.{quoted(self / folder)}]\ntrust_level = "trusted"\n')
 
     def git(self, folder, *arguments):
         (self / folder).mkdir(parents=True, exist_ok=True)
+        if not has("git"):
+            from support import without_git
+
+            return without_git.run(self / folder, arguments)
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"]
         command = ["git", *identity, *arguments]
         env = self.env | {"PATH": os.environ["PATH"]}
@@ -123,7 +170,7 @@ class Home:
             redirect_stderr(err),
         ):
             status = invoke([str(argument) for argument in arguments])
-        return Result(status, out.getvalue(), err.getvalue())
+        return Result(status, Output(out.getvalue()), Output(err.getvalue()))
 
     def spawn(self, *arguments, **options):
         """The installed command, as a process of its own."""
@@ -151,7 +198,7 @@ class Home:
 
     def report(self):
         """The plan as objects. Unlike its JSON, these give each warning's code."""
-        machine = Machine(self.env, home=str(self.path), cwd=str(self.cwd), os="linux", host="test")
+        machine = Machine(self.env, home=str(self.path), cwd=str(self.cwd), os=SYSTEM, host="test")
         return ops.preview(ops.open_workspace(machine), Apply()).report
 
     def apply(self, *arguments):

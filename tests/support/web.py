@@ -1,31 +1,37 @@
 """An HTTP server on loopback whose answers come from a function, and machines to ask it from."""
 
 import json
-import shutil
+import os
 import ssl
 import subprocess
+import sys
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-import pytest
-
 from reconciler.core.machine import Machine
+from support.home import SYSTEM
+from support.needs import WINDOWS, require
+
+BROWSER = f"{Path(sys.executable).as_posix()} -c 'import sys, urllib.request\nurllib.request.urlopen(sys.argv[1])' %s"
+"""For $BROWSER: it opens the address, and follows redirects."""
+UNTRUSTED = "Certificate chain policy error" if WINDOWS else "certificate verify failed"
+"""What the system says of a certificate that it does not trust."""
 
 
 def machine_of(home, **variables):
     """The home as a machine, whose variables and folder are not those of this process."""
     env = {name: value for name, value in home.env.items() if not name.endswith("_PROXY")}
-    return Machine(env=env | variables, home=str(home.path), cwd=str(home.cwd), os="linux", host="test")
+    return Machine(env=env | variables, home=str(home.path), cwd=str(home.cwd), os=SYSTEM, host="test")
 
 
 def certificate(path):
     """Writes a self-signed certificate for 127.0.0.1, with its key, and returns the path."""
-    if not shutil.which("openssl"):
-        pytest.skip("needs openssl to make a certificate")
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    require("openssl")
+    request = f"req -config {os.devnull} -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", path, "-out", path]
     subprocess.run(["openssl", *request.split(), *names], check=True, capture_output=True)
     return path

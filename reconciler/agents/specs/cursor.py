@@ -35,12 +35,14 @@ SPEC = AgentSpec(
     servers=ServerPlaces(
         user=ConfigFile("servers", "~/.cursor/mcp.json").at("mcpServers"),
         project=ConfigFile("servers", ".cursor/mcp.json").at("mcpServers"),
-        team_paths=TeamPaths(project="${workspaceFolder}"),
+        team_paths=TeamPaths(home="${userHome}", project="${workspaceFolder}"),
     ),
     entries=EntryFormat(
         needed_keys=("envFile",),
         references=References(
-            pattern=rf"\$\{{(?:env:|(?=workspaceFolder\}}))({NAME})\}}", plain="${{env:{name}}}", expands=r"\$\{"
+            pattern=rf"\$\{{(?:env:|(?=(?:workspaceFolder|userHome)\}}))({NAME})\}}",
+            plain="${{env:{name}}}",
+            expands=r"\$\{",
         ),
         types={Stdio: "stdio"},
         has_sse=True,

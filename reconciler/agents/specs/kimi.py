@@ -17,7 +17,6 @@ from reconciler.agents.spec import (
     SkillSupport,
     Switch,
     Switches,
-    TeamPaths,
 )
 from reconciler.core.servers import Http
 from reconciler.core.skills import OFF, ON, USER_ONLY, Flags, LoadCheck
@@ -77,7 +76,6 @@ SPEC = AgentSpec(
         project=ConfigFile("servers", ".kimi-code/mcp.json").at("mcpServers"),
         borrowed=BorrowedMap(ConfigFile("servers", ".mcp.json").at("mcpServers")),
         merging=EntryMerging.SWITCH_ONLY,
-        team_paths=TeamPaths(home=None),
     ),
     entries=EntryFormat(
         references=References(bearer_key="bearerTokenEnvVar"),

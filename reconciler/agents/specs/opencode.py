@@ -15,7 +15,6 @@ from reconciler.agents.spec import (
     SkillSupport,
     Switch,
     Switches,
-    TeamPaths,
     ToolDenials,
 )
 from reconciler.core.references import NAME
@@ -81,7 +80,6 @@ SPEC = AgentSpec(
         personal=_PERSONAL.at("mcp"),
         further_user=[_IN_HOME.at("mcp"), ConfigFile("config", f"{_HOME}/config.json").at("mcp")],
         merging=EntryMerging.KEY_BY_KEY,
-        team_paths=TeamPaths(home=None),
         tool_denials=ToolDenials(
             item="{server}_{tool}",
             user=_USER.at("tools"),

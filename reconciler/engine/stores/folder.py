@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from reconciler.core.digests import Digest
 from reconciler.core.skills import LINK_MARK, SKILL_FILE, File, Link
 from reconciler.core.slots import Content, FolderState, Record, State, Tree
 from reconciler.disk import look
-from reconciler.disk.reading import HAS_MODES, is_real_folder, names_in
+from reconciler.disk.reading import HAS_MODES, folders_in, is_real_folder, names_in
 from reconciler.disk.skill_files import READABLE_BY_OTHERS, read_file, who_may_enter
 from reconciler.disk.view import Disk
 from reconciler.engine.stores.observation import Observation
@@ -80,7 +81,7 @@ class Probe(NamedTuple):
             if look.islink(path := os.path.join(folder, name)):
                 state[name] = File.of_link(look.readlink(path)).digest
         behind_links = tuple(f"{name}/" for name in state)
-        for name in self.names:
+        for name in _distinct(folder, self.names) if look.IGNORES_CASE else self.names:
             if name not in state and not name.startswith(behind_links) and (digest := self._file_state(folder, name)):
                 state[name] = digest
         if self.strays:
@@ -94,6 +95,13 @@ class Probe(NamedTuple):
             return _STRAY if look.islink(path) else None  # what it leads to may only be away
         is_too_open = name in self.modes and _readers(folder, name, file) & ~self.modes[name]
         return Digest(file.digest + _TOO_OPEN) if is_too_open else file.digest
+
+
+def _distinct(folder: str, names: Collection[str]) -> Collection[str]:
+    """When an update changes only the case of a name, both spellings lead to the one file. Its own counts."""
+    spellings = Counter(name.lower() for name in names)
+    there = set(names_in(folder)) if len(spellings) < len(names) else ()
+    return [name for name in names if spellings[name.lower()] == 1 or name in there]
 
 
 def _readers(folder: str, name: str, file: File) -> int:
@@ -153,9 +161,9 @@ def saved_content(copy: str) -> Content:
     if not is_real_folder(copy):
         return _saved_file(copy)
     modes = {}
-    for folder, _, _ in os.walk(copy):  # noqa: TID251 - only `undo` comes here
+    for folder in folders_in(copy):
         modes[os.path.relpath(folder, copy).replace(os.sep, "/")] = stat.S_IMODE(look.stat(folder).st_mode)
-    return Tree({name: _saved_file(os.path.join(copy, name)) for name in names_in(copy)}, modes)
+    return Tree({name: _saved_file(os.path.join(copy, name)) for name in names_in(copy, skip=())}, modes)
 
 
 def _saved_file(path: str) -> File:

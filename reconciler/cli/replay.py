@@ -17,16 +17,15 @@ Said = list[tuple[bool, str]]
 
 def replay() -> None:
     """Say it again and exit, if the answer still holds."""
-    said = kept_answer()
+    said = kept_answer() if sys.stdout.encoding == "utf-8" else None
     if said is None:
         return
     try:
         for is_error, text in said:
-            stream = sys.stderr if is_error else sys.stdout
-            stream.buffer.write(f"{text}\n".encode(stream.encoding, "backslashreplace"))
-            stream.flush()
-    except OSError:  # the reader of a pipe has gone
-        os._exit(1)
+            with open(2 if is_error else 1, "wb", closefd=False) as stream:
+                stream.write(f"{text}\n".encode(errors="backslashreplace"))
+    except OSError:  # the full path meets the same, and reports it
+        return
     os._exit(0)
 
 
@@ -49,10 +48,19 @@ def answer_path() -> str:
     """Named after all that a run starts from, apart from files and variables."""
     home = os.path.expanduser("~")
     program = __file__, sys.executable, sys.version, sys.path, sys.argv
-    place = os.getcwd(), home, os.uname().nodename, os.getuid(), os.geteuid(), sorted(os.getgroups())
+    place = os.getcwd(), home, os.uname().nodename, _privileges()
     terminals = [os.isatty(stream) for stream in (0, 1, 2)]
     cache = os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
     return os.path.join(cache, "skillmcp", "answers", _digest((program, place, terminals)))
+
+
+def _privileges() -> tuple[object, ...]:
+    """They decide which files can be read, and no stamp shows that."""
+    capabilities = []
+    if sys.platform == "linux":
+        with open("/proc/self/status", "rb") as status:
+            capabilities = [line for line in status if line.startswith(b"CapEff")]
+    return os.getuid(), os.geteuid(), os.getegid(), sorted(os.getgroups()), capabilities
 
 
 def digest_of_variables(names: list[str]) -> str:

@@ -145,14 +145,15 @@ class Planner:
         return Ledgers(self.baseline.ledger_bytes, before, during, after)
 
     def _records_during(self, writing: Iterable[Step]) -> dict[Slot, Record]:
-        records = dict(self.slots.records)
+        """What is merely adopted is not ours yet: the manifest that asks for it may never be saved."""
+        records = dict(self.ledger.records)
         for step in writing:
             slot, found, own_keys = step.slot, step.seen.found, step.seen.own_keys
-            if slot in records:
+            old = records.pop(slot, None)
+            if new := self.slots.records.get(slot):
                 nothing = FolderState() if slot.format == FOLDER else None
-                records[slot] = records[slot]._replace(replacing=found or nothing, own_keys=own_keys)
-            elif slot in self.ledger.records and found is not None:
-                old = self.ledger.records[slot]
+                records[slot] = new._replace(replacing=found or nothing, own_keys=own_keys)
+            elif old and found is not None:
                 records[slot] = old._replace(state=found, replacing=FolderState(), own_keys=own_keys, meaning=MEANING)
         return records
 

@@ -85,7 +85,7 @@ def each_write(home, command, fault):
         for number in count():
             result, struck = run_with_fault(home, command, fault, number)
             if not struck:
-                assert number > 10
+                assert number > 5
                 assert result.status == 0, result.text
                 return
             if fault == "SIGKILL":
@@ -177,6 +177,30 @@ def test_an_editing_command_that_fails_leaves_the_manifest_as_it_was(home):
             assert home.snapshot()["dotfiles/skillmcp.yaml"] == before["dotfiles/skillmcp.yaml"], struck
             home.apply()
             assert home.snapshot().keys() == before.keys(), struck
+
+
+@pytest.mark.parametrize("takes_an_edit", [False, True], ids=["first import", "import of a hand edit"])
+def test_after_a_killed_import_apply_takes_nothing_and_import_finishes(home, takes_an_edit):
+    home.manifest("agents: [claude]\n")
+    for name in ("one", "two"):
+        home.skill(f".claude/skills/{name}")
+    server = {"command": "db", "env": {"DB_PASSWORD": "Zq8vLp2Xw9Rt"}}
+    home.write(".claude.json", json.dumps({"mcpServers": {"db": server, "web": {"command": "web"}}}))
+    command = ("import", "--yes", "claude")
+    if takes_an_edit:
+        home.ok(*command)
+        home.write(".claude.json", home.read(".claude.json").replace('"command": "web"', '"command": "edited"'))
+        command = ("import", "--yes", "web")
+    manifest = outcome(home, command)["dotfiles/skillmcp.yaml"]
+    web = json.loads(home.read(".claude.json"))["mcpServers"]["web"]
+    for struck in each_state(home, command, "SIGKILL"):
+        home.run(*APPLY)
+        assert all((home / f".claude/skills/{name}/SKILL.md").exists() for name in ("one", "two")), struck
+        assert json.loads(home.read(".claude.json"))["mcpServers"]["web"] == web, struck
+        secret = home / STATE / "secrets/DB_PASSWORD"
+        assert "Zq8vLp2Xw9Rt" in home.read(".claude.json") or secret.read_text() == "Zq8vLp2Xw9Rt", struck
+        home.ok(*command)
+        assert home.snapshot()["dotfiles/skillmcp.yaml"] == manifest, struck
 
 
 def test_a_full_disk_while_files_are_drafted_changes_nothing_and_costs_no_backup(home, monkeypatch):

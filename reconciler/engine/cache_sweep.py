@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from reconciler.core.digests import sha256
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Failure
 from reconciler.disk import look
@@ -14,19 +15,27 @@ from reconciler.engine.ledger_format import load_ledger
 from reconciler.manifest.lockfile import lockfile_path
 
 SECONDS_BETWEEN_SWEEPS = 24 * 3600
-MOST_FILES = {"valid": 500, "tool-sizes": 5000}
-"""By folder, how many of its newest files stay. There is one for each manifest, and one for each server."""
+MOST_FILES = {"valid": 500, "locks": 500, "tool-sizes": 5000}
+"""By folder, how many of its newest files stay. Each is for one manifest, or one server."""
 
 
 def sweep_cache_if_due(machine: Machine, manifest: str) -> None:
     """No command fails for it. If it cannot tell what is pinned, the git cache stays as it is."""
-    stamp = os.path.join(machine.cache, "swept")
+    last_sweep = os.path.join(machine.cache, "swept")
     with suppress(OSError, Failure):
-        if not look.exists(stamp):
-            store(stamp, b"")
-        elif abs(look.now() - look.stat(stamp).st_mtime) > SECONDS_BETWEEN_SWEEPS:
-            store(stamp, b"")
+        lock, spare = read(lockfile_path(manifest)), _spare_lock(machine, manifest)
+        if lock and lock != read(spare):
+            store(spare, lock)
+        if not look.exists(last_sweep):
+            store(last_sweep, b"")
+        elif abs(look.now() - look.stat(last_sweep).st_mtime) > SECONDS_BETWEEN_SWEEPS:
+            store(last_sweep, b"")
             _sweep(machine, manifest)
+
+
+def _spare_lock(machine: Machine, manifest: str) -> str:
+    """A copy of its lock, for while its folder is away, as on a disk that is not mounted."""
+    return os.path.join(machine.cache, "locks", sha256(os.fsencode(manifest)))
 
 
 def _sweep(machine: Machine, manifest: str) -> None:
@@ -48,4 +57,5 @@ def _locks(machine: Machine, manifest: str) -> list[str]:
         if applied := journal.entry(name, disk).manifest:
             manifests.add(applied)
             copies.append(journal.copy_of(name, disk.real(lockfile_path(applied))))
+    copies += [_spare_lock(machine, one) for one in ledger.manifests if not look.exists(one)]
     return [*map(lockfile_path, manifests), *filter(None, copies)]

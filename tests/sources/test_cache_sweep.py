@@ -85,6 +85,15 @@ def test_a_pin_keeps_its_submodules_plugins_and_lfs_files(home, server, tools):
     home.ok("plan", "--check", "--locked", "--offline")
 
 
+def test_the_pin_of_a_manifest_whose_folder_is_away_is_kept(home, tools):
+    home.apply()
+    forget_history(home)
+    (home / "dotfiles").rename(home / "unmounted")
+    apply_after(home, 2, 40, 2)
+    (home / "unmounted").rename(home / "dotfiles")
+    home.ok("plan", "--check", "--locked", "--offline")
+
+
 def test_the_pin_that_undo_brings_back_is_kept(home, server, tools):
     update(home, tools)
     apply_after(home, 2, 40, 2)

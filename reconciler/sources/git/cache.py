@@ -83,8 +83,10 @@ class Listings:
 
     def get(self, commit: str) -> Listing | None:
         if commit not in self._loaded and re.fullmatch("[0-9a-f]{40}", commit):
-            with suppress(OSError):  # most have no such mark
-                os.unlink(os.path.join(self._folders.unused, commit))
+            mark = os.path.join(self._folders.unused, commit)
+            if look.lexists(mark):  # so that a new mark also ends a quick answer
+                with suppress(OSError):
+                    os.unlink(mark)
             stored = (parse_listing(os.path.join(folder, commit)) for folder in self._readable)
             listing = next((one for one in stored if one is not None), None)
             if listing is not None:

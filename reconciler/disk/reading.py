@@ -24,7 +24,10 @@ def read_with_mode(path: str) -> tuple[bytes, int] | None:
     """None if nothing is there."""
     trail.note_content(path)
     try:
-        descriptor = open_patiently(path, _READ) if sys.platform == "win32" else os.open(path, _READ)
+        if sys.platform == "win32":
+            descriptor = open_patiently(path, _READ)
+        else:
+            descriptor = os.open(path, _READ)
         try:
             return _read_regular(descriptor, path)
         finally:

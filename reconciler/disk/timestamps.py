@@ -11,7 +11,6 @@ _SECOND_NS = 10**9
 _TICK_NS = _SECOND_NS // 50
 """The clock that stamps files moves in steps, of 10 ms at most."""
 _LOCAL_TYPES = frozenset(("ext2", "ext3", "ext4", "xfs", "btrfs", "bcachefs", "zfs", "f2fs", "tmpfs", "overlay"))
-_READ_ONLY_TYPES = frozenset(("squashfs", "erofs"))
 
 
 def are_reliable(stamps: Collection[Stamp], taken_after_ns: int) -> bool:
@@ -41,6 +40,6 @@ def _doubtful_mounts() -> set[int]:
     with open("/proc/self/mountinfo", errors="replace") as mounts:
         for line in mounts:
             major, minor = line.split()[2].split(":")
-            if line.partition(" - ")[2].split()[0] not in _LOCAL_TYPES | _READ_ONLY_TYPES:
+            if line.partition(" - ")[2].split()[0] not in _LOCAL_TYPES:
                 devices.add(os.makedev(int(major), int(minor)))
     return devices

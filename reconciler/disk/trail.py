@@ -27,6 +27,7 @@ class Trail:
 
 
 _trail: Trail | None = None
+"""Read once for each use, since a fetch on another thread may abandon it."""
 
 
 def start() -> None:
@@ -49,33 +50,32 @@ def abandon() -> None:
 
 def note_target(path: str) -> None:
     """The run depends on what type of file, if any, the path leads to."""
-    if _trail and path not in _trail.contents:
-        _note(_trail.targets, stamps.target, path)
+    if (trail := _trail) and path not in trail.contents:
+        _note(trail.targets, stamps.target, path)
 
 
 def note_entry(path: str) -> None:
     """The run depends on what type of file is at the path itself and, for a link, on its text."""
-    if _trail and not _trail.covers_entry(path):
-        _note(_trail.entries, stamps.entry, path)
+    if (trail := _trail) and not trail.covers_entry(path):
+        _note(trail.entries, stamps.entry, path)
 
 
 def note_content(path: str) -> None:
     """The run depends on a file's bytes or a folder's names, or on the permissions of either."""
-    if _trail and path not in _trail.contents:
-        _note(_trail.contents, stamps.content, path)
+    if (trail := _trail) and path not in trail.contents:
+        _note(trail.contents, stamps.content, path)
 
 
 def note_route(path: str) -> None:
     """The run depends on every link that the path leads through."""
     pending, seen = [path], set()
-    while _trail and pending:
+    while (trail := _trail) and pending:
         step = pending.pop()
         parent = os.path.dirname(step)
         if step in seen or parent == step:
             continue
         seen.add(step)
-        known = _trail.entries.get(step)
-        found = known or _note(_trail.entries, stamps.entry, step)
+        found = trail.entries.get(step) or _note(trail.entries, stamps.entry, step)
         pending.append(parent)
         if isinstance(found, str):
             pending.append(os.path.join(os.path.realpath(parent), found))
@@ -98,8 +98,8 @@ class Variables(Mapping[str, str]):
         self._values = values
 
     def __getitem__(self, name: str) -> str:
-        if _trail:
-            _trail.variables.add(name)
+        if trail := _trail:
+            trail.variables.add(name)
         return self._values[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -31,8 +31,8 @@ class Baseline:
         self.disk, self.journal = Disk(), Journal(machine)
 
     @contextmanager
-    def progress(self, sources: list[str]) -> Iterator[Callable[[str], None]]:
-        """The `Progress` of this operation's fetches. They fill the cache, so it is swept after them."""
+    def fetching(self, sources: list[str]) -> Iterator[Callable[[str], None]]:
+        """Goes around this operation's fetches: it shows their progress, and then sweeps the cache that they fill."""
         from reconciler.engine.cache_sweep import sweep_cache_if_due
 
         with self._progress(sources) as done:
@@ -92,7 +92,7 @@ class Baseline:
 
     def sources(self, uncached: Uncached = Uncached.FETCH) -> Sources:
         placed = {slot.path for slot in self.ledger.records if slot.format == FOLDER}
-        return Sources(self.machine, self.disk, self.pins, Network(uncached, self.progress), placed, BUILT_IN_FOLDERS)
+        return Sources(self.machine, self.disk, self.pins, Network(uncached, self.fetching), placed, BUILT_IN_FOLDERS)
 
     @cached_property
     def available(self) -> Available:

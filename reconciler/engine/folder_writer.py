@@ -67,7 +67,7 @@ class FolderWriter:
     def delete_taken_away(self) -> None:
         """Deleting mostly waits for the disk, so many folders go side by side. A few can go with their stage."""
         if len(self._taken_away) > _FEW_FOLDERS:
-            from reconciler.sources.threads import side_by_side
+            from reconciler.core.threads import side_by_side
 
             side_by_side(files.remove, self._taken_away, at_once=_DELETIONS_AT_ONCE)
 

@@ -17,11 +17,13 @@ from reconciler.core.references import variables_of
 from reconciler.core.servers import Server
 from reconciler.core.slots import FOLDER, Role, Slot
 from reconciler.engine.baseline import Baseline
+from reconciler.engine.difference import AsApplied
 from reconciler.engine.pending_skills import keep_applied_content
 from reconciler.engine.plan import Plan
 from reconciler.engine.planner import Planner
 from reconciler.engine.stores.document import explained, observe_value
-from reconciler.engine.sync import AsApplied, ManifestEdit, Slots, plan_edit
+from reconciler.engine.sync import ManifestEdit, plan_edit
+from reconciler.engine.visiting import Slots
 from reconciler.manifest.model import Layer, Manifest, Rule, Rules
 
 _SWITCHES = ("enabled", "disabled", "state")

@@ -11,7 +11,7 @@ from reconciler.disk import look
 from reconciler.disk.skill_files import NOT_PART_OF_A_SKILL, content_of, read_file, read_files, walk
 from reconciler.engine.planner import Planner
 from reconciler.engine.stores.folder import as_content, state_of
-from reconciler.engine.sync import Slots
+from reconciler.engine.visiting import Slots
 from reconciler.formats.frontmatter import MODEL_KEY, USER_KEY, keys_for, read_metadata, with_keys
 from reconciler.formats.text import decode
 

@@ -1,7 +1,6 @@
 """Plans that bring the machine in line with a manifest: all of it, or only what one edit or one update changes."""
 
-import os
-from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from reconciler.agents.registry import ROSTER
@@ -9,29 +8,25 @@ from reconciler.core.changes import Action, Change
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label, Patterns
 from reconciler.core.problems import Code, Failure, Fix
-from reconciler.core.skills import Link
-from reconciler.core.slots import FLAGS, FOLDER, LeftBehind, Role, Slot
+from reconciler.core.slots import LeftBehind, Slot
 from reconciler.desired.claims import make_claims
 from reconciler.disk import look, trail
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.baseline import Baseline
+from reconciler.engine.difference import AS_WRITTEN, AsApplied, plan_difference, saved_claims
 from reconciler.engine.plan import Plan
 from reconciler.engine.planner import Planner
-from reconciler.engine.reach import is_out_of_reach
 from reconciler.engine.step import Step
-from reconciler.engine.trust import trusting, trusting_edit
+from reconciler.engine.trust import trusting
+from reconciler.engine.visiting import all_slots, finish, visit
 from reconciler.engine.writes import FileWrite, FolderWrite, secret_writes, unwritten_skills
 from reconciler.manifest.load import load_manifest
 from reconciler.manifest.lockfile import Pins, lockfile_path
-from reconciler.manifest.model import Manifest
 from reconciler.sources.available import Available
 from reconciler.sources.opening import Uncached
 
 if TYPE_CHECKING:
     from reconciler.manifest.draft import Draft
-
-Slots = dict[Slot, Claim | None]
-"""The slots to visit, each with its claim. None takes back what we put there."""
 
 
 class ManifestEdit(NamedTuple):
@@ -60,20 +55,6 @@ class ManifestEdit(NamedTuple):
     """The operation edits no rule, so it does not start a manifest where there is none."""
 
 
-class AsApplied:
-    """What an edit takes as it was last applied, rather than as the manifest has it now. By default, nothing."""
-
-    def manifest(self, manifest: Manifest) -> Manifest:
-        """The manifest to plan in place of this one."""
-        return manifest
-
-    def narrow(self, own: Slots, earlier: Claims | None, planner: Planner) -> None:
-        """Rewrite the claims of the slots that the edit is about to visit."""
-
-
-_AS_WRITTEN = AsApplied()
-
-
 def plan_sync(baseline: Baseline, overwrite: Sequence[str], uncached: Uncached, *, locked: bool) -> Plan:
     """The whole manifest."""
     if baseline.ledger_bytes is None:
@@ -98,7 +79,7 @@ def _plan_all(
     planner = Planner(baseline, baseline.manifest, Claims(Patterns(overwrite)), left_behind=left_behind)
     available = baseline.sources(uncached).open(planner.manifest)
     make_claims(planner.agents, available, planner.claims)
-    _visit(planner, _all_slots(planner))
+    visit(planner, all_slots(planner))
     _inherit_originals(planner)
     planner.write_lockfile(available.pins)
     if locked and planner.other_changes:
@@ -106,29 +87,18 @@ def _plan_all(
         message, path = f"the lock would change for {names}", lockfile_path(baseline.path)
         raise Failure(Code.OUTDATED_LOCK, message, path, remedies=[Fix.ALLOW_LOCK_CHANGE.of()])
     planner.ledger = trusting(planner.ledger, planner.manifest)
-    return _finish(planner, available)
-
-
-def _finish(planner: Planner, available: Available) -> Plan:
-    """The plan, with what a reviewer should know of its sources. An idle one loads nothing for that."""
-    plan = planner.finish()
-    changes, warnings = plan.report.changes, [*available.warnings, *plan.report.warnings]
-    if plan.folders and any(offer.is_third_party for offer in available.offers.values()):
-        from reconciler.engine.review import changes_with_facts
-
-        changes = changes_with_facts(plan, available.offers)
-    return plan._replace(available=available, report=plan.report._replace(changes=changes, warnings=warnings))
+    return finish(planner, available)
 
 
 def plan_update(baseline: Baseline, sources: Collection[str], overwrite: Sequence[str]) -> Plan:
     """What moving the pins of these sources changes."""
     planner = Planner(baseline, baseline.manifest, Claims(Patterns(overwrite)))
     available = baseline.sources()._replace(unpin=sources).open(planner.manifest)
-    return _plan_difference(planner, available, is_named=lambda _label, source: source in sources, unpinned=sources)
+    return plan_difference(planner, available, is_named=lambda _label, source: source in sources, unpinned=sources)
 
 
 def plan_edit(
-    baseline: Baseline, edit: ManifestEdit, overwrite: Sequence[str], as_applied: AsApplied = _AS_WRITTEN
+    baseline: Baseline, edit: ManifestEdit, overwrite: Sequence[str], as_applied: AsApplied = AS_WRITTEN
 ) -> Plan:
     """An edit of the manifest, and what it changes on the machine. Whatever else is pending stays pending."""
     named = Patterns(edit.names)
@@ -147,7 +117,7 @@ def plan_edit(
     def is_skipped(slot: Slot) -> bool:
         return slot in edit.discard or slot.path in edited
 
-    return _plan_difference(
+    return plan_difference(
         planner, available, named.match, covers_named=covers_named, is_skipped=is_skipped, as_applied=as_applied
     )
 
@@ -169,7 +139,7 @@ def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncac
     planner.write_lockfile({**baseline.pins, **{name: available.pins[name] for name in edit.pins}})
     plan = planner.finish()._replace(available=available)
     return with_own_problems(
-        plan, baseline, Patterns(edit.names).match, lambda: _saved_claims(planner, baseline.manifest, uncached)
+        plan, baseline, Patterns(edit.names).match, lambda: saved_claims(planner, baseline.manifest, uncached)
     )
 
 
@@ -181,7 +151,7 @@ def plan_secrets(baseline: Baseline, values: Mapping[str, str | None]) -> Plan:
 
 
 def _start_edit(
-    baseline: Baseline, edit: ManifestEdit, claims: Claims, uncached: Uncached, as_applied: AsApplied = _AS_WRITTEN
+    baseline: Baseline, edit: ManifestEdit, claims: Claims, uncached: Uncached, as_applied: AsApplied = AS_WRITTEN
 ) -> tuple[Planner, Available]:
     text: str | None = edit.draft.text
     if (edit.release or edit.keeps_text) and baseline.text is None:
@@ -199,87 +169,6 @@ def _start_edit(
     return planner, sources._replace(unwritten=unwritten_skills(edit.folders)).open(manifest)
 
 
-def _plan_difference(
-    planner: Planner,
-    available: Available,
-    is_named: Callable[[Label, str | None], bool],
-    *,
-    covers_named: bool = False,
-    unpinned: Collection[str] = (),
-    is_skipped: Callable[[Slot], bool] = lambda _slot: False,
-    as_applied: AsApplied = _AS_WRITTEN,
-) -> Plan:
-    """Plan the slots whose claims differ from those of the saved manifest and lock."""
-    baseline, claims = planner.baseline, planner.claims
-    make_claims(planner.agents, available, claims)
-    earlier, available_before = _saved_claims(planner, as_applied.manifest(baseline.manifest), now=available)
-    own: Slots = {}
-    for slot, claim in _all_slots(planner).items():
-        basis = claim or planner.ownership.records[slot]
-        is_covered = (covers_named or earlier is None) and is_named(basis.label, basis.source)
-        differs = earlier is not None and _differ(earlier.by_slot.get(slot), claim)
-        if (differs or is_covered) and not is_skipped(slot):
-            own[slot] = claim
-    own |= {
-        support: claims.by_slot[support]
-        for slot, support in claims.supported
-        if slot in own and support in claims.by_slot
-    }
-    as_applied.narrow(own, earlier, planner)
-    if earlier is not None:
-        for agent in planner.agents.managed:
-            agent.servers.narrow(own, earlier, claims)
-    _visit(planner, own)
-    planner.write_lockfile(_own_pins(baseline.pins, available, available_before, unpinned))
-    if baseline.text is not None or planner.manifest is not baseline.manifest:
-        planner.ledger = trusting_edit(planner.ledger, baseline.manifest, planner.manifest)
-    from reconciler.engine.concerns import with_own_problems
-
-    plan = _finish(planner, available)._replace(available_before=available_before)
-    return with_own_problems(plan, baseline, is_named, lambda: (earlier, available_before))
-
-
-def _saved_claims(
-    planner: Planner, saved: Manifest, uncached: Uncached = Uncached.FETCH, now: Available | None = None
-) -> tuple[Claims | None, Available | None]:
-    """None if they cannot be made: the operation may be the very repair that the saved manifest needs.
-
-    Give what is available `now` if the planner has made its own claims from that.
-    """
-    from reconciler.engine.untouched_skills import claims_sharing, untouched_skills
-
-    baseline = planner.baseline
-    ledger = planner.ledger._replace(left_behind=baseline.ledger.left_behind)
-    try:
-        is_opened = uncached is Uncached.FETCH
-        before = baseline.available if is_opened else baseline.sources(uncached).open(baseline.manifest)
-        agents = baseline.agents_for(saved, ledger)
-        untouched = untouched_skills(saved, before, planner, now) if now else None
-        claims = claims_sharing(untouched, planner.claims, agents, before) if untouched else None
-        if claims is None:
-            claims = Claims()
-            make_claims(agents, before, claims)
-    except Failure:
-        return None, None
-    return claims, before
-
-
-def _differ(was: Claim | None, now: Claim | None) -> bool:
-    if was and now:
-        return was.value != now.value or was.label != now.label
-    return any(claim and (claim.value is not None or claim.role is Role.SWITCH) for claim in (was, now))
-
-
-def _own_pins(saved: Pins, now: Available, before: Available | None, unpinned: Collection[str]) -> Pins:
-    """The saved pins, with only the operation's own change."""
-    pins = {}
-    for name in {**saved, **now.pins}:
-        is_own = name in unpinned or before is None or before.pins.get(name) != now.pins.get(name)
-        if pin := (now.pins if is_own else saved).get(name):
-            pins[name] = pin
-    return pins
-
-
 def _release(planner: Planner, kind: Kind, named: Patterns) -> set[Slot]:
     """The slots to forget. What `destroy` would have put back for these names is forgotten too."""
     for slot, copy in list(planner.originals.originals.items()):
@@ -289,38 +178,6 @@ def _release(planner: Planner, kind: Kind, named: Patterns) -> set[Slot]:
             planner.slots.steps.append(Step(slot, Change(Action.FORGET, copy.label, slot.path, "will not be put back")))
     owned = planner.ownership.owned.items()
     return {slot for slot, record in owned if record.label.kind is kind and named.match(record.label, record.source)}
-
-
-def _all_slots(planner: Planner) -> Slots:
-    return {**dict.fromkeys(planner.ownership.owned), **planner.claims.by_slot}
-
-
-def _visit(planner: Planner, slots: Slots) -> None:
-    made, records = set(planner.ledger.folders), planner.ownership.records
-    unwanted = [slot for slot, claim in slots.items() if not claim and slot not in planner.claims.released]
-    staying = {slot for slot in unwanted if not _can_be_taken_back(planner, slot, made)}
-    # A copy that stays may hold a secret, so the lines that hide it from git stay too.
-    still_hidden = {records[slot].label for slot in staying if slot.format == FOLDER}
-    staying |= {slot for slot in unwanted if records[slot].role is Role.SUPPORT and records[slot].label in still_hidden}
-    for slot, claim in slots.items():
-        if slot in planner.claims.released:
-            planner.slots.release(slot)
-        elif slot not in staying:
-            planner.slots.visit(slot, claim)
-
-
-def _can_be_taken_back(planner: Planner, slot: Slot, made: Container[str]) -> bool:
-    """A switch inside an entry that is now ours stays, until that entry is first written. See `buried_switches`."""
-    record = planner.ownership.records[slot]
-    if is_out_of_reach(planner.agents, slot, record, made) and not _will_be_linked_to(planner, slot):
-        return False
-    return record.role is not Role.SWITCH or planner.baseline.snapshot.host_of(slot) not in planner.claims.by_slot
-
-
-def _will_be_linked_to(planner: Planner, slot: Slot) -> bool:
-    """Whether a flag lies in a skill that this plan brings back within the agent's reach."""
-    link = Link(os.path.dirname(slot.path))
-    return slot.format == FLAGS and any(claim.value == link for claim in planner.claims.by_slot.values())
 
 
 def _inherit_originals(planner: Planner) -> None:

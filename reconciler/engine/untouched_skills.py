@@ -69,7 +69,7 @@ def _names_in_plugins(agents: Agents) -> Iterator[str]:
                 yield from (one.skill.name, plain_name(one.short_name))
 
 
-def claims_sharing(untouched: set[str], claims: Claims, agents: Agents, available: Available) -> Claims | None:
+def claims_reusing(untouched: set[str], claims: Claims, agents: Agents, available: Available) -> Claims | None:
     """The claims of `agents`' manifest, with the `untouched` skills as `claims` has them. None if that will not do."""
     shared = {
         slot: claim

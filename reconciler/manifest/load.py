@@ -53,14 +53,14 @@ def load_manifest(
     if not document.data:
         raise Failure(Code.INVALID_MANIFEST, "the manifest is empty", path, 1, "Write `version: 1` to manage nothing.")
     digest = sha256(text.encode())
-    stamp = cache and os.path.join(cache, "valid", sha256(os.fsencode(path))[:16])
+    mark = cache and os.path.join(cache, "valid", sha256(os.fsencode(path))[:16])
     passed = f"{__version__} {digest}".encode()
-    if stamp and read(stamp) == passed:
+    if mark and read(mark) == passed:
         return _Loader(document, path, roster, check=False).manifest(digest)
     manifest = _Loader(document, path, roster, check=True).manifest(digest)
-    if stamp and not manifest.warnings:
+    if mark and not manifest.warnings:
         with suppress(OSError):  # a cache that cannot be written only costs time
-            store(stamp, passed)
+            store(mark, passed)
     return manifest
 
 

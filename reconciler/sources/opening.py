@@ -75,7 +75,7 @@ class Opened:
         return Problem(Code.OFFLINE, message, self._where, request.source.line, remedies=(Fix.ALLOW_NETWORK.of(),))
 
     def _fetch(self, requests: Sequence[SourceRequest], progress: Progress) -> None:
-        from reconciler.sources.threads import side_by_side
+        from reconciler.core.threads import side_by_side
 
         def fetch(request: SourceRequest) -> None:
             self._open(request._replace(online=True))

@@ -207,6 +207,10 @@ def _is_plain_item(item: str, *, alone: bool) -> bool:
         return _is_plain_item(repository, alone=False)
     if _is_file(item) or (not item[0].isalpha() and pattern(_QUANTITY).fullmatch(item)):
         return True
+    return _is_plain_label(item, alone)
+
+
+def _is_plain_label(item: str, alone: bool) -> bool:
     is_variable_name = item.isupper() and "_" in item
     could_be_password = alone and not is_variable_name
     if not _is_label(item) or (could_be_password and _speaks_of_a_password(item)):

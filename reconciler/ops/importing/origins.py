@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reconciler.agents.other_tools import OtherTools, RecordedSkill, maps_in, with_ref
 from reconciler.core import credentials
 from reconciler.core.problems import Code, Failure
+from reconciler.core.threads import side_by_side
 from reconciler.manifest.lockfile import PIN_FORMAT, Pin
 from reconciler.manifest.model import Source
 from reconciler.ops.importing.found_skills import FoundSkill, clone_around
@@ -14,7 +15,6 @@ from reconciler.ops.reading import Reading
 from reconciler.sources.available import Sources, Wanted
 from reconciler.sources.git.address import parse_address
 from reconciler.sources.kind import Offer
-from reconciler.sources.threads import side_by_side
 
 
 class Origin(NamedTuple):
@@ -92,7 +92,7 @@ class Origins:
                 offers[origin] = failure
             done(origin.name)
 
-        with self._reading.progress([origin.name for origin in wanted]) as done:
+        with self._reading.fetching([origin.name for origin in wanted]) as done:
             side_by_side(fetch_one, wanted)
         return offers
 

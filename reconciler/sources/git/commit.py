@@ -84,7 +84,7 @@ class Fetcher:
     def each(self, fetch: Callable[[T], None], items: Sequence[T]) -> None:
         """Side by side, if that may use the network."""
         if self.request.online and len(items) > 1:
-            from reconciler.sources.threads import side_by_side
+            from reconciler.core.threads import side_by_side
 
             side_by_side(fetch, items)
         else:

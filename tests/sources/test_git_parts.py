@@ -143,7 +143,8 @@ def test_only_a_local_source_may_name_this_machines_files(home, server, tools, s
 
 def test_a_remote_submodule_of_a_local_source_is_remote(home, server, tools):
     private = {"p": submodule(server, "private", {"SKILL.md": skill("canary")})}
-    remote = submodule(server, "acme/remote", private | {".gitmodules": gitmodules({"p": server.root / "private.git"})})
+    path = "/" + (server.root / "private.git").as_posix().lstrip("/")
+    remote = submodule(server, "acme/remote", private | {".gitmodules": gitmodules({"p": path})})
     tools.commit({".gitmodules": gitmodules({"r": "https://github.com/acme/remote"}), "r": remote})
     declare(home, tools.path.as_uri())
     assert "lacks r/p: the address leads to this machine" in home.apply().err

@@ -13,7 +13,9 @@ from reconciler.disk import look, trail
 from reconciler.formats.text import decode
 
 if sys.platform == "win32":
-    from reconciler.disk.windows import open_patiently
+    from reconciler.disk.windows import open_patiently as _open
+else:
+    _open = os.open
 
 MAX_FILE_BYTES = 256 * 2**20
 HAS_MODES = os.name != "nt"
@@ -24,7 +26,7 @@ def read_with_mode(path: str) -> tuple[bytes, int] | None:
     """None if nothing is there."""
     trail.note_content(path)
     try:
-        descriptor = open_patiently(path, _READ) if sys.platform == "win32" else os.open(path, _READ)
+        descriptor = _open(path, _READ)
         try:
             return _read_regular(descriptor, path)
         finally:

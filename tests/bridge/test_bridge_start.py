@@ -15,7 +15,7 @@ from reconciler.bridge.resolution import resolved
 from reconciler.core.problems import Failure
 
 FAMILY = "sleep 600 & setsid sleep 600 & touch started; wait"
-on_linux = needs("Linux")  # for /proc
+on_linux = needs("/proc")
 
 
 def echo(*args, **fields):

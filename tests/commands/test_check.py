@@ -17,7 +17,7 @@ from support.web import Reply, serving
 SDK = str(Path(ECHO).with_name("sdk_mcp.py"))
 THEN_ECHO = f'exec "{sys.executable}" -S "{ECHO}"'
 CLOSED = "http://127.0.0.1:9/mcp"
-on_linux = needs("Linux")  # for /proc
+on_linux = needs("/proc")
 
 
 def shell(script, **keys):

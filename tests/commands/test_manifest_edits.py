@@ -81,7 +81,7 @@ def test_no_apply_changes_only_the_dotfiles(home, line):
 
 
 def answer(home, arguments, reply):
-    pty = pytest.importorskip("pty")
+    pty = pytest.importorskip("pty", reason="needs a pty")
     terminal, other_end = pty.openpty()
     with home.spawn(*arguments, stdin=other_end) as process:
         os.write(terminal, reply)

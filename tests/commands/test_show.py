@@ -51,7 +51,7 @@ def test_looking_writes_nothing_and_mistakes_are_explained(home):
 
 def test_a_terminal_gets_rendered_markdown_with_nothing_hidden(home):
     furnish(home)
-    terminal, other_end = pytest.importorskip("pty").openpty()
+    terminal, other_end = pytest.importorskip("pty", reason="needs a pty").openpty()
     with home.spawn("show", "review", stdout=other_end) as process:
         assert process.wait(timeout=60) == 0
     out = os.read(terminal, 2**16).decode()
@@ -135,7 +135,7 @@ def test_a_long_text_is_paged_and_the_state_stays_on_the_screen(home, length, is
     home.manifest("version: 1")
     home.write("pager", f"#!/bin/sh\ncat > '{home.path}/paged'\n").chmod(0o755)
     home.env |= {"PAGER": str(home / "pager"), "TERM": "xterm"}
-    terminal, other_end = pytest.importorskip("pty").openpty()
+    terminal, other_end = pytest.importorskip("pty", reason="needs a pty").openpty()
     pytest.importorskip("termios").tcsetwinsize(other_end, (24, 80))
     with home.spawn("show", "a", stdin=other_end, stdout=other_end) as process:
         assert process.wait(timeout=60) == 0

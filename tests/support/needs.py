@@ -53,18 +53,10 @@ _CHECKS = {
     "cmd.exe's rules for %": lambda: WINDOWS and (_wine_version() or 10) >= 10,  # Wine 8 expands again and again
     "case-blind file names": lambda: _works(_find_in_another_case),
     "Windows": lambda: WINDOWS,
+    "/proc": lambda: sys.platform == "linux",
     "Linux": lambda: sys.platform == "linux",
     **dict.fromkeys(
-        (
-            "file modes",
-            "a POSIX shell",
-            "signals",
-            "fork",
-            "a pty",
-            "named pipes",
-            "descriptors of folders",
-            "POSIX file names",
-        ),
+        ("file modes", "a POSIX shell", "signals", "fork", "a pty", "descriptors of folders", "POSIX file names"),
         lambda: not WINDOWS,
     ),
 }

@@ -12,11 +12,13 @@ from reconciler.cli.terminal import current_terminal
 from reconciler.cli.workspace import current_workspace
 from reconciler.core.changes import Report
 from reconciler.core.masking import mask_text
+from reconciler.core.problems import Code, Failure
 from reconciler.core.wording import as_argument
 from reconciler.ops.request import Proposal, Request
+from reconciler.ops.workspace import Workspace, manifest_passed_over
 from reconciler.render.changes import summary
 from reconciler.render.colours import Paint, plain
-from reconciler.render.problems import Invocation
+from reconciler.render.problems import Invocation, one_line_note
 from reconciler.render.text import beside_the_plan, cost_lines, outcome_lines
 
 MoreLines = Callable[[Paint], Iterable[str]]
@@ -63,7 +65,24 @@ def preview(request: Request, repeat_as: str | None = None) -> Proposal:
     overwritten = click.get_current_context().params.get("overwrite", ())
     again = [*repeat_as.split(), *(f"--overwrite={name}" for name in overwritten)] if repeat_as else _typed_again()
     terminal.command = Invocation(" ".join(map(as_argument, again)) or None)
-    return ops.preview(current_workspace(), request)
+    workspace = current_workspace()
+    try:
+        proposal = ops.preview(workspace, request)
+    except Failure as failure:
+        if failure.problem.code is not Code.NO_MANIFEST:  # that error names the repository's itself
+            _say_which_manifest(workspace, request)
+        raise
+    _say_which_manifest(workspace, request)
+    return proposal
+
+
+def _say_which_manifest(workspace: Workspace, request: Request) -> None:
+    """Once, though a command may preview several times."""
+    terminal = current_terminal()
+    if request.is_about_found_manifest and (note := manifest_passed_over(workspace)):
+        line = one_line_note(note, terminal.paint(err=True))
+        if (True, line) not in terminal.said:
+            terminal.say(line, err=True)
 
 
 def _typed_again() -> list[str]:

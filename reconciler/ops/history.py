@@ -87,6 +87,7 @@ class Purge(Request):
     only_this_manifest: bool = False
 
     command = "purge"
+    is_about_found_manifest = False
 
     def propose(self, reading: Reading) -> Proposal:
         if self.keep < 0:

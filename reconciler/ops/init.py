@@ -25,6 +25,7 @@ class Init(Request):
     """It is for a repository, and goes to the top of that."""
 
     command = "init"
+    is_about_found_manifest = False
 
     def redirected(self, workspace: Workspace) -> Workspace:
         folder = look.realpath(workspace.machine.cwd)

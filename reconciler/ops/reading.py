@@ -11,9 +11,9 @@ from reconciler.core.problems import Code, Failure, Fix, did_you_mean
 from reconciler.disk import look
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.trust import is_trusted
-from reconciler.manifest.model import MANIFEST, Layer, Manifest
+from reconciler.manifest.model import Layer, Manifest
 from reconciler.manifest.paths import project_layer
-from reconciler.ops.workspace import Workspace, speaks_only_of_its_project
+from reconciler.ops.workspace import Workspace, repositorys_manifest, speaks_only_of_its_project
 
 if TYPE_CHECKING:
     from reconciler.manifest.draft import Draft
@@ -53,10 +53,9 @@ class Reading(Baseline):
         return manifests
 
     def no_manifest(self) -> Failure:
-        top = self.disk.repository(self.disk.real(self.machine.cwd))
         others, hint = list(self.workspace.elsewhere), None
-        if top and look.isfile(os.path.join(top, MANIFEST)):  # only the working directory is searched
-            others, hint = [os.path.join(top, MANIFEST)], "This repository has one at its top."
+        if at_top := repositorys_manifest(self.machine):
+            others, hint = [at_top], "This repository has one at its top."
         elif others:
             hint = "Another manifest has been applied on this machine."
         elif self.workspace.is_named:

@@ -33,6 +33,9 @@ class Query(ABC, Generic[Answer]):
 class Request(ABC):
     """An operation that writes. A subclass is a dataclass of plain data."""
 
+    is_about_found_manifest = True
+    """False where it does not matter which manifest the workspace has found."""
+
     @property
     @abstractmethod
     def command(self) -> str:

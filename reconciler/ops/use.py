@@ -25,6 +25,7 @@ class Use(Request):
     replace: bool = False
 
     command = "use"
+    is_about_found_manifest = False
 
     def redirected(self, workspace: Workspace) -> Workspace:
         return workspace.naming(self.path or ".")

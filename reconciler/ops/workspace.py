@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reconciler.agents import registry
 from reconciler.core.layers import GLOBAL
 from reconciler.core.machine import Machine
-from reconciler.core.problems import Failure
+from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.disk import look
 from reconciler.disk.view import Disk
 from reconciler.engine.baseline import Baseline
@@ -59,6 +59,22 @@ def open_workspace(machine: Machine, named: str | None = None, progress: Progres
 
 def personal_path(machine: Machine) -> str:
     return os.path.join(machine.config, MANIFEST)
+
+
+def repositorys_manifest(machine: Machine) -> str | None:
+    """The one at the top of the repository around the working folder. Only at the top do commands find it."""
+    top = Disk().repository(look.realpath(machine.cwd))
+    return os.path.join(top, MANIFEST) if top and look.isfile(os.path.join(top, MANIFEST)) else None
+
+
+def manifest_passed_over(workspace: Workspace) -> Problem | None:
+    """A note for a user who may well mean the repository's manifest, and has been given another."""
+    machine = workspace.machine
+    at_top = None if workspace.is_named else repositorys_manifest(machine)
+    if not at_top or look.realpath(at_top) == workspace.manifest:
+        return None
+    message = f"using {machine.short(workspace.manifest)}, not this repository's own"
+    return Problem(Code.OTHER_MANIFEST, message, remedies=(Fix.CHOOSE_MANIFEST.of(machine.short(at_top)),))
 
 
 def _applied_manifests(machine: Machine) -> tuple[str, ...]:

@@ -132,6 +132,10 @@ def diagnostic(level: str, problem: Problem, command: Invocation, paint: Paint, 
     return f"{text}\n  {printable(advice)}" if advice else text
 
 
+def one_line_note(problem: Problem, paint: Paint) -> str:
+    return f"{paint('note:', _LEVEL_COLOURS['note'])} {printable(worded(problem))}"
+
+
 def problem_data(problem: Problem, command: Invocation) -> dict[str, object]:
     return {
         "code": problem.code,

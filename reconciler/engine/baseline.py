@@ -45,14 +45,21 @@ class Baseline:
 
     @cached_property
     def manifest(self) -> Manifest:
-        """An empty one if there is none yet."""
+        """If there is none yet, an empty one for the agents that are installed, or else for the default one."""
         if self.text is None:
-            return self.empty_manifest
+            return empty_manifest(self.path, self.installed_agents or ROSTER.default)
         return load_manifest(self.text, self.path, ROSTER, cache=self.machine.cache)
 
     @property
     def empty_manifest(self) -> Manifest:
         return empty_manifest(self.path, ROSTER.default)
+
+    @cached_property
+    def installed_agents(self) -> tuple[str, ...]:
+        from reconciler.agents.presence import is_installed
+
+        agents = self.agents_for(self.empty_manifest, self.ledger)
+        return tuple(name for name in ROSTER.names if is_installed(agents[name]))
 
     @cached_property
     def lockfile_text(self) -> str | None:

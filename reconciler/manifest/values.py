@@ -15,18 +15,18 @@ from reconciler.manifest.model import Roster
 _FLAGS = ("model", "user")
 
 
-def _agents_line(roster: Roster) -> str:
-    others = ", ".join(name for name in roster.names if name not in roster.default)
-    return f"agents: [{', '.join(roster.default)}]  # also: {others}"
+def _agents_lines(roster: Roster, agents: Sequence[str]) -> str:
+    """The comment names them all, so that it stays true however the list is edited."""
+    return f"# any of: {', '.join(roster.names)}\nagents: [{', '.join(agents or roster.default)}]"
 
 
-def template(roster: Roster) -> str:
-    """The text of a new manifest."""
+def template(roster: Roster, agents: Sequence[str] = ()) -> str:
+    """The text of a new manifest for these agents, or else for the default ones."""
     return f"""\
 # The skills and MCP servers of your coding agents.
 # `skillmcp plan` shows how this machine differs, and `skillmcp apply` makes it so.
 version: 1
-{_agents_line(roster)}
+{_agents_lines(roster, agents)}
 
 sources:
   # mine: ./skills            # a folder: linked, so edits are live
@@ -44,12 +44,12 @@ mcp:
 """
 
 
-def team_template(roster: Roster) -> str:
+def team_template(roster: Roster, agents: Sequence[str]) -> str:
     """The text of a new manifest for a repository."""
     return f"""\
 # The skills and MCP servers of this repository. Commit it, and each member runs `skillmcp apply` here.
 version: 1
-{_agents_line(roster)}
+{_agents_lines(roster, agents)}
 
 sources:
   # team: ./skills

@@ -24,7 +24,7 @@ from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.drafted import Drafted
 from reconciler.ops.importing.found_skills import FoundSkill
 from reconciler.ops.importing.group_exceptions import InUse, keep_on
-from reconciler.ops.importing.installed_agents import is_installed, with_agents
+from reconciler.ops.importing.installed_agents import with_agents
 from reconciler.ops.importing.new_skills import NewSkills
 from reconciler.ops.importing.origins import SkillsCli
 from reconciler.ops.importing.plugin_records import PluginRecords
@@ -77,6 +77,8 @@ class Import(EditRequest):
         return " ".join(["import", *self.words, *(["-"] if self.text is not None else [])])
 
     def propose(self, reading: Reading) -> Proposal:
+        if reading.text is None:  # an import decides for itself which further agents a new manifest gets
+            reading.manifest = reading.empty_manifest
         return _Importing(self, reading).proposal()
 
 
@@ -91,7 +93,7 @@ class _Importing:
         self.draft, self.reading = saved.draft(may_start_personal=True), saved
         self.contents = AgentContents(saved, self.folder)
         takes_all = request.is_everything and not (self.layer or self.is_for_a_team)
-        lacks_default_agents = saved.text is None and not any(map(is_installed, saved.agents.managed))
+        lacks_default_agents = saved.text is None and set(saved.installed_agents).isdisjoint(saved.manifest.agents)
         if takes_all or lacks_default_agents:
             self._take_on_agents()
         self.joined = [agent for agent in self.reading.manifest.agents if agent not in saved.manifest.agents]
@@ -104,7 +106,7 @@ class _Importing:
         self.notes: list[Problem] = []
 
     def _take_on_agents(self) -> None:
-        installed = [name for name in AGENT_NAMES if is_installed(self.saved.agents[name])]
+        installed = self.saved.installed_agents
         readable = list(filter(self.contents.is_readable, installed))
         draft = with_agents(self.saved, self.draft, installed if self.saved.text is None and not readable else readable)
         if draft is not self.draft:
@@ -126,7 +128,7 @@ class _Importing:
 
     def _is_of_interest(self, agent: str) -> bool:
         """An agent that is not there has no skills, even where it would read another's folder."""
-        return agent in self.reading.manifest.agents or is_installed(self.reading.agents[agent])
+        return agent in self.reading.manifest.agents or agent in self.saved.installed_agents
 
     # Servers
 

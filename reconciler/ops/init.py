@@ -46,4 +46,4 @@ def _team_draft(reading: Reading) -> Draft:
     if not reading.inputs.projects.with_key(".").shared:
         message = "a team's manifest belongs in a project, and this folder holds your home"
         raise Failure(Code.USAGE, message, os.path.dirname(reading.path), hint="Go to the project's repository first.")
-    return Draft(team_template(ROSTER), reading.path)
+    return Draft(team_template(ROSTER, reading.manifest.agents), reading.path)

@@ -98,7 +98,7 @@ class Reading(Baseline):
             may_start_personal and all(speaks_only_of_its_project(self.machine, path) for path in others)
         ):
             raise self.no_manifest()
-        return Draft(template(ROSTER), self.path)
+        return Draft(template(ROSTER, self.manifest.agents), self.path)
 
     def folder(self, project: str | None) -> str:
         """The real folder of a project that a request names, or else the working directory."""

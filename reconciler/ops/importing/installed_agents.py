@@ -1,13 +1,10 @@
-"""The agents that are on this machine, and their way into a manifest's `agents`."""
+"""The way of the agents that are on this machine into a manifest's `agents`."""
 
-import os
 import re
 from collections.abc import Sequence
 
-from reconciler.agents.agent import Agent
 from reconciler.agents.registry import agents_with
 from reconciler.core.layers import LAYERED_KINDS, Kind, LayerKind
-from reconciler.disk import look
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Group
 from reconciler.manifest.values import agents_of
@@ -15,15 +12,7 @@ from reconciler.ops.importing.rule_agents import RuleAgents
 from reconciler.ops.reading import Reading
 
 _LIST_OF_OTHER_AGENTS = r"(?m)^(agents: \[.*\])  # also: [a-z, ]+$"
-"""A comment of the template's, which would no longer be true."""
-
-
-def is_installed(agent: Agent) -> bool:
-    """Whether it has left its folder, or the file for its servers, on this machine."""
-    paths = [os.path.dirname(agent.skills.own_root(None))]
-    if agent.spec.servers:
-        paths.append(agent.servers.places.file_path(agent.spec.servers.user.file))
-    return any(map(look.exists, paths))
+"""A comment of an earlier release's template, which would no longer be true."""
 
 
 def with_agents(reading: Reading, draft: Draft, installed: Sequence[str]) -> Draft:

@@ -112,6 +112,9 @@ class CostChange(NamedTuple):
     """How many skills its budget will cut."""
     passes_budget: bool = False
     """It cut none before."""
+    replaced_built_ins: Sequence[str] = ()
+    """The agent's own skills that give way to namesakes, by which adding a skill can lower the cost."""
+    restored_built_ins: Sequence[str] = ()
 
 
 class Report(NamedTuple):

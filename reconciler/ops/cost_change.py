@@ -1,12 +1,13 @@
 """How a plan changes what agents send the model, found by looking at the machine as the plan would leave it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from copy import copy
 from typing import NamedTuple
 
 from reconciler.agents.budgets import ListedSkill
 from reconciler.agents.lister import SentList
+from reconciler.agents.listing import Origin
 from reconciler.core.changes import WRITING, Change, CostChange, Report
 from reconciler.core.layers import Kind
 from reconciler.core.paths import within
@@ -42,11 +43,13 @@ class _SkillsOnly(SkillInventory):
         return Setting()
 
 
-def with_cost(reading: Reading, plan: Plan) -> Report:
+def with_cost(reading: Reading, plan: Plan, absent: Collection[str]) -> Report:
     """The plan's report, with the change in cost, and a warning for each agent that it takes past its budget."""
     forecast = _Forecast(reading, plan)
     costs, warnings = [], dict[str, Problem]()
     for spot, where in forecast.spots().items():
+        if spot.agent in absent:
+            continue
         with suppress(Failure):  # a broken file that the plan itself does not need must not stop it
             cost = forecast.change_at(spot, where)
             if cost.skill_chars or cost.tool_chars or cost.unknown_servers or cost.passes_budget:
@@ -133,6 +136,9 @@ class _Forecast:
             before, after = self._skill_lists(spot)
             cost = cost._replace(skill_chars=after.chars - before.chars, past_budget=after.past_budget)
             cost = cost._replace(passes_budget=bool(after.past_budget and not before.past_budget))
+            cost = cost._replace(
+                replaced_built_ins=_replaced(before, after), restored_built_ins=_replaced(after, before)
+            )
         if Kind.SERVER in self._kinds:
             chars, unknown = self._tool_change(spot)
             cost = cost._replace(tool_chars=chars, unknown_servers=unknown)
@@ -165,6 +171,13 @@ class _Forecast:
             else:
                 chars += now - was
         return chars, unknown
+
+
+def _replaced(before: SentList, after: SentList) -> list[str]:
+    """The built-in skills of one list, in whose place the other has a namesake."""
+    built_in = {entry.name for entry in before.entries if entry.origin is Origin.BUILT_IN}
+    built_in -= {entry.name for entry in after.entries if entry.origin is Origin.BUILT_IN}
+    return sorted(built_in.intersection(entry.name for entry in after.entries))
 
 
 def _inventory(view: Reading, spot: _Spot, sort: type[Inventory] = Inventory) -> Inventory:

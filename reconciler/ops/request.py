@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Generic, NamedTuple, TypeVar
 
 from reconciler.agents.registry import spec_of
-from reconciler.core.changes import WRITING, Action, Change, Edit, Report
+from reconciler.core.changes import WRITING, Action, Edit, Report
 from reconciler.core.digests import digest
 from reconciler.core.layers import LAYERED_KINDS, Kind, Label
 from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
@@ -74,6 +74,8 @@ class Proposal(NamedTuple):
     saved_variables: Sequence[tuple[str, str]] = ()
     """Each variable whose value would be saved in an agent's `.env`, and the file."""
     doubts: Sequence[Doubt] = ()
+    absent: Collection[str] = ()
+    """The agents that are not on this machine, even afterwards. They send nothing, and need no restart."""
 
     @property
     def report(self) -> Report:
@@ -145,11 +147,17 @@ def _without_repeats(proposal: Proposal) -> Proposal:
 
 
 def _with_cost(reading: Reading, proposal: Proposal) -> Proposal:
-    if not any(change.action in WRITING and change.label.agent for change in proposal.report.changes):
+    plan = proposal.plan
+    written = [change for change in plan.report.changes if change.action in WRITING and change.label.agent]
+    if not written:
         return proposal
+    from reconciler.agents.presence import stays_absent
     from reconciler.ops.cost_change import with_cost
 
-    return proposal._replace(plan=proposal.plan._replace(report=with_cost(reading, proposal.plan)))
+    agents, paths = reading.agents_for(plan.manifest, plan.ledgers.before), {change.path for change in written}
+    names = {*plan.manifest.agents, *(change.label.agent for change in written)}
+    absent = {name for name in names if stays_absent(agents[name], paths)}
+    return proposal._replace(plan=plan._replace(report=with_cost(reading, plan, absent)), absent=absent)
 
 
 def _sign_in_notes(plan: Plan) -> list[Problem]:
@@ -203,10 +211,11 @@ def carry_out(proposal: Proposal) -> Outcome:
     request = proposal.request
     applied = apply_plan(proposal.plan, request.command, lambda: preview(proposal.workspace, request).plan)
     sweep_cache_if_due(proposal.plan.machine, proposal.plan.manifest.path)
-    return Outcome(proposal, applied.number, applied.backup, _reload_advice(proposal.report.changes))
+    return Outcome(proposal, applied.number, applied.backup, _reload_advice(proposal))
 
 
-def _reload_advice(changes: Iterable[Change]) -> list[tuple[str, str]]:
+def _reload_advice(proposal: Proposal) -> list[tuple[str, str]]:
+    changes = (change for change in proposal.report.changes if change.label.agent not in proposal.absent)
     written = {(change.label.agent, change.label.kind) for change in changes if change.action in WRITING}
     advice = []
     for name in AGENT_NAMES:

@@ -1,11 +1,13 @@
 """A plan's change in cost, in one line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from reconciler.core.changes import CostChange
 from reconciler.core.masking import printable
 from reconciler.core.tokens import tokens_in
-from reconciler.core.wording import counted
+from reconciler.core.wording import counted, some_of
+
+_NAMES_SHOWN = 3
 
 
 def cost_line(costs: Sequence[CostChange]) -> str:
@@ -15,9 +17,18 @@ def cost_line(costs: Sequence[CostChange]) -> str:
     tokens = {cost.agent: tokens_in(cost.skill_chars + cost.tool_chars) for cost in here}
     known = ", ".join(f"{agent} {change:+,}" for agent, change in tokens.items() if change)
     parts = [f"{known} tokens"] if known else []
+    parts += [reason for cost in here if tokens[cost.agent] for reason in _built_ins(cost)]
     if unknown := {name for cost in here for name in cost.unknown_servers}:
         parts.append(f"unknown for {counted(len(unknown), 'server')}")
     if others := len({cost.where for cost in costs}) - 1:
         parts.append(f"changes in {counted(others, 'other place')}")
     heading = f"Cost per request in {where}" if where else "Cost per request"
     return printable(f"{heading}: {'; '.join(parts) or 'the same'}.")
+
+
+def _built_ins(cost: CostChange) -> Iterator[str]:
+    """Why a figure may go the other way than the plan."""
+    if cost.replaced_built_ins:
+        yield f"{cost.agent} drops its built-in {some_of(cost.replaced_built_ins, _NAMES_SHOWN)} for yours"
+    if cost.restored_built_ins:
+        yield f"{cost.agent} gets back its built-in {some_of(cost.restored_built_ins, _NAMES_SHOWN)}"

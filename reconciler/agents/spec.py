@@ -293,5 +293,7 @@ class AgentSpec(NamedTuple):
     """Matches the path of a file that is written in its syntax, if that is not the one which most agents share."""
     listing: Callable[[], object] | None = None
     """Gives its `agents.listing.Listing`. It is a function so that an idle plan imports none of that."""
+    our_plugins: tuple[str, ...] = ()
+    """How the names start of the plugins that skillmcp gives it. Their labels have the kind of a server."""
     reload_advice: Mapping[Kind, str] = {}
     """What to tell the user after an apply. The default is to restart the agent."""

@@ -59,6 +59,11 @@ class Use(Request):
         return FolderWrite(personal, label, Link(reading.path), found, probe, precious=is_a_manifest, own=True)
 
 
+def is_link_to_manifest(label: Label) -> bool:
+    """Whether a step of the journal is about the link that `use` makes."""
+    return not label.agent and label.name == MANIFEST
+
+
 def _what_to_know(reading: Reading, personal: str) -> list[Problem]:
     machine, earlier = reading.machine, reading.disk.real(personal)
     notes = []

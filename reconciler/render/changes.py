@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from reconciler.agents.registry import DEFAULT_AGENT
+from reconciler.agents.registry import AGENT_NAMES, DEFAULT_AGENT, spec_of
 from reconciler.core.changes import Action, Change, differing, flattened
-from reconciler.core.layers import GLOBAL, Kind
+from reconciler.core.layers import GLOBAL, Kind, Label
 from reconciler.core.masking import mask_key, mask_sides
 from reconciler.core.servers import Fields
 from reconciler.core.wording import command_line
@@ -45,6 +45,12 @@ def is_switch(change: Change) -> bool:
         return False
     before, after = change.shown
     return (before if change.after is None else after) == {}
+
+
+def is_our_plugin(label: Label) -> bool:
+    """The ledger and the JSON call it a server, but people should not take it for one."""
+    is_an_agents_server = label.kind is Kind.SERVER and label.agent in AGENT_NAMES
+    return is_an_agents_server and label.name.startswith(spec_of(label.agent).our_plugins)
 
 
 def changed_fields(change: Change) -> list[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reconciler.core.changes import Change
 from reconciler.core.layers import Kind
-from reconciler.render.changes import describe, is_switch, reading_order
+from reconciler.render.changes import describe, is_our_plugin, is_switch, reading_order
 
 _SIGNS_IN = "oauth: on"
 
@@ -18,6 +18,10 @@ class Entry(NamedTuple):
     agents: Sequence[str]
     headline: str
     lines: Sequence[str]
+
+    @property
+    def kind(self) -> str:
+        return "plugin" if is_our_plugin(self.change.label) else self.change.label.kind
 
 
 def defines_a_server(change: Change) -> bool:

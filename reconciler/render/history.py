@@ -9,7 +9,8 @@ from reconciler.core.masking import mask_text, printable
 from reconciler.core.paths import name_of
 from reconciler.disk.secret_store import SecretStore
 from reconciler.ops.history import PastApply
-from reconciler.render.changes import reading_order
+from reconciler.ops.use import is_link_to_manifest
+from reconciler.render.changes import is_our_plugin, reading_order
 from reconciler.render.colours import Colour, Paint
 from reconciler.render.data import change_data
 
@@ -53,7 +54,7 @@ def history_lines(applies: Sequence[PastApply], machine: Machine, paint: Paint) 
 
 def what_changed(past: PastApply, machine: Machine) -> str:
     changes = sorted(past.changes, key=reading_order)
-    things = list(dict.fromkeys(map(_in_words, changes)))
+    things = list(dict.fromkeys(f"{_VERBS[change.action]} {_in_words(change, machine)}" for change in changes))
     if len(things) > _NAMES_SHOWN:
         things = [*things[: _NAMES_SHOWN - 1], f"and {len(things) - _NAMES_SHOWN + 1} more"]
     store = SecretStore(machine.state)
@@ -63,11 +64,16 @@ def what_changed(past: PastApply, machine: Machine) -> str:
     return ", ".join(things) or f"its copies are in {machine.short(past.backup)}"
 
 
-def _in_words(change: Change) -> str:
-    layer = change.label.layer
-    noun = change.label.kind.noun if isinstance(change.label.kind, Kind) else change.label.kind
+def _in_words(change: Change, machine: Machine) -> str:
+    """The thing that changed."""
+    agent, layer, kind, name = change.label
+    if is_our_plugin(change.label):
+        return f"{agent} plugin {name}"
+    if is_link_to_manifest(change.label):
+        return f"the link {machine.short(change.path)}"
+    noun = kind.noun if isinstance(kind, Kind) else kind
     where = f" in {layer.kind} {layer.key}" if layer.key else ""
-    return f"{_VERBS[change.action]} {noun} {change.label.name}{where}"
+    return f"{noun} {name}{where}"
 
 
 def loss_lines(applies: Sequence[PastApply], machine: Machine, paint: Paint) -> Iterator[str]:

@@ -83,7 +83,7 @@ def _row(entry: Entry) -> str:
     change, agents, headline, lines = entry
     details = [headline, *lines, *(f"{action} {item}" for action, item in change.items)]
     cell = "<br>".join(code(line, in_table=True) for line in details if line)
-    kind = f"{change.label.kind} ({', '.join(agents)})" if any(agents) else change.label.kind
+    kind = f"{entry.kind} ({', '.join(agents)})" if any(agents) else entry.kind
     action = DIFFERENCES[change.action] if change.declared else change.action
     return f"| {action} | {kind} | {code(change.label.name, in_table=True)} | {cell} |"
 

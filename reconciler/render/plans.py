@@ -61,7 +61,7 @@ def plan_lines(
 
 def _row(entry: Entry) -> _Row:
     label = entry.change.label
-    return _Row(entry, "" if label.kind is Kind.SOURCE else f"{label.kind:<5} ", printable(label.name))
+    return _Row(entry, "" if label.kind is Kind.SOURCE else f"{entry.kind:<5} ", printable(label.name))
 
 
 def _folded(entries: Sequence[Entry]) -> Iterator[_Row]:

@@ -50,6 +50,7 @@ SPEC = AgentSpec(
         reads_local_file=True,
         withholds="KEY|PASSWORD|SECRET|TOKEN|^DSH_",
     ),
+    our_plugins=("skillmcp_scope", "skillmcp_panel"),
     reload_advice={
         Kind.SKILL: "skills are live now",
         Kind.SERVER: "a running `dsh web` picks up servers in a few seconds; restart any other profile, "

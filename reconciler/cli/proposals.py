@@ -50,12 +50,14 @@ def _show_text(report: Report, lines: list[str], *, says_no_changes: bool) -> No
     terminal = current_terminal()
     terminal.diagnose("note", report.notes)
     terminal.diagnose("warning", report.warnings)
-    if report.changes or says_no_changes:
-        lines = [*lines, *([""] if lines else []), *cost_lines(report), summary(report.changes)]
+    gap = [""] if lines else []
     if report.changes:
-        from reconciler.render.plans import plan_lines
+        from reconciler.render.plans import plan_lines, total_lines
 
-        lines[:0] = plan_lines(report.changes, terminal.paint(), terminal.width, folds=terminal.folds)
+        rows = plan_lines(report.changes, terminal.paint(), terminal.width, folds=terminal.folds, agents=report.agents)
+        lines = [*rows, *lines, *gap, *total_lines(report, terminal.width)]
+    elif says_no_changes:
+        lines = [*lines, *gap, *cost_lines(report), summary(report.changes)]
     terminal.say(lines)
 
 
@@ -116,7 +118,8 @@ def confirm_and_carry_out(
         return 1
     if must_ask:
         _ask()
-    terminal.say(outcome_lines(ops.carry_out(proposal)))
+    outcome = ops.carry_out(proposal)
+    terminal.say(outcome_lines(outcome, terminal.width if outcome.reload_advice else None))
     return 0
 
 

@@ -124,6 +124,8 @@ class Report(NamedTuple):
     warnings: Sequence[Problem] = ()
     notes: Sequence[Problem] = ()
     cost: Sequence[CostChange] = ()
+    agents: Sequence[str] = ()
+    """All that the manifest names."""
 
     @property
     def conflicts(self) -> list[Problem]:

@@ -8,6 +8,8 @@ from reconciler.core.servers import Fields, texts_in
 
 MASK = "***"
 """What shows in place of a secret."""
+FEW_AGENTS = 4
+"""So many are always named one by one."""
 
 
 def counted(number: int, noun: str) -> str:
@@ -18,6 +20,14 @@ def some_of(names: Sequence[str], limit: int) -> str:
     """The first names, and a count of the rest."""
     shown = ", ".join(names[:limit])
     return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
+
+
+def which_agents(some: Sequence[str], everyone: Sequence[str]) -> str:
+    """Their names or, for most of many, `all` or `all but` the others."""
+    others = [agent for agent in everyone if agent not in some]
+    if len(set(some)) <= max(FEW_AGENTS, len(others)) or not set(some) <= set(everyone):
+        return ", ".join(some)
+    return f"all but {', '.join(others)}" if others else "all"
 
 
 def command_line(fields: Fields) -> str:

@@ -11,6 +11,7 @@ from reconciler.core.digests import digest
 from reconciler.core.layers import LAYERED_KINDS, Kind, Label
 from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
 from reconciler.core.servers import Fields
+from reconciler.core.wording import which_agents
 from reconciler.disk import look
 from reconciler.disk.reading import read
 from reconciler.engine.ledger_format import ledger_path
@@ -79,7 +80,7 @@ class Proposal(NamedTuple):
 
     @property
     def report(self) -> Report:
-        return self.plan.report
+        return self.plan.report._replace(agents=self.plan.manifest.agents)
 
     @property
     def digest(self) -> str:
@@ -117,7 +118,7 @@ class Outcome(NamedTuple):
     backup: str | None
     """The folder that now holds whatever it took away that the user wrote."""
     reload_advice: Sequence[tuple[str, str]]
-    """For each agent that was written to, its title and what it takes to see the change."""
+    """Which of the agents that were written to, in words, and what it takes for them to see the change."""
 
 
 def ask(workspace: Workspace, query: Query[Answer]) -> Answer:
@@ -217,10 +218,13 @@ def carry_out(proposal: Proposal) -> Outcome:
 def _reload_advice(proposal: Proposal) -> list[tuple[str, str]]:
     changes = (change for change in proposal.report.changes if change.label.agent not in proposal.absent)
     written = {(change.label.agent, change.label.kind) for change in changes if change.action in WRITING}
-    advice = []
+    titles: dict[str, list[str]] = {}
     for name in AGENT_NAMES:
-        for kind in LAYERED_KINDS:
-            if (name, kind) in written:
-                spec = spec_of(name)
-                advice.append((spec.title, spec.reload_advice.get(kind, "restart it to see the change")))
-    return list(dict.fromkeys(advice))
+        kinds = [kind for kind in LAYERED_KINDS if (name, kind) in written]
+        for advice in dict.fromkeys(spec_of(name).reload_advice.get(kind, "") for kind in kinds):
+            titles.setdefault(advice, []).append(spec_of(name).title)
+    everyone = [spec_of(name).title for name in proposal.plan.manifest.agents]
+    return [
+        (which_agents(some, everyone), advice or f"restart {'them' if len(some) > 1 else 'it'} to see the change")
+        for advice, some in titles.items()
+    ]

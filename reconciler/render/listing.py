@@ -1,10 +1,10 @@
 """The table of `list`: a row for each skill or server, and a column for each agent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from reconciler.core.layers import GLOBAL, LAYERED_KINDS
 from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY
-from reconciler.core.wording import counted
+from reconciler.core.wording import FEW_AGENTS, counted
 from reconciler.ops.inventory import Item, Status
 from reconciler.ops.list import Listing, Row, source_of, summary_of
 from reconciler.render.colours import Colour, Paint
@@ -12,6 +12,8 @@ from reconciler.render.tables import aligned, cell, width_of, wrapped
 
 Column = list[str]
 """Its title, and then its cells."""
+Headings = Mapping[str, Sequence[str]]
+"""By the title of a column of states, the agents that it is for."""
 
 _WORDS: dict[object, tuple[str, str, str]] = {
     ON: ("on", "on", ""),
@@ -32,18 +34,15 @@ _SHORTEST_EXTRA, _WIDEST_EXTRA = 10, 24
 def listing_lines(listing: Listing, width: int | None, paint: Paint) -> Iterator[str]:
     rows = listing.rows
     kinds, names = ["KIND", *(row.kind for row in rows)], ["NAME", *(cell(row.name) for row in rows)]
-    states = _agent_columns(listing, is_tight=False)
-    needed = _span([kinds, *states], gap=2) + _usual_width(names)
-    is_tight = bool(width and needed > width)
-    if is_tight:
-        states = _agent_columns(listing, is_tight=True)
+    headings, is_tight = _headings(listing, width and width - _span([kinds], gap=2) - _usual_width(names))
+    states = _agent_columns(rows, headings, is_tight=is_tight)
     gap, extras = 1 if is_tight else 2, _extra_columns(rows)
     name_width, *extra_widths = _shares(names, extras, width and width - _span([kinds, *states], gap), gap)
     columns = [kinds, names, *states, *extras[: len(extra_widths)]]
     widths = [_widest(kinds), name_width, *map(_widest, states), *extra_widths]
     yield from aligned(list(zip(*columns, strict=True)), widths, paint, gap, names_at=1)
     yield ""
-    for line in (*_legend(listing, is_tight=is_tight), *_caveats(rows)):
+    for line in (*_legend(listing, is_tight=is_tight), *_titles_spelled_out(headings), *_caveats(rows)):
         yield from (paint(part, Colour.DIM) for part in wrapped("", line, width, indent=0))
 
 
@@ -61,12 +60,46 @@ def _span(columns: Sequence[Column], gap: int) -> int:
     return sum(_widest(column) + gap for column in columns)
 
 
-def _agent_columns(listing: Listing, *, is_tight: bool) -> list[Column]:
-    columns = []
+def _headings(listing: Listing, room: int | None) -> tuple[Headings, bool]:
+    """The columns of states for this much room, and whether their words must be short."""
+    has_many = len(listing.agents) > FEW_AGENTS
+    kept_for_extras = 2 * (_SHORTEST_EXTRA + 2) if has_many else 0
+
+    def fit(headings: Headings) -> bool:
+        columns = _agent_columns(listing.rows, headings, is_tight=False)
+        return room is None or _span(columns, gap=2) + kept_for_extras <= room
+
+    one_each = {agent: [agent] for agent in listing.agents}
+    if fit(one_each):
+        return one_each, False
+    alike = _most_alike(listing) if has_many else []
+    apart = {agent: [agent] for agent in listing.agents if agent not in alike}
+    shared = {"rest" if apart else "all": alike} if alike else {}
+    if fit(apart | shared):
+        return apart | shared, False
+    return {_abbreviated(agent, listing.agents): [agent] for agent in apart} | shared, True
+
+
+def _most_alike(listing: Listing) -> list[str]:
+    """The largest set of agents that can share a column, if it is worth one."""
+    by_states: dict[tuple[str, ...], list[str]] = {}
     for agent in listing.agents:
-        title = _abbreviated(agent, listing.agents) if is_tight else agent
-        columns.append([title.upper(), *(_state(row.by_agent.get(agent), is_tight=is_tight) for row in listing.rows)])
-    return columns
+        states = tuple(_state(row.by_agent.get(agent), is_tight=False) for row in listing.rows)
+        by_states.setdefault(states, []).append(agent)
+    largest = max(by_states.values(), key=len)
+    return largest if len(largest) > 2 else []
+
+
+def _agent_columns(rows: Sequence[Row], headings: Headings, *, is_tight: bool) -> list[Column]:
+    return [
+        [title.upper(), *(_state(row.by_agent.get(agents[0]), is_tight=is_tight) for row in rows)]
+        for title, agents in headings.items()
+    ]
+
+
+def _titles_spelled_out(headings: Headings) -> list[str]:
+    keys = [f"{title.upper()} = {', '.join(agents)}" for title, agents in headings.items() if [title] != agents]
+    return ["; ".join(keys)] if keys else []
 
 
 def _abbreviated(agent: str, agents: Sequence[str]) -> str:

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reconciler.core.changes import Action, Change
+from reconciler.core.changes import Action, Change, Report
 from reconciler.core.layers import Kind
 from reconciler.core.masking import printable
-from reconciler.core.wording import counted, some_of
-from reconciler.render.changes import SIGNS, names_other_agents
+from reconciler.core.wording import counted, some_of, which_agents
+from reconciler.render.changes import SIGNS, names_other_agents, summary
 from reconciler.render.colours import Colour, Paint
 from reconciler.render.entries import Entry, by_layer, defines_a_server
 from reconciler.render.tables import wrapped
+from reconciler.render.text import cost_lines
 
 _COLOURS = {
     Action.CREATE: Colour.GREEN,
@@ -24,7 +25,7 @@ _COLOURS = {
 _MOST_UNFOLDED = 5
 _NAMES_IN_A_FOLD = 2
 _ITEMS_SHOWN = 12
-_WIDEST_NAME = 32
+_WIDEST_NAME, _WIDEST_AGENTS = 32, 28
 _FACTS_SEEN_AT_A_GLANCE = 5
 _INDENT = " " * 6
 
@@ -40,14 +41,21 @@ class _Row(NamedTuple):
 
 
 def plan_lines(
-    changes: Sequence[Change], paint: Paint, width: int | None = None, *, folds: bool = False
+    changes: Sequence[Change],
+    paint: Paint,
+    width: int | None = None,
+    *,
+    folds: bool = False,
+    agents: Sequence[str] = (),
 ) -> Iterator[str]:
+    """Given the manifest's `agents`, a row for most of them names only the others."""
     shows_agents, has_folded = names_other_agents(change.label.agent for change in changes), False
     for heading, entries in by_layer(changes).items():
         yield paint(printable(heading), Colour.BOLD)
         rows = list(_folded(entries) if folds else map(_row, entries))
         has_folded = has_folded or any(row.is_folded for row in rows)
-        yield from _layer_lines(rows, paint, width, shows_agents=shows_agents)
+        whose = [which_agents(row.entry.agents, agents) if shows_agents else "" for row in rows]
+        yield from _layer_lines(rows, whose, paint, width)
         yield ""
     if has_folded:
         yield from (paint("To see every change, add --unfold.", Colour.DIM), "")
@@ -57,6 +65,16 @@ def plan_lines(
         for words, names in skills_by_fact(changes).items():
             yield printable(f"{words} ({counted(len(names), 'skill')}): {some_of(names, NAMES_SHOWN)}")
         yield ""
+
+
+def total_lines(report: Report, width: int | None) -> Iterator[str]:
+    """The change in cost, and the count of changes."""
+    total = summary(report.changes)
+    things = {(change.label.layer, change.label.subject) for change in report.changes}
+    if len(things) < len({change.label for change in report.changes}):
+        total += " A row counts once for each of its agents."
+    for line in (*cost_lines(report), total):
+        yield from wrapped("", line, width, indent=2)
 
 
 def _row(entry: Entry) -> _Row:
@@ -110,10 +128,9 @@ def _with_few_items(row: _Row) -> _Row:
     return row._replace(entry=row.entry._replace(change=change._replace(items=shown)), is_folded=True)
 
 
-def _layer_lines(rows: Sequence[_Row], paint: Paint, width: int | None, *, shows_agents: bool) -> Iterator[str]:
+def _layer_lines(rows: Sequence[_Row], agents: Sequence[str], paint: Paint, width: int | None) -> Iterator[str]:
     name_width = max((len(row.kind + row.name) for row in rows if len(row.name) <= _WIDEST_NAME), default=0)
-    agents = [", ".join(row.entry.agents) if shows_agents else "" for row in rows]
-    agents_width = max(map(len, agents))
+    agents_width = max((len(who) for who in agents if len(who) <= _WIDEST_AGENTS), default=0)
     for row, who in zip(rows, agents, strict=True):
         yield from _first_lines(row, name_width, who.ljust(agents_width), paint, width)
         for line in row.entry.lines:

@@ -33,7 +33,7 @@ def beside_the_plan(proposal: Proposal, paint: Paint) -> Iterator[str]:
         yield printable(f"Applying also lets `run` and `check` start server {label.name} ({label.layer}): {line}")
 
 
-def outcome_lines(outcome: Outcome) -> Iterator[str]:
+def outcome_lines(outcome: Outcome, width: int | None = None) -> Iterator[str]:
     plan, short = outcome.proposal.plan, outcome.proposal.workspace.machine.short
     if plan.report.changes:
         yield summary(plan.report.changes, done=True)
@@ -41,10 +41,10 @@ def outcome_lines(outcome: Outcome) -> Iterator[str]:
         yield printable(f"{'Removed' if edit.after is None else 'Saved'} {short(edit.path)}.")
     elif outcome.journal_number:
         yield "Saved."
-    titles: dict[str, list[str]] = {}
-    for title, advice in outcome.reload_advice:
-        titles.setdefault(advice, []).append(title)
-    yield from (f"  {', '.join(some)}: {advice}." for advice, some in titles.items())
+    for agents, advice in outcome.reload_advice:
+        from reconciler.render.tables import wrapped
+
+        yield from wrapped("  ", f"{agents}: {advice}.", width, indent=4)
     yield from backup_lines(outcome)
 
 

@@ -16,6 +16,7 @@ from reconciler.formats.text import Splice
 from reconciler.formats.tree import GONE
 from reconciler.formats.yaml_emit import Inline, inline
 from reconciler.formats.yaml_read import Plain, Yaml
+from reconciler.manifest.layout import examples_of_source, gaps_to_close, gaps_to_open
 from reconciler.manifest.model import BUILTIN, source_address
 from reconciler.manifest.server_values import without_beaten_glob
 from reconciler.manifest.values import listed, switched, with_tool
@@ -59,8 +60,18 @@ class Draft:
             self._parse(self._spliced([(*self._lines(entry), "") for entry in entries]))
             self._emptied = []
         if self._data != self.document.data:
+            earlier = self.document.data or {}
+            self._lay_out(gaps_to_close(self.document, staying=self._data))
             with located(self.path):
                 self._parse(yaml_edit.rewrite(self.document, self._data, {}))
+            self._lay_out(gaps_to_open(self.document, earlier))
+
+    def _lay_out(self, splices: list[Splice]) -> None:
+        """Change blank lines or comments, unless they turn out to be part of a block scalar."""
+        if splices:
+            text = self._spliced(splices)
+            if Yaml(text, as_typed=True).data == self.document.data:
+                self._parse(text)
 
     def section(self, layer: LayerId, kind: Kind) -> Section:
         """Change it only through this class."""
@@ -155,6 +166,7 @@ class Draft:
         candidates = chain([stem], (f"{stem}-{number}" for number in count(2)))
         free = next(one for one in candidates if one not in sources and one != BUILTIN)
         value = Inline({"from": address, "optional": Plain("true")}) if optional else address
+        self._lay_out(examples_of_source(self.document, address))
         self.set(GLOBAL, Kind.SOURCE, free, value)
         return free
 

@@ -34,7 +34,10 @@ def plain_name(text: str) -> str:
     from unicodedata import normalize
 
     visible = "".join(char if char.isprintable() else " " for char in normalize("NFC", text.lower()))
-    hyphenated = re.sub(r"[^a-z0-9_.\x80-\U0010ffff]+", "-", visible)
+    spelled = re.sub(r"(?<=[a-z])#(?![a-z0-9])", "-sharp-", visible).replace(
+        "++", "-plus-plus-"
+    )  # C, C# and C++ differ
+    hyphenated = re.sub(r"[^a-z0-9_.\x80-\U0010ffff]+", "-", spelled)
     return hyphenated.encode()[:_MAX_NAME_BYTES].decode(errors="ignore").strip("-._")
 
 

@@ -22,7 +22,7 @@ from reconciler.ops.editing import EditRequest
 from reconciler.ops.importing.agent_contents import AgentContents
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.drafted import Drafted
-from reconciler.ops.importing.found_skills import FoundSkill
+from reconciler.ops.importing.found_skills import FoundSkill, plugins_left_out
 from reconciler.ops.importing.group_exceptions import InUse, keep_on
 from reconciler.ops.importing.installed_agents import with_agents
 from reconciler.ops.importing.new_skills import NewSkills
@@ -220,6 +220,7 @@ class _Importing:
         for name in agents:
             in_roots = {seen.skill.name for seen in self.contents.skills([name])}
             self.warnings += self.records[name].write(self.draft, self.layer or GLOBAL, in_roots)
+            self.warnings += plugins_left_out(self.reading.disk, self.reading.agents[name])
         for copy in targets.edits.values():
             self._take_edit(copy)
 

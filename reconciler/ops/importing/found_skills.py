@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reconciler.agents.agent import Agent
-from reconciler.core.paths import within
+from reconciler.core.paths import name_of, within
+from reconciler.core.problems import Code, Problem
 from reconciler.core.skills import OFF, ON, Flags, Skill
 from reconciler.disk.reading import is_folder, list_folder
 from reconciler.disk.view import Disk
@@ -58,6 +59,15 @@ def skills_of(agent: Agent, project: str | None) -> Iterator[FoundSkill]:
             yield FoundSkill(skill, agent, root, overlaid.get(skill.name, state), loads, rivalry in winners, is_denied)
             if loads:
                 winners.add(rivalry)
+
+
+def plugins_left_out(disk: Disk, agent: Agent) -> Iterator[Problem]:
+    """For the plugins in its global roots that are not skills too. A user who put one there expects it to come along."""
+    for folder in agent.skills.plugin_folders(None):
+        if not disk.skill(folder):
+            message = f"left out {name_of(folder)}: it is a plugin of {agent.title}, with no SKILL.md at its top"
+            hint = "It stays on this machine. To manage its skills instead, move their folders up beside it."
+            yield Problem(Code.LEFT_OUT, message, folder, hint=hint)
 
 
 def skills_under(disk: Disk, top: str) -> list[FoundSkill]:

@@ -22,6 +22,7 @@ class Undo(Request):
     """Take the last apply of the workspace's manifest, not of the whole machine."""
 
     command = "undo"
+    is_about_found_manifest = False
 
     def redirected(self, workspace: Workspace) -> Workspace:
         entry = self._entry(Reading(workspace))

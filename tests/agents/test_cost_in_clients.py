@@ -136,6 +136,12 @@ def test_claude_codes_settings_and_other_skills(home, agents, settings):
     assert "kit:lint" in compare(home, agents, "claude", compact(settings))
 
 
+def test_a_skill_takes_the_place_of_claude_codes_built_in_one_of_its_name(home, agents):
+    home.skill("dotfiles/skills/code-review")
+    install(home, "claude", 2)
+    assert compare(home, agents, "claude", "with a namesake")["code-review"] == "full"
+
+
 def test_claude_code_keeps_the_descriptions_of_the_skills_that_are_used(home, agents):
     install(home, "claude", 200)
     home.write(".claude/settings.json", '{"env": {"SLASH_COMMAND_TOOL_CHAR_BUDGET": "12000"}}')

@@ -216,9 +216,9 @@ def test_a_folder_is_one_name_for_one_skill(home, rule):
 
 
 def test_two_skills_that_a_manifest_would_call_the_same_are_both_named(home):
-    for folder in ("c++", "c#"):
+    for folder in ("c!", "c+"):
         home.skill(f".claude/skills/{folder}")
-    assert home.ok("import", "--yes").err.count("this one name for Claude Code's c# and c++") == 2
+    assert home.ok("import", "--yes").err.count("this one name for Claude Code's c! and c+") == 2
 
 
 def test_a_skill_that_is_denied_or_off_in_a_project_does_not_come_on_elsewhere(home):

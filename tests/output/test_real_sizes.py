@@ -35,7 +35,7 @@ AT_200_COLUMNS = ("first-plan", "list")
 
 def as_anywhere(text, home):
     """Some agents send the model each skill's path, so the cost depends on the home's too."""
-    return re.sub(r"(?m)^(Cost per request:).*", r"\1 ...", text.replace(str(home.path), "$HOME"))
+    return re.sub(r"(?m)^(Cost per request:).*(?:\n  .*)*", r"\1 ...", text.replace(str(home.path), "$HOME"))
 
 
 @pytest.fixture(scope="module")

@@ -216,15 +216,21 @@ def carry_out(proposal: Proposal) -> Outcome:
 
 
 def _reload_advice(proposal: Proposal) -> list[tuple[str, str]]:
-    changes = (change for change in proposal.report.changes if change.label.agent not in proposal.absent)
-    written = {(change.label.agent, change.label.kind) for change in changes if change.action in WRITING}
+    everyone = [spec_of(name).title for name in proposal.plan.manifest.agents]
+    return [
+        (which_agents(titles, everyone), advice or f"restart {'them' if len(titles) > 1 else 'it'} to see the change")
+        for advice, titles in _titles_by_advice(proposal).items()
+    ]
+
+
+def _titles_by_advice(proposal: Proposal) -> dict[str, list[str]]:
+    """Of the agents that are written to. Those that simply need a restart are under the empty text."""
+    written = {
+        (change.label.agent, change.label.kind) for change in proposal.report.changes if change.action in WRITING
+    }
     titles: dict[str, list[str]] = {}
-    for name in AGENT_NAMES:
+    for name in (name for name in AGENT_NAMES if name not in proposal.absent):
         kinds = [kind for kind in LAYERED_KINDS if (name, kind) in written]
         for advice in dict.fromkeys(spec_of(name).reload_advice.get(kind, "") for kind in kinds):
             titles.setdefault(advice, []).append(spec_of(name).title)
-    everyone = [spec_of(name).title for name in proposal.plan.manifest.agents]
-    return [
-        (which_agents(some, everyone), advice or f"restart {'them' if len(some) > 1 else 'it'} to see the change")
-        for advice, some in titles.items()
-    ]
+    return titles

@@ -205,6 +205,8 @@ def assert_foretold(home, *command, where=None):
 def test_a_plan_foretells_the_change_in_skills(home, count):
     home.git("api", "init")
     home.skill(".agents/skills/theirs")
+    for agent in EVERY_AGENT:  # an absent one has no cost
+        (home / f".{agent}").mkdir()
     declare(home, skills=count)
     name = min(path.name for path in (home / "dotfiles/skills").iterdir())
     assert_foretold(home, "apply")

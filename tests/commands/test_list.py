@@ -102,6 +102,8 @@ def test_ten_agents_and_wide_characters_fit_80_columns():
     for name in ("a-name-that-is-rather-long-" * 2, "技能" * 18):
         item = Item("dsh", Kind.SKILL, name, USER_ONLY, Status.EXTERNAL, None, "", "~/.agents/skills")
         rows.append(Row(Kind.SKILL, name, dict.fromkeys(agents, item), item))
+    for agent in agents:  # no two are alike, so none share a column
+        rows.append(Row(Kind.SKILL, agent, {agent: item}, item))
     lines = list(listing_lines(Listing(agents, [], rows), 80, plain))
     assert max(map(cell_len, lines)) <= 80
     assert lines[0].split()[2:] == ["DSH", "CLA", "COD", "CUR", "GEM", "OPE", "COP", "QWE", "KIM", "CLI"]

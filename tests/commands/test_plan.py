@@ -35,7 +35,7 @@ def test_a_plan_speaks_of_switches_as_the_manifest_does(home):
         "  + mcp   a  codex  off",
         "",
         "Cost per request: unknown for 1 server; changes in 1 other place.",
-        "Plan: 5 to create.",
+        "Plan: 5 to create. A row counts once for each of its agents.",
     ]
     home.apply()
     home.manifest("agents: [dsh, codex]\nmcp: {a: {command: a}, b: {command: b, enabled: off}}\n")

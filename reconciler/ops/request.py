@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import Generic, NamedTuple, TypeVar
 
 from reconciler.agents.registry import spec_of
-from reconciler.core.changes import WRITING, Action, Change, Edit, Report
+from reconciler.core.changes import WRITING, Action, Edit, Report
 from reconciler.core.digests import digest
 from reconciler.core.layers import LAYERED_KINDS, Kind, Label
 from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
 from reconciler.core.servers import Fields
+from reconciler.core.wording import which_agents
 from reconciler.disk import look
 from reconciler.disk.reading import read
 from reconciler.engine.ledger_format import ledger_path
@@ -32,6 +33,9 @@ class Query(ABC, Generic[Answer]):
 
 class Request(ABC):
     """An operation that writes. A subclass is a dataclass of plain data."""
+
+    is_about_found_manifest = True
+    """False where it does not matter which manifest the workspace has found."""
 
     @property
     @abstractmethod
@@ -71,10 +75,12 @@ class Proposal(NamedTuple):
     saved_variables: Sequence[tuple[str, str]] = ()
     """Each variable whose value would be saved in an agent's `.env`, and the file."""
     doubts: Sequence[Doubt] = ()
+    absent: Collection[str] = ()
+    """The agents that are not on this machine, even afterwards. They send nothing, and need no restart."""
 
     @property
     def report(self) -> Report:
-        return self.plan.report
+        return self.plan.report._replace(agents=self.plan.manifest.agents)
 
     @property
     def digest(self) -> str:
@@ -112,7 +118,7 @@ class Outcome(NamedTuple):
     backup: str | None
     """The folder that now holds whatever it took away that the user wrote."""
     reload_advice: Sequence[tuple[str, str]]
-    """For each agent that was written to, its title and what it takes to see the change."""
+    """Which of the agents that were written to, in words, and what it takes for them to see the change."""
 
 
 def ask(workspace: Workspace, query: Query[Answer]) -> Answer:
@@ -142,11 +148,17 @@ def _without_repeats(proposal: Proposal) -> Proposal:
 
 
 def _with_cost(reading: Reading, proposal: Proposal) -> Proposal:
-    if not any(change.action in WRITING and change.label.agent for change in proposal.report.changes):
+    plan = proposal.plan
+    written = [change for change in plan.report.changes if change.action in WRITING and change.label.agent]
+    if not written:
         return proposal
+    from reconciler.agents.presence import stays_absent
     from reconciler.ops.cost_change import with_cost
 
-    return proposal._replace(plan=proposal.plan._replace(report=with_cost(reading, proposal.plan)))
+    agents, paths = reading.agents_for(plan.manifest, plan.ledgers.before), {change.path for change in written}
+    names = {*plan.manifest.agents, *(change.label.agent for change in written)}
+    absent = {name for name in names if stays_absent(agents[name], paths)}
+    return proposal._replace(plan=plan._replace(report=with_cost(reading, plan, absent)), absent=absent)
 
 
 def _sign_in_notes(plan: Plan) -> list[Problem]:
@@ -200,15 +212,25 @@ def carry_out(proposal: Proposal) -> Outcome:
     request = proposal.request
     applied = apply_plan(proposal.plan, request.command, lambda: preview(proposal.workspace, request).plan)
     sweep_cache_if_due(proposal.plan.machine, proposal.plan.manifest.path)
-    return Outcome(proposal, applied.number, applied.backup, _reload_advice(proposal.report.changes))
+    return Outcome(proposal, applied.number, applied.backup, _reload_advice(proposal))
 
 
-def _reload_advice(changes: Iterable[Change]) -> list[tuple[str, str]]:
-    written = {(change.label.agent, change.label.kind) for change in changes if change.action in WRITING}
-    advice = []
-    for name in AGENT_NAMES:
-        for kind in LAYERED_KINDS:
-            if (name, kind) in written:
-                spec = spec_of(name)
-                advice.append((spec.title, spec.reload_advice.get(kind, "restart it to see the change")))
-    return list(dict.fromkeys(advice))
+def _reload_advice(proposal: Proposal) -> list[tuple[str, str]]:
+    everyone = [spec_of(name).title for name in proposal.plan.manifest.agents]
+    return [
+        (which_agents(titles, everyone), advice or f"restart {'them' if len(titles) > 1 else 'it'} to see the change")
+        for advice, titles in _titles_by_advice(proposal).items()
+    ]
+
+
+def _titles_by_advice(proposal: Proposal) -> dict[str, list[str]]:
+    """Of the agents that are written to. Those that simply need a restart are under the empty text."""
+    written = {
+        (change.label.agent, change.label.kind) for change in proposal.report.changes if change.action in WRITING
+    }
+    titles: dict[str, list[str]] = {}
+    for name in (name for name in AGENT_NAMES if name not in proposal.absent):
+        kinds = [kind for kind in LAYERED_KINDS if (name, kind) in written]
+        for advice in dict.fromkeys(spec_of(name).reload_advice.get(kind, "") for kind in kinds):
+            titles.setdefault(advice, []).append(spec_of(name).title)
+    return titles

@@ -25,6 +25,7 @@ class Use(Request):
     replace: bool = False
 
     command = "use"
+    is_about_found_manifest = False
 
     def redirected(self, workspace: Workspace) -> Workspace:
         return workspace.naming(self.path or ".")
@@ -56,6 +57,11 @@ class Use(Request):
         probe, label = Probe(), Label("", GLOBAL, Kind.SOURCE, MANIFEST)
         found = probe.state(reading.disk, personal)
         return FolderWrite(personal, label, Link(reading.path), found, probe, precious=is_a_manifest, own=True)
+
+
+def is_link_to_manifest(label: Label) -> bool:
+    """Whether a step of the journal is about the link that `use` makes."""
+    return not label.agent and label.name == MANIFEST
 
 
 def _what_to_know(reading: Reading, personal: str) -> list[Problem]:

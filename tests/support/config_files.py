@@ -29,7 +29,7 @@ class ServerMap(NamedTuple):
             return {row["config"]["serverName"]: row for row in rows if row["name"] == MCP_CLIENT}
         if self.project:
             data = data.setdefault("projects", {}).setdefault(str(home / self.project), {})
-        return data.setdefault("mcp_servers" if self.agent == "codex" else "mcpServers", {})
+        return data.setdefault({"codex": "mcp_servers", "opencode": "mcp"}.get(self.agent, "mcpServers"), {})
 
     def servers(self, home):
         return self.entries(home, self.load(home))
@@ -59,11 +59,18 @@ def _row(name, definition):
 
 
 def _entry(agent, definition):
-    if "url" not in definition or agent == "cursor":
+    if agent == "opencode":
+        if "url" in definition:
+            return {"type": "remote", **definition}
+        variables = {"environment": definition["env"]} if "env" in definition else {}
+        return {"type": "local", "command": [definition["command"], *definition["args"]], **variables}
+    if "url" not in definition or agent in ("cursor", "kimi"):
         return dict(definition)
+    if agent == "qwen":
+        return {key.replace("url", "httpUrl"): value for key, value in definition.items()}
     if agent == "codex":
         return {key.replace("headers", "http_headers"): value for key, value in definition.items()}
-    return {"type": "http", **definition}
+    return {"type": "streamableHttp" if agent == "cline" else "http", **definition}
 
 
 def parse(path, text):
@@ -119,9 +126,8 @@ def _json_with_comments(data, comment):
 _PRINTERS = {
     "dsh": _patch,
     "codex": _toml,
-    "claude": _json,
-    "cursor": _json_with_comments,
-    "gemini": _json_with_comments,
+    **dict.fromkeys(("claude", "cline", "copilot", "kimi"), _json),
+    **dict.fromkeys(("cursor", "gemini", "opencode", "qwen"), _json_with_comments),
 }
 
 

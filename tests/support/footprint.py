@@ -11,7 +11,9 @@ from support.snapshots import is_within
 
 _FLAGS = ("disable-model-invocation", "user-invocable")
 _SCOPE_ROW = "skillmcp_scope"
-_CONFIG = re.compile(r"(cordis\.patch\.yml|config\.toml|(claude|mcp|settings|settings\.local|enablement)\.json)$")
+_CONFIG = re.compile(
+    r"(cordis\.patch\.yml|config\.toml|(claude|mcp|mcp-config|opencode|settings|settings\.local|enablement)\.json)$"
+)
 _STANDING_COMMENT = re.compile(rb"(?:#|//) above \w+")
 _FILE_IN_DIFF = re.compile(r"^(?:[-+~]|---|\+\+\+) (?:~/)?(\S+)$", re.M)
 _GOES_ALONG = re.compile(rf"^{SECOND_NAME}|/skillmcp/{_SCOPE_ROW}|/skillmcp\.lock$")

@@ -10,7 +10,15 @@ from hypothesis import strategies as st
 from support.config_files import ServerMap
 from support.git_server import Repository, skill
 
-AGENTS = ("dsh", "claude", "codex", "cursor", "gemini")
+AGENTS = ("dsh", "claude", "codex", "cursor", "gemini", "cline", "copilot", "kimi", "opencode", "qwen")
+_HOMES = {agent: f".{agent}" for agent in AGENTS} | {"kimi": ".kimi-code", "opencode": ".config/opencode"}
+_PROJECT_FOLDERS = _HOMES | {"copilot": ".github", "opencode": ".opencode"}
+_PROJECT_FILES = {
+    "codex": "config.toml",
+    "opencode": "opencode.json",
+    **dict.fromkeys(("copilot", "cursor", "kimi"), "mcp.json"),
+    **dict.fromkeys(("gemini", "qwen"), "settings.json"),
+}
 SERVERS = ("db", "docs", "hub", "web")
 SKILLS = ("deploy", "lint", "notes", "pdf")
 REPOSITORY, PLAIN_PROJECT = PROJECTS = ("code/api", "code/site")
@@ -23,20 +31,25 @@ SERVER_MAPS = (
     ServerMap("codex", ".codex/config.toml"),
     ServerMap("cursor", ".cursor/mcp.json"),
     ServerMap("gemini", ".gemini/settings.json"),
+    ServerMap("cline", ".cline/data/settings/cline_mcp_settings.json"),
+    ServerMap("copilot", ".copilot/mcp-config.json"),
+    ServerMap("kimi", ".kimi-code/mcp.json"),
+    ServerMap("opencode", ".config/opencode/opencode.json"),
+    ServerMap("qwen", ".qwen/settings.json"),
     ServerMap("dsh", "other/dsh/cordis.patch.yml"),
     ServerMap("claude", "other/claude/.claude.json"),
     ServerMap("claude", ".claude.json", project=REPOSITORY),
     ServerMap("claude", f"{REPOSITORY}/.mcp.json"),
     *(
-        ServerMap(agent, f"{project}/.{agent}/{file}")
+        ServerMap(agent, f"{project}/{_PROJECT_FOLDERS[agent]}/{file}")
         for project in PROJECTS
-        for agent, file in (("codex", "config.toml"), ("cursor", "mcp.json"), ("gemini", "settings.json"))
+        for agent, file in _PROJECT_FILES.items()
     ),
 )
 SKILL_ROOTS = (
-    *(f".{agent}/skills" for agent in (*AGENTS, "agents")),
+    *(f"{folder}/skills" for folder in (*_HOMES.values(), ".agents")),
     *(f"{folder}/skills" for folder in OTHER_HOMES.values()),
-    *(f"{project}/.{agent}/skills" for project in PROJECTS for agent in AGENTS),
+    *(f"{project}/{folder}/skills" for project in PROJECTS for folder in _PROJECT_FOLDERS.values()),
 )
 LINKS = {
     ".dsh": "dotfiles/dsh",
@@ -99,9 +112,9 @@ _manifests = st.tuples(_agent_lists, st.lists(_rules, max_size=3))
 def lives(draw):
     # Few names, so that many steps meet on one thing.
     servers, skills = (draw(st.lists(st.sampled_from(names), min_size=1, max_size=3)) for names in (SERVERS, SKILLS))
-    server = st.tuples(_mostly_global(range(len(SERVER_MAPS)), 5), st.sampled_from(servers), variants)
+    server = st.tuples(_mostly_global(range(len(SERVER_MAPS)), len(AGENTS)), st.sampled_from(servers), variants)
     one_skill = st.tuples(
-        _mostly_global(SKILL_ROOTS, 6), st.sampled_from(skills), variants, st.sampled_from(SKILL_FORMS)
+        _mostly_global(SKILL_ROOTS, len(AGENTS) + 1), st.sampled_from(skills), variants, st.sampled_from(SKILL_FORMS)
     )
     second = draw(st.sampled_from(["work", REPOSITORY]))
     return Life(

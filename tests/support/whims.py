@@ -214,7 +214,7 @@ class Whims:
         elif self.chance(0.5):
             self.by_hand("delete_rules", self.folder, self.name(declared=1))
         else:
-            self.by_hand("set_agents", self.folder, self.dice.sample(AGENTS, self.pick(1, 2, 3, 5, 5)))
+            self.by_hand("set_agents", self.folder, self.dice.sample(AGENTS, self.pick(1, 2, 3, 5, 10)))
 
     def touch_server(self):
         place, name = self.one_present(SERVER_MAPS)

@@ -11,14 +11,21 @@ from reconciler.core.servers import Js, Server, Stdio, Value
 from reconciler.disk import look
 
 HOME = Ref("HOME")
-_LEADING_PATH = r"(?:~|\.\.?|\$\{MANIFEST_DIR\})[/\\][^:;=$]*"
+_LEADING_PATH = r"(?:~|\.\.?|\$\{MANIFEST_DIR\})(?P<first_slash>[/\\])[^:;=$]*"
+_REGEX_WITH_TILDE = r"~(?=\\).*(?:\\[dsw][+*?{]|[|^]|\$$)"
+r"""Such as `~\d+` or `~\.bak$`, which start as `~\data` does."""
 
 
 def with_separator(value: str, separator: str) -> str:
-    """A path at the start of a value may be written with either slash. What follows it, as in `~/a:/b`, stays."""
+    r"""A path at the start of a value may be written with either slash. What follows it, as in `~/a:/b`, stays.
+
+    In one that starts with `/`, as `~/logs/.*\.log` does, a backslash is never turned into a slash.
+    """
     other = "\\" if separator == "/" else "/"
     path = re.match(_LEADING_PATH, value) if other in value else None
-    return path[0].replace(other, separator) + value[path.end() :] if path else value
+    if not path or path["first_slash"] == separator == "/":
+        return value
+    return path[0].replace(other, separator) + value[path.end() :]
 
 
 def localized(server: Server, folder: str, machine: Machine, project: str | None = None) -> Server:
@@ -31,6 +38,8 @@ def localized(server: Server, folder: str, machine: Machine, project: str | None
     def expand(field: str, value: Value) -> Value:
         if isinstance(value, Js):
             return value
+        if value.startswith("~\\") and re.match(_REGEX_WITH_TILDE, value):
+            return _with_folders(value, folder, machine)
         path = _with_folders(with_separator(value, os.sep), folder, machine)
         if path.startswith("~" + os.sep) or (field == "cwd" and path == "~"):
             return escape(machine.home) + path[1:]

@@ -23,6 +23,16 @@ def test_a_servers_paths_are_anchored(home, slash):
     assert [entry["command"], *entry["args"]] == [*map(str, paths), f"{home / 'data'}:/in/docker", ".\\d+"]
 
 
+def test_a_backslash_in_a_pattern_is_no_separator(home):
+    regexes = [r"~\d+", r"~\.bak$", r"~\.a|~\.b", r".\.py", r"..\w*"]
+    server = {"command": "x", "args": [*regexes, r"~/logs/.*\.log", r"${MANIFEST_DIR}/a\ b"], "env": {"A": regexes[0]}}
+    home.manifest(json.dumps({"agents": ["claude"], "mcp": {"x": server}}))
+    home.apply()
+    entry = json.loads(home.read(".claude.json"))["mcpServers"]["x"]
+    assert entry["args"] == [*regexes, str(home / "logs/.*") + r"\.log", str(home / "dotfiles/a") + r"\ b"]
+    assert entry["env"] == server["env"]
+
+
 @needs("Windows")
 def test_add_anchors_what_was_typed(home):
     home.write("tools/main.js", "")

@@ -18,6 +18,8 @@ from reconciler.core.digests import file_digest
 from reconciler.core.file_names import folded, why_unwritable
 from reconciler.core.skills import File
 from reconciler.disk import look, spelling
+from reconciler.disk.view import Disk
+from reconciler.engine.stores.folder import Probe
 from reconciler.manifest.lockfile import content_hash
 from reconciler.ops.apply import Apply
 
@@ -154,3 +156,17 @@ def test_an_update_that_changes_only_the_case_of_a_name(home, server):
     assert home.changes() == []
     home.ok("undo", "--yes")
     assert sorted(installed(home)) == ["one/SKILL.md", "one/readme.md"]
+
+
+def test_a_file_that_answers_to_two_unicode_forms_is_found_under_its_own(home, monkeypatch):
+    """Otherwise an update from one form to the other would find the new name in place, and only delete the old."""
+    home.write(f"one/{COMPOSED}", "Text.")
+    for module, name in ((os, "open"), (os.path, "isfile")):
+        real = getattr(module, name)
+        monkeypatch.setattr(
+            module, name, lambda path, *rest, real=real: real(str(path).replace(DECOMPOSED, COMPOSED), *rest)
+        )
+    monkeypatch.setattr(look, "IGNORES_CASE", True)
+    found = Probe(names={COMPOSED, DECOMPOSED}).state(Disk(), str(home / "one"))
+    monkeypatch.undo()
+    assert list(found) == [COMPOSED]

@@ -98,10 +98,12 @@ class Probe(NamedTuple):
 
 
 def _distinct(folder: str, names: Collection[str]) -> Collection[str]:
-    """When an update changes only the case of a name, both spellings lead to the one file. Its own counts."""
-    spellings = Counter(name.lower() for name in names)
+    """When an update changes only a name's case or Unicode form, both spellings lead to the one file. Its own counts."""
+    from reconciler.core.file_names import folded
+
+    spellings = Counter(map(folded, names))
     there = set(names_in(folder)) if len(spellings) < len(names) else ()
-    return [name for name in names if spellings[name.lower()] == 1 or name in there]
+    return [name for name in names if spellings[folded(name)] == 1 or name in there]
 
 
 def _readers(folder: str, name: str, file: File) -> int:

@@ -12,6 +12,7 @@ from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.recipes import Recipe
 from reconciler.core.servers import OAuth, Server
+from reconciler.disk.cache import replace_shared
 from reconciler.disk.reading import list_folder, read
 
 _LABEL = ".server"
@@ -136,4 +137,4 @@ def _write(path: str, data: bytes) -> None:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
-    os.replace(draft, path)
+    replace_shared(draft, path)

@@ -1,6 +1,7 @@
 """Writes to the cache, which is safe to delete and to share between runs."""
 
 import os
+import sys
 from _thread import get_ident
 
 
@@ -14,4 +15,14 @@ def store(path: str, data: bytes) -> None:
         file = open(draft, "wb")  # noqa: SIM115
     with file:
         file.write(data)
-    os.replace(draft, path)
+    replace_shared(draft, path)
+
+
+def replace_shared(draft: str, path: str) -> None:
+    """Rename a draft onto a file that another run or thread may be reading, which Windows has to wait for."""
+    if sys.platform == "win32":
+        from reconciler.disk.in_use import patiently
+
+        patiently(os.replace, draft, path)
+    else:
+        os.replace(draft, path)

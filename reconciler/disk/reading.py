@@ -13,7 +13,7 @@ from reconciler.disk import look, trail
 from reconciler.formats.text import decode
 
 if sys.platform == "win32":
-    from reconciler.disk.windows import open_patiently
+    from reconciler.disk.in_use import open_patiently
 
 MAX_FILE_BYTES = 256 * 2**20
 HAS_MODES = os.name != "nt"
@@ -108,7 +108,7 @@ def loops(path: str) -> bool:
 def names_in(folder: str, skip: Container[str] = LITTER) -> Iterator[str]:
     """Everything under a folder but folders and the files to `skip`, by name with `/`. Links are not followed."""
     for entry in list_folder(folder):
-        if entry.is_dir(follow_symlinks=False) and is_real_folder(entry.path):
+        if _is_folder_itself(entry):
             yield from (f"{entry.name}/{name}" for name in names_in(entry.path, skip))
         elif entry.name not in skip:
             yield entry.name
@@ -118,8 +118,13 @@ def folders_in(folder: str) -> Iterator[str]:
     """A real folder, and those under it, each before it is listed. Unlike `os.walk`, this follows no junction."""
     yield folder
     for entry in list_folder(folder):
-        if entry.is_dir(follow_symlinks=False) and not look.is_link(entry):
+        if _is_folder_itself(entry):
             yield from folders_in(entry.path)
+
+
+def _is_folder_itself(entry: os.DirEntry[str]) -> bool:
+    """To `is_dir`, a junction is a folder even when it follows no link."""
+    return entry.is_dir(follow_symlinks=False) and not look.is_link(entry)
 
 
 def missing_folders(paths: Iterable[str]) -> set[str]:

@@ -27,7 +27,7 @@ class Disk:
         if path not in self._links:
             try:
                 self._links[path] = look.readlink(path)
-            except OSError:
+            except (OSError, ValueError):  # the second is for other reparse points on Windows, such as OneDrive's
                 self._links[path] = None
         return self._links[path]
 

@@ -1,4 +1,4 @@
-"""What only Windows needs of the disk: junctions, and patience with files that other programs hold open.
+"""Links on Windows: making one, and telling beforehand whether that will work.
 
 Windows grants symbolic links only to administrators and in developer mode, but anyone may make a junction, which is a
 link to a folder on a local drive. `look` reads both kinds alike, and `os.unlink` removes either without following it.
@@ -9,33 +9,35 @@ import errno
 import os
 import re
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import TypeVar
 
 assert sys.platform == "win32"
 
-PATIENCE = 2.0
-"""Seconds. A virus scanner or an indexer opens each new file for a moment."""
-_T = TypeVar("_T")
-_SHARING_VIOLATION, _NO_PRIVILEGE = 32, 1314
-_DELETE, _SHARE_ALL = 0x10000, 0x7
+_NO_PRIVILEGE = 1314
 _LONGEST_PATH = 260
 _HOLDS_LINKS, _REMOTE_DRIVE = 0x80, 4
 
 
 def make_link(target: str, path: str) -> None:
-    """A symbolic link, or else a junction. One that leads nowhere is taken to be for a folder, unless to Markdown."""
-    destination = os.path.normpath(os.path.join(os.path.dirname(path), target))
-    is_folder = os.path.isdir(destination) or not (os.path.exists(destination) or destination.endswith(".md"))
+    """A symbolic link, or else a junction. That cannot be relative, and so cannot stand in for a link that is."""
+    is_folder = _leads_to_folder(target, path)
     try:
         os.symlink(target, path, target_is_directory=is_folder)
     except OSError as error:
-        if error.winerror != _NO_PRIVILEGE or not (is_folder and _has_drive_letter(destination)):
+        if error.winerror != _NO_PRIVILEGE or not (is_folder and _has_drive_letter(target)):
             raise
-        make_junction(destination, path)
+        make_junction(os.path.normpath(target), path)
+
+
+def _leads_to_folder(target: str, path: str) -> bool:
+    """A link must say so even if it leads nowhere, as a relative one does while it lies in the journal or a stage."""
+    destination = os.path.normpath(os.path.join(os.path.dirname(path), target))
+    if os.path.exists(destination):
+        return os.path.isdir(destination)
+    name = os.path.basename(destination)
+    return not name.endswith(".md") if os.path.isabs(target) else "." not in name
 
 
 def make_junction(target: str, path: str) -> None:
@@ -99,34 +101,3 @@ def _drive_holds_links(drive: str) -> bool:
     kernel, top, flags = ctypes.windll.kernel32, drive + os.sep, ctypes.c_ulong()
     kernel.GetVolumeInformationW(top, None, 0, None, None, ctypes.byref(flags), None, 0)
     return bool(flags.value & _HOLDS_LINKS) and kernel.GetDriveTypeW(top) != _REMOTE_DRIVE
-
-
-def patiently(attempt: Callable[..., _T], *arguments: object) -> _T:
-    """Open, rename or remove, which may fail while another program has the file, or a file in the folder, open."""
-    deadline = time.monotonic() + PATIENCE
-    while True:
-        try:
-            return attempt(*arguments)
-        except PermissionError:
-            if time.monotonic() > deadline:
-                raise
-        time.sleep(0.05)
-
-
-def open_patiently(path: str, flags: int) -> int:
-    if os.path.isdir(path):  # which would look like a file that is in use
-        raise IsADirectoryError(errno.EISDIR, "not a regular file", path)
-    return patiently(os.open, path, flags)
-
-
-def wait_until_replaceable(path: str) -> None:
-    """Raises if another program keeps the file open, so that an apply stops before it has changed anything."""
-
-    def ask_to_delete() -> None:
-        _winapi.CloseHandle(_winapi.CreateFile(path, _DELETE, _SHARE_ALL, 0, _winapi.OPEN_EXISTING, 0, 0))
-
-    try:
-        patiently(ask_to_delete)
-    except OSError as error:
-        if error.winerror == _SHARING_VIOLATION:
-            raise PermissionError(error.errno, "Another program has this file open", path) from None

@@ -127,6 +127,8 @@ class _Applier:
         for write in self.files:
             if write.edit.after is not None:
                 files.write_draft(write.edit.path, write.edit.after, private=write.private, mode=write.mode)
+            else:
+                files.wait_until_closed(write.edit.path)
         self.folders.stage()
         if self.is_journalled:
             journal_plan(self.entry, self.plan, self.command, self.after, self.created)

@@ -17,7 +17,7 @@ _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 if sys.platform == "win32":
     from reconciler.core.file_names import why_unwritable
-    from reconciler.disk import windows
+    from reconciler.disk import in_use, windows
 
 
 def rename(path: str, new_path: str) -> None:
@@ -34,7 +34,7 @@ def _change(change: Callable[..., object], *paths: str) -> None:
     """The last path is the one that goes."""
     if sys.platform == "win32":
         _allow_deletion(paths[-1])
-        windows.patiently(change, *paths)
+        in_use.patiently(change, *paths)
     else:
         change(*paths)
 
@@ -43,6 +43,12 @@ def _allow_deletion(path: str) -> None:
     """Windows deletes nothing that is read-only, as git's objects are."""
     if os.path.lexists(path) and not look.islink(path) and not os.lstat(path).st_mode & stat.S_IWUSR:
         os.chmod(path, 0o700)
+
+
+def wait_until_closed(path: str) -> None:
+    """For a file that is to be replaced or removed. Only Windows minds if another program has it open."""
+    if sys.platform == "win32":
+        in_use.wait_until_closed(path)
 
 
 def draft_of(path: str) -> str:
@@ -93,8 +99,7 @@ def write_draft(path: str, data: bytes, *, private: bool, mode: int | None = Non
     os.makedirs(os.path.dirname(path), exist_ok=True)
     remove(draft)
     old = os.stat(path) if os.path.exists(path) else None
-    if old and sys.platform == "win32":
-        windows.wait_until_replaceable(path)
+    wait_until_closed(path)
     try:
         create(draft, data, 0o600 if old or private or mode else 0o666, durable=True)
     except OSError as error:
@@ -158,7 +163,8 @@ def place(path: str, content: Content) -> None:
         os.makedirs(path, exist_ok=True)
         for folder in sorted({name.rpartition("/")[0] for name in content.files} - {""}):
             os.makedirs(os.path.join(path, folder), exist_ok=True)
-        for name, file in content.files.items():
+        # Links go last, since Windows must be told whether each leads to a folder.
+        for name, file in sorted(content.files.items(), key=lambda item: isinstance(item[1].content, Link)):
             _place_file(os.path.join(path, name), file, exact=content.folder_modes is not None)
 
 

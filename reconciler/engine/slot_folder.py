@@ -40,7 +40,7 @@ class SlotFolder:
     def put(self, name: str, staged: str) -> None:
         """Move the file at `staged` to `name`. A file that is there is replaced in one step."""
         path = self.path_of(name)
-        if self.occupant(name) != name or is_real_folder(path):
+        if self.occupant(name) != name or _blocks_rename(path):
             self.remove(name)
         if not is_real_folder(self.path):
             raise NotADirectoryError(0, "No longer a folder", self.path)
@@ -53,3 +53,8 @@ class SlotFolder:
         if look.realpath(path) == path and not look.isfile(path):
             os.makedirs(path, exist_ok=True)
             os.chmod(path, mode)
+
+
+def _blocks_rename(path: str) -> bool:
+    """No file replaces a folder and, on Windows, a junction or a link to a folder counts as one."""
+    return is_real_folder(path) or (os.name == "nt" and look.islink(path))

@@ -6,8 +6,14 @@ import shutil
 import pytest
 from support.needs import has, needs
 
+from reconciler.core.digests import file_digest
+from reconciler.core.skills import File, Link
+from reconciler.core.slots import Tree
 from reconciler.desired.skills import content
 from reconciler.disk import look
+from reconciler.disk.view import Disk
+from reconciler.engine import files
+from reconciler.engine.slot_folder import SlotFolder
 
 MANIFEST = "sources: {mine: ./skills}\nskills: {mine/*: on}\n"
 INSTALLED = ".dsh/skills/one"
@@ -89,3 +95,49 @@ def test_a_junction_is_made_or_nothing_is_left(home, target):
         assert not os.path.lexists(path)
     else:
         assert look.readlink(path) == str(home / target)
+
+
+@needs("links to folders")
+def test_a_file_takes_the_place_of_a_link_to_a_folder(home):
+    kept = home.write("elsewhere/kept", "Kept.")
+    (home / "one").mkdir()
+    files.place(str(home / "one/notes"), Link(str(kept.parent)))
+    SlotFolder(str(home / "one")).put("notes", str(home.write("staged", "Notes.")))
+    assert (home.read("one/notes"), kept.read_text()) == ("Notes.", "Kept.")
+
+
+def test_a_reparse_point_of_another_kind_is_no_link(home, monkeypatch):
+    def as_for_a_file_in_onedrive(_path):
+        raise ValueError("not a symbolic link")
+
+    path = str(home.write("file", ""))
+    with monkeypatch.context() as windows:
+        windows.setattr(os, "readlink", as_for_a_file_in_onedrive)
+        assert Disk().link(path) is None
+
+
+@needs("Windows")
+def test_a_relative_link_never_becomes_a_junction(home, monkeypatch):
+    """In the journal it would lead into the journal, and `undo` would put that back."""
+    from reconciler.disk import windows
+
+    def without_the_privilege(*_, **__):
+        raise OSError(22, "A required privilege is not held by the client", None, 1314)
+
+    made = []
+    monkeypatch.setattr(os, "symlink", without_the_privilege)
+    monkeypatch.setattr(windows, "make_junction", lambda target, _path: made.append(target))
+    files.place(str(home / "link"), Link(str(home / "next.js")))
+    with pytest.raises(OSError, match="privilege"):
+        files.place(str(home / "link"), Link(r"..\shared"))
+    assert made == [str(home / "next.js")]
+
+
+@needs("Windows")
+def test_a_restored_link_says_whether_it_leads_to_a_folder(home, monkeypatch):
+    is_folder = {}
+    monkeypatch.setattr(os, "symlink", lambda to, _, target_is_directory: is_folder.update({to: target_is_directory}))
+    expected = {"LICENSE": False, r"..\shared\run.py": False, r"..\shared": True}
+    links = {f"link{number}": File.of_link(target) for number, target in enumerate(expected)}
+    files.place(str(home / "one"), Tree({**links, "LICENSE": File(file_digest(b""), b"")}))
+    assert is_folder == expected

@@ -40,7 +40,7 @@ def _code(texts: Iterable[str]) -> str:
 
 
 def _path(template: str) -> str:
-    return resolve(template, {})
+    return "" if any(ref.default is None for ref in refs_in(template)) else resolve(template, {})
 
 
 def _file(place: Place) -> str:
@@ -68,9 +68,14 @@ def places(spec: AgentSpec) -> Row:
 def variables(spec: AgentSpec) -> Row:
     roots, file = spec.skills.user, spec.servers and spec.servers.user.file
     templates = [roots.own, *roots.stronger, *roots.weaker, *(file.moved_to if file else ())]
+    templates += [place.file.path for place in spec.servers.above_user] if spec.servers else []
     moving = _code(ref.name for template in templates for ref in refs_in(template))
     hiding = _code(name for names in roots.unless.values() for name in names)
-    return {"Where its files are": moving, "Which folders of others it skips": hiding} if moving else {}
+    return (
+        {"Where its files are": moving, "Variables that stop it reading other agents' folders": hiding}
+        if moving
+        else {}
+    )
 
 
 def readers(spec: AgentSpec) -> Row:
@@ -91,6 +96,7 @@ def skill_switches(spec: AgentSpec) -> Row:
     skills = spec.skills
     means = ["frontmatter"] if skills.obeys == ON else []
     means += [_key(skills.switches.user)] if skills.switches.user else []
+    means += [f"`{skills.off_key}: true` in the frontmatter"] if skills.off_key else []
     half = "frontmatter, which hides it from the model" if skills.obeys.model else "cannot"
     by_name = [switch for switch in skills.switches.project if THE_SKILL_FILE not in switch.place.keys]
     in_project = "a stub" if skills.hides_by_stub else "cannot"
@@ -119,7 +125,7 @@ def entries(spec: AgentSpec) -> Row:
         "`cwd`": cell(format.has_cwd),
         "SSE": cell(format.has_sse),
         "`oauth`": cell(sign_in) + (f"; bridge with {_code(lacking)}" if lacking else ""),
-        "Some tools off": "itself, globally" if denials and not denials.are_maps else cell(format.denied_tools_key),
+        "Some tools off": "itself, globally" if denials and denials.are_written else cell(format.denied_tools_key),
         "Only some on": cell(format.allowed_tools_key),
     }
 

@@ -47,7 +47,7 @@ class Agent:
 
     def __init__(self, spec: AgentSpec, code: OwnCode, inputs: Inputs, project_formats: Mapping[str, str]) -> None:
         self.spec, self.name, self.title = spec, spec.name, spec.title
-        self._places = Places(spec.name, inputs.snapshot, project_formats)
+        self._places = Places(spec.name, inputs.snapshot, project_formats, spec.ascent)
         self.variables = AgentVariables(spec, self._places, inputs)
         self.skills = code.skills(spec, self._places, inputs)
         servers = code.servers or _usual_servers(spec)

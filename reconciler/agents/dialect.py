@@ -32,11 +32,8 @@ class Dialect:
         self._timeout = TimeoutKey(self.format.timeout_key, self.format.timeout_in_seconds)
         self._field_for = {**self.format.aliases, **{key: field for field, key in self.format.keys.items()}}
         self.read_value = value_reader(self.format.references.pattern)
-        named_keys = (
-            self.format.timeout_key,
-            self.format.off and self.format.off[0],
-            self.format.references.bearer_key,
-        )
+        self._off = self.format.off or self.format.also_off
+        named_keys = (self.format.timeout_key, self._off and self._off[0], self.format.references.bearer_key)
         self._known_keys = _USUAL_KEYS.union(self._field_for, self.format.settings, filter(None, named_keys))
         if self.format.shape:
             self._known_keys |= self.format.shape.keys
@@ -53,9 +50,9 @@ class Dialect:
         if isinstance(entry, dict) and not entry.keys().isdisjoint(self._field_for):
             renamed = {key: field for key, field in self._field_for.items() if field not in entry}
             entry = {renamed.get(key, key): value for key, value in entry.items()}
-        if isinstance(entry, dict) and self.format.off and isinstance(entry.get(self.format.off[0]), bool):
+        if isinstance(entry, dict) and self._off and isinstance(entry.get(self._off[0]), bool):
             entry = dict(entry)
-            enabled = entry.pop(self.format.off[0]) is not self.format.off[1]
+            enabled = entry.pop(self._off[0]) is not self._off[1]
         server = read_entry(entry, self.spec.name, self.read_value, self._timeout)
         if self.format.references.bearer_key:
             server = self._with_bearer_header(server, self.format.references.bearer_key)
@@ -106,12 +103,22 @@ class Dialect:
         return entry
 
     def with_agents_keys(self, entry: object, old: object, own_keys: Collection[KeyPath]) -> object:
-        """Those of another transport stay out: they were for another server, and some agents refuse them."""
         theirs = [path for path in self.free_keys(old) if path not in own_keys]
-        if theirs and type(self.read(entry).transport) is type(self.read(old).transport):
-            for path in theirs:
-                entry = _with_default(entry, path, old)
+        if theirs and type(self.read(entry).transport) is not type(self.read(old).transport):
+            theirs = self._for_another_transport(theirs, entry, old)
+        for path in theirs:
+            entry = _with_default(entry, path, old)
         return entry
+
+    def _for_another_transport(self, paths: Sequence[KeyPath], entry: object, old: object) -> list[KeyPath]:
+        """Some agents refuse the keys of an address beside a command. A token is only for the server that gave it."""
+        sign_in = self.format.sign_in
+        transport, earlier = (type(self.server_in(one)[0].transport) for one in (entry, old))
+        if transport is not earlier:
+            approvals = set(self.format.approvals).difference(sign_in.token_in_record[:1] if sign_in else ())
+            return [path for path in paths if path[0] in approvals]
+        for_an_address = {*self.format.remote_keys, *(sign_in.keys if sign_in else ())}
+        return [path for path in paths if path[0] not in for_an_address]
 
     # Writing
 
@@ -143,7 +150,7 @@ class Dialect:
 
     def last_keys(self, server: Server) -> Entry:
         """The timeout, and the key that says that it is off."""
-        off = dict([self.format.off]) if self.format.off and not server.enabled else {}
+        off = dict([self._off]) if self._off and not server.enabled else {}
         return {**self._timeout.written(server), **off}
 
     def check(self, server: Server) -> None:

@@ -1,10 +1,9 @@
 """From the templates in an agent's description to paths and slots on this machine."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from reconciler.agents.spec import (
     THE_LOWERCASE_NAME,
@@ -13,6 +12,7 @@ from reconciler.agents.spec import (
     THE_REPOSITORY,
     THE_SKILL_FILE,
     AgentSpec,
+    Ascent,
     ConfigFile,
     Place,
     Switch,
@@ -31,6 +31,9 @@ from reconciler.formats.tree import peek
 from reconciler.observed.ownership import Ownership
 from reconciler.observed.snapshot import Snapshot
 
+if TYPE_CHECKING:
+    from reconciler.agents.rule_maps import RuleMaps
+
 
 class SwitchSlot(NamedTuple):
     """An agent's switch for one particular skill or server."""
@@ -39,7 +42,16 @@ class SwitchSlot(NamedTuple):
     values: Mapping[Flags, object]
     overrides_wider: bool
     personal: bool
-    takes_globs: bool = False
+    name: str = ""
+    rules: "RuleMaps | None" = None
+    """The maps that decide together with its own."""
+
+    def state(self, value_of: Callable[[Slot], object]) -> Flags | None:
+        """What it says, given what each slot holds. A rule that is neither of its values, such as `ask`, is on."""
+        if not self.rules:
+            return self.state_of(value_of(self.slot))
+        deciding = self.rules.deciding(self.name, value_of)
+        return (self.state_of(value_of(deciding)) or ON) if deciding else None
 
     def state_of(self, value: object) -> Flags | None:
         return next((state for state, spelled in self.values.items() if spelled == value), None)
@@ -57,25 +69,42 @@ def allowed_by(switches: Iterable[SwitchSlot], state_of: Callable[[SwitchSlot], 
 class Places:
     """Fills in one agent's templates. `project` is a real folder, or None for the global layer."""
 
-    def __init__(self, agent: str, snapshot: Snapshot, project_formats: Mapping[str, str] = {}) -> None:
+    def __init__(
+        self, agent: str, snapshot: Snapshot, project_formats: Mapping[str, str] = {}, ascent: Ascent = Ascent.NONE
+    ) -> None:
         """`project_formats` gives, by path, the one format in which every agent opens a project's file of servers."""
         self._agent, self._snapshot, self._project_formats = agent, snapshot, project_formats
         self._files: dict[tuple[ConfigFile, str | None], Slot] = {}
         self._repositories: dict[str, str] = {}
+        self._ascent = ascent
+        self._rule_maps: dict[tuple[tuple[Place, ...], str | None], RuleMaps] = {}
 
     def path(self, template: str, project: str | None = None) -> str:
         machine = self._snapshot.machine
+        if any(ref.default is None and not machine.env.get(ref.name) for ref in refs_in(template)):
+            return ""
         expanded = resolve(template, machine.env)
         return expanded and machine.path(expanded, None if template.startswith("$") else project)
 
     def file_path(self, file: ConfigFile, project: str | None = None) -> str:
         """The path as the agent names it, which may be a link."""
         for template in file.moved_to:
-            if all(self._snapshot.machine.env.get(ref.name) for ref in refs_in(template)):
-                return self.path(template, project)
-        if file.preferred_path and self._snapshot.has_file(preferred := self.path(file.preferred_path, project)):
-            return preferred
-        return self.path(file.path, project)
+            if moved := self.path(template, project):
+                return moved
+        preferred = file.preferred_path and self.path(file.preferred_path, project)
+        return preferred if preferred and self._snapshot.has_file(preferred) else self.path(file.path, project)
+
+    def folders_from(self, folder: str, project: str | None = None) -> list[str]:
+        """Those whose project files it reads when it starts in `folder`, nearest first. If it reads one, `project`."""
+        if self._ascent is Ascent.NONE:
+            return [project or folder]
+        top, folders = self._snapshot.disk.repository(folder), [folder]
+        if not top and self._ascent is Ascent.IN_GIT:
+            return folders
+        home = self._snapshot.disk.real(self._snapshot.machine.home)  # its files are the global ones
+        while folders[-1] not in (top, home) and (parent := os.path.dirname(folders[-1])) not in (folders[-1], home):
+            folders.append(parent)
+        return folders
 
     def file(self, file: ConfigFile, project: str | None) -> Slot:
         if (file, project) not in self._files:
@@ -99,7 +128,20 @@ class Places:
 
     def slots(self, place: Place, project: str | None) -> list[Slot]:
         """The place in each file that the agent reads for it, strongest first."""
-        return list(dict.fromkeys(self.slot(one, project) for one in place.in_each_file))
+        named = (one for one in place.in_each_file if self.path(one.file.path, project))
+        return list(dict.fromkeys(self.slot(one, project) for one in named))
+
+    def rule_maps(self, places: Sequence[Place], project: str | None) -> "RuleMaps":
+        """`places` are weakest first."""
+        key = tuple(places), project
+        if key not in self._rule_maps:
+            from reconciler.agents.rule_maps import RuleMaps
+
+            folders: list[str | None] = [*reversed(self.folders_from(project))] if project else []
+            located = ((place, one) for place in places for one in (folders if is_a_projects(place) else [None]))
+            maps = [slot for place, folder in located for slot in reversed(self.slots(place, folder))]
+            self._rule_maps[key] = RuleMaps(maps, self._snapshot)
+        return self._rule_maps[key]
 
     def _project_key(self, place: Place, repository: str) -> str:
         """On Windows the key has `/`, but one that is there with `\\` or in another case means the same folder."""
@@ -113,8 +155,8 @@ class Places:
 
     def value(self, place: Place, project: str | None) -> object:
         """For settings that we only read. None too if the file is broken, or is a project's and there is no project."""
-        is_a_projects = THE_REPOSITORY in place.keys or not place.file.path.startswith(("$", "~"))
-        if (is_a_projects and not project) or not self._snapshot.has_file(self.file_path(place.file, project)):
+        path = "" if is_a_projects(place) and not project else self.file_path(place.file, project)
+        if not (path and self._snapshot.has_file(path)):
             return None
         slot = self.slot(place, project)
         with suppress(Failure):
@@ -131,32 +173,39 @@ class Places:
         for switch in switches.project if project else switches.user:
             if project and THE_SKILL_FILE in switch.place.keys and not within(skill_file, project):
                 continue  # a switch by path would hold in other projects too
-            if switch.takes_globs and self._is_one_word(switch, switches, project):
+            if switch.merged_from and self._is_one_word(switch, project):
                 continue
             values = {state: _filled_in(value, filled) for state, value in switch.values.items()}
             slot = self.slot(switch.place, project, filled)
-            found.append(SwitchSlot(slot, values, switch.overrides_wider, switch.personal, switch.takes_globs))
+            rules = self.rule_maps(switch.merged_from, project) if switch.merged_from else None
+            slot = rules.slot_for(name, slot.parent) if rules else slot
+            found.append(SwitchSlot(slot, values, switch.overrides_wider, switch.personal, name, rules))
         return found
 
-    def _is_one_word(self, switch: Switch, switches: Switches, project: str | None) -> bool:
+    def _is_one_word(self, switch: Switch, project: str | None) -> bool:
         """Whether the user has one word for everything, which a map in this switch's place would replace."""
         file, keys = switch.place
         on_the_way = [file.at(*keys[:depth]) for depth in range(1, len(keys))]
-        rivals = [one.place.file.at(*one.place.keys[:-1]) for one in (*switches.user, *switches.project)]
+        rivals = [one for place in switch.merged_from for one in place.in_each_file]
         return any(isinstance(self.value(place, project), str) for place in (*on_the_way, *rivals))
 
     def state_of(self, switch: SwitchSlot) -> Flags | None:
         """What a switch says now."""
-        if not switch.takes_globs:
-            return switch.state_of(self._snapshot.find(switch.slot))
-        name, values = switch.slot.selector[-1], self._snapshot.children(switch.slot.parent)
-        matching = [value for key, value in values.items() if fnmatchcase(name, key)]
-        return switch.state_of(matching[-1]) if matching else None
+        return switch.state(self._snapshot.find)
+
+    def is_shared(self, switch: SwitchSlot, project: str) -> bool:
+        """Whether the switch lies in a file that a team commits."""
+        path = switch.slot.path
+        return within(path, project) and (not switch.personal or self._snapshot.disk.tracked(path))
 
     def switch_files(self, switches: Switches, project: str | None) -> set[str]:
         return {
             self.file(switch.place.file, project).path for switch in (switches.project if project else switches.user)
         }
+
+
+def is_a_projects(place: Place) -> bool:
+    return THE_REPOSITORY in place.keys or not place.file.path.startswith(("$", "~"))
 
 
 def _filled_in(value: object, filled: Mapping[str, str]) -> object:

@@ -2,17 +2,24 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
 from reconciler.agents.places import Places
-from reconciler.agents.spec import Place, ServerPlaces, ToolDenials
+from reconciler.agents.spec import Place, ServerPlaces
 from reconciler.core.paths import within
 from reconciler.core.servers import Server, Stdio
 from reconciler.core.slots import Slot
 from reconciler.core.tools import ToolSwitches, deny_list, layered, simplified
 from reconciler.formats.tree import ITEM
 from reconciler.observed.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from reconciler.agents.rule_maps import RuleMaps
+
+DENYING = (False, "deny")
+"""The values by which a map denies a tool."""
 
 
 class Restrictions:
@@ -61,23 +68,31 @@ class Restrictions:
         if not denials:
             return {}
         if denials.are_maps:
-            return self._switched_in_maps(denials, name, project)
-        items = [item for place in (denials.user, *denials.others) for item in self._list(place, project) or ()]
-        return dict.fromkeys(_tools_in(items, denials.item.format(server=_spelled(name), tool="")), False)
+            return self.switched_in(self._places.rule_maps(denials.places, project), name, self._snapshot.find)
+        items = [item for place in denials.places for item in self._list(place, project) or ()]
+        return dict.fromkeys(tools_in(items, self.item(name, "")), False)
 
-    def _switched_in_maps(self, denials: ToolDenials, name: str, project: str | None) -> dict[str, bool]:
-        places = (one for place in (denials.user, *denials.others) for one in reversed(place.in_each_file))
-        prefix, tools = denials.item.format(server=_spelled(name), tool=""), dict[str, bool]()
-        for switches in (self._places.value(place, project) for place in places):
-            for key, value in switches.items() if isinstance(switches, dict) else ():
-                is_on = value not in (False, "deny")
-                named = _tools_in([key], prefix) if key != prefix.rstrip("_") else ()  # that is one of its own tools
-                tools = layered(tools, dict.fromkeys(named, is_on))
+    def switched_in(
+        self, rules: "RuleMaps", name: str, value_of: Callable[[Slot], object], new: Iterable[Slot] = ()
+    ) -> dict[str, bool]:
+        """What these maps do to a server's tools. See `RuleMaps.merged`."""
+        from reconciler.agents.rule_maps import name_in
+
+        prefix, tools = self.item(name, ""), dict[str, bool]()
+        for key, slot in rules.merged(value_of, new).items():
+            if key != prefix.rstrip("_"):  # that is one of the agent's own tools
+                named = tools_in([name_in(key)], prefix)
+                tools = layered(tools, dict.fromkeys(named, value_of(slot) not in DENYING))
         return simplified(tools)
+
+    def item(self, name: str, tool: str) -> str:
+        """How the denials name a server's tool."""
+        assert self._support.tool_denials
+        return self._support.tool_denials.item.format(server=_spelled(name), tool=tool)
 
     @property
     def writes_denials(self) -> bool:
-        return bool(self._support.tool_denials and not self._support.tool_denials.are_maps)
+        return bool(self._support.tool_denials and self._support.tool_denials.are_written)
 
     def can_deny(self, name: str, tools: ToolSwitches) -> bool:
         """Whether the user's list can say all that these switches do. They are `simplified`."""
@@ -93,7 +108,7 @@ class Restrictions:
         """One item of the user's list."""
         denials = self._support.tool_denials
         assert denials
-        return self._places.slot(denials.user, None).child(ITEM).child(denials.item.format(server=name, tool=tool))
+        return self._places.slot(denials.user, None).child(ITEM).child(self.item(name, tool))
 
 
 def _spelled(name: str) -> str:
@@ -101,7 +116,7 @@ def _spelled(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
-def _tools_in(items: Sequence[object], prefix: str) -> Iterator[str]:
+def tools_in(items: Sequence[object], prefix: str) -> Iterator[str]:
     for item in map(str, items):
         if item.startswith(prefix) and "(" not in item:
             yield item.removeprefix(prefix)

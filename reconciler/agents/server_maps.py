@@ -12,7 +12,7 @@ from reconciler.agents.lifting import Bridged
 from reconciler.agents.places import SwitchSlot, is_anothers
 from reconciler.agents.restrictions import Restrictions
 from reconciler.agents.servers import AgentServers, FoundServer, Mutex
-from reconciler.agents.spec import THE_REPOSITORY, ServerPlaces
+from reconciler.agents.spec import THE_REPOSITORY, Place, ServerPlaces
 from reconciler.agents.team_paths import TeamSpelling
 from reconciler.core.claims import Claim, Claims, InGit
 from reconciler.core.layers import Kind, Label
@@ -22,7 +22,7 @@ from reconciler.core.references import escape
 from reconciler.core.servers import Server
 from reconciler.core.skills import OFF, ON, Flags
 from reconciler.core.slots import Role, Slot
-from reconciler.core.tools import is_on, layered
+from reconciler.core.tools import ToolSwitches, is_on, layered
 from reconciler.formats.documents import Settings
 from reconciler.formats.tree import dig, peek
 from reconciler.manifest.model import Rule
@@ -35,6 +35,17 @@ def _with_folder(server: Server, variable: str | None, folder: str) -> Server:
     if not variable or variable == ".":
         return server
     return server.map(lambda _, value: str(value).replace(variable, escape(folder)))
+
+
+def _off_globally() -> Failure:
+    reason = "the agent's global settings switch it off, which a project cannot undo"
+    return cannot(reason, "Define it in this project under another name")
+
+
+def _narrowed(own: ToolSwitches, denied: ToolSwitches) -> dict[str, bool]:
+    """An entry's switches together with the agent's denials. Neither undoes an `off` of the other."""
+    both = layered(own, {tool: on for tool, on in denied.items() if not on or is_on(own, tool)})
+    return both | {tool: False for tool, on in own.items() if not on and is_on(both, tool)}
 
 
 class ServerMaps(AgentServers):
@@ -52,10 +63,10 @@ class ServerMaps(AgentServers):
     # Where they are
 
     def maps(self, project: str | None, *, shared: bool = False) -> list[Slot]:
-        """The maps that hold one layer's servers, strongest first. With `shared`, the team's come first."""
+        """The maps that hold one layer's servers. New entries go into the first, which with `shared` is the team's."""
         if not project:
-            places = (self.support.user, *self.support.further_user)
-            return [slot for place in places for slot in self.places.slots(place, None)]
+            support = self.support
+            return self._global_maps(support.user, *support.further_user, *support.above_user, *support.above_projects)
         team, personal = self.support.project, self.support.personal
         in_order = (team, personal) if shared else (personal, team)
         own = [slot for place in in_order if place for slot in self.places.slots(place, project)]
@@ -63,6 +74,20 @@ class ServerMaps(AgentServers):
         if not borrowed:
             return own
         return [borrowed, *own] if self.ignores_own_map(project) else [*own, borrowed]
+
+    def _global_maps(self, *places: Place) -> list[Slot]:
+        return [slot for place in places for slot in self.places.slots(place, None)]
+
+    def ranked_maps(self, folders: Sequence[str] = ()) -> dict[Slot, str | None]:
+        """The global maps and those of these folders, strongest first, each with its folder."""
+        above_projects, above_user = map(dict.fromkeys, self._maps_above)
+        in_folders = {one: folder for folder in folders for one in self.maps(folder)}
+        # In a project that is the home folder, the project's map is the user's.
+        return above_projects | in_folders | above_user | dict.fromkeys(self.maps(None))
+
+    @property
+    def _maps_above(self) -> tuple[list[Slot], list[Slot]]:
+        return self._global_maps(*self.support.above_projects), self._global_maps(*self.support.above_user)
 
     def borrowed_map(self, project: str) -> Slot | None:
         """Another agent's map that it reads in this project."""
@@ -84,6 +109,19 @@ class ServerMaps(AgentServers):
     def slot_for(self, name: str, usual: Slot, project: Project | None) -> Slot:
         """Where the entry of this name goes, given the map that new entries go into."""
         return usual.child(name)
+
+    def claim_parts(self, claims: Claims, slot: Slot, label: Label, project: Project | None) -> Container[Slot]:
+        """Empty the other slots of the layer that the agent would merge into this entry. Returns those."""
+        return ()
+
+    def is_a_switch(self, entry: object) -> bool:
+        """Whether an entry only says if a wider one is on."""
+        return False
+
+    def is_off_by_its_key(self, entry: object) -> bool:
+        """See `EntryFormat.also_off`."""
+        also_off = self.spec.entries.also_off
+        return bool(also_off and peek(entry, [also_off[0]]) is also_off[1])
 
     @cached_property
     def _borrowed_dialect(self) -> Dialect:
@@ -116,17 +154,17 @@ class ServerMaps(AgentServers):
         project = folder
         if folder and self.spec.project_is_repository:
             project = self.inputs.disk.repository(folder) or folder
-        # In a project that is the home folder, the project's map is the user's.
-        layers = dict.fromkeys(self.maps(project), project) | dict.fromkeys(self.maps(None))
-        ignored = self.maps(project)[1:] if project and self.ignores_own_map(project) else []
+        folders = self.places.folders_from(folder, project) if folder else []
+        layers = self.ranked_maps(folders)
+        ignored = {one: where for where in folders if self.ignores_own_map(where) for one in self.maps(where)[1:]}
         found: list[FoundServer] = []
         names: set[str] = set()
         for servers, entries in self.entries_in([one for one in layers if one not in ignored]).items():
             for name, entry in entries.items():
-                one = self._found(name, entry, servers, layers[servers], project)
+                one = self._found(name, entry, servers, layers[servers], project, folder)
                 found.append(one._replace(shadowed=name in names))
                 names.add(name)
-        return [*found, *(one for servers in ignored for one in self._ignored(servers, str(project), names))]
+        return [*found, *(one for servers, where in ignored.items() for one in self._ignored(servers, where, names))]
 
     def entries_in(self, maps: Sequence[Slot]) -> Mapping[Slot, Mapping[str, object]]:
         """The entries of these maps, which are strongest first, as the agent takes each."""
@@ -135,7 +173,7 @@ class ServerMaps(AgentServers):
     def _ignored(self, servers: Slot, project: str, running: Container[str]) -> Iterator[FoundServer]:
         cause = f"{self.spec.title} ignores this file, since the project has {name_of(self.maps(project)[0].path)}"
         for name, entry in self.inputs.snapshot.children(servers).items():
-            one = self._found(name, entry, servers, project, project)
+            one = self._found(name, entry, servers, project, project, project)
             yield one._replace(on=False, cause=cause, shadowed=name in running)
 
     def in_effect(self, profile: str | None, folder: str) -> list[FoundServer]:
@@ -163,25 +201,24 @@ class ServerMaps(AgentServers):
             return True
         return self.spec.project_is_repository and bool(self.inputs.disk.repository(project.path))
 
-    def _found(self, name: str, entry: object, servers: Slot, layer: str | None, project: str | None) -> FoundServer:
-        """`layer` is the project whose map holds the entry, and `project` the one in which the agent works."""
+    def _found(
+        self, name: str, entry: object, servers: Slot, layer: str | None, project: str | None, folder: str | None
+    ) -> FoundServer:
+        """`layer` is the project whose map holds the entry. The agent works in `project`, and starts in `folder`."""
         is_borrowed = layer is not None and servers == self.borrowed_map(layer)
         server, bridged = (self._borrowed_dialect if is_borrowed else self.dialect).server_in(entry)
         if layer:
             server = self._localized(name, server, bridged, layer)
         server = _with_folder(server, self.support.team_paths.home, self.inputs.machine.home)
-        if denied := self.restrictions.denied_tools(name, project):
-            narrowing = {tool: on for tool, on in denied.items() if not on or is_on(server.tools, tool)}
-            server = server._replace(tools=layered(server.tools, narrowing))
+        if denied := self.restrictions.denied_tools(name, folder and self.places.folders_from(folder, project)[0]):
+            server = server._replace(tools=_narrowed(server.tools, denied))
         is_teams = bool(layer and self.support.project and servers == self.places.slot(self.support.project, layer))
-        cause = self.restrictions.cause(name, server, project, is_teams=is_teams) or self._off_by_entry(entry)
+        cause = self.restrictions.cause(name, server, project, is_teams=is_teams)
         on = server.enabled and not cause and not self._is_off(name, project)
         found = FoundServer(name, server, servers.child(name), project=layer, on=on, bridged=bridged, cause=cause)
-        return found._replace(problem=self._problem_of(found, entry), borrowed=is_borrowed)
-
-    def _off_by_entry(self, entry: object) -> str | None:
-        also_off = self.spec.entries.also_off
-        return f"its entry has `{also_off[0]}`" if also_off and peek(entry, [also_off[0]]) is also_off[1] else None
+        return found._replace(
+            problem=self._problem_of(found, entry), borrowed=is_borrowed, is_a_switch=self.is_a_switch(entry)
+        )
 
     def _problem_of(self, found: FoundServer, entry: object) -> str | None:
         if not self.server_names.is_taken_as_it_is(found.name):
@@ -272,6 +309,7 @@ class ServerMaps(AgentServers):
         switches = self.switches(self.server_names.of(label.name), project.path if project else None)
         if on:
             self.lift_switches(claims, label, project)
+            self._lift_its_key(claims, label, project, wider if here is None else None)
         elif switches:
             is_for_a_team = bool(project and project.shared)
             fitting = (switch for switch in switches if switch.personal != is_for_a_team)
@@ -281,6 +319,28 @@ class ServerMaps(AgentServers):
         else:
             reason = "it cannot switch a server off without removing it"
             raise Failure(Code.UNSUPPORTED, reason, remedies=[Fix.IMPORT.of(label.name)])
+
+    def _lift_its_key(self, claims: Claims, label: Label, project: Project | None, wider: object) -> None:
+        """For an entry of someone else's. See `EntryFormat.also_off`."""
+        also_off, ownership = self.spec.entries.also_off, self.inputs.ownership
+        if not also_off:
+            return
+        name = self.server_names.of(label.name)
+        entries = (servers.child(name) for servers in self.maps(project.path if project and not wider else None))
+        entry = next((one for one in entries if isinstance(self.inputs.snapshot.find(one), dict)), None)
+        switch = entry.child(also_off[0]) if entry and entry not in ownership.records else None
+        if switch and ownership.once_applied(switch, claims) is also_off[1]:
+            if wider:
+                raise _off_globally()
+            self.claim(claims, switch, Claim(label, not also_off[1], Role.SWITCH, str(ON)), project)
+
+    def switch_off_privately(self, claims: Claims, label: Label, project: Project) -> bool:
+        """In a team's project, by a switch that is not committed. Returns whether there is one."""
+        switches = self.switches(self.server_names.of(label.name), project.path)
+        switch = next((one for one in switches if not self.places.is_shared(one, project.path)), None)
+        if switch:
+            self._set(claims, switch, OFF, label, project)
+        return switch is not None
 
     def lift_switches(self, claims: Claims, label: Label, project: Project | None) -> None:
         """Undo whatever keeps a server off in this layer."""
@@ -294,10 +354,7 @@ class ServerMaps(AgentServers):
         for switch in self.switches(self.server_names.of(label.name), None):
             is_off = ownership.once_applied(switch.slot, claims) == switch.values[OFF]
             if is_off and not is_anothers(switch, label, self.spec, ownership, claims):
-                raise cannot(
-                    "the agent's global settings switch it off, which a project cannot undo",
-                    "Define it in this project under another name",
-                )
+                raise _off_globally()
 
     def _set(self, claims: Claims, switch: SwitchSlot, state: Flags, label: Label, project: Project | None) -> None:
         self.claim(claims, switch.slot, Claim(label, switch.values[state], Role.SWITCH, str(state)), project)

@@ -54,6 +54,8 @@ class FoundServer(NamedTuple):
     """Why the agent runs this entry in place of the project's."""
     borrowed: bool = False
     """It lies in another agent's file."""
+    is_a_switch: bool = False
+    """It only says whether a wider entry is on."""
 
 
 class Mutex(NamedTuple):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -14,8 +14,8 @@ from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.skills import OFF, ON, SKILL_FILE, File, Flags, LoadCheck, Skill, on_or_off, plain_name
 from reconciler.core.slots import FLAGS, Slot
 from reconciler.disk import look
-from reconciler.disk.reading import read
 from reconciler.disk.skill_files import content_of
+from reconciler.formats.frontmatter import with_keys
 from reconciler.formats.text import decode
 from reconciler.observed.inputs import Inputs
 
@@ -69,6 +69,16 @@ class AgentSkills:
 
     def real_roots(self, project: str | None) -> list[str]:
         return list(dict.fromkeys(map(self.inputs.disk.real, self.roots(project))))
+
+    def weakest_roots(self, project: str | None) -> set[str]:
+        """The real roots of this one layer that lose to its others in any layer."""
+        roots = self.support.project if project else self.support.user
+        paths = (self.places.path(template, project) for template in roots.weakest)
+        return (
+            set(map(self.inputs.disk.real, paths)) - {self.inputs.disk.real(self.own_root(project))}
+            if roots.weakest
+            else set()
+        )
 
     def found_in(self, root: str, skip: Container[str] = ()) -> list[Skill]:
         """The skills in a real root, in the order in which it meets them."""
@@ -166,7 +176,9 @@ class AgentSkills:
     def switch_lists(self, project: str | None) -> list[Slot]:
         """The maps and lists that hold its switches for any skill, in this project or globally."""
         any_file = os.path.join(project or "", SKILL_FILE)
-        return [switch.slot.parent for layer in (project, None) for switch in self.switches("", any_file, layer)]
+        switches = [switch for layer in (project, None) for switch in self.switches("", any_file, layer)]
+        merged = [one for switch in switches if switch.rules for one in switch.rules.maps]
+        return [*(switch.slot.parent for switch in switches), *merged]
 
     def has_switches(self, project: str | None) -> bool:
         """Whether its settings switch any skill. If not, there is no need to look each one up."""
@@ -196,14 +208,14 @@ class AgentSkills:
     def state_by_files(self, skill: Skill) -> Flags:
         return OFF if self.is_shut(skill) else self.obeyed(skill.metadata.flags)
 
-    def is_shut(self, skill: Skill) -> bool:
+    def is_shut(self, skill: Skill, value_of: Callable[[Slot], object] | None = None) -> bool:
         """Whether it is off whichever flags the agent obeys: as a stub, or by the agent's own key in the frontmatter."""
         if self.support.hides_by_stub and not self.support.obeys.user and skill.is_stub:
             return True
         key = self.support.off_key
-        if not key or skill.metadata.problem or f"\n{key}:".encode() not in (read(skill.file) or b""):
+        if not key or (key not in skill.metadata.other_keys and skill.file not in self.inputs.ownership.flagged_files):
             return False
-        return self.inputs.snapshot.find(Slot(FLAGS, skill.file, (key,))) is True
+        return (value_of or self.inputs.snapshot.find)(Slot(FLAGS, skill.file, (key,))) is True
 
     def obeyed(self, flags: Flags) -> Flags:
         """What a skill with these flags in its frontmatter is to this agent."""
@@ -229,6 +241,7 @@ class AgentSkills:
 
     def can_link(self, skill: Skill, flags: Flags) -> bool:
         is_as_it_should_be = self._takes_form_of(skill) and not skill.metadata.original_name
+        is_as_it_should_be = is_as_it_should_be and not (skill.target and self.is_shut(skill))
         return self.support.follows_links and is_as_it_should_be and not self._fault_of_file(skill)
 
     def opened_to_model(self, skill: Skill) -> Skill | None:
@@ -240,6 +253,9 @@ class AgentSkills:
         if LoadCheck.NO_BOM in self.support.load_checks:
             text = decode(content_of(files[SKILL_FILE]))
             files[SKILL_FILE] = File.of_text(text.removeprefix("\ufeff"), like=files[SKILL_FILE])
+        key = self.support.off_key
+        if key and re.search(rf"(?mi)^{key}: +true\b", text := decode(content_of(files[SKILL_FILE]))):
+            files[SKILL_FILE] = File.of_text(with_keys(text, {key: None}), like=files[SKILL_FILE])
         return files
 
 

@@ -3,7 +3,7 @@
 This module has the words for servers, and hands on those of `spec_files` and `spec_skills`.
 
 A path is a template: `${VARIABLE:-default}` and `~` are expanded, and a relative path lies in the
-project. A template that expands to nothing names no path.
+project. A template names no path if it expands to nothing, or needs a variable that is not set.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -17,6 +17,7 @@ from reconciler.agents.spec_files import (
     THE_PLUGIN,
     THE_REPOSITORY,
     THE_SKILL_FILE,
+    Ascent,
     ConfigFile,
     Place,
     Switch,
@@ -28,7 +29,7 @@ from reconciler.core.servers import Transport
 from reconciler.core.slots import KeyPath
 from reconciler.formats.documents import Syntax
 
-__all__ = ["LISTED", "THE_LOWERCASE_NAME", "THE_NAME", "THE_PLUGIN", "THE_REPOSITORY", "THE_SKILL_FILE"]
+__all__ = ["LISTED", "THE_LOWERCASE_NAME", "THE_NAME", "THE_PLUGIN", "THE_REPOSITORY", "THE_SKILL_FILE", "Ascent"]
 __all__ += ["ConfigFile", "Place", "PluginSupport", "SameName", "SkillRoots", "SkillSupport", "Switch", "Switches"]
 
 
@@ -76,6 +77,12 @@ class SignIn(NamedTuple):
     token_keys: KeyPath = ()
     token_in_record: KeyPath = ()
     """Where a server's record has the token, if a server without one has a record too."""
+
+    @property
+    def keys(self) -> set[str]:
+        """Those at the top of an entry."""
+        paths = (self.client_id, self.scopes, self.client_secret, self.callback_port, self.switch)
+        return {path[0] for path in paths if path}
 
 
 class Shape(NamedTuple):
@@ -130,6 +137,8 @@ class EntryFormat(NamedTuple):
     has_cwd: bool = True
     starts_batch_files: bool = True
     """On Windows it starts `npx` and other batch files by itself. Otherwise they take the bridge."""
+    splits_arguments_on_windows: bool = False
+    """There it hands cmd.exe the arguments without quotes."""
     timeout_key: str | None = None
     """The key of the time allowed for a tool call."""
     timeout_in_seconds: bool = False
@@ -138,7 +147,7 @@ class EntryFormat(NamedTuple):
     off: tuple[str, bool] | None = None
     """The key and value by which an entry says that it is off. Without one, a server that is off is left out."""
     also_off: tuple[str, bool] | None = None
-    """A key and value that keep a server from running as well. We only read them."""
+    """A key and value that keep a server from running as well. An entry that has them keeps them while it is off."""
     condition_key: str | None = None
     """The key of `extra` under which an entry says in which layers it runs."""
     evaluates_js: bool = False
@@ -170,7 +179,7 @@ class TeamPaths(NamedTuple):
 
 
 class ServerFilter(NamedTuple):
-    """A list in an agent's settings that keeps servers from running. We only read it.
+    """A list in an agent's settings that keeps servers from running. We write only a team's list that allows.
 
     An item is a name, or a map with a `serverName`, a `serverUrl` that may be a glob, or a `serverCommand`.
     """
@@ -198,11 +207,21 @@ class ToolDenials(NamedTuple):
 
     item: str
     """One item, with `{server}` and `{tool}`."""
-    user: Place
-    """The list that we write."""
-    others: Sequence[Place] = ()
+    places: Sequence[Place]
+    """Of lists, the first is the user's own."""
     are_maps: bool = False
-    """They map items to false or `deny`, and a later key can undo an earlier. So we only read them."""
+    """They map items to false or `deny`, as `RuleMaps` does, and are given weakest first. A subagent can undo them."""
+    still_offered: bool = False
+    """The model is told of a denied tool, and only the call fails."""
+
+    @property
+    def user(self) -> Place:
+        return self.places[0]
+
+    @property
+    def are_written(self) -> bool:
+        """Whether we deny tools there. Any of them we read, and lift."""
+        return not (self.are_maps or self.still_offered)
 
 
 class BorrowedMap(NamedTuple):
@@ -234,7 +253,11 @@ class ServerPlaces(NamedTuple):
     personal: Place | None = None
     """For a project's servers that are not the team's, if it keeps those apart."""
     further_user: Sequence[Place] = ()
-    """Other global maps that it reads. No new entry goes there."""
+    """Weaker global maps that it reads. No new entry goes there, nor into the next two."""
+    above_user: Sequence[Place] = ()
+    """Global maps that beat the user's, strongest first."""
+    above_projects: Sequence[Place] = ()
+    """Global maps that beat even a project's."""
     borrowed: BorrowedMap | None = None
     switches: Switches = Switches()
     merging: EntryMerging | None = None
@@ -293,6 +316,7 @@ class AgentSpec(NamedTuple):
     """It treats all of a git repository as one project. Otherwise a project is just the folder where it starts."""
     reads_only_the_top: bool = False
     """It ignores the settings and skills in a subfolder of a repository, even when it starts there."""
+    ascent: Ascent = Ascent.NONE
     own_files: str | None = None
     """Matches the path of a file that is written in its syntax, if that is not the one which most agents share."""
     listing: Callable[[], object] | None = None

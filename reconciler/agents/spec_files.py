@@ -1,6 +1,7 @@
 """The vocabulary for an agent's settings: its files, the places in them, and its switches. See `spec`."""
 
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from reconciler.core.skills import OFF, ON, Flags
@@ -13,6 +14,17 @@ THE_SKILL_FILE = "{skill file}"
 THE_PLUGIN = "{plugin}"
 THE_REPOSITORY = "{repository}"
 """The main checkout of the project's repository or, outside git, the project itself."""
+
+
+class Ascent(Enum):
+    """How far up from the working folder an agent reads each folder's project files."""
+
+    NONE = auto()
+    """It reads those of one folder."""
+    IN_GIT = auto()
+    """Up to the top of a repository."""
+    ALWAYS = auto()
+    """The same, and outside git too."""
 
 
 class ConfigFile(NamedTuple):
@@ -56,8 +68,8 @@ class Switch(NamedTuple):
     """ON here undoes OFF in a wider layer."""
     personal: bool = False
     """Its file is not for a team to commit."""
-    takes_globs: bool = False
-    """Its map may have globs for keys, of which the last that matches counts, or be one word for everything."""
+    merged_from: Sequence[Place] = ()
+    """Given if its map is one of these, weakest first, which the agent takes as `RuleMaps` does."""
 
 
 LISTED = {ON: False, OFF: True}

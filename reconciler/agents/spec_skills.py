@@ -27,6 +27,8 @@ class SkillRoots(NamedTuple):
     """By root, the variables that keep the agent from reading it."""
     not_in_home: Collection[str] = ()
     """A project's roots that it passes over when it starts in the home folder."""
+    weakest: Collection[str] = ()
+    """Those of the `weaker` roots that lose to its others in any layer."""
 
 
 class SkillSupport(NamedTuple):
@@ -55,10 +57,12 @@ class SkillSupport(NamedTuple):
     named_by_folder: bool = False
     """It lists and switches a skill under its folder's name, whatever the frontmatter says."""
     same_name: SameName = SameName.NARROWER_WINS
+    picks_by_chance: bool = False
+    """It loads its roots all at once, so the weaker of two skills of one name sometimes wins."""
     obeys: Flags = ON
     """Which of the two flags in a skill's frontmatter it obeys."""
     off_key: str | None = None
-    """A key of its own that switches a skill off in the frontmatter. We only read it."""
+    """A key of its own that switches a skill off in the frontmatter."""
     states: Collection[Flags] = (ON, OFF, USER_ONLY, MODEL_ONLY)
     """The states that a skill can have in it."""
     switches: Switches = Switches()

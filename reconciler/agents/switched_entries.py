@@ -1,13 +1,17 @@
 """The servers of an agent whose switch is a key of the entry, and which may merge the entries of one name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
+from functools import cached_property
+from itertools import takewhile
 
 from reconciler.agents.bridging import Written
 from reconciler.agents.entries import Entry, cannot
 from reconciler.agents.server_maps import ServerMaps
+from reconciler.agents.servers import FoundServer
 from reconciler.agents.spec import EntryMerging
 from reconciler.core.claims import Claim, Claims
-from reconciler.core.layers import Label
+from reconciler.core.layers import Kind, Label
+from reconciler.core.problems import Code, Problem
 from reconciler.core.skills import on_or_off
 from reconciler.core.slots import Role, Slot
 from reconciler.formats.tree import peek
@@ -42,7 +46,31 @@ class SwitchedEntries(ServerMaps):
         """Whether it has neither a command nor an address, and so is meant for a wider entry."""
         return isinstance(entry, dict) and entry.keys().isdisjoint(("command", "url"))
 
+    def is_a_switch(self, entry: object) -> bool:
+        return isinstance(entry, dict) and entry.keys() == {self._key}
+
     # Reading
+
+    def found(self, profile: str | None, folder: str | None) -> list[FoundServer]:
+        """An entry that is split over a layer's files is one server."""
+        found = super().found(profile, folder)
+        if not self._merges_keys:
+            return found
+        parts = {one.slot: self._parts(one.slot, one.project) for one in found}
+        merged = {part for one in found if not one.shadowed for part in parts[one.slot]}
+        return [one._replace(overridden=bool(parts[one.slot])) for one in found if one.slot not in merged]
+
+    def _parts(self, slot: Slot, project: str | None) -> list[Slot]:
+        """The entries of this name in the files that the agent reads together with the slot's."""
+        places = (self.support.personal, self.support.project)
+        groups = [self.places.slots(place, project) for place in places if place] if project else [self._users_maps]
+        others = (one for group in groups if slot.parent in group for one in group if one != slot.parent)
+        slots = (servers.child(slot.selector[-1]) for servers in others)
+        return [one for one in slots if self.inputs.snapshot.find(one) is not None]
+
+    @cached_property
+    def _users_maps(self) -> list[Slot]:
+        return self._global_maps(self.support.user, *self.support.further_user)
 
     def entries_in(self, maps: Sequence[Slot]) -> Mapping[Slot, Mapping[str, object]]:
         """An entry that only adjusts another is not listed, and shows in that one."""
@@ -51,9 +79,11 @@ class SwitchedEntries(ServerMaps):
         taken: dict[Slot, Entry] = {servers: {} for servers in maps}
         nearest: dict[str, Entry] = {}
         """By name, the strongest of the maps so far that defines it."""
+        switches: Entry = {}
+        """By name, a switch that is weaker than every definition."""
         for servers in reversed(maps):
             for name, entry in self.inputs.snapshot.children(servers).items():
-                wider = nearest[name][name] if name in nearest else None
+                wider = nearest[name][name] if name in nearest else switches.get(name)
                 if not self._only_adjusts(entry):
                     taken[servers][name] = _merged(wider, entry) if self._merges_keys else entry
                     nearest[name] = taken[servers]
@@ -61,31 +91,55 @@ class SwitchedEntries(ServerMaps):
                     nearest[name][name] = _merged(wider, entry)
                 elif peek(entry, [self._key]) is None:
                     taken[servers][name] = entry  # to be reported as broken
+                else:
+                    switches[name] = entry
         return taken
 
     # Claiming
 
     def slot_for(self, name: str, usual: Slot, project: Project | None) -> Slot:
         """An entry that is in another of the layer's files stays there, since a second would be merged with it."""
-        ownership, disk = self.inputs.ownership, self.inputs.disk
-        for servers in self._writable_maps(project) if self._merges_keys else ():
-            slot = servers.child(name)
-            if self.inputs.snapshot.find(slot) is not None:
-                is_out_of_bounds = project and not project.shared and disk.tracked(slot.path)
-                return usual.child(name) if is_out_of_bounds or ownership.other_owner(slot) else slot
-        return usual.child(name)
+        present, find = self._present(name, project), self.inputs.snapshot.find
+        ours = [slot for slot in reversed(present) if self.inputs.ownership.mine(slot)]
+        defining = [slot for slot in present if not self._only_adjusts(find(slot))]
+        in_usual_files = [slot for slot in present if project or slot.parent in self._users_maps]
+        return next(iter([*ours, *defining, *in_usual_files]), usual.child(name))
+
+    def _present(self, name: str, project: Project | None) -> list[Slot]:
+        """The layer's entries of this name, strongest first, as far as this manifest may write them."""
+        slots = (servers.child(name) for servers in self._writable_maps(project) if self._merges_keys)
+        present = (slot for slot in slots if self.inputs.snapshot.find(slot) is not None)
+        return list(takewhile(lambda slot: self._may_write(slot, project), present))
+
+    def _may_write(self, slot: Slot, project: Project | None) -> bool:
+        is_out_of_bounds = project and not project.shared and self.inputs.disk.tracked(slot.path)
+        return not (is_out_of_bounds or self.inputs.ownership.other_owner(slot))
 
     def _writable_maps(self, project: Project | None) -> list[Slot]:
         if project and project.shared and self.support.project:
             return self.places.slots(self.support.project, project.path)
-        return self.maps(project.path if project else None)
+        return self.maps(project.path) if project else list(self.ranked_maps())
+
+    def claim_parts(self, claims: Claims, slot: Slot, label: Label, project: Project | None) -> Container[Slot]:
+        if not self._merges_keys:
+            return ()
+        parts = [one for one in self._parts(slot, project.path if project else None) if self._may_write(one, project)]
+        for part in parts:
+            detail = f"it is merged into the entry in {self.inputs.machine.short(slot.path)}"
+            claims.add(part, Claim(label, None, detail=detail))
+            claims.supported.append((slot, part))
+        for other in () if project else self._present(slot.selector[-1], None):
+            if other not in (slot, *parts) and not self.inputs.ownership.mine(other):
+                message = f"{self.spec.title} merges this file's entry with the manifest's server {label.name}"
+                claims.warn(Kind.SERVER, label.name, Problem(Code.OVERRIDDEN, message, other.path, hint="Remove it."))
+        return parts
 
     def switch(
         self, claims: Claims, label: Label, on: bool, project: Project | None, here: object, wider: object
     ) -> None:
         name = self.server_names.of(label.name)
         usual = self.maps(project.path, shared=project.shared) if project else self.maps(None)
-        slot = self.slot_for(name, usual[0], project)
+        slot = next(iter(self._present(name, project)), usual[0].child(name))
         if isinstance(self.inputs.snapshot.find(slot), dict) and not self.inputs.ownership.mine(slot):
             self._switch_in_place(claims, slot, label, on, project, wider)
             return
@@ -104,18 +158,29 @@ class SwitchedEntries(ServerMaps):
     ) -> None:
         switch = slot.child(self._key)
         is_off = self.inputs.ownership.without_our_switch(switch) is self._value(False) or self.is_disabled(wider)
+        parts = self._parts(slot, project.path if project else None)
+        is_off = is_off or any(self.is_disabled(self.inputs.snapshot.find(part)) for part in parts)
         if on and not is_off:
             return
         if self.inputs.ownership.other_owner(slot):  # to that manifest, the switch would be an edit by hand
             raise cannot("its switch lies inside another manifest's entry", "Switch it in that manifest")
         self.claim(claims, switch, Claim(label, self._value(on), Role.SWITCH, str(on_or_off(on))), project)
 
+    def switch_off_privately(self, claims: Claims, label: Label, project: Project) -> bool:
+        personal = self.support.personal and self.places.slot(self.support.personal, project.path)
+        if not personal or self.inputs.disk.tracked(personal.path):
+            return False
+        slot, own = personal.child(self.server_names.of(label.name)), project._replace(shared=False)
+        if not self.inputs.ownership.other_owner(slot):  # the member's own manifest decides
+            self.switch(claims, label, False, own, None, {})
+        return True
+
     def mere_switch(self, claims: Claims, name: str, on: bool, project: Project | None, wider: Entry) -> Entry:
         """A project's entry that only switches a wider one."""
         return {self._key: self._value(on)}
 
     def _is_on_for_user(self, claims: Claims, name: str, entry: Entry) -> bool:
-        switch = self.slot_for(name, self.maps(None)[0], None).child(self._key)
+        switch = next(iter(self._present(name, None)), self.maps(None)[0].child(name)).child(self._key)
         if switch in claims.by_slot or switch in self.inputs.ownership.records:
             return self.inputs.ownership.once_applied(switch, claims) is not self._value(False)
         return not self.is_disabled(entry)

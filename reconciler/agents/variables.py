@@ -13,7 +13,7 @@ from reconciler.core.layers import Kind
 from reconciler.core.machine import CaseBlind, environment_of
 from reconciler.core.paths import ancestors
 from reconciler.core.problems import Code, Fix, Problem, Subject
-from reconciler.core.references import required_variables
+from reconciler.core.references import Ref, required_variables
 from reconciler.core.servers import Server
 from reconciler.disk import look
 from reconciler.disk.reading import read_text
@@ -30,6 +30,8 @@ class AgentVariables:
         self._title, self._environment, self._inputs = spec.title, spec.environment, inputs
         self._file = places.path(spec.environment.file) if spec.environment.file else None
         self._name, self._places = spec.name, places
+        self._folder_names = ("${MANIFEST_DIR}", "${HOME}", *(spec.servers.team_paths if spec.servers else ()))
+        """In a team's file, the bridge or the agent itself fills these in."""
         self._by_folder: dict[str | None, Mapping[str, str]] = {}
 
     @property
@@ -105,7 +107,7 @@ class AgentVariables:
         """Whether a reference to it will have a value, wherever the agent starts."""
         if variable in self._inputs.manifest.secrets:
             return self._has_secret(variable, claims)
-        return bool(self.values().get(variable))
+        return str(Ref(variable)) in self._folder_names or bool(self.values().get(variable))
 
     def _has_secret(self, name: str, claims: Claims) -> bool:
         """A command is taken on trust, since a plan runs nothing."""

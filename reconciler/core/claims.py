@@ -50,6 +50,10 @@ class Claims:
         self.arriving_secrets: Collection[str] = ()
         """Those that this operation puts into the private store."""
         self.by_slot: dict[Slot, Claim] = {}
+        self.agreed: set[Slot] = set()
+        """Slots that may be taken over unasked, since the manifest has all that they hold."""
+        self.given_up: dict[Slot, str] = {}
+        """Why a slot of ours is no longer claimed, where the manifest does not show it."""
         self.supported: list[tuple[Slot, Slot]] = []
         """Pairs of a slot, and one that must be written whenever it is."""
         self.errors: list[Problem] = []

@@ -71,6 +71,15 @@ class PluginLayer:
 
     def _switch_off(self, one: Provided, label: Label) -> None:
         switches, can_hide = self._switches(one), self._project or not one.plugin.beats_global
+        if (
+            self._project
+            and self._project.shared
+            and not any(one.key in layer.rules(one.kind).exact for layer in self._stack)
+        ):
+            # A glob has reached it, and the team's files must not tell which plugins a member has.
+            switches = [
+                switch for switch in switches if not self._agent.skills.places.is_shared(switch, self._project.path)
+            ]
         if switches:
             self._set(switches[0], OFF, label)
         elif one.skill and self._agent.spec.skills.hides_by_stub and can_hide and one.key not in self._ours[one.kind]:

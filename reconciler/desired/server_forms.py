@@ -4,20 +4,24 @@ import os
 import re
 from contextlib import suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from reconciler.agents.bridging import TeamFile, Written
 from reconciler.agents.server_maps import ServerMaps
 from reconciler.agents.team_paths import TeamSpelling
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label
-from reconciler.core.problems import Failure
+from reconciler.core.problems import Code, Failure
 from reconciler.core.references import variables_of
 from reconciler.core.servers import Server
 from reconciler.core.slots import Role, Slot
-from reconciler.core.tools import ToolSwitches, deny_list, is_on, simplified
+from reconciler.core.tools import ToolSwitches, deny_list, simplified
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Rule
 from reconciler.observed.projects import Project
+
+if TYPE_CHECKING:
+    from reconciler.desired.tool_denials import UsersDenials
 
 _Definitions = list[tuple[Rule, Project | None]]
 """The definitions of one name, the global one first."""
@@ -40,7 +44,18 @@ class ServerForms:
         written = self._written(rule, server, project, self._clashes[rule.name])
         for caveat in self.maps.dialect.caveats(rule.name, written.server, self.maps.variables.values()):
             self.claims.warn(Kind.SERVER, rule.name, caveat)
+        if on and self.maps.spec.entries.splits_arguments_on_windows and self._inputs.machine.os == "windows":
+            self._warn_of_split_arguments(rule, written)
         return written
+
+    def _warn_of_split_arguments(self, rule: Rule, written: Written) -> None:
+        words = (str(text) for field, text in written.server.texts() if field.startswith(("command", "args")))
+        if any(re.search(r'[\s"&|<>^]', word) for word in words):
+            whose = "the bridge for server" if written.recipe else "server"
+            message = f"on Windows {self.maps.spec.title} quotes no arguments, so {whose} {rule.name} gets others"
+            hint = f"Keep this entry from {self.maps.name} with `agents`."
+            problem = self._inputs.manifest.problem(Code.UNSUPPORTED, rule, message, hint)
+            self.claims.warn(Kind.SERVER, rule.name, problem)
 
     def bridged(self, rule: Rule, project: Project | None, reason: str) -> Written:
         """The entry that every agent would write alike: it starts the bridge, and relies on no other setting."""
@@ -49,6 +64,8 @@ class ServerForms:
     def _written(self, rule: Rule, server: Server, project: Project | None, reason: str | None = None) -> Written:
         if server.tools and simplified(server.tools) == self._denied_globally(rule.name):
             server = server._replace(tools={})
+        if server.tools and self.maps.support.tool_denials and self.maps.support.tool_denials.are_maps:
+            server = server._replace(tools=self._users_denials(rule.name, project).left_to_the_entry(server.tools))
         return self._whole(rule, server, project, reason or self._breaking_value(server, project))
 
     def _breaking_value(self, server: Server, project: Project | None) -> str | None:
@@ -133,18 +150,20 @@ class ServerForms:
         key = self.maps.server_names.of(name)
         return [self.maps.restrictions.denial(key, tool) for tool in self._denied_globally(name)]
 
-    def claim_denials(self, label: Label, rule: Rule) -> None:
-        """For a global definition. A denial of the user's is lifted only for a tool that a layer names and wants."""
+    def claim_denials(self, label: Label, rule: Rule, project: Project | None) -> None:
+        """For a layer's own definition. A denial of the user's is lifted only for a tool that a layer names and wants."""
         assert rule.server
-        if not (rule.server.tools and self.maps.restrictions.writes_denials):
+        if not (rule.server.tools and self.maps.support.tool_denials):
             return
         key, denied = self.maps.server_names.of(rule.name), self._denied_globally(rule.name)
-        everywhere = [rule.server, *(one.server for one, _ in self._in_projects.get(rule.name, ()) if one.server)]
-        wanted = [name for server in everywhere for name, on in server.tools.items() if on]
-        for tool in rule.server.tools:
-            slot = self.maps.restrictions.denial(key, tool)
-            is_in_the_way = any(not is_on({tool: False}, name) for name in wanted)
-            if tool in denied:
-                self.claims.add(slot, Claim(label, True, Role.SWITCH, f"tools off: {', '.join(denied)}"))
-            elif is_in_the_way and self._inputs.ownership.without_our_switch(slot):
-                self.claims.add(slot, Claim(label, False, Role.SWITCH, f"{tool} is no longer denied everywhere"))
+        for tool in () if project else denied:
+            claim = Claim(label, True, Role.SWITCH, f"tools off: {', '.join(denied)}")
+            self.claims.add(self.maps.restrictions.denial(key, tool), claim)
+        narrower = [] if project else [one.server for one, _ in self._in_projects.get(rule.name, ()) if one.server]
+        if wanted := [name for server in (rule.server, *narrower) for name, on in server.tools.items() if on]:
+            self._users_denials(rule.name, project).lift(label, rule.server.tools, wanted, ours=denied)
+
+    def _users_denials(self, name: str, project: Project | None) -> "UsersDenials":
+        from reconciler.desired.tool_denials import UsersDenials
+
+        return UsersDenials(self.maps, self.claims, name, project)

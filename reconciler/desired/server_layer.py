@@ -1,6 +1,8 @@
 """The claims for one layer of one agent that keeps its servers in maps."""
 
+from collections.abc import Container
 from functools import partial
+from typing import TYPE_CHECKING
 
 from reconciler.agents.entries import Entry, cannot
 from reconciler.core.claims import Claim
@@ -13,6 +15,9 @@ from reconciler.desired.shared_files import SharedFiles, Wanted
 from reconciler.manifest.inheritance import Setting, inherit
 from reconciler.manifest.model import Rule
 from reconciler.observed.projects import Project
+
+if TYPE_CHECKING:
+    from reconciler.desired.members_servers import MembersServers
 
 
 class ServerLayer:
@@ -32,6 +37,11 @@ class ServerLayer:
         if project and maps.ignores_own_map(project.path, shared.files):
             self.map = maps.borrowed_map(project.path) or self.map
         self._claimed: set[str] = set()
+        self._members_own: MembersServers | None = None
+        if project and project.shared and project.layer.servers.globs:
+            from reconciler.desired import members_servers
+
+            self._members_own = members_servers.MembersServers(maps, self.claims, project)
         self.entries: Entry = {
             name: entry
             for one in reversed(all_maps)
@@ -45,6 +55,8 @@ class ServerLayer:
         self.shared.add_agent(self.maps, self.map, self.maps.borrowed_map(self.project.path) if self.project else None)
         self._warn_of_bom()
         self._warn_of_ignored_map()
+        if self._members_own:
+            self._members_own.claim_list()
         defined = [rule.name for rules in self.stack for rule in rules.all if rule.server]
         names = self.maps.server_names
         for name in dict.fromkeys([*defined, *map(names.meant_by, (*self.entries, *self.wider))]):
@@ -77,20 +89,27 @@ class ServerLayer:
     def _claim_server(self, label: Label, key: str, setting: Setting) -> None:
         """`key` is the agent's name for it."""
         on, definition = bool(setting.on), setting.definition
-        if definition and not self.project:
-            self.forms.claim_denials(label, definition)
+        if definition and definition.layer == self.layer.id:
+            self.forms.claim_denials(label, definition, self.project)
         if definition and self._needs_entry(definition, key, on):
             self._claim_entry(label, key, definition, on)
-        elif key in self.entries or key in self.wider:
+        elif key not in self.entries and key not in self.wider:
+            return
+        elif self._members_own and self._members_own.has(key):
+            self._members_own.switch(label, setting, self.entries.get(key, self.wider.get(key)))
+        else:
             self.maps.switch(self.claims, label, on, self.project, self.entries.get(key), self.wider.get(key))
 
     def _needs_entry(self, definition: Rule, key: str, on: bool) -> bool:
         """Whether the definition is written in this layer. If not, a switch is all that it takes."""
         if definition.layer != self.layer.id:
+            if self.maps.is_a_switch(self.entries.get(key)) and key in self.wider:  # the user's own, which will do
+                return False
             return on and not inherit(self.stack[:1], self.maps.name, self.inputs.machine, definition.name).on
         # What a team shares must not depend on this member's own servers.
         replaces_wider = key in self.wider and not (self.project and self.project.shared)
-        return on or (self.maps.spec.entries.keeps_disabled and not replaces_wider)
+        is_off_already = self.maps.is_off_by_its_key(self.inputs.snapshot.find(self.map.child(key)))
+        return on or is_off_already or (self.maps.spec.entries.keeps_disabled and not replaces_wider)
 
     def _claim_entry(self, label: Label, key: str, definition: Rule, on: bool) -> None:
         slot, written = (
@@ -104,9 +123,7 @@ class ServerLayer:
         )
         entry, detail = written.entry, written.remarks(label.name, runs_as=key)
         self._claimed.add(key)
-        for other in self._maps_read if self.project else ():
-            if other != slot.parent and not self.inputs.ownership.mine(other.child(key)):
-                self.maps.check_beside(self.inputs.snapshot.find(other.child(key)), entry)
+        self._check_beside_others(slot, entry, leaving=self.maps.claim_parts(self.claims, slot, label, self.project))
         claim = Claim(label, entry, detail=detail, holds_back=not on, guarded_recipe=written.guarded_recipe)
         self.maps.claim(self.claims, slot, claim, self.project)
         if definition.server and definition.server.tools:
@@ -116,7 +133,14 @@ class ServerLayer:
             self.maps.lift_switches(self.claims, label, self.project)
             self._warn_if_filtered(definition, key, written.server)
 
+    def _check_beside_others(self, slot: Slot, entry: Entry, leaving: Container[Slot]) -> None:
+        for other in (servers.child(slot.selector[-1]) for servers in self._maps_read if self.project):
+            if other != slot and other not in leaving and not self.inputs.ownership.mine(other):
+                self.maps.check_beside(self.inputs.snapshot.find(other), entry)
+
     def _warn_if_filtered(self, definition: Rule, key: str, server: Server) -> None:
+        if self._members_own and self._members_own.has_list:
+            return
         project, is_teams = self.project.path if self.project else None, bool(self.project and self.project.shared)
         if cause := self.maps.restrictions.cause(key, server, project, is_teams=is_teams):
             message = f"server {definition.name} stays off in {self.maps.spec.title}: {cause}"

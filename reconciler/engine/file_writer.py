@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from reconciler.agents.registry import Agents
+from reconciler.agents.words import words_of
 from reconciler.core.changes import Edit
 from reconciler.core.problems import Failure, located
 from reconciler.core.slots import FOLDER
@@ -42,9 +43,10 @@ class FileWriter:
             text = self._in_earlier_spelling(text, steps) or text
         before, after = (None if one is None else one.encode() for one in (document.raw, text))
         mutex = self._agents[label.agent].servers.mutex(path)
+        words = " ".join([document.vocabulary.words, *words_of(self._agents[label.agent].spec)])
         loses_comments = document.has_comments and _comments(document.raw) - _comments(text)
         return FileWrite(
-            Edit(path, before, after, document.secret, document.vocabulary),
+            Edit(path, before, after, document.secret, document.vocabulary._replace(words=words)),
             private=document.secret and (bool(mutex) or not label.layer.project),
             mutex=mutex,
             mode=whole.mode if whole and before is None else None,
@@ -52,10 +54,7 @@ class FileWriter:
         )
 
     def _in_earlier_spelling(self, text: str | None, steps: Sequence[Step]) -> str | None:
-        """An earlier copy of the file, if it says the same as `text` and is written differently only where it is restored.
-
-        That brings a restored entry back in its old place, with its comments.
-        """
+        """The same as `text`, with each restored entry in its old place and layout, and with its comments."""
         restored = [step for step in steps if step.spelled_like and step.value is not None]
         if not (text and restored):
             return None
@@ -75,7 +74,12 @@ class FileWriter:
             ]
             if rests[0] == rests[1]:
                 return candidate
-        return None
+            # The agent has changed other settings since, so only the maps of these entries can be as they were.
+            for parent in dict.fromkeys(selector[:-1] for selector in without_restored):
+                document = open_document(slot.format, slot.path, text)
+                respelled = document.respelled(parent, like=open_document(slot.format, slot.path, candidate))
+                text = respelled if respelled and _comments(text) <= _comments(respelled) else text
+        return text
 
 
 def _comments(text: str | None) -> Counter[str]:

@@ -36,7 +36,7 @@ class Ledger(NamedTuple):
     originals: Mapping[Slot, SavedCopy] = {}
     """What was in a slot before skillmcp. It outlives the record, which goes while a thing is off."""
     removed: Mapping[Slot, SavedCopy] = {}
-    """Entries that we removed with the agent's own keys in them. The keys return with the entry."""
+    """Entries that we removed or rewrote without the agent's own keys. The keys return with the entry."""
     applied: Mapping[str, str] = {}
     """By manifest, the digest of the content that was last applied."""
     notes: Mapping[str, Notes] = {}

@@ -4,7 +4,7 @@ from reconciler.core.changes import Change
 from reconciler.core.claims import Claim
 from reconciler.core.problems import located
 from reconciler.core.skills import SKILL_FILE
-from reconciler.core.slots import FOLDER, Content, FolderState, Record, Role, Slot, State, Tree
+from reconciler.core.slots import FOLDER, Content, FolderState, KeyPath, Record, Role, Slot, State, Tree
 from reconciler.disk.reading import read_text
 from reconciler.engine.guards import replaced_literals
 from reconciler.engine.journal import Journal
@@ -67,9 +67,7 @@ class Originals:
         if slot.format == FOLDER:
             return step._replace(precious=precious)
         old = self._snapshot.find(slot)
-        if old is None and slot in self.removed:
-            old = self._removed_entry(step)
-        return self._with_agents_keys(step._replace(precious=precious), old)
+        return self._with_agents_keys(step._replace(precious=precious), old, self._removed_entry(step))
 
     def restored(self, step: Step, record: Record | None, copy: str | None) -> Step:
         """The same for a step that puts back the value in `copy`. `record` is the slot's own."""
@@ -84,14 +82,14 @@ class Originals:
         present = document.find(slot.selector)
         if value is not None:
             earlier = self.saved_document(slot, copy).find(slot.selector) if copy else None
-            # An entry of another transport, such as the bridge's for an address, has none of this one's keys.
+            # An entry of another transport, such as the bridge's for an address, may lack some of this one's keys.
             is_alike = (
                 isinstance(present, dict) and isinstance(value, dict) and ("command" in present) == ("command" in value)
             )
-            with_keys = present if is_alike or not earlier else earlier
-            value = document.with_agents_keys(slot.selector, value, with_keys, step.seen.own_keys)
-        precious = step.precious or self._loses_others_keys(step, present, value)
-        return step._replace(value=value, spelled_like=copy, precious=precious)
+            for source in (present,) if is_alike and slot not in self.removed else (present, earlier):
+                value = document.with_agents_keys(slot.selector, value, source, step.seen.own_keys)
+        step = step._replace(value=value, spelled_like=copy)
+        return self._saying_what_goes(step, present) if self._loses_others_keys(step, present) else step
 
     def note_displaced(self, step: Step) -> None:
         """What the step takes away is the slot's original from now on."""
@@ -125,33 +123,49 @@ class Originals:
         return is_taken_over or is_respelled or step.value is None or changes_form or bool(claim and claim.holds_back)
 
     def _removed_entry(self, step: Step) -> object:
-        """The entry that we once removed from this slot, if it was for the server that now returns."""
+        """The entry whose keys we once took out of this slot, if it was for the server that now returns."""
         slot = step.slot
-        copy = self._journal.copy_of_saved(self.removed.pop(slot))
-        document = self.saved_document(slot, copy) if copy else None
-        if not document:
+        copy = self._journal.copy_of_saved(self.removed.get(slot))
+        if not copy:
+            self.removed.pop(slot, None)
             return None
+        document = self.saved_document(slot, copy)
         entry = document.find(slot.selector)
         was = value_state(document, slot, document.own_part(slot.selector, entry, step.seen.own_keys))
-        return entry if was == step.seen.wanted else None
+        if was != step.seen.wanted:
+            return None
+        del self.removed[slot]
+        return entry
 
-    def _with_agents_keys(self, step: Step, old: object) -> Step:
-        slot, value = step.slot, step.value
-        if old is None:
+    def _with_agents_keys(self, step: Step, old: object, returning: object) -> Step:
+        slot, document = step.slot, self._snapshot.document(step.slot)
+        for source in (old, returning):
+            if source is not None and step.value is not None:
+                value = document.with_agents_keys(slot.selector, step.value, source, step.seen.own_keys)
+                step = step._replace(value=value)
+        if old is None or not self._loses_others_keys(step, old):
             return step
-        if value is not None:
-            value = self._snapshot.document(slot).with_agents_keys(slot.selector, value, old, step.seen.own_keys)
-        if not self._loses_others_keys(step, old, value):
-            return step._replace(value=value)
-        if value is None:
-            self.removed[slot] = SavedCopy(self._owner, step.change.label, THIS_APPLY, slot.path)
-        return step._replace(value=value, precious=True)
+        self.removed[slot] = SavedCopy(self._owner, step.change.label, THIS_APPLY, slot.path)
+        return self._saying_what_goes(step, old)
 
-    def _loses_others_keys(self, step: Step, old: object, new: object) -> bool:
+    def _lost_keys(self, step: Step, old: object) -> set[KeyPath]:
         document, selector = self._snapshot.document(step.slot), step.slot.selector
         theirs = set(document.free_keys(selector, old)).difference(step.seen.own_keys)
-        lost = theirs.difference(document.free_keys(selector, new))
-        return bool(lost) or (new is None and document.beyond_meaning(selector, old))
+        return theirs.difference(document.free_keys(selector, step.value))
+
+    def _loses_others_keys(self, step: Step, old: object) -> bool:
+        document = self._snapshot.document(step.slot)
+        return bool(self._lost_keys(step, old)) or (
+            step.value is None and document.beyond_meaning(step.slot.selector, old)
+        )
+
+    def _saying_what_goes(self, step: Step, old: object) -> Step:
+        from reconciler.core.masking import mask_key
+
+        keys = sorted({f"`{mask_key(path[0])}`" for path in self._lost_keys(step, old)})
+        remark = f"the agent's own {', '.join(keys)} will be only in the backup" if keys else ""
+        detail = "; ".join(filter(None, (step.change.detail, remark)))
+        return step._replace(change=step.change._replace(detail=detail), precious=True)
 
 
 def _is_part_of(found: State | None, recorded: State) -> bool:

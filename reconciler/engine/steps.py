@@ -128,7 +128,7 @@ class StepPlanner:
             case = case._replace(other_owner=None)
         decision = decide(case.seen.wanted, case.seen.recorded, case.seen.found)
         if case.seen.found == case.seen.wanted:
-            if not self._is_look_alike(case, claim):
+            if not self._is_look_alike(case, claim, None if exact else copy):
                 return None
             decision = Decision.UPDATE
         step = self._step(case._replace(decision=decision))
@@ -136,12 +136,14 @@ class StepPlanner:
             return step
         return self._originals.restored(step, self._ownership.records.get(slot), copy)
 
-    def _is_look_alike(self, case: _Case, claim: Claim) -> bool:
-        """Whether we left an entry that means the same as the earlier one, and differs, say, in a row's id."""
+    def _is_look_alike(self, case: _Case, claim: Claim, copy: str | None) -> bool:
+        """Whether we left an entry that means the same as the earlier one, and may differ in a row's id or its layout."""
         slot, seen = case.slot, case.seen
         if slot.format == FOLDER or case.role is not Role.ENTRY or seen.found is None or seen.found != seen.recorded:
             return False
         document = self._snapshot.document(slot)
+        if copy and self._originals.saved_document(slot, copy).raw != document.raw:
+            return True
         present = document.find(slot.selector)
         return not same(present, document.with_agents_keys(slot.selector, claim.value, present, seen.own_keys))
 
@@ -188,7 +190,7 @@ class StepPlanner:
             written = value_state(document, slot, value)
             if written == seen.found:
                 return None  # it was like this before we named it
-        is_conflict = case.is_blocked and not self._claims.overwrite.match(case.label, case.source)
+        is_conflict = case.is_blocked and not self._is_agreed(case)
         change = self._conflict(case, detail) if is_conflict else self._change(case, detail)
         if change.action in WRITING and self._guards.is_tracked(slot, case.label):
             self._leave_tracked(case, change)
@@ -201,6 +203,9 @@ class StepPlanner:
             slot, change, case.role, value, seen, case.probe, written, foreign=case.decision is Decision.FOREIGN
         )
 
+    def _is_agreed(self, case: _Case) -> bool:
+        return case.slot in self._claims.agreed or self._claims.overwrite.match(case.label, case.source)
+
     def _change(self, case: _Case, detail: str) -> Change:
         wanted, found = case.seen.wanted, case.seen.found
         action, is_foreign = _action(case), case.decision is Decision.FOREIGN
@@ -211,7 +216,7 @@ class StepPlanner:
         elif action is Action.DELETE and case.role is Role.SWITCH and case.label in self._servers_that_stay:
             action, detail = Action.UPDATE, f"no longer lists {case.slot.selector[-1]}"
         elif action is Action.DELETE and case.role is not Role.SUPPORT:
-            detail = self._unmet_condition(case.label) or detail
+            detail = self._unmet_condition(case.label) or self._claims.given_up.get(case.slot, detail)
         items = compared(found, wanted) if isinstance(found, FolderState) and isinstance(wanted, FolderState) else ()
         return Change(
             action, case.label, case.slot.path, detail, items=items, show_path=is_foreign or not case.label.agent

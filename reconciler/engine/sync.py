@@ -164,6 +164,10 @@ def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncac
         claim = planner.claims.by_slot.get(slot)
         if claim and claim.value is not None and not planner.ownership.other_owner(slot):
             planner.slots.accept(slot, claim)
+    for slot, part in planner.claims.supported:
+        claim = planner.claims.by_slot.get(part)
+        if claim and claim.value is None and slot in edit.imported:  # the rest of an entry that lay in two files
+            planner.slots.accept(part, claim)
     from reconciler.engine.concerns import with_own_problems
 
     planner.write_lockfile({**baseline.pins, **{name: available.pins[name] for name in edit.pins}})

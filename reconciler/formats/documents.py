@@ -61,6 +61,10 @@ class Document(ABC):
             return None if original is None else self.vacated(str(original))
         return text
 
+    def respelled(self, parent: KeyPath, like: "Document") -> str | None:
+        """The text, with one map written as it is in another version of the file, if it says the same there."""
+        return None
+
     def vacated(self, original: str) -> str:
         """The text of a file that was blank before us, once nothing of ours is left in it."""
         return original
@@ -144,7 +148,7 @@ def _scalar(source: str) -> object:
 
 
 class SkillFlags(YamlDocument):
-    """The two invocation keys of a skill's own file."""
+    """The keys of a skill's own file that say who may invoke it."""
 
     secret = False
     lines_above = 1
@@ -172,7 +176,7 @@ class SkillFlags(YamlDocument):
         values = {selector[0]: value for selector, value in edits.items()}
         before = frontmatter.flags_of(self._frontmatter.data)
         after = frontmatter.flags_of(self._frontmatter.data | tree.settled(values))
-        marked_key = None
+        marked_key = self._frontmatter.marked_key if values.keys().isdisjoint(frontmatter.FLAG_KEYS) else None
         is_put_back = any(isinstance(value, Raw) for value in values.values())
         if after == OFF and before in (USER_ONLY, MODEL_ONLY) and not is_put_back:
             (marked_key,) = frontmatter.keys_for(OFF, before)
@@ -261,6 +265,12 @@ class Settings(Document):
 
     def line(self, selector: KeyPath) -> int | None:
         return self.parsed.line(selector)
+
+    def respelled(self, parent: KeyPath, like: Document) -> str | None:
+        if not (isinstance(self.parsed, Json) and isinstance(like, Settings) and isinstance(like.parsed, Json)):
+            return None
+        is_same = tree.same(self.children(parent), like.children(parent))
+        return self.parsed.with_source_from(like.parsed, parent) if is_same else None
 
     def splice(self, edits: Edits, notes: Notes) -> str:
         values = dict(edits)

@@ -116,6 +116,22 @@ class Json(Parsed):
             return None
         return next((member for member in reversed(self.members(span)) if member.key == key), None)
 
+    def _span_at(self, path: Address) -> Span | None:
+        span = self.root
+        for step in path:
+            member = self._entry(span, step)
+            if member is None:
+                return None
+            span = member.value
+        return span
+
+    def with_source_from(self, other: "Json", path: Address) -> str | None:
+        """The text, with the other's source for the value at `path`. None if either lacks it."""
+        own, theirs = self._span_at(path), other._span_at(path)
+        if not (own and theirs):
+            return None
+        return self.text.saved(self.text.spliced([(own.start, own.end, other.text.body[theirs.start : theirs.end])]))
+
     def rewrite(self, wanted: object, notes: Notes) -> str:
         """The text, changed as little as possible to hold `wanted` (see `tree`)."""
         editor = _Editor(self, notes)

@@ -108,6 +108,7 @@ class Inventory:
         self.inputs, self.machine = reading.inputs, reading.machine
         self.folder = reading.disk.real(folder)
         self.root = agent.skills.project_root(self.folder)
+        self._folders = agent.skills.places.folders_from(self.folder, self.root)
         project = self.inputs.projects.at(folder)
         self.project_layer = project.layer.id if project else LayerId(LayerKind.PROJECT, self.machine.short(self.root))
         self.stack = self.inputs.projects.stack_at(folder, profile, sessions)
@@ -151,7 +152,7 @@ class Inventory:
             self.agent.name,
             Kind.SKILL,
             skills.name_of(skill),
-            state=OFF if is_broken else skills.state_of(skill, self.root),
+            state=OFF if is_broken else skills.state_of(skill, self._folders[0]),
             status=status,
             layer=record.label.layer if record else layer,
             path=skill.file,
@@ -164,10 +165,13 @@ class Inventory:
 
     def _skill_roots(self) -> dict[str, LayerId]:
         """The layer of each real root, strongest first."""
-        wider = dict.fromkeys(self.agent.skills.real_roots(None), GLOBAL)
-        in_folder = [] if self._is_global_view else self.agent.skills.real_roots(self.root)
-        own = {root: wider.get(root, self.project_layer) for root in in_folder}
-        return wider | own if self.agent.skills.global_wins else own | wider
+        skills = self.agent.skills
+        wider = dict.fromkeys(skills.real_roots(None), GLOBAL)
+        folders = [] if self._is_global_view else self._folders
+        own = {root: wider.get(root, self.project_layer) for one in folders for root in skills.real_roots(one)}
+        weakest = {root for one in (None, *folders) for root in skills.weakest_roots(one)}
+        ranked = wider | own if skills.global_wins else own | wider
+        return dict(sorted(ranked.items(), key=lambda item: item[0] in weakest))
 
     def _server(self, found: FoundServer) -> Item:
         slot, record = found.slot, self.inputs.ownership.records.get(found.slot)

@@ -163,6 +163,15 @@ def summary_of(item: Item) -> str:
     return item.skill.metadata.description if item.skill else ""
 
 
+def summary_of_row(row: Row) -> str:
+    """`summary_of` its first copy. Tool switches that hold only for some of its agents name those."""
+    tools = {agent: simplified(item.server.tools) for agent, item in row.by_agent.items() if item.server}
+    shown, summary = tools.get(row.first.agent), summary_of(row.first)
+    having = [agent for agent in tools if tools[agent] == shown]
+    is_of_some = shown and len(having) < len(tools) and summary.endswith(f"{shown_switches(shown)})")
+    return f"{summary[:-1]}, in {', '.join(having)})" if is_of_some else summary
+
+
 def searchable(item: Item) -> str:
     """What `SearchWords` looks through."""
     paths = [item.path, item.slot.path if item.slot else ""]

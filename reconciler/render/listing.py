@@ -6,7 +6,7 @@ from reconciler.core.layers import GLOBAL, LAYERED_KINDS
 from reconciler.core.skills import MODEL_ONLY, OFF, ON, USER_ONLY
 from reconciler.core.wording import counted
 from reconciler.ops.inventory import Item, Status
-from reconciler.ops.list import Listing, Row, source_of, summary_of
+from reconciler.ops.list import Listing, Row, source_of, summary_of_row
 from reconciler.render.colours import Colour, Paint
 from reconciler.render.tables import aligned, cell, width_of, wrapped
 
@@ -88,7 +88,7 @@ def _extra_columns(rows: Sequence[Row]) -> list[Column]:
     layers = [{item.layer for item in row.by_agent.values() if item.layer not in (None, GLOBAL)} for row in rows]
     if any(layers):
         columns.append(["LAYER", *(cell(", ".join(sorted(map(str, some))) or str(GLOBAL)) for some in layers)])
-    return [*columns, ["DESCRIPTION", *(cell(summary_of(row.first)) for row in rows)]]
+    return [*columns, ["DESCRIPTION", *(cell(summary_of_row(row)) for row in rows)]]
 
 
 def _shares(names: Column, extras: Sequence[Column], room: int | None, gap: int) -> list[int]:

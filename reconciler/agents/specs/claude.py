@@ -175,9 +175,7 @@ SPEC = AgentSpec(
         team_file_covers_subfolders=True,
         opened_projects=_STATE.at("projects"),
         tool_denials=ToolDenials(
-            item="mcp__{server}__{tool}",
-            user=_USER_SETTINGS.at("permissions", "deny"),
-            others=[file.at("permissions", "deny") for file in _PROJECT_SETTINGS],
+            item="mcp__{server}__{tool}", places=[file.at("permissions", "deny") for file in _ALL_SETTINGS]
         ),
     ),
     entries=EntryFormat(

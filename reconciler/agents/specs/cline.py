@@ -70,6 +70,7 @@ SPEC = AgentSpec(
             token_in_record=("oauth", "tokens"),
         ),
         remote_keys=("oauthClient",),
+        splits_arguments_on_windows=True,
         timeout_key="timeout",
         timeout_in_seconds=True,
         shortest_timeout=1,

@@ -4,6 +4,7 @@ from reconciler.agents.spec import (
     LISTED,
     THE_NAME,
     AgentSpec,
+    Ascent,
     BorrowedMap,
     ConfigFile,
     EntryFormat,
@@ -68,6 +69,7 @@ SPEC = AgentSpec(
     # A comment in a project's file silently drops its servers.
     formats={"servers": _LENIENT, "settings": _LENIENT, "project": JSON},
     own_files=r"(?:^|[/\\])mcp-config\.json$|[/\\]\.github[/\\]mcp\.json$",
+    ascent=Ascent.IN_GIT,
     skills=SkillSupport(
         user=SkillRoots(f"{_HOME}/skills", weaker=["~/.agents/skills"], unless={"~/.agents/skills": ["COPILOT_HOME"]}),
         project=SkillRoots(

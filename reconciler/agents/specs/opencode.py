@@ -3,6 +3,7 @@
 from reconciler.agents.spec import (
     THE_NAME,
     AgentSpec,
+    Ascent,
     ConfigFile,
     EntryFormat,
     EntryMerging,
@@ -23,23 +24,25 @@ from reconciler.core.skills import OFF, ON, LoadCheck
 from reconciler.formats.documents import Syntax
 
 _HOME = "${XDG_CONFIG_HOME:-~/.config}/opencode"
-_USER, _IN_HOME, _TEAM, _PERSONAL = (
+_USER, _IN_HOME, _IN_FURTHER_FOLDER, _TEAM, _PERSONAL = (
     ConfigFile("config", f"{folder}opencode.json", preferred_path=f"{folder}opencode.jsonc", reads_both=True)
-    for folder in (f"{_HOME}/", "~/.opencode/", "", ".opencode/")
+    for folder in (f"{_HOME}/", "~/.opencode/", "${OPENCODE_CONFIG_DIR}/", "", ".opencode/")
 )
+_OLD, _FURTHER = ConfigFile("config", f"{_HOME}/config.json"), ConfigFile("config", "${OPENCODE_CONFIG}")
+_WEAKEST_FIRST = (_OLD, _USER, _FURTHER, _TEAM, _PERSONAL, _IN_HOME, _IN_FURTHER_FOLDER)
 _NO_OTHERS = ("OPENCODE_DISABLE_EXTERNAL_SKILLS",)
 _NO_CLAUDE = (*_NO_OTHERS, "OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS")
 
 
 def _roots(own: str, base: str, stronger: tuple[str, ...] = ()) -> SkillRoots:
     others = {f"{base}.agents/skills": _NO_OTHERS, f"{base}.claude/skills": _NO_CLAUDE}
-    return SkillRoots(f"{own}/skills", stronger, weaker=[f"{own}/skill", *others], unless=others)
+    return SkillRoots(f"{own}/skills", stronger, weaker=[f"{own}/skill", *others], unless=others, weakest=others)
 
 
-def _skill_switches(*files: ConfigFile) -> list[Switch]:
-    places = (place for file in files for place in file.at("permission", "skill", THE_NAME).in_each_file)
-    values = {ON: "allow", OFF: "deny"}
-    return [Switch(place, values, overrides_wider=True, personal=True, takes_globs=True) for place in places]
+def _skill_switch(file: ConfigFile) -> list[Switch]:
+    place, values = file.at("permission", "skill", THE_NAME), {ON: "allow", OFF: "deny"}
+    maps = [one.at("permission", "skill") for one in _WEAKEST_FIRST]
+    return [Switch(place, values, overrides_wider=True, personal=True, merged_from=maps)]
 
 
 def _listing() -> object:
@@ -61,8 +64,9 @@ SPEC = AgentSpec(
     title="OpenCode",
     listing=_listing,
     formats={"config": Syntax(comments=True, trailing_commas=True)},
+    ascent=Ascent.ALWAYS,
     skills=SkillSupport(
-        user=_roots(_HOME, "~/", stronger=("~/.opencode/skills",)),
+        user=_roots(_HOME, "~/", stronger=("${OPENCODE_CONFIG_DIR}/skills", "~/.opencode/skills")),
         project=_roots(".opencode", ""),
         depth=6,
         skipped_folders=r"\..*",
@@ -70,21 +74,22 @@ SPEC = AgentSpec(
             *(LoadCheck.HAS_FRONTMATTER, LoadCheck.NEARLY_YAML, LoadCheck.NO_REPEATED_KEY),
             *(LoadCheck.HAS_NAME_KEY, LoadCheck.HAS_DESCRIPTION_KEY),
         ),
+        picks_by_chance=True,
         obeys=OFF,
         states=(ON, OFF),
-        switches=Switches(user=_skill_switches(_USER), project=_skill_switches(_PERSONAL, _TEAM)),
+        switches=Switches(user=_skill_switch(_USER), project=_skill_switch(_PERSONAL)),
     ),
     servers=ServerPlaces(
         user=_USER.at("mcp"),
         project=_TEAM.at("mcp"),
         personal=_PERSONAL.at("mcp"),
-        further_user=[_IN_HOME.at("mcp"), ConfigFile("config", f"{_HOME}/config.json").at("mcp")],
+        further_user=[_OLD.at("mcp")],
+        above_user=[_FURTHER.at("mcp")],
+        above_projects=[_IN_FURTHER_FOLDER.at("mcp"), _IN_HOME.at("mcp")],
         merging=EntryMerging.KEY_BY_KEY,
         tool_denials=ToolDenials(
             item="{server}_{tool}",
-            user=_USER.at("tools"),
-            others=[*(file.at("tools") for file in (_TEAM, _PERSONAL))]
-            + [file.at("permission") for file in (_USER, _TEAM, _PERSONAL)],
+            places=[file.at(key) for key in ("tools", "permission") for file in _WEAKEST_FIRST],
             are_maps=True,
         ),
     ),

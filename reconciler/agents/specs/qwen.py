@@ -18,6 +18,7 @@ from reconciler.agents.spec import (
     Switch,
     Switches,
     TeamPaths,
+    ToolDenials,
 )
 from reconciler.core.references import NAME
 from reconciler.core.servers import Http
@@ -28,6 +29,7 @@ from reconciler.formats.tree import ITEM
 _HOME = "${QWEN_HOME:-~/.qwen}"
 _USER = ConfigFile("settings", f"{_HOME}/settings.json")
 _PROJECT = ConfigFile("settings", ".qwen/settings.json")
+_DENIALS = (("permissions", "deny"), ("tools", "exclude"))
 
 
 def _lists(*keys: str) -> Switches:
@@ -120,6 +122,11 @@ SPEC = AgentSpec(
         ),
         switches=_lists("mcp", "excluded"),
         filters=[ServerFilter(file.at("mcp", "allowed"), allows=True) for file in (_USER, _PROJECT)],
+        tool_denials=ToolDenials(
+            item="mcp__{server}__{tool}",
+            places=[file.at(*keys) for file in (_USER, _PROJECT) for keys in _DENIALS],
+            still_offered=True,
+        ),
         team_paths=TeamPaths(project="."),  # it reads a project's file only when it works in that very folder
     ),
     entries=_ENTRIES,

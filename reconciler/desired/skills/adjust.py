@@ -2,13 +2,16 @@
 
 | Means | Works for | Module |
 |---|---|---|
-| flags in the skill's own frontmatter | an agent that reads them, if the file is the user's and nobody minds | `frontmatter_flags` |
+| flags, or the agent's own key, in the skill's frontmatter | an agent that reads them, if the file is the user's and nobody minds | `frontmatter_flags` |
 | a switch in the agent's settings | an agent that has one; it can only take access away | `agent_switches` |
 | a stub or a copy in front of the skill | an agent that lets one skill hide another, or can switch the other off | `placement` |
 """
 
+from reconciler.agents.spec import SameName
+from reconciler.core.claims import Claim
 from reconciler.core.paths import within
 from reconciler.core.skills import OFF, ON, Flags, Skill
+from reconciler.core.slots import FLAGS, Role, Slot
 from reconciler.desired.skills.agent_switches import is_held_by_another_manifest, set_switches
 from reconciler.desired.skills.context import SkillPlan, Task
 from reconciler.desired.skills.placement import place_in_front
@@ -23,6 +26,8 @@ def adjust(task: Task, visible: VisibleSkill, setting: Setting, wish: Flags, *, 
     if may_edit and _flags_would_do(task, visible.skill, wish):
         task.plan.frontmatter.set(task.plan.claims, task.label, visible.skill, wish)
         visible = visible._replace(flags=agent_skills.obeyed(wish))
+    if may_edit and agent_skills.support.off_key and visible.flags != goal:
+        visible = _by_its_own_key(task, visible, goal)
     if visible.flags == goal == OFF:
         return visible
 
@@ -32,7 +37,7 @@ def adjust(task: Task, visible: VisibleSkill, setting: Setting, wish: Flags, *, 
     if result == goal and not opened:
         return visible
 
-    if agent_skills.support.hides_by_stub:
+    if agent_skills.support.hides_by_stub or _takes_a_stub_for_privacy(task, visible, goal):
         in_front = place_in_front(task, visible, goal, copied=False)
         if goal != OFF and set_switches(task, in_front, ON) != ON:  # a switch by name holds for that too
             task.warn_that_it_cannot_be(setting, goal)
@@ -42,6 +47,26 @@ def adjust(task: Task, visible: VisibleSkill, setting: Setting, wish: Flags, *, 
         return _by_stand_in(task, visible, setting, goal, opened or visible.skill)
     task.warn_that_it_cannot_be(setting, goal)
     return visible
+
+
+def _takes_a_stub_for_privacy(task: Task, visible: VisibleSkill, goal: Flags) -> bool:
+    """For an agent whose usual switch would name a member's skill in the team's file. A stub is hidden from git."""
+    support = task.site.agent_skills.support
+    can_hide = support.obeys == ON and support.same_name is SameName.NARROWER_WINS
+    return goal == OFF and can_hide and task.is_members_own(visible)
+
+
+def _by_its_own_key(task: Task, visible: VisibleSkill, goal: Flags) -> VisibleSkill:
+    """Other agents ignore the key. A project sets it only in a skill of its own, and never in a file that git tracks."""
+    site, skill, inputs = task.site, visible.skill, task.site.inputs
+    project = site.project or inputs.projects.at(skill.file)
+    is_within_reach = not site.folder or (visible.root in site.roots and within(skill.file, site.folder))
+    is_tracked = project and (site.project or not project.shared) and inputs.disk.tracked(skill.file)
+    if skill.metadata.problem or is_tracked or not is_within_reach:
+        return visible
+    slot = Slot(FLAGS, skill.file, (str(site.agent_skills.support.off_key),))
+    task.plan.claims.add(slot, Claim(task.label, goal == OFF, Role.SWITCH, str(goal)))
+    return visible._replace(flags=goal)
 
 
 def _by_switches(task: Task, visible: VisibleSkill, setting: Setting, goal: Flags) -> Flags:

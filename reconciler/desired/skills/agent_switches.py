@@ -46,6 +46,9 @@ class _SkillSwitches:
         if any(one.skill.file == file for one in task.plan.visible_outside(site).get(task.name, ())):
             # For a global skill, a switch that the two layers share would reach beyond the project.
             self.here = [switch for switch in self.here if switch not in self._wider]
+        if site.folder and task.is_members_own(visible):
+            shared = [switch for switch in self.here if site.agent_skills.places.is_shared(switch, site.folder)]
+            self.here, self._wider = [switch for switch in self.here if switch not in shared], shared + self._wider
 
     def allowed(self) -> Flags:
         return allowed_by(self.here + self._wider, self._state_of)
@@ -78,7 +81,7 @@ class _SkillSwitches:
         return self._state_of(switch) not in (ON, None)
 
     def _state_of(self, switch: SwitchSlot) -> Flags | None:
-        state = switch.state_of(self._task.site.inputs.ownership.once_applied(switch.slot, self._claims))
+        state = switch.state(lambda slot: self._task.site.inputs.ownership.once_applied(slot, self._claims))
         is_users_choice = state == USER_ONLY and switch.slot not in self._claims.by_slot
         return ON if is_users_choice and not self._for_model else state
 

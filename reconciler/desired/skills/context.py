@@ -5,6 +5,7 @@ from functools import cached_property
 
 from reconciler.core.claims import Claims
 from reconciler.core.layers import Kind, Label
+from reconciler.core.paths import within
 from reconciler.core.problems import Code
 from reconciler.core.skills import OFF, Flags, Skill
 from reconciler.desired.skills.choice import Chooser
@@ -65,6 +66,15 @@ class Task:
 
     def account_for(self, visible: VisibleSkill) -> None:
         self.plan.accounted_for.add((self.site, visible.skill.path))
+
+    def is_members_own(self, visible: VisibleSkill) -> bool:
+        """Whether, in a team's project, only a glob reaches the skill, and nothing that the team shares names it."""
+        site = self.site
+        if not (site.project and site.project.shared) or self.name in self.plan.chooser.by_name:
+            return False
+        is_teams = within(visible.skill.file, site.project.path) and site.inputs.disk.tracked(visible.skill.file)
+        names = (self.name, site.agent_skills.alias_of(visible.skill))
+        return not is_teams and not any(name in rules.exact for rules in site.stack for name in names)
 
     def warn(self, code: Code, setting: Setting, message: str, hint: str | None = None) -> None:
         rule = setting.model or setting.user or setting.switch

@@ -11,6 +11,8 @@ Take a skill whose author set neither flag. Another manifest has set `user-invoc
 | `once_applied` | model only, unless this plan calls `set` |
 """
 
+from functools import cached_property
+
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Label
 from reconciler.core.skills import SKILL_FILE, File, Files, Flags, Skill
@@ -30,13 +32,19 @@ class FrontmatterFlags:
         self._to_be_set: dict[str, Flags] = {}
         """By file, what this plan sets."""
 
+    @cached_property
+    def _keys_ever_set(self) -> list[str]:
+        """The two flags, and any agent's own key."""
+        recorded = (slot.selector[0] for slot in self._ownership.records if slot.format == FLAGS)
+        return list(dict.fromkeys([*FLAG_KEYS, *recorded]))
+
     def authors_keys(self, skill: Skill) -> dict[str, object]:
         """What to put back to undo every manifest's flags in the skill's file. None removes a key."""
         marked = skill.metadata.marked_key
         keys: dict[str, object] = {marked: None} if marked else {}
         if skill.file in self._ownership.flagged_files:
-            for key, slot in _slots(skill).items():
-                if self._ownership.still_set(slot):
+            for key in self._keys_ever_set:
+                if self._ownership.still_set(slot := Slot(FLAGS, skill.file, (key,))):
                     keys[key] = self.inputs.snapshot.document(slot).recall(self._ownership.records[slot].previous)
         return keys
 

@@ -7,14 +7,16 @@ from reconciler.core.claims import Claim
 from reconciler.core.paths import name_of, within
 from reconciler.core.problems import Code, Problem
 from reconciler.core.skills import OFF, ON, OVERLAY_PREFIX, Flags, Skill
-from reconciler.core.slots import FOLDER, Slot
+from reconciler.core.slots import FOLDER, FolderState, Slot
 from reconciler.desired.skills.adjust import adjust
 from reconciler.desired.skills.agent_switches import set_switches
 from reconciler.desired.skills.choice import Choice
 from reconciler.desired.skills.context import Task
-from reconciler.desired.skills.placement import place
+from reconciler.desired.skills.placement import has_strays, place
 from reconciler.desired.skills.site import Site, VisibleSkill
-from reconciler.desired.skills.twins import serving_twin
+from reconciler.desired.skills.twins import has_files_of, serving_twin
+from reconciler.disk.reading import names_in
+from reconciler.disk.skill_files import files_of
 from reconciler.manifest.inheritance import Setting
 
 
@@ -28,7 +30,10 @@ def install(task: Task, choice: Choice, goal: Flags, visible: list[VisibleSkill]
     same = [one for one in staying if one.skill.file == choice.skill.file]
     winner = None if _stands_for_the_users_own(task, folder) else next(iter(staying), None)
     serving = next((one for one in same if _serves(task.site, one, choice.skill, wins=one is winner)), None)
-    if serving:
+    if serving and not _holds_more_than_ours(task, folder):
+        if (path := task.site.own_root + os.sep + folder) in task.site.inputs.ownership.placed_by_us:
+            root = task.site.inputs.machine.short(serving.root)
+            task.plan.claims.given_up[Slot(FOLDER, path)] = f"not needed: it reads the same skill in {root}"
         for rival in visible[: len(visible) - len(staying)]:
             _displace(task, choice.setting, rival, serving)
         return _use_as_it_is(task, choice, serving, same, staying)
@@ -37,9 +42,22 @@ def install(task: Task, choice: Choice, goal: Flags, visible: list[VisibleSkill]
     for rival in visible:
         _displace(task, choice.setting, rival, placed)
     allowed = set_switches(task, placed, ON, for_model=bool(choice.setting.model))
+    _take_over_if_it_was_only_off(task, choice.skill, placed, visible)
     if not allowed.allows_all_of(goal):
         task.warn_that_it_cannot_be(choice.setting, goal)
     return [placed]
+
+
+def _take_over_if_it_was_only_off(
+    task: Task, offered: Skill, placed: VisibleSkill, visible: list[VisibleSkill]
+) -> None:
+    """`import` leaves alone a skill that its frontmatter switches off. It equals the source, so nothing of it is lost."""
+    site, slot = task.site, Slot(FOLDER, placed.skill.path)
+    own = next((one for one in visible if one.skill.path == slot.path and one.flags == OFF), None)
+    if not own or site.is_managed(own) or not has_files_of(own.skill, offered, task.plan.frontmatter):
+        return
+    if site.inputs.holds_left_behind(slot.path) or set(names_in(slot.path)) <= files_of(offered).keys():
+        task.plan.claims.agreed.add(slot)
 
 
 def _once_the_way_is_clear(task: Task, offered: Skill, folder: str, visible: list[VisibleSkill]) -> list[VisibleSkill]:
@@ -59,6 +77,13 @@ def _stands_for_the_users_own(task: Task, folder: str) -> bool:
     """Whether ours has taken the place of the user's own skill. It keeps that place, or the next apply would delete it."""
     record = task.site.inputs.ownership.placed_by_us.get(task.site.own_root + os.sep + folder)
     return bool(record and record.adopted)
+
+
+def _holds_more_than_ours(task: Task, folder: str) -> bool:
+    """Whether our copy has files of the user's in it, such as a `.env`. They work only beside the rest."""
+    inputs, path = task.site.inputs, task.site.own_root + os.sep + folder
+    record = inputs.ownership.placed_by_us.get(path)
+    return bool(record and isinstance(record.state, FolderState) and has_strays(path, record))
 
 
 def _is_in_the_way(site: Site, rival: VisibleSkill) -> bool:
@@ -105,6 +130,8 @@ def _use_as_it_is(
             *task.label.subject, Problem(Code.CLASH, message, hint="Turn that off in its settings, if it can.")
         )
     is_users_file = site.holds_already(choice.skill) and not serving.is_planned
+    if site.agent_skills.support.off_key and serving.skill.file != choice.skill.file:  # a twin is the user's too
+        is_users_file = not site.is_managed(serving)
     adjusted = adjust(task, serving, choice.setting, choice.flags, may_edit=is_users_file)
     if adjusted.is_planned:
         adjusted = adjusted._replace(placed_for=site.agent.name)
@@ -123,16 +150,18 @@ def _displace(task: Task, setting: Setting, rival: VisibleSkill, placed: Visible
         task.plan.claims.add(Slot(FOLDER, path), Claim(task.label, None, detail=detail))
     elif rival.root == site.own_root and not rival.is_planned and site.is_managed(rival):
         task.warn(Code.OTHER_MANIFEST, setting, f"another manifest makes skill {task.name} {rival.flags} for {title}")
-    elif not _make_give_way(task, rival):
+    elif not _make_give_way(task, rival, placed):
         task.warn(Code.CLASH, setting, f"{title} also finds a skill {task.name} in {rival.root}, and may use that one")
 
 
-def _make_give_way(task: Task, rival: VisibleSkill) -> bool:
+def _make_give_way(task: Task, rival: VisibleSkill, placed: VisibleSkill) -> bool:
     """Switch off a rival that stays if the agent would list both. Returns whether the rival then loses to ours."""
     site = task.site
     if site.agent_skills.lists_every_copy:
         allowed = set_switches(task, rival, OFF)
         return allowed == OFF
+    if site.agent_skills.support.picks_by_chance and rival.skill.file != placed.skill.file:
+        return False
     if rival.root not in site.roots:
         return not site.agent_skills.global_wins
     return site.roots.index(site.own_root) < site.roots.index(rival.root)

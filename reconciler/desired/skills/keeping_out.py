@@ -21,7 +21,9 @@ def keep_out_others(task: Task, visible: list[VisibleSkill]) -> list[VisibleSkil
     if not result:
         return visible
     for stranger in strangers:
-        task.account_for(stranger)
+        may_still_win = site.agent_skills.support.picks_by_chance and result[0].skill.file != stranger.skill.file
+        if not may_still_win:
+            task.account_for(stranger)
     return result
 
 

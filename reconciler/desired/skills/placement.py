@@ -100,7 +100,7 @@ def _copy_to_keep_folder(task: Task, skill: Skill, flags: Flags, name: str) -> T
         return None
     copy = copy_of(site.agent, task.plan.frontmatter, skill, flags)
     record = site.inputs.ownership.placed.get(entry.path)
-    if _has_strays(entry.path, record) or site.inputs.holds_left_behind(entry.path):
+    if has_strays(entry.path, record) or site.inputs.holds_left_behind(entry.path):
         return copy
     for inner, file in copy.files.items():
         path = os.path.join(entry.path, inner)
@@ -110,7 +110,7 @@ def _copy_to_keep_folder(task: Task, skill: Skill, flags: Flags, name: str) -> T
     return copy
 
 
-def _has_strays(folder: str, record: Record | None) -> bool:
+def has_strays(folder: str, record: Record | None) -> bool:
     there = set(names_in(folder))
     if not record:
         return bool(there) and SKILL_FILE not in there

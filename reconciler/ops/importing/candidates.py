@@ -67,7 +67,7 @@ def in_agent(reading: Reading, name: str, folders: Sequence[str], skipped: list[
             )
             continue
         for found in here:
-            is_seen_already = project and not found.project
+            is_seen_already = (project and not found.project) or found.is_a_switch
             record = reading.inputs.ownership.records.get(found.slot)
             is_anothers = found.borrowed and record and record.label.agent != name  # it is listed for that agent
             if not (
@@ -125,9 +125,11 @@ def _as_its_owner_reads(reading: Reading, agent: str, found: FoundServer) -> Ser
 
 
 def _has_users_denials(servers: AgentServers, found: FoundServer) -> bool:
-    if not (isinstance(servers, ServerMaps) and servers.restrictions.writes_denials):
+    if not isinstance(servers, ServerMaps):
         return False
     denied, records = servers.restrictions.denied_tools(found.name, None), servers.inputs.ownership.records
+    if not servers.restrictions.writes_denials:
+        return bool(denied)
     return any(servers.restrictions.denial(found.name, tool) not in records for tool in denied)
 
 

@@ -1,4 +1,4 @@
-"""Global servers that an agent holds back in one project, wholly or some of their tools."""
+"""Global servers that an agent has otherwise in one project: off, on, or with other tools."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -33,7 +33,7 @@ def take_project_switches(
         elif not reading.manifest.layer(layer).servers.matching(name):
             agents = []
         for agent in by_agent.keys() - set(agents):
-            message = f"left out how {reading.agents[agent].title} holds server {name} back in {layer.key}"
+            message = f"left out how {reading.agents[agent].title} switches server {name} in {layer.key}"
             left_out.append(Problem(Code.LEFT_OUT, f"{message}: that project has another rule for it"))
     return written, left_out
 
@@ -41,22 +41,35 @@ def take_project_switches(
 def _exceptions(reading: Reading, taken: Sequence[Candidate], folder: str) -> dict[RuleKey, dict[str, Inline]]:
     running: dict[str, dict[Slot | None, Candidate]] = {}
     for one in taken:
-        if one.agent and one.layer == GLOBAL and one.server.enabled and not one.managed:
+        if one.agent and one.layer == GLOBAL and not one.managed:
             running.setdefault(one.agent, {})[one.slot] = one
     exceptions: dict[RuleKey, dict[str, Inline]] = {}
     for agent, everywhere in running.items():
+        servers = reading.agents[agent].servers
+        off = {one.slot for one in servers.found(None, None) if not one.on}
         for project in projects_of(reading, reading.agents[agent], folder):
             with suppress(Failure):  # the agent cannot read that project's file either
-                for here in reading.agents[agent].servers.found(None, project):
-                    if here.slot in everywhere and (value := _held_back(everywhere[here.slot], here)):
+                for here in _as_switched(servers.found(None, project)):
+                    found = everywhere.get(here.slot)
+                    if found and (value := _switched_on(here) if here.slot in off else _held_back(found, here)):
                         key = project_layer(reading.manifest, reading.machine, project), here.name
                         exceptions.setdefault(key, {})[agent] = value
     return exceptions
 
 
+def _as_switched(found: Sequence[FoundServer]) -> list[FoundServer]:
+    """With the state that an entry which is only a switch gives to the one behind it."""
+    states = {one.name: one.on for one in found if one.is_a_switch and not one.shadowed}
+    return [one._replace(on=states[one.name], shadowed=False) if one.name in states else one for one in found]
+
+
+def _switched_on(here: FoundServer) -> Inline | None:
+    return Inline(enabled=switch_value(True)) if here.on and not here.shadowed else None
+
+
 def _held_back(everywhere: Candidate, here: FoundServer) -> Inline | None:
     """The rule's value, if the project has less of the server."""
-    if here.shadowed:
+    if here.shadowed or not everywhere.server.enabled:
         return None
     if not here.on:
         return Inline(enabled=switch_value(False))

@@ -104,19 +104,19 @@ class Dialect:
 
     def with_agents_keys(self, entry: object, old: object, own_keys: Collection[KeyPath]) -> object:
         theirs = [path for path in self.free_keys(old) if path not in own_keys]
-        if theirs and type(self.read(entry).transport) is not type(self.read(old).transport):
-            theirs = self._for_another_transport(theirs, entry, old)
-        for path in theirs:
+        for path in self._that_suit(theirs, entry, old) if theirs else ():
             entry = _with_default(entry, path, old)
         return entry
 
-    def _for_another_transport(self, paths: Sequence[KeyPath], entry: object, old: object) -> list[KeyPath]:
+    def _that_suit(self, paths: list[KeyPath], entry: object, old: object) -> list[KeyPath]:
         """Some agents refuse the keys of an address beside a command. A token is only for the server that gave it."""
         sign_in = self.format.sign_in
         transport, earlier = (type(self.server_in(one)[0].transport) for one in (entry, old))
         if transport is not earlier:
             approvals = set(self.format.approvals).difference(sign_in.token_in_record[:1] if sign_in else ())
             return [path for path in paths if path[0] in approvals]
+        if type(self.read(entry).transport) is type(self.read(old).transport):  # both or neither start the bridge
+            return paths
         for_an_address = {*self.format.remote_keys, *(sign_in.keys if sign_in else ())}
         return [path for path in paths if path[0] not in for_an_address]
 

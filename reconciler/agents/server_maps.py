@@ -37,6 +37,10 @@ def _with_folder(server: Server, variable: str | None, folder: str) -> Server:
     return server.map(lambda _, value: str(value).replace(variable, escape(folder)))
 
 
+def _no_switch_for_a_project() -> Failure:
+    return cannot("it cannot switch a server off for one project", "Define it only where it should be on")
+
+
 def _off_globally() -> Failure:
     reason = "the agent's global settings switch it off, which a project cannot undo"
     return cannot(reason, "Define it in this project under another name")
@@ -315,7 +319,7 @@ class ServerMaps(AgentServers):
             fitting = (switch for switch in switches if switch.personal != is_for_a_team)
             self._set(claims, next(fitting, switches[0]), OFF, label, project)
         elif project:
-            raise cannot("it cannot switch a server off for one project", "Define it only where it should be on")
+            raise _no_switch_for_a_project()
         else:
             reason = "it cannot switch a server off without removing it"
             raise Failure(Code.UNSUPPORTED, reason, remedies=[Fix.IMPORT.of(label.name)])
@@ -337,6 +341,8 @@ class ServerMaps(AgentServers):
     def switch_off_privately(self, claims: Claims, label: Label, project: Project) -> bool:
         """In a team's project, by a switch that is not committed. Returns whether there is one."""
         switches = self.switches(self.server_names.of(label.name), project.path)
+        if not switches:
+            raise _no_switch_for_a_project()
         switch = next((one for one in switches if not self.places.is_shared(one, project.path)), None)
         if switch:
             self._set(claims, switch, OFF, label, project)

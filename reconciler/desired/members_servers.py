@@ -33,14 +33,12 @@ class MembersServers:
 
     def switch(self, label: Label, setting: Setting, entry: object) -> None:
         """A glob that is on leaves the member's own choice alone."""
-        if setting.on or self.has_list or self._maps.switch_off_privately(self._claims, label, self._project):
+        if setting.on or self.has_list or not self._maps.dialect.read(entry).enabled:
             return
-        if self._maps.dialect.read(entry).enabled:
-            title = self._maps.spec.title
+        if not self._maps.switch_off_privately(self._claims, label, self._project):
+            title, hint = self._maps.spec.title, "Switch it off globally."
             message = f"{title} keeps your server {label.name} here: its switch would name it in the team's file"
-            problem = self._inputs.manifest.problem(
-                Code.UNSUPPORTED, setting.switch, message, "Switch it off globally."
-            )
+            problem = self._inputs.manifest.problem(Code.UNSUPPORTED, setting.switch, message, hint)
             self._claims.warn(Kind.SERVER, label.name, problem)
 
     # The list of the only servers that may run

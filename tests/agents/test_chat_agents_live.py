@@ -109,9 +109,8 @@ def test_the_model_gets_the_planned_skills_and_tools_and_each_variable_arrives_w
     project_tools = tools - offering(plain=BOTH, old=["echo"]) | offering(asleep=BOTH, db=BOTH)
     project_skills = skills - {"elsewhere"} | {"local"}
     if agent == "cline":
-        assert "Cline has no way to make skill muted off" in warnings
         assert "Cline has no way to make skill elsewhere off in one project" in warnings
-        skills, project_tools, project_skills = skills | {"muted"}, tools, project_skills | {"muted", "elsewhere"}
+        project_tools, project_skills = tools, project_skills | {"elsewhere"}
     assert (outside.skills, outside.tools_of(*servers, "db")) == (skills, tools)
     assert (inside.skills, inside.tools_of(*servers, "db")) == (project_skills, project_tools)
     for folder, turn in (("elsewhere", outside), ("api", inside)):
@@ -163,6 +162,31 @@ def test_the_model_gets_the_tools_of_a_server_once_the_agent_or_the_bridge_has_s
         home.ok("check", "--live")
         assert agents.turn(agent).tools_of("signed") == offering(signed=TOOLS)
     assert home.changes() == []
+
+
+def test_opencode_obeys_a_switch_behind_a_glob_and_a_lifted_denial(home, agents):
+    agents.set_up("opencode")
+    for name in ("muted", "muted-not"):
+        home.skill(f".agents/skills/{name}")
+    settings = {"tools": {"one*": False}, "permission": {"skill": {"muted": "allow", "*": "allow"}}}
+    home.write(".config/opencode/opencode.json", json.dumps(settings))
+    servers = {"one": recorded(home, "one", tools={"*": "off", "echo": "on"})}
+    home.manifest(json.dumps({"agents": ["opencode"], "skills": {"muted": "off"}, "mcp": servers}))
+    home.apply()
+    turn = agents.turn("opencode")
+    assert (turn.skills, turn.tools_of("one")) == ({"muted-not"}, offering(one=["echo"]))
+
+
+def test_a_teams_glob_keeps_a_members_own_from_qwen_code(home, agents):
+    agents.set_up("qwen")
+    home.write(".qwen/settings.json", json.dumps({"mcpServers": {"private": recorded(home, "private")}}))
+    home.skill(".qwen/skills/private")
+    rules = {"mcp": {"*": "off", "db": recorded(home, "db")}, "skills": {"*": "off"}}
+    manifest = home.write("api/skillmcp.yaml", json.dumps({"agents": ["qwen"], "projects": {".": rules}}))
+    home.env["SKILLMCP_MANIFEST"] = str(manifest)
+    home.apply()
+    turn = turn_in_project(agents, "qwen")
+    assert (turn.skills, turn.tools_of("db", "private")) == (set(), offering(db=BOTH))
 
 
 def test_a_reference_that_qwen_code_saves_expanded_is_reported_as_a_leak(home, agents):

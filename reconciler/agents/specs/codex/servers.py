@@ -12,7 +12,7 @@ from reconciler.agents.specs.codex.merge import Merge, teams_switch_refusal
 from reconciler.agents.switched_entries import SwitchedEntries, transport_key
 from reconciler.core import credentials
 from reconciler.core.claims import Claims
-from reconciler.core.layers import Kind
+from reconciler.core.layers import Kind, Label
 from reconciler.core.problems import Code, Problem
 from reconciler.core.slots import Slot
 from reconciler.observed.projects import Project
@@ -34,6 +34,9 @@ class CodexServers(SwitchedEntries):
         if on and credentials.find({key: str(wider.get(key))}):
             raise cannot(f"its {key} holds a credential", "Define the server in this project")
         return {key: wider.get(key), "enabled": True} if on else stand_in_for(wider)
+
+    def switch_off_privately(self, claims: Claims, label: Label, project: Project) -> bool:
+        raise teams_switch_refusal()
 
     def in_project(self, entry: Entry) -> Entry:
         resets: Entry = {"args": [], "env_vars": []} if "command" in entry else {}

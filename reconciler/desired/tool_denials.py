@@ -54,10 +54,14 @@ class UsersDenials:
             # Only if the manifest says what becomes of all that the item denies.
             if tool in tools and is_only_this_servers and self._may_write(slot):
                 self._set(slot, False, label, tool)
-            elif stay_off := [name for name in blocked if tools.get(name)]:
-                message = f"{', '.join(stay_off)} of server {label.name} stays off in {self._maps.spec.title}"
-                problem = Problem(Code.OVERRIDDEN, f"{message}: this file denies it", slot.path)
-                self._claims.warn(Kind.SERVER, label.name, problem._replace(hint="Change that list."))
+            else:
+                self._warn(label, slot, list(filter(tools.get, blocked)))
+
+    def _warn(self, label: Label, denial: Slot, staying_off: Sequence[str]) -> None:
+        for tool in staying_off:
+            message = f"tool {tool} of server {label.name} stays off in {self._maps.spec.title}: this file denies it"
+            problem = Problem(Code.OVERRIDDEN, message, denial.path, hint="Change that list.")
+            self._claims.warn(Kind.SERVER, label.name, problem)
 
     def _listed(self) -> Iterator[tuple[Slot, str, bool]]:
         """The items that are there or that we took out, each with its tools, and whether it is about no other server."""
@@ -91,10 +95,14 @@ class UsersDenials:
     def left_to_the_entry(self, tools: ToolSwitches) -> ToolSwitches:
         """Without the switches that the maps have already. The bridge would hold those against a subagent too."""
         theirs = self._maps.restrictions.switched_in(self._rules, self._key, self._value, self._claims.by_slot)
-        orders = [[key for key in one if is_glob(key) and key in theirs and key in tools] for one in (theirs, tools)]
-        if not theirs or orders[0] != orders[1]:
+        if not theirs or _globs_in_both(theirs, tools) != _globs_in_both(tools, theirs):
             return tools
         opened = (key for key, on in theirs.items() if on)
         unwanted = [key for key in opened if not (tools.get(key) if is_glob(key) else is_on(tools, key))]
         rest = {key: on for key, on in tools.items() if on or theirs.get(key) is not False}
         return dict.fromkeys(unwanted, False) | rest
+
+
+def _globs_in_both(first: ToolSwitches, second: ToolSwitches) -> list[str]:
+    """In the order of the first, which counts among globs."""
+    return [key for key in first if is_glob(key) and key in second]

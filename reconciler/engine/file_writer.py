@@ -9,7 +9,7 @@ from reconciler.agents.registry import Agents
 from reconciler.agents.words import words_of
 from reconciler.core.changes import Edit
 from reconciler.core.problems import Failure, located
-from reconciler.core.slots import FOLDER
+from reconciler.core.slots import FOLDER, Slot
 from reconciler.engine.originals import Originals
 from reconciler.engine.step import Step
 from reconciler.engine.writes import FileWrite, WholeFile, check_writable
@@ -74,12 +74,16 @@ class FileWriter:
             ]
             if rests[0] == rests[1]:
                 return candidate
-            # The agent has changed other settings since, so only the maps of these entries can be as they were.
-            for parent in dict.fromkeys(selector[:-1] for selector in without_restored):
-                document = open_document(slot.format, slot.path, text)
-                respelled = document.respelled(parent, like=open_document(slot.format, slot.path, candidate))
-                text = respelled if respelled and _comments(text) <= _comments(respelled) else text
+            for parent in {selector[:-1] for selector in without_restored}:
+                text = self._with_map_of(candidate, text, slot._replace(selector=parent))
         return text
+
+    def _with_map_of(self, earlier: str | None, text: str, entries: Slot) -> str:
+        """Where the agent has changed other settings since, only the map of the entries can be as it was."""
+        open_document = self._agents.inputs.snapshot.open_document
+        document, like = (open_document(entries.format, entries.path, one) for one in (text, earlier))
+        respelled = document.respelled(entries.selector, like)
+        return respelled if respelled and _comments(text) <= _comments(respelled) else text
 
 
 def _comments(text: str | None) -> Counter[str]:

@@ -83,10 +83,7 @@ class Originals:
         if value is not None:
             earlier = self.saved_document(slot, copy).find(slot.selector) if copy else None
             # An entry of another transport, such as the bridge's for an address, may lack some of this one's keys.
-            is_alike = (
-                isinstance(present, dict) and isinstance(value, dict) and ("command" in present) == ("command" in value)
-            )
-            for source in (present,) if is_alike and slot not in self.removed else (present, earlier):
+            for source in (present,) if _are_alike(present, value) and slot not in self.removed else (present, earlier):
                 value = document.with_agents_keys(slot.selector, value, source, step.seen.own_keys)
         step = step._replace(value=value, spelled_like=copy)
         return self._saying_what_goes(step, present) if self._loses_others_keys(step, present) else step
@@ -166,6 +163,10 @@ class Originals:
         remark = f"the agent's own {', '.join(keys)} will be only in the backup" if keys else ""
         detail = "; ".join(filter(None, (step.change.detail, remark)))
         return step._replace(change=step.change._replace(detail=detail), precious=True)
+
+
+def _are_alike(first: object, second: object) -> bool:
+    return isinstance(first, dict) and isinstance(second, dict) and ("command" in first) == ("command" in second)
 
 
 def _is_part_of(found: State | None, recorded: State) -> bool:

@@ -160,14 +160,7 @@ def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncac
         readable = planner.manifest._replace(agents=readable_agents)
         agents = baseline.agents_for(readable, planner.ledger) if edit.unreadable else planner.agents
         make_claims(agents, available, planner.claims)
-    for slot in edit.imported:
-        claim = planner.claims.by_slot.get(slot)
-        if claim and claim.value is not None and not planner.ownership.other_owner(slot):
-            planner.slots.accept(slot, claim)
-    for slot, part in planner.claims.supported:
-        claim = planner.claims.by_slot.get(part)
-        if claim and claim.value is None and slot in edit.imported:  # the rest of an entry that lay in two files
-            planner.slots.accept(part, claim)
+    _accept(planner, edit.imported)
     from reconciler.engine.concerns import with_own_problems
 
     planner.write_lockfile({**baseline.pins, **{name: available.pins[name] for name in edit.pins}})
@@ -175,6 +168,17 @@ def plan_save(baseline: Baseline, edit: ManifestEdit, uncached: Uncached = Uncac
     return with_own_problems(
         plan, baseline, Patterns(edit.names).match, lambda: _saved_claims(planner, baseline.manifest, uncached)
     )
+
+
+def _accept(planner: Planner, imported: Collection[Slot]) -> None:
+    for slot in imported:
+        claim = planner.claims.by_slot.get(slot)
+        if claim and claim.value is not None and not planner.ownership.other_owner(slot):
+            planner.slots.accept(slot, claim)
+    for slot, part in planner.claims.supported:
+        claim = planner.claims.by_slot.get(part)
+        if claim and claim.value is None and slot in imported:  # the rest of an entry that lay in two files
+            planner.slots.accept(part, claim)
 
 
 def plan_secrets(baseline: Baseline, values: Mapping[str, str | None]) -> Plan:

@@ -265,3 +265,11 @@ def test_with_ten_agents_each_gets_its_own_and_the_plan_names_every_exception(ho
         assert listed(home, agent, "api", "mcp") == {server for server, _ in tools}
         assert not tools or start_of(home, "all")["env"]["A"] == "plain"
     assert home.changes() == []
+
+
+@pytest.mark.parametrize("agent", ["dsh", "codex", "gemini", *CHAT_AGENTS])
+def test_only_cline_obeys_its_key_in_a_skill_that_all_read(home, agents, agent):
+    if agent in CHAT_AGENTS:
+        agents.set_up(agent)
+    home.skill(".agents/skills/shared", "disabled: true\n")
+    assert agents.turn(agent).skills == (set() if agent == "cline" else {"shared"})

@@ -403,7 +403,7 @@ def test_someone_elses_skill_is_switched_off_globally_or_that_is_warned_of(home,
     home.skill(user.skill_root / "x")
     before = home.snapshot()
     user.apply(skills={"x": "off"})
-    if support.obeys == ON or support.switches.user or support.hides_by_stub:
+    if support.obeys == ON or support.switches.user or support.hides_by_stub or support.off_key:
         assert (user.offered(), user.warnings()) == ({}, [])
     else:
         assert user.warnings() == [no_way(user.spec, "off")]

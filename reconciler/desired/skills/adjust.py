@@ -36,7 +36,14 @@ def adjust(task: Task, visible: VisibleSkill, setting: Setting, wish: Flags, *, 
     opened = agent_skills.opened_to_model(visible.skill) if setting.opens_to_model else None
     if result == goal and not opened:
         return visible
+    return _by_another_skill(task, visible, setting, goal, opened)
 
+
+def _by_another_skill(
+    task: Task, visible: VisibleSkill, setting: Setting, goal: Flags, opened: Skill | None
+) -> VisibleSkill:
+    """A stub or a copy, where the agent allows one."""
+    agent_skills = task.site.agent_skills
     if agent_skills.support.hides_by_stub or _takes_a_stub_for_privacy(task, visible, goal):
         in_front = place_in_front(task, visible, goal, copied=False)
         if goal != OFF and set_switches(task, in_front, ON) != ON:  # a switch by name holds for that too

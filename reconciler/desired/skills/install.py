@@ -31,12 +31,23 @@ def install(task: Task, choice: Choice, goal: Flags, visible: list[VisibleSkill]
     winner = None if _stands_for_the_users_own(task, folder) else next(iter(staying), None)
     serving = next((one for one in same if _serves(task.site, one, choice.skill, wins=one is winner)), None)
     if serving and not _holds_more_than_ours(task, folder):
-        if (path := task.site.own_root + os.sep + folder) in task.site.inputs.ownership.placed_by_us:
-            root = task.site.inputs.machine.short(serving.root)
-            task.plan.claims.given_up[Slot(FOLDER, path)] = f"not needed: it reads the same skill in {root}"
+        _say_why_ours_goes(task, folder, serving)
         for rival in visible[: len(visible) - len(staying)]:
             _displace(task, choice.setting, rival, serving)
         return _use_as_it_is(task, choice, serving, same, staying)
+    return _place_our_own(task, choice, goal, folder, visible)
+
+
+def _say_why_ours_goes(task: Task, folder: str, serving: VisibleSkill) -> None:
+    inputs, path = task.site.inputs, task.site.own_root + os.sep + folder
+    if path in inputs.ownership.placed_by_us:
+        reason = f"not needed: it reads the same skill in {inputs.machine.short(serving.root)}"
+        task.plan.claims.given_up[Slot(FOLDER, path)] = reason
+
+
+def _place_our_own(
+    task: Task, choice: Choice, goal: Flags, folder: str, visible: list[VisibleSkill]
+) -> list[VisibleSkill]:
     opened = task.site.agent_skills.opened_to_model(choice.skill) if choice.setting.opens_to_model else None
     placed = place(task, opened or choice.skill, goal, name=folder, copied=bool(opened))
     for rival in visible:

@@ -67,15 +67,18 @@ def in_agent(reading: Reading, name: str, folders: Sequence[str], skipped: list[
             )
             continue
         for found in here:
-            is_seen_already = (project and not found.project) or found.is_a_switch
-            record = reading.inputs.ownership.records.get(found.slot)
-            is_anothers = found.borrowed and record and record.label.agent != name  # it is listed for that agent
-            if not (
-                is_seen_already or found.bundled or is_anothers or reading.inputs.ownership.other_owner(found.slot)
-            ):
+            is_seen_already = project and not found.project
+            if not is_seen_already and _is_this_agents_to_give(reading, name, found):
                 distinct.setdefault((found.slot, repr(found.server)), found)
     ordered = sorted(distinct.values(), key=lambda found: found.shadowed or not found.on)
     return [_candidate(reading, name, found) for found in ordered]
+
+
+def _is_this_agents_to_give(reading: Reading, agent: str, found: FoundServer) -> bool:
+    ownership = reading.inputs.ownership
+    record = ownership.records.get(found.slot)
+    is_anothers = found.borrowed and record and record.label.agent != agent  # it is listed for that agent
+    return not (found.is_a_switch or found.bundled or is_anothers or ownership.other_owner(found.slot))
 
 
 def _candidate(reading: Reading, agent: str, found: FoundServer) -> Candidate:

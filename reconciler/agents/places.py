@@ -76,6 +76,7 @@ class Places:
         self._agent, self._snapshot, self._project_formats = agent, snapshot, project_formats
         self._files: dict[tuple[ConfigFile, str | None], Slot] = {}
         self._repositories: dict[str, str] = {}
+        self._slots: dict[tuple[Place, str | None], tuple[Slot, ...]] = {}
         self._ascent = ascent
         self._rule_maps: dict[tuple[tuple[Place, ...], str | None], RuleMaps] = {}
 
@@ -128,8 +129,10 @@ class Places:
 
     def slots(self, place: Place, project: str | None) -> list[Slot]:
         """The place in each file that the agent reads for it, strongest first."""
-        named = (one for one in place.in_each_file if self.path(one.file.path, project))
-        return list(dict.fromkeys(self.slot(one, project) for one in named))
+        if (place, project) not in self._slots:
+            named = (one for one in place.in_each_file if self.path(one.file.path, project))
+            self._slots[place, project] = tuple(dict.fromkeys(self.slot(one, project) for one in named))
+        return list(self._slots[place, project])
 
     def rule_maps(self, places: Sequence[Place], project: str | None) -> "RuleMaps":
         """`places` are weakest first."""

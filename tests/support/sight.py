@@ -93,7 +93,7 @@ def _in_kimi(home, projects):
 
 def _in_cline(home, projects):
     roots = _under([home], ".agents", ".cline") + _under(projects, ".agents", ".claude", ".cline")
-    return dict.fromkeys(_winners(*roots), "on")
+    return {name: "on" for name, (*_, file) in _winners(*roots).items() if "\ndisabled: true" not in file.read_text()}
 
 
 _BY_AGENT = {"opencode": _in_opencode, "copilot": _in_copilot, "qwen": _in_qwen, "kimi": _in_kimi, "cline": _in_cline}

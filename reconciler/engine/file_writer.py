@@ -9,7 +9,7 @@ from reconciler.agents.registry import Agents
 from reconciler.agents.words import words_of
 from reconciler.core.changes import Edit
 from reconciler.core.problems import Failure, located
-from reconciler.core.slots import FOLDER, Slot
+from reconciler.core.slots import FOLDER
 from reconciler.engine.originals import Originals
 from reconciler.engine.step import Step
 from reconciler.engine.writes import FileWrite, WholeFile, check_writable
@@ -74,16 +74,18 @@ class FileWriter:
             ]
             if rests[0] == rests[1]:
                 return candidate
-            for parent in {selector[:-1] for selector in without_restored}:
-                text = self._with_map_of(candidate, text, slot._replace(selector=parent))
+            return self._with_maps_of(candidate, text, restored)
         return text
 
-    def _with_map_of(self, earlier: str | None, text: str, entries: Slot) -> str:
-        """Where the agent has changed other settings since, only the map of the entries can be as it was."""
+    def _with_maps_of(self, earlier: str | None, text: str, restored: Sequence[Step]) -> str:
+        """Where the agent has changed other settings since, only the maps of these entries can be as they were."""
         open_document = self._agents.inputs.snapshot.open_document
-        document, like = (open_document(entries.format, entries.path, one) for one in (text, earlier))
-        respelled = document.respelled(entries.selector, like)
-        return respelled if respelled and _comments(text) <= _comments(respelled) else text
+        for entries in dict.fromkeys(step.slot.parent for step in restored):
+            document, like = (open_document(entries.format, entries.path, one) for one in (text, earlier))
+            respelled = document.respelled(entries.selector, like)
+            if respelled and _comments(text) <= _comments(respelled):
+                text = respelled
+        return text
 
 
 def _comments(text: str | None) -> Counter[str]:

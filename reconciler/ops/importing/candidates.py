@@ -68,14 +68,17 @@ def in_agent(reading: Reading, name: str, folders: Sequence[str], skipped: list[
             continue
         for found in here:
             is_seen_already = project and not found.project
-            record = reading.inputs.ownership.records.get(found.slot)
-            is_anothers = found.borrowed and record and record.label.agent != name  # it is listed for that agent
-            if not (
-                is_seen_already or found.bundled or is_anothers or reading.inputs.ownership.other_owner(found.slot)
-            ):
+            if not is_seen_already and _is_this_agents_to_give(reading, name, found):
                 distinct.setdefault((found.slot, repr(found.server)), found)
     ordered = sorted(distinct.values(), key=lambda found: found.shadowed or not found.on)
     return [_candidate(reading, name, found) for found in ordered]
+
+
+def _is_this_agents_to_give(reading: Reading, agent: str, found: FoundServer) -> bool:
+    ownership = reading.inputs.ownership
+    record = ownership.records.get(found.slot)
+    is_anothers = found.borrowed and record and record.label.agent != agent  # it is listed for that agent
+    return not (found.is_a_switch or found.bundled or is_anothers or ownership.other_owner(found.slot))
 
 
 def _candidate(reading: Reading, agent: str, found: FoundServer) -> Candidate:
@@ -125,9 +128,11 @@ def _as_its_owner_reads(reading: Reading, agent: str, found: FoundServer) -> Ser
 
 
 def _has_users_denials(servers: AgentServers, found: FoundServer) -> bool:
-    if not (isinstance(servers, ServerMaps) and servers.restrictions.writes_denials):
+    if not isinstance(servers, ServerMaps):
         return False
     denied, records = servers.restrictions.denied_tools(found.name, None), servers.inputs.ownership.records
+    if not servers.restrictions.writes_denials:
+        return bool(denied)
     return any(servers.restrictions.denial(found.name, tool) not in records for tool in denied)
 
 

@@ -7,7 +7,7 @@ from reconciler.core.references import refs_in
 from reconciler.core.servers import Server, Value
 from reconciler.manifest.inheritance import inherit
 from reconciler.manifest.model import Rule
-from reconciler.manifest.server_paths import HOME, localized, with_separator
+from reconciler.manifest.server_paths import HOME, localized, with_separator, without_tilde_escape
 from reconciler.observed.inputs import Inputs
 from reconciler.observed.projects import Project
 
@@ -42,7 +42,11 @@ class TeamSpelling:
         """For each field of `local` that holds a path of this machine, its portable spelling, if it has one."""
         assert rule.server
         here = dict(local.texts())
-        paths = {field: text for field, text in rule.server.texts() if text != here[field] or HOME in refs_in(text)}
+        paths = {
+            field: text
+            for field, text in rule.server.texts()
+            if without_tilde_escape(field, text) != here[field] or HOME in refs_in(text)
+        }
         return {field: self._spell(field, with_separator(str(text), "/"), local) for field, text in paths.items()}
 
     def _spell(self, field: str, text: str, local: Server) -> str | None:

@@ -12,6 +12,7 @@ LAUNCHERS = ("npx", "npm", "pnpm", "pnpx", "yarn", "corepack")
 """Commands that every system has, and that are batch files on Windows."""
 LONGEST_LINE = 8000
 """cmd.exe takes 8,191 characters, and the batch file adds its own."""
+_PROGRAM_SUFFIXES = (".exe", *SUFFIXES)
 _LINE = "SKILLMCP_COMMAND_LINE"
 _BUILT_IN = ("call", "cd", "chcp", "chdir", "echo", "for", "if", "pushd", "set", "start", "type")
 
@@ -45,6 +46,12 @@ def through_cmd(line: str, env: Mapping[str, str]) -> Command:
     return Command([cmd, "/d", "/v:off", "/c", f"%{_LINE}%"], {**env, _LINE: line})
 
 
+def shell_command(line: str, env: Mapping[str, str]) -> Command:
+    """For a line that is meant for cmd.exe. `through_cmd` uses up its one expansion, so `%NAME%` is expanded here."""
+    variables = {name.upper(): value for name, value in env.items()}
+    return through_cmd(re.sub(r"%([\w()]+)%", lambda name: variables.get(name[1].upper(), name[0]), line.strip()), env)
+
+
 def command_line(words: Sequence[str]) -> str:
     """A line in which cmd.exe acts on nothing, and which the program behind a batch file splits into these words."""
     return " ".join(word if re.fullmatch(r"[\w@+:./\\-]+", word) else _quoted(word) for word in words)
@@ -63,15 +70,29 @@ def without_cmd(words: Sequence[str]) -> list[str]:
     return [launcher if launcher in LAUNCHERS else program, *arguments]
 
 
+def is_for_every_system(command: str) -> bool:
+    return not (ntpath.dirname(command) or command.lower().endswith(_PROGRAM_SUFFIXES))
+
+
+def _as_cmd_splits(words: Sequence[str]) -> Sequence[str]:
+    """A first word with spaces is a program's path to cmd.exe, or else a line. Empty where only the disk could tell."""
+    if not words or " " not in words[0]:
+        return words
+    first, *rest = words
+    if first.lower().endswith(_PROGRAM_SUFFIXES):
+        is_one_path = ntpath.isabs(first) and not re.search(r"(?i)\.(?:exe|cmd|bat) | [a-z]:", first)
+        return words if is_one_path else ()
+    has_more_quotes = any(" " in word or not word for word in rest)  # cmd.exe would take away the very last
+    return () if ntpath.isabs(first) or has_more_quotes else [*first.split(), *rest]
+
+
 def _run_by_cmd(words: Sequence[str]) -> Sequence[str]:
     """Empty unless cmd.exe does nothing but start these."""
     lowered = [word.lower() for word in words]
     if ntpath.basename(lowered[0]) not in ("cmd", "cmd.exe") or "/c" not in lowered:
         return ()
     start = lowered.index("/c") + 1
-    inner = words[start:]
-    if len(inner) == 1 and not ntpath.isabs(inner[0]):
-        inner = inner[0].split()
+    inner = _as_cmd_splits(words[start:])
     if not inner or set(lowered[1 : start - 1]) - {"/d", "/s", "/q"} or re.search(r'[&|<>^%"]', "".join(inner)):
         return ()
     program = inner[0].lower()

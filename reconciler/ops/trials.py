@@ -4,7 +4,7 @@ import json
 import re
 
 from reconciler.agents.agent import Agent
-from reconciler.core.batch_files import through_cmd
+from reconciler.core.batch_files import LONGEST_LINE, shell_command
 from reconciler.core.machine import Machine, environment_of
 from reconciler.core.problems import Code, Failure, Fix, Problem, raise_all
 from reconciler.core.recipes import Recipe
@@ -81,7 +81,13 @@ def _own_target(agent: Agent, name: str, server: Server, folder: str, machine: M
 def _headers_from(line: str, key: str, target: Target, machine: Machine) -> dict[str, str]:
     from reconciler.bridge.secret_commands import values_from
 
-    words, env = through_cmd(line, target.env) if machine.os == "windows" else (["/bin/sh", "-c", line], target.env)
+    try:
+        words, env = (
+            shell_command(line, target.env) if machine.os == "windows" else (["/bin/sh", "-c", line], target.env)
+        )
+    except OSError:
+        message = f"its {key} has several lines or more than {LONGEST_LINE:,} characters, which cmd.exe cannot run"
+        raise Failure(Code.INVALID_SERVER, message, hint="Put it into a script, and name that.") from None
     printed = values_from({key: words}, target.cwd, env)[key]
     try:
         return {str(header): str(value) for header, value in json.loads(printed).items()}

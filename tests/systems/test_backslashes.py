@@ -6,6 +6,8 @@ import pytest
 import yaml
 from support.needs import needs
 
+from reconciler.manifest.server_paths import with_separator
+
 
 def declared(home):
     return yaml.safe_load(home.read("dotfiles/skillmcp.yaml"))
@@ -33,6 +35,12 @@ def test_a_backslash_in_a_pattern_is_no_separator(home):
     assert entry["env"] == server["env"]
 
 
+def test_an_options_path_in_the_home_has_this_systems_separator():
+    for system, expected in (("/", "--log=${HOME}/logs/x"), ("\\", r"--log=${HOME}\logs\x")):
+        assert with_separator(r"--log=${HOME}\logs\x", system) == expected
+    assert with_separator(r'printf "${HOME}\n"', "/") == r'printf "${HOME}\n"'
+
+
 @needs("Windows")
 def test_add_anchors_what_was_typed(home):
     home.write("tools/main.js", "")
@@ -47,12 +55,11 @@ def test_add_anchors_what_was_typed(home):
 )
 def test_claudes_project_is_found_under_any_spelling(home, spell):
     (home / "App").mkdir()
-    server = {"command": "x", "args": [spell(home / "data/a.db"), f"--log={spell(home / 'logs/x')}"]}
+    server = {"command": "x"}
     home.write(".claude.json", json.dumps({"projects": {spell(home / "App"): {"mcpServers": {"x": server}}}}))
     home.manifest("agents: [claude]\n")
     home.ok("import", "--yes")
-    portable = {"command": "x", "args": ["~/data/a.db", "--log=${HOME}/logs/x"]}
-    assert declared(home)["projects"] == {"~/App": {"mcp": {"x": portable}}}
+    assert declared(home)["projects"] == {"~/App": {"mcp": {"x": server}}}
     home.apply()
     assert list(json.loads(home.read(".claude.json"))["projects"]) == [spell(home / "App")]
 

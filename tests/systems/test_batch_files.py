@@ -10,11 +10,13 @@ from support.home import ECHO, Home
 from support.needs import needs
 from support.web import machine_of
 
+from reconciler import ops
 from reconciler.agents.bridging import Bridging, TeamFile
 from reconciler.agents.dialect import Dialect
 from reconciler.agents.registry import spec_of
-from reconciler.core.batch_files import without_cmd
+from reconciler.core.batch_files import shell_command, without_cmd
 from reconciler.core.servers import Server, Stdio
+from reconciler.ops.check import Check, Health
 from reconciler.ops.reading import Reading
 from reconciler.ops.workspace import open_workspace
 
@@ -123,6 +125,11 @@ def test_an_agent_that_cannot_start_one_gets_the_bridge(home, system, is_teams, 
         (["cmd", "/c", "npx", "-y", "a b"], ["npx", "-y", "a b"]),
         (["C:\\Windows\\System32\\CMD.EXE", "/d", "/s", "/C", "npx.cmd", "x"], ["npx", "x"]),
         (["cmd", "/c", "npx -y x"], ["npx", "-y", "x"]),
+        (["cmd", "/c", "npx -y x", "D:/data"], ["npx", "-y", "x", "D:/data"]),
+        (["cmd", "/c", "npx -y x", "D:/my data"], None),
+        (["cmd", "/c", "C:\\tools\\srv.exe --stdio"], None),
+        (["cmd", "/c", "C:\\tools\\run.cmd C:\\srv.exe"], None),
+        (["cmd", "/c", "my tools\\srv.exe", "x"], None),
         (["npx.cmd", "a&b"], ["npx", "a&b"]),
         (["cmd", "/c", "C:\\My Tools\\srv.bat"], ["C:\\My Tools\\srv.bat"]),
         (["cmd", "/c", "cd", "x", "&&", "npx", "y"], None),
@@ -136,6 +143,25 @@ def test_an_agent_that_cannot_start_one_gets_the_bridge(home, system, is_teams, 
 )
 def test_cmd_goes_only_where_it_does_nothing_but_start_the_command(words, portable):
     assert without_cmd(words) == (portable or words)
+
+
+def test_a_batch_files_path_is_not_said_to_start_everywhere(home):
+    home.write(".claude.json", json.dumps({"mcpServers": {"x": {"command": "cmd", "args": ["/c", "D:\\run.cmd"]}}}))
+    assert "its command became D:\\run.cmd, which needs no cmd.exe in front" in home.ok("import", "--yes").text
+
+
+def test_a_line_for_cmd_has_its_variables_expanded_once():
+    command = shell_command("get %Token% %UNSET% 50%\n", {"TOKEN": "a%B%", "B": "b"})
+    assert command.env[command.words[-1].strip("%")] == "get a%B% %UNSET% 50%"
+
+
+def test_a_headers_helper_of_several_lines_is_reported(home):
+    entry = {"type": "http", "url": "http://127.0.0.1:9/mcp", "headersHelper": "echo a\necho b"}
+    home.write(".claude.json", json.dumps({"mcpServers": {"x": entry}}))
+    home.manifest("agents: [claude]\n")
+    (result,) = ops.ask(open_workspace(machine_of(home)._replace(os="windows")), Check())
+    assert result.health is Health.BROKEN
+    assert "its headersHelper has several lines" in result.message
 
 
 def test_import_strips_cmd(home):

@@ -36,7 +36,7 @@ _VARIABLE = r"\$?\$\{(?:[a-z]+:)?\w[\w.-]{0,80}(?::-)?\}|\$(?:env:)?[A-Z_][A-Z0-
 _WITH_DEFAULT = r"\$?\$\{(\w{1,80}):-([^{}$]+)\}"
 _STORE_ADDRESSES = ("op://", "arn:aws:")
 _ROOT = (
-    r"(?:~|\.\.?|\0|[A-Za-z]:|\\)[/\\]"
+    r"(?:\${0,2}~|\.\.?|\0|[A-Za-z]:|\\)[/\\]"
     r"|/(?:home|Users|root|etc|opt|usr|var|tmp|private|run|srv|mnt|media|Volumes|Applications|Library|nix|gnu)(?:/|$)"
 )
 _KEY_FILE = r"[\w./\\-]+\.(?:json|pem|key|p8|p12|pfx|crt|txt|env|ya?ml|toml)|/[a-z]+(?:[-_][a-z]+)*(?:/[\w./@-]*)?"
@@ -125,7 +125,7 @@ def _is_about_a_secret(piece: Piece) -> bool:
     if pattern(rf"[\w.@-]+:{HOLE}").fullmatch(text) or pattern(_KEY_FILE).fullmatch(text):
         return not is_generated(text) or is_rooted_path(text)
     if is_rooted_path(text):
-        return bool(pattern(r"(?:[A-Za-z]:)?[\w\0 ~./\\@+()-]+").fullmatch(text))
+        return bool(pattern(r"(?:[A-Za-z]:|\$)?[\w\0 ~./\\@+()-]+").fullmatch(text))
     is_method = _SIGN_IN_METHODS.issuperset(text.lower().replace("_", "-").split("-"))
     return is_method and piece.name.lower().endswith(("auth", "authentication"))
 

@@ -9,14 +9,14 @@ from reconciler.agents.entries import Entry
 from reconciler.agents.registry import AGENT_NAMES, DEFAULT_AGENT, spec_of
 from reconciler.agents.spec import EntryFormat
 from reconciler.core import credentials
-from reconciler.core.batch_files import without_cmd
+from reconciler.core.batch_files import is_for_every_system, without_cmd
 from reconciler.core.problems import Code, Failure, Fix
 from reconciler.core.references import escape, variable_name
 from reconciler.core.servers import SHAPES, Js, Server, Stdio, Value, looks_like_sse
 from reconciler.disk import look
 from reconciler.formats.yaml_emit import quoted
 from reconciler.manifest.server_checks import SERVER_NAME, faults_of
-from reconciler.manifest.server_paths import with_separator
+from reconciler.manifest.server_paths import with_literal_tilde, with_separator
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.pasted import PASTED, read_pasted_value
 
@@ -79,6 +79,7 @@ class Conversion:
         if found.beside:
             self.said.append(f"its {', '.join(found.beside)} stays in this row, but does not reach other machines")
         server = self._with_extra(self._for_every_system(self._tidied(server)), extra)
+        server = server if found.dialect == PASTED else server.map(self._keeping_tilde)
         server = server if is_literal else self._anchored(server.map(self._translated))
         for fault in faults_of(found.name, server, {}):
             raise _left_out(fault.message)
@@ -143,7 +144,8 @@ class Conversion:
             return server
         command, *args = without_cmd([str(word) for word in (stdio.command, *stdio.args)])
         if command != stdio.command:
-            self.said.append(f"its command became {command}, which starts on every system")
+            gain = "starts on every system" if is_for_every_system(command) else "needs no cmd.exe in front"
+            self.said.append(f"its command became {command}, which {gain}")
         return server._replace(transport=stdio._replace(command=command, args=tuple(args)))
 
     def _with_extra(self, server: Server, extra: Entry) -> Server:
@@ -183,6 +185,13 @@ class Conversion:
         self.only_for = agent
         self.said.append(f"it is kept to {spec_of(agent).title}, since only that has {what}")
 
+    def _keeping_tilde(self, field: str, value: Value) -> Value:
+        """An agent passes `~/` on, and it may mean the home in WSL or on another host. In a README it means this one."""
+        kept = with_literal_tilde(field, value)
+        if kept != value:
+            self.said.append(f"{field} starts with `$~`, so that its `~` stays literal; drop the `$` for your home")
+        return kept
+
     def _translated(self, field: str, value: Value) -> Value:
         """A value with the variables of editors in the manifest's syntax."""
         if isinstance(value, Js):
@@ -197,7 +206,9 @@ class Conversion:
         if group:
             return f"${{{name if group == 'env' else variable_name(name)}}}"
         if builtin == "userHome":
-            return "~" if match.start() == 0 else "${HOME}"
+            return (
+                "~" if match.string.startswith((match[0] + "/", match[0] + "\\")) and not match.start() else "${HOME}"
+            )
         if not builtin.startswith("workspace"):
             return "/"
         places = spec_of(self._found.dialect).servers if self._stays else None
@@ -231,11 +242,10 @@ def _anchored(field: str, value: Value, base: Value | None) -> Value:
 
 
 def _as_expression_if_expanded(field: str, value: Value) -> Value:
-    """Spell as an expression a value that a manifest would expand and its agent does not."""
+    """Spell as an expression a relative path that a manifest would expand and its agent does not."""
     if isinstance(value, Js) or "${" in value:
         return value
-    is_path = field in ("command", "cwd") and (value == "~" or re.match(_RELATIVE, value))
-    return Js(quoted(value)) if is_path or value.startswith(("~/", "~\\")) else value
+    return Js(quoted(value)) if field in ("command", "cwd") and re.match(_RELATIVE, value) else value
 
 
 def _are_scalars(values: Iterable[object]) -> bool:

@@ -2,27 +2,42 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from reconciler.agents.registry import spec_of
 from reconciler.core.machine import Machine
 from reconciler.core.paths import within
 from reconciler.core.references import escape
-from reconciler.core.servers import Http, OAuth, Server, Value
+from reconciler.core.servers import Http, OAuth, Server, Stdio, Value
 from reconciler.core.tools import simplified
 from reconciler.manifest.paths import spelled_argument
-from reconciler.manifest.server_paths import localized
+from reconciler.manifest.server_paths import HOME, localized, with_home, with_separator
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.reading import Reading
 from reconciler.ops.taken_secrets import SecretsTakenOut
 
+_BEFORE_A_PATH = r"(?<![\w.~-])(?<![\w?.][/\\])"
+r"""Rules out `/mnt/home/me`, and Windows' `\\?\C:\Users\me`."""
+_AFTER_A_FOLDER = r"""(?=$|[/\\"'`:;,)\]}|&\n]| [&|;<>]| --?\w)"""
+"""Rules out a neighbour whose name starts alike, such as `/home/me old`."""
+_FOLDER_VARIABLE = r"\$\{(?:userHome|workspaceFolder|workspaceRoot)\}"
 
-def _paths_in(machine: Machine) -> re.Pattern[str]:
-    """Matches the home folder. On Windows, any spelling of it does, and the group is the rest of the path."""
+
+def _home_in_text(machine: Machine) -> re.Pattern[str]:
+    """Matches the home folder, on Windows with either slash."""
     home = re.escape(escape(machine.home))
-    if machine.os != "windows":
-        return re.compile(rf"(?<![\w.~-])(?<!\w/){home}(?![\w.-])()")
-    home = home.replace(r"\\", r"[/\\]")
-    return re.compile(rf"(?i)(?<![\w.~-])(?<!\w/){home}(?![\w.-])((?:[/\\][^:;=$]*)?)")
+    if machine.os == "windows":
+        home = home.replace(r"\\", r"[/\\]")
+    return re.compile(_BEFORE_A_PATH + home + _AFTER_A_FOLDER)
+
+
+def _with_tilde(machine: Machine, field: str, value: str) -> str:
+    """If the value starts with a path in the home."""
+    home = _home_in_text(machine).match(value)
+    rest = value[home.end() :] if home else value
+    if not (home and (rest.startswith(("/", os.sep)) or (field == "cwd" and not rest))):
+        return value
+    return with_separator("~" + os.sep + rest[1:], "/") if rest else "~"
 
 
 class Spelling:
@@ -32,26 +47,40 @@ class Spelling:
         self._reading, self._secrets, self._found = reading, secrets, found
 
     def portable(self, server: Server) -> Server:
-        """With other words for the paths in the home, and for those that were resolved against a project."""
-        project, original, machine = self._found.project, dict(self._found.server.texts()), self._reading.machine
-        home = _paths_in(machine)
+        """With other words for the paths that were resolved against a project, and for those in the home.
+
+        A path in the home gets them only if they give the server the very same text on this machine.
+        """
+        project, machine = self._found.project, self._reading.machine
+        original = [str(text) for _, text in self._found.server.texts()]
+        home, has_variable = _home_in_text(machine), self._names_a_folder_by_variable(original)
 
         def spell(field: str, value: Value) -> Value:
             if not isinstance(value, str) or field.startswith(Http._fields):
                 return value
-            if project and value != original.get(field) and within(value, project):
+            if project and within(value, project) and not any(value in text for text in original):
                 return spelled_argument(value, self._reading.manifest, machine)
-            if os.path.dirname(machine.home) == machine.home:  # a home at the root would match every path
+            if os.path.dirname(machine.home) == machine.home or not home.search(value):  # the root starts every path
                 return value
-
-            def for_home(match: re.Match[str]) -> str:
-                inside = match[1].replace("\\", "/")
-                is_expanded = (inside or value[match.end() :]).startswith("/") or (field == "cwd" and value == match[0])
-                return ("~" if match.start() == 0 and is_expanded else "${HOME}") + inside
-
-            return home.sub(for_home, value)
+            spellings = [home.sub(str(HOME), text) for text in (_with_tilde(machine, field, value), value)]
+            if has_variable and escape(machine.home) in value:  # its slashes are those of a variable's value
+                return spellings[0]
+            return next(
+                (one for one in spellings if self._text_here(field, one) == self._text_here(field, value)), value
+            )
 
         return server.map(spell)
+
+    def _names_a_folder_by_variable(self, texts: Sequence[str]) -> bool:
+        slot = self._found.slot
+        entry = self._reading.inputs.snapshot.find(slot) if slot else None
+        return bool(re.search(_FOLDER_VARIABLE, str([entry, texts])))
+
+    def _text_here(self, field: str, value: str) -> str:
+        """What a server on this machine would get for a manifest's value."""
+        alone = Stdio("", cwd=value) if field == "cwd" else Stdio("", (value,))
+        *_, (_, text) = self._localized(Server(alone)).texts()
+        return with_home(str(text), self._reading.machine)
 
     def like(self, known: Server, server: Server) -> Server:
         """`server`, in the words of the `known` one wherever they say the same."""

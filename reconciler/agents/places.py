@@ -1,7 +1,7 @@
 """From the templates in an agent's description to paths and slots on this machine."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -102,14 +102,28 @@ class Places:
         return list(dict.fromkeys(self.slot(one, project) for one in place.in_each_file))
 
     def _project_key(self, place: Place, repository: str) -> str:
-        """On Windows the key has `/`, but one that is there with `\\` or in another case means the same folder."""
-        key = repository.replace(os.sep, "/")
+        """On Windows the key has `/`. Failing that, one that is there in another case or with `\\` stands in."""
         if os.name != "nt":
+            return os.path.normpath(repository)
+        key = self._snapshot.disk.real(repository).replace(os.sep, "/")
+        keys = self._projects_in(place)
+        if key in keys:
             return key
-        keys = self.value(place.file.at(*place.keys[: place.keys.index(THE_REPOSITORY)]), repository)
-        if not isinstance(keys, dict) or key in keys:
-            return key
-        return next((one for one in keys if os.path.normcase(one) == os.path.normcase(key)), key)
+        alike = (one for one in keys if os.path.normcase(one) == os.path.normcase(key))
+        return min(alike, key=lambda one: os.sep in one, default=key)
+
+    def _projects_in(self, place: Place) -> Mapping[str, object]:
+        projects = self.value(place.file.at(*place.keys[: place.keys.index(THE_REPOSITORY)]), None)
+        return projects if isinstance(projects, dict) else {}
+
+    def under_other_keys(self, place: Place) -> Iterator[tuple[Slot, str, str]]:
+        """The place under each key that is not the one which counts for its project: the slot, that key and this one."""
+        if THE_REPOSITORY not in place.keys:
+            return
+        for key in self._projects_in(place):
+            counting = self._project_key(place, self.repository(os.path.normpath(key)))
+            if key != counting:
+                yield self.slot(place, None, {THE_REPOSITORY: key}), key, counting
 
     def value(self, place: Place, project: str | None) -> object:
         """For settings that we only read. None too if the file is broken, or is a project's and there is no project."""
@@ -161,6 +175,16 @@ class Places:
 
 def _filled_in(value: object, filled: Mapping[str, str]) -> object:
     return {key: filled.get(item, item) for key, item in value.items()} if isinstance(value, dict) else value
+
+
+def refusal_of_bom(spec: AgentSpec, snapshot: Snapshot, slot: Slot) -> Problem | None:
+    """For an agent that gets no server from the slot's file, since that starts with a BOM."""
+    if not spec.servers or spec.formats[spec.servers.user.file.format].allows_bom:
+        return None
+    if not (snapshot.document(slot).raw or "").startswith("\ufeff"):
+        return None
+    message = f"{spec.title} refuses a file that starts with a BOM"
+    return Problem(Code.INVALID_SYNTAX, message, slot.path, 1, "Save it without one.")
 
 
 def is_anothers(switch: SwitchSlot, label: Label, spec: AgentSpec, ownership: Ownership, claims: Claims) -> bool:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from reconciler.agents.entries import Entry, cannot
+from reconciler.agents.places import refusal_of_bom
 from reconciler.core.claims import Claim
 from reconciler.core.layers import Kind, Label
 from reconciler.core.problems import Code, Failure, Problem
@@ -58,10 +59,8 @@ class ServerLayer:
         return self.entries
 
     def _warn_of_bom(self) -> None:
-        syntax = self.maps.spec.formats[self.maps.support.user.file.format]
-        if not syntax.allows_bom and (self.inputs.snapshot.document(self.map).raw or "").startswith("\ufeff"):
-            message = f"{self.maps.spec.title} refuses a file that starts with a BOM"
-            self.claims.warnings.append(Problem(Code.INVALID_SYNTAX, message, self.map.path, 1, "Save it without one."))
+        if problem := refusal_of_bom(self.maps.spec, self.inputs.snapshot, self.map):
+            self.claims.warnings.append(problem)
 
     def _warn_of_ignored_map(self) -> None:
         """For the plan that creates the file which the agent will read in place of its own."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from reconciler.agents.agent import Agent
 from reconciler.agents.lifting import Bridged
+from reconciler.agents.places import refusal_of_bom
 from reconciler.agents.servers import FoundServer
 from reconciler.core.layers import GLOBAL, LAYERED_KINDS, Kind, LayerId, LayerKind
 from reconciler.core.problems import Code, Failure, Problem, did_you_mean
@@ -175,6 +176,8 @@ class Inventory:
         if found.problem:
             line = self.inputs.snapshot.document(slot).line(slot.selector)
             status, problem = Status.BROKEN, Problem(Code.INVALID_SERVER, found.problem, slot.path, line)
+        elif refusal := refusal_of_bom(self.agent.spec, self.inputs.snapshot, slot):
+            status, problem = Status.BROKEN, refusal
         layer = self.project_layer if found.project else GLOBAL
         if found.profile:
             layer = LayerId(LayerKind.PROFILE, found.profile)

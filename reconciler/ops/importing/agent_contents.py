@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from reconciler.core.problems import Failure, Problem
 from reconciler.ops.importing.candidates import Candidate, in_agent
 from reconciler.ops.importing.found_skills import FoundSkill, skills_of
-from reconciler.ops.importing.projects import projects_with_settings
+from reconciler.ops.importing.projects import left_under_other_keys, projects_with_settings
 from reconciler.ops.reading import Reading
 
 
@@ -24,6 +24,7 @@ class AgentContents:
             try:
                 self._skills[agent] = list(skills_of(self._reading.agents[agent], None))
                 self._servers[agent] = in_agent(self._reading, agent, self._folders, self._skipped)
+                self._skipped += left_under_other_keys(self._reading, self._reading.agents[agent])
             except Failure as failure:
                 self._failures[agent] = failure
         return agent not in self._failures

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from reconciler.agents.agent import Agent
-from reconciler.core.problems import Failure
+from reconciler.core import credentials
+from reconciler.core.problems import Code, Failure, Problem
 from reconciler.disk import look
 from reconciler.ops.reading import Reading
 from reconciler.ops.workspace import AGENT_NAMES
@@ -26,6 +27,19 @@ def projects_with_settings(reading: Reading) -> Iterator[str]:
                 has_own = any(one.project and not reading.disk.tracked(one.slot.path) for one in found)
                 if has_own or [one for one in found if not one.project] != agent.servers.found(None, None):
                     yield folder
+
+
+def left_under_other_keys(reading: Reading, agent: Agent) -> Iterator[Problem]:
+    """For the servers of a project that the agent has under further keys, such as `c:/app` beside `C:/app`."""
+    place = agent.spec.servers.personal if agent.spec.servers else None
+    for slot, key, counting in agent.servers.places.under_other_keys(place) if place else ():
+        entries = reading.inputs.snapshot.find(slot)
+        for name, entry in entries.items() if isinstance(entries, dict) else ():
+            message = f"left out server {name}: it is under {key}, and skillmcp reads that project under {counting}"
+            if any(item.findings for item in credentials.in_data({name: entry})):
+                message += ". It seems to hold a credential, which stays in this file"
+            if slot.child(name) not in reading.inputs.ownership.records:
+                yield Problem(Code.LEFT_OUT, message, slot.path, hint="Move its entry there, and import again.")
 
 
 def _opened_in(agent: Agent) -> list[str]:

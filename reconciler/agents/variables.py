@@ -111,7 +111,7 @@ class AgentVariables:
         """A command is taken on trust, since a plan runs nothing."""
         if self._inputs.manifest.secrets[name].command or name in claims.arriving_secrets:
             return True
-        return look.exists(SecretStore(self._inputs.machine.state).path(name))
+        return SecretStore(self._inputs.machine.state).has(name)
 
     def _unset(self, rule: Rule, variable: str, cause: str, effect: str) -> Problem:
         problem = self._inputs.manifest.problem(Code.UNSET_VARIABLE, rule, f"{cause}, so {effect}")

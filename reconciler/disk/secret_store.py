@@ -4,7 +4,7 @@ import os
 
 from reconciler.core.digests import sha256
 from reconciler.disk import look
-from reconciler.disk.reading import read
+from reconciler.disk.reading import names_in, read
 
 
 class SecretStore:
@@ -19,7 +19,17 @@ class SecretStore:
 
     def value(self, name: str) -> str | None:
         data = read(self.path(name))
-        return data.decode() if data else None
+        return data.decode() if data and not self.namesake(name) else None
+
+    def has(self, name: str) -> bool:
+        return look.exists(self.path(name)) and not self.namesake(name)
+
+    def namesake(self, name: str) -> str | None:
+        """The secret in another case whose file this disk would take for this one's."""
+        if not (look.IGNORES_CASE and look.exists(self.path(name))):
+            return None
+        alike = [one for one in names_in(self.folder) if one.lower() == name.lower()]
+        return alike[0] if alike and name not in alike else None
 
     def mark_of(self, recipe_text: str) -> str:
         """The path of an empty file that says that this very recipe has been applied on this machine.

@@ -65,6 +65,11 @@ def own_file_write(path: str, before: bytes | None, after: bytes | None) -> File
 def secret_writes(store: SecretStore, values: Mapping[str, str | None]) -> Iterator[FileWrite]:
     """A value that is replaced or removed may be the user's only copy, so its backup never expires."""
     for name, value in values.items():
+        if other := store.namesake(name):
+            message = f"the secret {other} is stored already, and this disk cannot tell {name} from it"
+            raise Failure(
+                Code.CLASH, message, hint=f"Spell it {other}, or choose a name that differs in more than case."
+            )
         path = look.realpath(store.path(name))
         edit = Edit(path, read(path), None if value is None else value.encode(), secret=True, private=True)
         if edit.before != edit.after:

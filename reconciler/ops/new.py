@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from reconciler.core import credentials
+from reconciler.core.file_names import why_unwritable
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Fix, located
 from reconciler.core.skills import SKILL_FILE, File, invalid_skill, slug
@@ -51,6 +52,8 @@ class New(EditRequest):
             raise Failure(Code.CREDENTIAL, message, self.file, line, hint)
         with located(self.file or "the new skill"):
             name, file = _completed(text, {key: value for key, value in given.items() if value})
+        if reason := why_unwritable([name], reading.machine.os):
+            raise Failure(Code.INVALID_SKILL, reason, hint="Choose another name.")
         if self.file:
             file = _no_more_readable(file, reading.machine.path(self.file))
         own = OwnFolder(reading)

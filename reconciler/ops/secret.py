@@ -1,10 +1,11 @@
 """secret: set, list and remove the values in the private store."""
 
+import codecs
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from reconciler.core.layers import GLOBAL, Kind
 from reconciler.core.problems import Code, Failure, Fix, Problem, unknown_name
@@ -77,6 +78,20 @@ class RemoveSecret(Request):
             for need in needs
         ]
         return Proposal(self, reading.workspace, plan_secrets(reading, {self.name: None})).saying(warnings=warnings)
+
+
+def piped_secret(stream: BinaryIO) -> str:
+    """The value in a stream, without its last line break. Windows PowerShell writes its files as UTF-16."""
+    data = stream.read(2 * MAX_SECRET_BYTES + 16)
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    decoder = codecs.getincrementaldecoder("utf-16" if is_utf16 else "utf-8-sig")()
+    try:
+        text = decoder.decode(data, final=len(data) <= 2 * MAX_SECRET_BYTES)  # a longer one may be cut in a letter
+    except UnicodeDecodeError:
+        raise Failure(
+            Code.USAGE, "the value is not UTF-8 text", "stdin", hint="Save it as UTF-8, or type it."
+        ) from None
+    return text.removesuffix("\n").removesuffix("\r")
 
 
 def check_secret_name(name: str) -> None:

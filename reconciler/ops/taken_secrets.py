@@ -34,6 +34,7 @@ from reconciler.engine.git_ignore import ignoring
 from reconciler.engine.sync import ManifestEdit
 from reconciler.engine.writes import FileWrite, secret_writes
 from reconciler.formats import dotenv
+from reconciler.manifest.server_paths import without_tilde_escape
 from reconciler.manifest.values import secret_value
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Doubt
@@ -152,7 +153,8 @@ class SecretsTakenOut:
 
     def _with_references(self, server: str, field: str, text: str, findings: Sequence[Finding]) -> str:
         def reference(found: Finding) -> str:
-            secret = resolve(text[found.start : found.end], {})
+            piece = text[found.start : found.end]
+            secret = resolve(piece if found.start else str(without_tilde_escape(field, piece)), {})
             return str(Ref(self._variable(server, _preferred_name(server, field, found.name), secret)))
 
         return credentials.replace(text, findings, reference)
@@ -195,10 +197,15 @@ class SecretsTakenOut:
 
     def _is_free(self, variable: str, server: str, value: str) -> bool:
         """Another server's variable holds that server's secret, even while it is unset here."""
-        if self._declared.get(variable, Secret()).command:
+        if self._declared.get(variable, Secret()).command or self._differs_only_in_case(variable):
             return False
         known = self._known_value(variable)
         return known == value if known else self._users.get(variable, set()) <= {server}
+
+    def _differs_only_in_case(self, variable: str) -> bool:
+        """From another secret. The stores of Windows and macOS could not hold both."""
+        taken = {*self.values, *self._declared, *names_in(self._store.folder)}
+        return variable not in taken and variable.lower() in map(str.lower, taken)
 
     def explains(self, declared: Value | None, found: Value, *, is_secret: bool) -> bool:
         """Whether `found` is `declared`, or is that with the variables' own values in place of references."""

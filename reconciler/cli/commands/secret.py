@@ -10,7 +10,7 @@ from reconciler.cli.options import Consent
 from reconciler.cli.proposals import confirm_and_carry_out, execute, preview
 from reconciler.cli.terminal import current_terminal
 from reconciler.cli.workspace import current_workspace
-from reconciler.ops.secret import MAX_SECRET_BYTES, ListSecrets, RemoveSecret, SetSecret, check_secret_name
+from reconciler.ops.secret import ListSecrets, RemoveSecret, SetSecret, check_secret_name, piped_secret
 from reconciler.render.variables import variable_data, variable_lines
 
 
@@ -37,7 +37,7 @@ def set_(name: str, stray: tuple[str, ...], overwrite: tuple[str, ...], consent:
 def _value(name: str) -> str:
     if sys.stdin.isatty():
         return str(click.prompt(f"Value of {name}", hide_input=True, err=True))
-    return sys.stdin.buffer.read(MAX_SECRET_BYTES + 8).decode("utf-8-sig").removesuffix("\n").removesuffix("\r")
+    return piped_secret(sys.stdin.buffer)
 
 
 @command.command("list", epilog=options.example("secret list"))

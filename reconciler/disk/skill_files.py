@@ -43,6 +43,13 @@ def content_of(file: File) -> bytes:
     return data
 
 
+def digest_with_lf(file: File) -> str:
+    """The same for a text with either kind of line end, executable or not. It is for comparing, and is never stored."""
+    data = content_of(file)
+    is_crlf_text = b"\r\n" in data and b"\0" not in data
+    return file_digest(data.replace(b"\r\n", b"\n")) if is_crlf_text else file.digest.removesuffix("x")
+
+
 def check_skill_size(where: str, files: int, size: int) -> None:
     if files > MAX_SKILL_FILES or size > MAX_SKILL_BYTES:
         message = f"the skill holds more than {MAX_SKILL_FILES:,} files or {MAX_SKILL_BYTES >> 20} MB"

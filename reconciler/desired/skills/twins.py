@@ -10,7 +10,7 @@ from reconciler.desired.skills.context import Task
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.desired.skills.site import VisibleSkill
 from reconciler.disk import look
-from reconciler.disk.skill_files import files_of, read_file
+from reconciler.disk.skill_files import digest_with_lf, files_of, read_file
 
 _OFTEN_NOT_INSTALLED = "metadata.json"
 """The `skills` command leaves this file out."""
@@ -19,6 +19,13 @@ _OFTEN_NOT_INSTALLED = "metadata.json"
 def contents_of(files: Files) -> dict[str, str]:
     """What makes two copies the same skill. Installers do not always keep the executable bit."""
     return {name: file.digest.removesuffix("x") for name, file in files.items() if name != _OFTEN_NOT_INSTALLED}
+
+
+def are_same_files(one: Files, other: Files) -> bool:
+    """Line ends make no difference, since git on Windows changes them by default."""
+    ours, theirs = contents_of(one), contents_of(other)
+    differing = (name for name in ours if ours[name] != theirs[name])
+    return ours.keys() == theirs.keys() and all(digest_with_lf(one[n]) == digest_with_lf(other[n]) for n in differing)
 
 
 def serving_twin(task: Task, offered: Skill, folder: str, visible: list[VisibleSkill]) -> VisibleSkill | None:
@@ -43,7 +50,8 @@ def has_files_of(copy: Skill, offered: Skill, flags: FrontmatterFlags) -> bool:
     """It may have more, such as its private files. Flags that a manifest has set make no difference."""
     if copy.file == offered.file and copy.target == offered.target:
         return True
-    wanted = contents_of(flags.as_authored(offered, files_of(offered)))
+    theirs = flags.as_authored(offered, files_of(offered))
+    wanted = contents_of(theirs)
     paths = {name: copy.file if name == SKILL_FILE else os.path.join(copy.path, name) for name in wanted}
     found = {name: read_file(path) for name, path in paths.items() if look.isfile(path)}
-    return contents_of(flags.as_authored(copy, {name: file for name, file in found.items() if file})) == wanted
+    return are_same_files(flags.as_authored(copy, {name: file for name, file in found.items() if file}), theirs)

@@ -11,7 +11,7 @@ from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.skills import SKILL_FILE, Files, Skill
 from reconciler.core.slots import FOLDER, LeftBehind, Slot
-from reconciler.desired.skills.twins import contents_of
+from reconciler.desired.skills.twins import are_same_files
 from reconciler.disk import look
 from reconciler.disk.skill_files import files_of
 from reconciler.engine.sync import ManifestEdit
@@ -221,5 +221,5 @@ def _by_name(seen: Sequence[FoundSkill]) -> dict[str, list[FoundSkill]]:
 
 def _is_copy_of(skill: Skill, files: Files) -> bool:
     with suppress(Failure):  # such as one whose files have not been fetched
-        return contents_of(files_of(skill)) == contents_of(files)
+        return are_same_files(files_of(skill), files)
     return False

@@ -13,7 +13,7 @@ from reconciler.core.skills import OFF, ON, Flags, Skill, is_folder_name, plain_
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.desired.skills.twins import contents_of, has_files_of
 from reconciler.disk import look
-from reconciler.disk.skill_files import walk
+from reconciler.disk.skill_files import digest_with_lf, walk
 from reconciler.manifest.inheritance import UNSET, inherit
 from reconciler.manifest.model import Rules
 from reconciler.ops.importing.found_skills import FoundSkill, clone_around
@@ -50,6 +50,12 @@ class SkillVersion:
     @property
     def skill(self) -> Skill:
         return self.seen[0].skill
+
+    def add(self, found: FoundSkill, parts: SkillParts, *, has_only_lf: bool) -> None:
+        """Of copies that differ in line ends, one without CRLF gives the files: only its scripts run on Linux."""
+        self.seen.append(found)
+        if has_only_lf and contents_of(parts.files) != contents_of(self.parts.files):
+            self.parts = parts
 
     def has_any(self, found: Iterable[FoundSkill]) -> bool:
         return any(one in self.seen for one in found)
@@ -144,12 +150,13 @@ class VersionSorter:
                 parts = self._parts[skill.target]
                 if not parts.files:
                     raise_all(filter(None, [skill.metadata.problem]))
+                with_lf = {inner: digest_with_lf(parts.files[inner]) for inner in contents_of(parts.files)}
             except Failure as failure:
                 self.left_out.append(failure.problem.prefixed(f"left out skill {name}"))
                 continue
             outside = {look.realpath(os.path.join(str(skill.target), inner)) for inner in parts.left_behind}
-            key = frozenset(contents_of(parts.files).items()), frozenset(outside)
-            versions.setdefault(key, SkillVersion(parts)).seen.append(one)
+            version = versions.setdefault((frozenset(with_lf.items()), frozenset(outside)), SkillVersion(parts))
+            version.add(one, parts, has_only_lf=with_lf == contents_of(parts.files))
         return list(versions.values())
 
     def _assign_used(self, agent: Agent, everywhere: Sequence[FoundSkill], versions: Sequence[SkillVersion]) -> None:

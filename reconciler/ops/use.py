@@ -1,5 +1,6 @@
-"""use: make a manifest the one that commands find, by a link at the personal path."""
+"""use: make a manifest the one that commands find, by a link at the personal path or a pointer beside it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reconciler.core.claims import Claims
@@ -8,13 +9,14 @@ from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.skills import Link
 from reconciler.desired.skills.content import links_available
 from reconciler.disk import look
+from reconciler.disk.reading import read
 from reconciler.engine.planner import Planner
 from reconciler.engine.stores.folder import Probe
-from reconciler.engine.writes import FolderWrite
+from reconciler.engine.writes import FileWrite, FolderWrite, own_file_write
 from reconciler.manifest.model import MANIFEST
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Proposal, Request
-from reconciler.ops.workspace import Workspace, personal_path
+from reconciler.ops.workspace import Workspace, default_manifest, personal_path, pointer_path
 
 
 @dataclass(frozen=True)
@@ -34,29 +36,42 @@ class Use(Request):
         reading.require_manifest()
         planner = Planner(reading, reading.manifest, Claims())
         personal = reading.disk.real_parent(personal_path(reading.machine))
-        if reading.disk.real(personal) != reading.path:
-            planner.own_folders.append(self._link(reading, personal))
+        if default_manifest(reading.machine) != reading.path:
+            self._require_room(personal)
+            if links_available(reading.machine):
+                planner.own_folders.append(_link(reading, personal))
+            else:
+                planner.own_files += _pointer(reading, personal)
         return Proposal(self, reading.workspace, planner.finish()).saying(notes=_what_to_know(reading, personal))
 
-    def _link(self, reading: Reading, personal: str) -> FolderWrite:
-        if not links_available(reading.machine):
-            hint = "Apply it once by its path, and commands find it from then on, or set SKILLMCP_MANIFEST."
-            raise Failure(Code.UNSUPPORTED, "this account may not make symbolic links", personal, hint=hint)
+    def _require_room(self, personal: str) -> None:
         if look.isdir(personal):
             raise Failure(Code.ALREADY_EXISTS, "a folder is in the way", personal, hint="Move it away.")
-        is_a_manifest = look.lexists(personal) and not look.islink(personal)
-        if is_a_manifest and not self.replace:
-            hint = "Move it away"
-            raise Failure(
-                Code.ALREADY_EXISTS,
-                "a manifest is there already",
-                personal,
-                hint=hint,
-                remedies=[Fix.REPLACE_MANIFEST.of()],
-            )
-        probe, label = Probe(), Label("", GLOBAL, Kind.SOURCE, MANIFEST)
-        found = probe.state(reading.disk, personal)
-        return FolderWrite(personal, label, Link(reading.path), found, probe, precious=is_a_manifest, own=True)
+        if _is_a_manifest(personal) and not self.replace:
+            message, remedies = "a manifest is there already", [Fix.REPLACE_MANIFEST.of()]
+            raise Failure(Code.ALREADY_EXISTS, message, personal, hint="Move it away", remedies=remedies)
+
+
+def _is_a_manifest(personal: str) -> bool:
+    return look.lexists(personal) and not look.islink(personal)
+
+
+def _link(reading: Reading, personal: str) -> FolderWrite:
+    probe, label = Probe(), Label("", GLOBAL, Kind.SOURCE, MANIFEST)
+    found = probe.state(reading.disk, personal)
+    return FolderWrite(personal, label, Link(reading.path), found, probe, precious=_is_a_manifest(personal), own=True)
+
+
+def _pointer(reading: Reading, personal: str) -> Iterator[FileWrite]:
+    """A manifest at the personal path would win over the pointer, so it goes."""
+    if look.islink(personal):
+        message = "this account may not make symbolic links, so it could not put this one back"
+        raise Failure(Code.UNSUPPORTED, message, personal, hint="Remove the link, and run the command again.")
+    path, text = pointer_path(reading.machine), f"{reading.machine.short(reading.path)}\n"
+    if read(path) != text.encode():
+        yield own_file_write(path, read(path), text.encode())._replace(precious=False)
+    if look.lexists(personal):
+        yield own_file_write(personal, read(personal), None)._replace(precious=True)
 
 
 def is_link_to_manifest(label: Label) -> bool:
@@ -65,12 +80,12 @@ def is_link_to_manifest(label: Label) -> bool:
 
 
 def _what_to_know(reading: Reading, personal: str) -> list[Problem]:
-    machine, earlier = reading.machine, reading.disk.real(personal)
+    machine, earlier = reading.machine, default_manifest(reading.machine)
     notes = []
     named = machine.env.get("SKILLMCP_MANIFEST")
     if named and reading.workspace.naming(named).manifest != reading.path:
         notes.append(Problem(Code.OVERRIDDEN, "SKILLMCP_MANIFEST names another manifest, and wins", hint="Unset it."))
-    if earlier not in (reading.path, personal) and earlier in reading.ledger.manifests:
+    if earlier and earlier not in (reading.path, personal) and earlier in reading.ledger.manifests:
         message = f"what {machine.short(earlier)} has applied stays in the agents' files, and this manifest does not manage it"
         notes.append(Problem(Code.OTHER_MANIFEST, message, remedies=(Fix.DESTROY_OTHER.of(machine.short(earlier)),)))
     return notes

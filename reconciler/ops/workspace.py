@@ -7,8 +7,9 @@ from typing import NamedTuple
 from reconciler.agents import registry
 from reconciler.core.layers import GLOBAL
 from reconciler.core.machine import Machine
-from reconciler.core.problems import Code, Failure, Fix, Problem
+from reconciler.core.problems import Code, Failure, Fix, Problem, located
 from reconciler.disk import look
+from reconciler.disk.reading import read_text
 from reconciler.disk.view import Disk
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.ledger_format import load_ledger
@@ -33,7 +34,8 @@ class Workspace(NamedTuple):
     @property
     def may_be_a_strangers(self) -> bool:
         """Whether the manifest was merely found, and so may have come with a clone."""
-        return not self.is_named and self.manifest != look.realpath(personal_path(self.machine))
+        default = default_manifest(self.machine) or look.realpath(personal_path(self.machine))
+        return not self.is_named and self.manifest != default
 
     def naming(self, path: str) -> "Workspace":
         """The same machine, with another manifest."""
@@ -47,9 +49,10 @@ def open_workspace(machine: Machine, named: str | None = None, progress: Progres
         path = machine.path(named)
         path = os.path.join(path, MANIFEST) if look.isdir(path) else path
         return Workspace(machine, look.realpath(path), is_named=True, progress=progress)
-    for path in (os.path.join(machine.cwd, MANIFEST), personal_path(machine)):
-        if look.lexists(path):
-            return Workspace(machine, look.realpath(path), progress=progress)
+    here = os.path.join(machine.cwd, MANIFEST)
+    found = look.realpath(here) if look.lexists(here) else default_manifest(machine)
+    if found:
+        return Workspace(machine, found, progress=progress)
     applied = _applied_manifests(machine)
     personal = [path for path in applied if not speaks_only_of_its_project(machine, path)]
     if len(personal) == 1:
@@ -59,6 +62,20 @@ def open_workspace(machine: Machine, named: str | None = None, progress: Progres
 
 def personal_path(machine: Machine) -> str:
     return os.path.join(machine.config, MANIFEST)
+
+
+def pointer_path(machine: Machine) -> str:
+    """A file with the path of the default manifest, for an account that may not make links."""
+    return os.path.join(machine.config, "default-manifest")
+
+
+def default_manifest(machine: Machine) -> str | None:
+    """The real path of what is at the personal path, or else of what the pointer names."""
+    if look.lexists(personal_path(machine)):
+        return look.realpath(personal_path(machine))
+    with located(pointer_path(machine)):
+        named = (read_text(pointer_path(machine)) or "").removeprefix("\ufeff").strip()
+    return look.realpath(machine.path(named, machine.config)) if named else None
 
 
 def repositorys_manifest(machine: Machine) -> str | None:

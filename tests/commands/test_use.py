@@ -13,7 +13,6 @@ def dotfiles(home):
     home.manifest("sources: {mine: ./skills}\nskills: {mine/*: on}\n")
 
 
-@needs("symlinks")
 def test_commands_find_the_manifest_until_that_is_undone(home):
     before = home.snapshot()
     assert "Using ~/dotfiles/skillmcp.yaml" in home.ok("use", "dotfiles").out
@@ -24,7 +23,6 @@ def test_commands_find_the_manifest_until_that_is_undone(home):
     assert home.snapshot() == before
 
 
-@needs("symlinks")
 def test_a_manifest_at_the_personal_path_is_never_lost(home):
     home.write(PERSONAL, "# mine\nversion: 1\n")
     before = home.snapshot()

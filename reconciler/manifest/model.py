@@ -66,6 +66,11 @@ class Rule(NamedTuple):
     folder: str | None = None
     """The name of a skill's folder, for an agent that calls a skill by that."""
 
+    @property
+    def written_key(self) -> str:
+        """The key that stands on its line."""
+        return f"groups.{self.group}" if self.group else self.key
+
     def matches(self, name: str) -> bool:
         return self.name == name or self.name == "*" or (is_glob(self.name) and fnmatchcase(name, self.name))
 

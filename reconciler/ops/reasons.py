@@ -53,7 +53,7 @@ class Case(NamedTuple):
         return self.setting.flags(self.offered.metadata.flags if self.offered else ON)
 
     def by_rule(self, rule: Rule, code: Code, words: str, hint: str | None = None) -> Problem:
-        return Problem(code, f"`{rule.key}` in layer {rule.layer} (line {rule.line}) {words}", hint=hint)
+        return Problem(code, f"`{rule.written_key}` in layer {rule.layer} (line {rule.line}) {words}", hint=hint)
 
 
 def standing(inventory: Inventory, thing: Item, present: Sequence[Item]) -> Standing:
@@ -91,7 +91,7 @@ def _cannot_load(case: Case) -> Iterator[Problem]:
 def _off_by_rule(case: Case) -> Iterator[Problem]:
     switch, model, user = case.setting.switch, case.setting.model, case.setting.user
     if switch and not switch.on and not (model or user):
-        words = "switches it off"
+        words = "switches it off" + _limit_of_group(case, switch)
         if case.item and case.item.state != OFF:
             words += f", but that is not applied yet, or {case.inventory.agent.title} has no way to do it here"
         yield case.by_rule(switch, Code.EXPLANATION, words)
@@ -99,6 +99,16 @@ def _off_by_rule(case: Case) -> Iterator[Problem]:
         yield case.by_rule(model, Code.EXPLANATION, "keeps it from the model")
     if user and not user.user:
         yield case.by_rule(user, Code.EXPLANATION, "keeps you from invoking it")
+
+
+def _limit_of_group(case: Case, switch: Rule) -> str:
+    """A group that is on is off all the same wherever its `agents` or `when` do not hold."""
+    of_group = (rule for rule in case.rules if (rule.group, rule.layer) == (switch.group, switch.layer))
+    on = next((rule for rule in of_group if rule.group and rule.on), None)
+    if on and on.agents is not None and case.inventory.agent.name not in on.agents:
+        return f", since its `agents` are {', '.join(on.agents) or 'none'}"
+    unmet = on.unmet(case.inventory.machine) if on else None
+    return f", since its `when` does not hold: {unmet}" if unmet else ""
 
 
 def _has_no_such_state(case: Case) -> Iterator[Problem]:

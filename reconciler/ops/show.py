@@ -155,7 +155,7 @@ def _shown(inventory: Inventory, each: Sequence[Inventory], items: Sequence[Item
 def _decisions(item: Item) -> Iterator[tuple[str, Rule]]:
     switch, model, user, definition, tools = item.setting
     if switch:
-        yield str(on_or_off(switch.on)), switch._replace(key=f"groups.{switch.group}") if switch.group else switch
+        yield str(on_or_off(switch.on)), switch._replace(key=switch.written_key)
     if model:
         yield f"model {on_or_off(model.model)}", model
     if user:
@@ -177,7 +177,7 @@ def _remarks(inventory: Inventory, item: Item) -> Iterator[str]:
     here = {layer.id for layer in inventory.stack}
     for layer in manifest.layers:
         for rule in layer.rules(item.kind).matching(record.label.name if record else item.name, item.origin):
-            named = f"`{rule.key}` in layer {rule.layer} ({manifest.path}:{rule.line})"
+            named = f"`{rule.written_key}` in layer {rule.layer} ({manifest.path}:{rule.line})"
             if layer.id in here and (unmet := rule.unmet(inventory.machine)):
                 yield f"the `when` of {named} does not hold: {unmet}"
             elif layer.id not in here and rule.server and not item.setting.definition:

@@ -1,6 +1,6 @@
 """The results of `check`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from reconciler.core.layers import Kind
 from reconciler.core.masking import printable
@@ -35,10 +35,15 @@ def checked_lines(results: Sequence[Checked], paint: Paint, *, with_sound_skills
     for group in alike.values():
         agents = ", ".join(dict.fromkeys(result.item.agent for result in group))
         yield from _lines(group[0], f"{agents} " if shows_agents and agents else "", paint)
-    skills = sum(result.item.kind is Kind.SKILL for result in results)
-    servers = sum(result.item.kind is Kind.SERVER for result in results)
-    broken = sum(result.health is Health.BROKEN for result in results)
+    skills = _things(result for result in results if result.item.kind is Kind.SKILL)
+    servers = _things(result for result in results if result.item.kind is Kind.SERVER)
+    broken = _things(result for result in results if result.health is Health.BROKEN)
     yield f"Checked {counted(skills, 'skill')} and {counted(servers, 'server')}: {broken or 'none'} broken."
+
+
+def _things(results: Iterable[Checked]) -> int:
+    """One that several agents have counts once."""
+    return len({(result.item.kind, result.item.manifests_name) for result in results})
 
 
 def _lines(result: Checked, who: str, paint: Paint) -> Iterator[str]:

@@ -15,7 +15,7 @@ from reconciler.render.tables import table
 def _rule_data(rule: Rule | None, manifest: str) -> dict[str, object] | None:
     if not rule:
         return None
-    entry = f"groups.{rule.group}" if rule.group else rule.key
+    entry = rule.written_key
     return {"entry": entry, "layer": str(rule.layer), "path": manifest, "line": rule.line}
 
 

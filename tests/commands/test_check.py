@@ -330,3 +330,8 @@ def test_a_server_that_came_with_a_project_starts_only_by_name(home, is_reposito
     assert not (home / "clone/started").exists()
     check(home, "theirs", "--live")
     assert (home / "clone/started").exists()
+
+
+def test_a_server_that_two_agents_have_counts_once(home):
+    home.manifest("agents: [claude, codex]\nmcp: {x: {command: no-such-command}}\n")
+    assert "Checked 0 skills and 1 server: 1 broken." in home.run("check").out

@@ -145,3 +145,10 @@ def test_a_long_text_is_paged_and_the_state_stays_on_the_screen(home, length, is
     assert "on, external" in out.splitlines()[1]
     assert ("Step." not in out) == (home / "paged").exists() == is_paged
     assert not is_paged or home.read("paged").count("Step.") == length
+
+
+def test_a_group_that_keeps_a_server_from_an_agent_is_named(home):
+    home.manifest("agents: [claude, codex]\nmcp: {echo: {command: x}}\ngroups: {g: {mcp: [echo], agents: [codex]}}\n")
+    home.apply()
+    said = " ".join(home.ok("show", "echo").out.split())
+    assert "`groups.g` in layer global (line 3) switches it off, since its `agents` are codex" in said

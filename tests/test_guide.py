@@ -20,6 +20,7 @@ from unittest import mock
 import pytest
 from support.git_server import GitServer
 from support.home import BIN, ROOT, Home
+from support.needs import require
 
 from reconciler.cli.main import invoke
 
@@ -141,10 +142,7 @@ def make_messy(home):
 
 @pytest.fixture
 def reader(tmp_path):
-    try:
-        (tmp_path / "link").symlink_to(tmp_path)
-    except OSError:
-        pytest.skip("the guide shows links, which this account may not make")
+    require("symlinks")  # the guide shows links
     with GitServer(tmp_path / "git") as github:
         github.repository("acme/skills", {"pdf/SKILL.md": skill("pdf", "Read and fill PDF files.")})
         for name in ("me/dotfiles", "acme/api"):

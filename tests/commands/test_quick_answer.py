@@ -2,18 +2,18 @@
 
 import os
 import shutil
-import sys
 import time
 from pathlib import Path
 
 import pytest
 from support.home import ROOT
+from support.needs import needs
 from support.quick_answers import let_the_clock_tick
 
 from reconciler.cli.remember import MAX_ANSWERS
 from reconciler.disk import timestamps
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no ctime, so it takes the full path")
+pytestmark = needs("a ctime")
 MANIFEST = """
     agents: [dsh, claude]
     sources: {mine: ./skills}

@@ -4,25 +4,24 @@
 """
 
 import os
-import sys
 from collections import Counter
 from contextlib import ExitStack, suppress
 from random import Random
 from unittest import mock
 
-import pytest
 from hypothesis import Phase, note, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 from support.faults import home_in_memory
 from support.lived_in import lives
+from support.needs import needs
 from support.quick_answers import QuickAnswer, let_the_clock_tick
 from support.walk import Walk
 from support.whims import Whims
 
 from reconciler.engine import folder_writer
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no ctime, so it takes the full path")
+pytestmark = needs("a ctime")
 TALLY = Counter()
 seeds = st.integers(0, 2**32)
 

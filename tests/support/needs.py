@@ -52,6 +52,7 @@ _CHECKS = {
     "dsh": lambda: (_wine_version() or 10) >= 10,  # it aborts under Wine 8
     "cmd.exe's rules for %": lambda: WINDOWS and (_wine_version() or 10) >= 10,  # Wine 8 expands again and again
     "case-blind file names": lambda: _works(_find_in_another_case),
+    "a ctime": lambda: not WINDOWS,  # there it is the time of creation
     "Windows": lambda: WINDOWS,
     "/proc": lambda: sys.platform == "linux",
     "Linux": lambda: sys.platform == "linux",

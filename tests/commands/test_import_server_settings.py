@@ -150,7 +150,7 @@ def test_a_name_is_kept_and_shared_with_agents_that_need_another(home, name):
 
 def test_paths_are_spelled_for_any_machine(home):
     home.write("app/srv.py", "")
-    local = {"command": "python3", "args": ["./srv.py", str(home / "notes"), f"--db={home.path}/db"]}
+    local = {"command": "python3", "args": ["./srv.py", str(home / "notes"), f"--db={home.path.as_posix()}/db"]}
     dump(home, ".claude.json", projects={str(home / "app"): {"mcpServers": {"x": local}}})
     take_over(home)
     assert declared(home)["projects"]["~/app"]["mcp"]["x"]["args"] == ["~/app/srv.py", "~/notes", "--db=${HOME}/db"]

@@ -1,6 +1,7 @@
 """What a newcomer could misread: which manifest is used, what a figure means, and what kind of thing has changed."""
 
 import pytest
+from support.needs import needs
 
 NOTE = "not this repository's own. Name the manifest with -f "
 
@@ -64,6 +65,7 @@ def test_our_plugin_is_no_server_except_in_json(home):
     assert {(change["kind"], change["name"]) for change in changes} == {("mcp", "skillmcp_scope")}
 
 
+@needs("symlinks")
 def test_the_history_calls_the_link_of_use_a_link(home):
     del home.env["SKILLMCP_MANIFEST"]
     if home.run("use", home.manifest("version: 1\n")).status:

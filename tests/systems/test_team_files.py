@@ -42,7 +42,7 @@ def test_they_are_as_recorded_and_name_no_home(clone):
 def test_the_bridge_finds_the_home_without_the_variable(home, clone):
     recipe = Recipe.from_text(json.loads((clone / ".mcp.json").read_bytes())["mcpServers"]["notes"]["args"][1])
     with Bridge(home, recipe) as bridge:
-        assert json.loads(bridge.call("inspect"))["argv"] == [str(home / "notes"), f"--db={home.path}/db"]
+        assert json.loads(bridge.call("inspect"))["argv"] == [str(home / "notes"), f"--db={home.path.as_posix()}/db"]
 
 
 def test_what_was_written_is_read_back_as_the_manifests_servers(home, clone):

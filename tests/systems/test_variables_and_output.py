@@ -49,7 +49,7 @@ def test_a_servers_own_variable_replaces_one_in_another_case(home):
 def test_home_needs_no_variable_on_windows(home):
     home.manifest('agents: [claude]\nmcp: {x: {command: x, args: ["--db=${HOME}/db"]}}\n')
     assert "not set" not in home.apply().text
-    assert claudes(home)["x"]["args"] == [f"--db={home.path}/db" if WINDOWS else "--db=${HOME}/db"]
+    assert claudes(home)["x"]["args"] == [f"--db={home.path.as_posix()}/db" if WINDOWS else "--db=${HOME}/db"]
 
 
 @needs("Windows")

@@ -35,10 +35,14 @@ def checked_lines(results: Sequence[Checked], paint: Paint, *, with_sound_skills
     for group in alike.values():
         agents = ", ".join(dict.fromkeys(result.item.agent for result in group))
         yield from _lines(group[0], f"{agents} " if shows_agents and agents else "", paint)
+    yield _summary(results)
+
+
+def _summary(results: Sequence[Checked]) -> str:
     skills = _things(result for result in results if result.item.kind is Kind.SKILL)
     servers = _things(result for result in results if result.item.kind is Kind.SERVER)
     broken = _things(result for result in results if result.health is Health.BROKEN)
-    yield f"Checked {counted(skills, 'skill')} and {counted(servers, 'server')}: {broken or 'none'} broken."
+    return f"Checked {counted(skills, 'skill')} and {counted(servers, 'server')}: {broken or 'none'} broken."
 
 
 def _things(results: Iterable[Checked]) -> int:

@@ -4,11 +4,11 @@ from collections.abc import Container
 from functools import partial
 from typing import TYPE_CHECKING
 
-from reconciler.agents.entries import Entry, cannot
+from reconciler.agents.entries import Entry
 from reconciler.agents.places import refusal_of_bom
 from reconciler.core.claims import Claim
 from reconciler.core.layers import Kind, Label
-from reconciler.core.problems import Code, Failure, Problem
+from reconciler.core.problems import Code
 from reconciler.core.servers import Server
 from reconciler.core.slots import Slot
 from reconciler.desired.server_forms import ServerForms
@@ -32,12 +32,13 @@ class ServerLayer:
         self.layer = project.layer if project else self.manifest.base
         self.stack = [self.manifest.base.servers, project.layer.servers] if project else [self.layer.servers]
         all_maps = maps.maps(project.path, shared=project.shared) if project else maps.maps(None)
-        self._maps_read = all_maps
+        self.maps_read = all_maps
         self.map = all_maps[0]
         """Where new entries go."""
         if project and maps.ignores_own_map(project.path, shared.files):
             self.map = maps.borrowed_map(project.path) or self.map
-        self._claimed: set[str] = set()
+        self.claimed: set[str] = set()
+        """The agent's names of the entries that this layer has claimed."""
         self._members_own: MembersServers | None = None
         if project and project.shared and project.layer.servers.globs:
             from reconciler.desired import members_servers
@@ -55,13 +56,12 @@ class ServerLayer:
         """Returns the layer's entries as they will be."""
         self.shared.add_agent(self.maps, self.map, self.maps.borrowed_map(self.project.path) if self.project else None)
         self._warn_of_bom()
-        self._warn_of_ignored_map()
         if self._members_own:
             self._members_own.claim_list()
         defined = [rule.name for rules in self.stack for rule in rules.all if rule.server]
         names = self.maps.server_names
         for name in dict.fromkeys([*defined, *map(names.meant_by, (*self.entries, *self.wider))]):
-            setting, key = inherit(self.stack, self.maps.name, self.inputs.machine, name), names.of(name)
+            setting, key = self.setting_of(name), names.of(name)
             blamed = setting.definition if setting.on and setting.definition else setting.switch
             with self.maps.refusing(self.claims, name, blamed):
                 if setting.switch and setting.decided_in(self.layer):
@@ -70,20 +70,12 @@ class ServerLayer:
                     self.maps.check_beside(self.wider[key], self.entries[key])
         return self.entries
 
+    def setting_of(self, name: str) -> Setting:
+        return inherit(self.stack, self.maps.name, self.inputs.machine, name)
+
     def _warn_of_bom(self) -> None:
         if problem := refusal_of_bom(self.maps.spec, self.inputs.snapshot, self.map):
             self.claims.warnings.append(problem)
-
-    def _warn_of_ignored_map(self) -> None:
-        """For the plan that creates the file which the agent will read in place of its own."""
-        own, short = self._maps_read[0], self.inputs.machine.short
-        if own == self.map:
-            return
-        for name in self.inputs.snapshot.children(own):
-            if not self.inputs.ownership.mine(own.child(name)):
-                message = f"{self.maps.spec.title} will lose server {name}, once {short(self.map.path)} exists"
-                problem = Problem(Code.OVERRIDDEN, message, own.path, hint="Move its entry there, or import it.")
-                self.claims.warn(Kind.SERVER, name, problem)
 
     def _claim_server(self, label: Label, key: str, setting: Setting) -> None:
         """`key` is the agent's name for it."""
@@ -91,7 +83,7 @@ class ServerLayer:
         if definition and definition.layer == self.layer.id:
             self.forms.claim_denials(label, definition, self.project)
         if definition and self._needs_entry(definition, key, on):
-            self._claim_entry(label, key, definition, on)
+            self.claim_entry(label, key, definition, on)
         elif key not in self.entries and key not in self.wider:
             return
         elif self._members_own and self._members_own.has(key):
@@ -110,18 +102,21 @@ class ServerLayer:
         is_off_already = self.maps.is_off_by_its_key(self.inputs.snapshot.find(self.map.child(key)))
         return on or is_off_already or (self.maps.spec.entries.keeps_disabled and not replaces_wider)
 
-    def _claim_entry(self, label: Label, key: str, definition: Rule, on: bool) -> None:
+    def claim_entry(self, label: Label, key: str, definition: Rule, on: bool) -> None:
         slot, written = (
             self.maps.slot_for(key, self.map, self.project),
             self.forms.written(definition, self.project, on=on),
         )
         entry = self.maps.in_project(written.entry) if self.project else written.entry
-        written = self.shared.suiting_all(
+        if self._is_teams_borrowed_map(slot.parent) and self.inputs.snapshot.find(slot) is None:
+            self._warn_that_it_goes_without(definition, slot)
+            return
+        written = self.shared.shared_entry(
             slot,
             Wanted(self.maps, written._replace(entry=entry), partial(self.forms.bridged, definition, self.project)),
         )
         entry, detail = written.entry, written.remarks(label.name, runs_as=key)
-        self._claimed.add(key)
+        self.claimed.add(key)
         self._check_beside_others(slot, entry, leaving=self.maps.claim_parts(self.claims, slot, label, self.project))
         claim = Claim(label, entry, detail=detail, holds_back=not on, guarded_recipe=written.guarded_recipe)
         self.maps.claim(self.claims, slot, claim, self.project)
@@ -132,8 +127,26 @@ class ServerLayer:
             self.maps.lift_switches(self.claims, label, self.project)
             self._warn_if_filtered(definition, key, written.server)
 
+    def _is_teams_borrowed_map(self, servers: Slot) -> bool:
+        """Whether a personal manifest would write to another agent's file, which the team has taken."""
+        project = self.project
+        if not project or project.shared or servers != self.maps.borrowed_map(project.path):
+            return False
+        return self.inputs.disk.tracked(servers.path) or bool(self.inputs.opposite_writer(servers.path, project))
+
+    def _warn_that_it_goes_without(self, definition: Rule, slot: Slot) -> None:
+        """No error, since any member can add that file, and the other agents can still have the server."""
+        file = self.inputs.machine.short(slot.path)
+        message = (
+            f"{self.maps.spec.title} goes without server {definition.name}: it reads only {file}, which is the team's"
+        )
+        hint = f"Declare it in a manifest inside that repository, or keep it from {self.maps.name} with `agents`."
+        self.claims.warn(
+            Kind.SERVER, definition.name, self.manifest.problem(Code.UNSUPPORTED, definition, message, hint)
+        )
+
     def _check_beside_others(self, slot: Slot, entry: Entry, leaving: Container[Slot]) -> None:
-        for other in (servers.child(slot.selector[-1]) for servers in self._maps_read if self.project):
+        for other in (servers.child(slot.selector[-1]) for servers in self.maps_read if self.project):
             if other != slot and other not in leaving and not self.inputs.ownership.mine(other):
                 self.maps.check_beside(self.inputs.snapshot.find(other), entry)
 
@@ -154,47 +167,3 @@ class ServerLayer:
         dialect = self.maps.dialect
         present = dialect.own_part(self.inputs.snapshot.find(slot), dialect.free_keys(entry))
         return present if dialect.meaning(present) == dialect.meaning(entry) else entry
-
-    # Maps that other agents write
-
-    def keep_out_others(self) -> None:
-        """Keep from this agent what is written for others into a map that it reads. Call it when all have claimed."""
-        for slot, owner in self.shared.meant_for_others(self._maps_read, self.maps.name):
-            key = slot.selector[-1]
-            if key in self._claimed or self._has_stronger(key, than=slot.parent):
-                continue
-            name = self.claims.by_slot[slot].label.name
-            label = Label(self.maps.name, self.layer.id, Kind.SERVER, name)
-            setting = inherit(self.stack, self.maps.name, self.inputs.machine, name)
-            try:
-                self._keep_out(slot, label, setting)
-            except Failure as failure:
-                file, title = self.inputs.machine.short(slot.path), self.maps.spec.title
-                message = f"{title} reads {file}, so it will get server {name} as it is meant for {owner}"
-                problem = Problem(Code.UNSUPPORTED, f"{message}: {failure.problem.message}", hint=failure.problem.hint)
-                self.claims.warn(Kind.SERVER, name, problem)
-
-    def _has_stronger(self, key: str, than: Slot) -> bool:
-        """Whether the user has an entry of this name that the agent takes instead."""
-        assert self.project
-        maps = self.maps.maps(self.project.path)
-        is_replaced = self.maps.ignores_own_map(self.project.path, self.shared.files)
-        slots = [] if is_replaced else [one.child(key) for one in maps[: maps.index(than)]]
-        entries = (self.inputs.snapshot.find(slot) for slot in slots if not self.inputs.ownership.mine(slot))
-        return any(self.maps.dialect.read(entry).transport for entry in entries)
-
-    def _keep_out(self, slot: Slot, label: Label, setting: Setting) -> None:
-        """Raises `Failure` where the agent would lose a server of its own by that."""
-        key, rename = slot.selector[-1], "Give one of the two servers another name."
-        if setting.on and setting.definition:
-            if slot.parent == self.map:
-                raise cannot("that hides the global server of this name", rename)
-            self._claim_entry(label, key, setting.definition, on=True)
-            return
-        is_teams = bool(self.project and self.project.shared)
-        if key in self.wider and setting.on is not False and not is_teams:
-            raise cannot("that hides your own server of this name", rename)
-        for other, claim in list(self.claims.by_slot.items()):
-            if claim.label == label:  # a bare `on` does not make another agent's server wanted here
-                del self.claims.by_slot[other]
-        self.maps.switch(self.claims, label, False, self.project, self.claims.by_slot[slot].value, None)

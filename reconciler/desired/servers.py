@@ -8,6 +8,7 @@ from reconciler.agents.server_maps import ServerMaps
 from reconciler.core.claims import Claims
 from reconciler.core.layers import Kind, is_glob
 from reconciler.core.problems import Code, Fix, Problem, Remedy, did_you_mean
+from reconciler.desired.keeping_out import keep_out_others, warn_of_ignored_maps
 from reconciler.desired.server_forms import ServerForms
 from reconciler.desired.server_layer import ServerLayer
 from reconciler.desired.shared_files import SharedFiles
@@ -28,7 +29,8 @@ def claim_servers(agents: Agents, claims: Claims) -> None:
             in_projects += _claim_layers(agent.servers, claims, shared)
         agent.servers.claim_own(claims)
     for layer in in_projects:
-        layer.keep_out_others()
+        keep_out_others(layer)
+    warn_of_ignored_maps(agents, shared, claims)
     _give_one_way_out(claims)
     if inputs.manifest.panel and not any(agent.servers.conversations() for agent in agents.managed):
         message = "`panel: on` does nothing, since none of these agents can show the panel"

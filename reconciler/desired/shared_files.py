@@ -42,7 +42,7 @@ class SharedFiles:
         if borrows:
             self._borrowed.add(borrows)
 
-    def suiting_all(self, slot: Slot, own: Wanted) -> Written:
+    def shared_entry(self, slot: Slot, own: Wanted) -> Written:
         """What to claim. If other agents have claimed the slot, their claim changes to the same."""
         wanted = self._wanted.setdefault(slot, {})
         wanted[own.maps.name] = own

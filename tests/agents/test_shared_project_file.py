@@ -148,3 +148,44 @@ def test_an_entry_that_four_agents_read_is_imported_once(home, team):
     assert project["mcp"] == {"db": {"command": "run", "env": {"TOKEN": "${TOKEN}"}, "timeout": "5"}}
     home.apply()
     assert [listed(home, agent) for agent in READERS] == [{"db": "run"}] * 4
+
+
+@pytest.mark.parametrize(
+    ("agent", "title", "file"),
+    [
+        ("copilot", "Copilot CLI", ".copilot/mcp-config.json"),
+        ("qwen", "Qwen Code", ".qwen/settings.json"),
+        ("kimi", "Kimi Code", ".kimi-code/mcp.json"),
+    ],
+)
+def test_a_member_hears_that_the_teams_switch_reaches_their_own_server(home, agent, title, file):
+    declare(home, READERS, {"db": {"command": "teams", "agents": ["claude"]}}, team=True)
+    assert not home.report().warnings
+    home.write(file, '{"mcpServers": {"db": {"command": "mine"}}}')
+    (warning,) = home.report().warnings
+    assert warning.message.startswith(title)
+    assert "also switches off your own server db" in warning.message
+    home.apply()
+    assert running(home, agent) == {}
+
+
+def test_a_committed_file_costs_copilot_cli_its_personal_server_and_stops_nothing_else(home):
+    declare(home, ["claude", "copilot"], {"db": {"command": "mine"}})
+    committed = '{"mcpServers": {"theirs": {"command": "theirs"}}}'
+    home.write("api/.mcp.json", committed)
+    home.git(home / "api", "init")
+    home.git(home / "api", "add", ".mcp.json")
+    assert "Copilot CLI goes without server db" in home.apply().err
+    assert home.read("api/.mcp.json") == committed
+    assert running(home, "claude") == {"db": "mine", "theirs": "theirs"}
+    assert running(home, "copilot") == listed(home, "copilot") == {"theirs": "theirs"}
+
+
+def test_a_team_that_does_not_name_copilot_cli_warns_of_what_its_file_hides(home):
+    declare(home, ["claude", "copilot"], {"db": {"command": "mine"}})
+    home.apply()
+    declare(home, ["claude"], {"web": {"command": "web"}}, team=True)
+    assert "Copilot CLI will lose server db" in home.apply().err
+    declare(home, ["claude", "copilot"], {"db": {"command": "mine"}})
+    assert "Copilot CLI goes without server db" in home.apply().err
+    assert running(home, "claude") == {"db": "mine", "web": "web"}

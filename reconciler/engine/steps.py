@@ -75,10 +75,14 @@ class StepPlanner:
             self.records[slot] = self._record(case, claim, case.seen.wanted)
         else:
             self.records.pop(slot, None)
-        step = self._step(case) if case.needs_step else None
+        if case.needs_step:
+            self._add_step(case)
+
+    def _add_step(self, case: _Case) -> None:
+        step = self._step(case)
         if step and step.writes and case.role is Role.ENTRY:
-            self._guards.keep_working_literals(slot, step.change)
-            step = self._originals.preserve(step, record, claim, is_ours=case.decision not in CONFLICTS)
+            self._guards.keep_working_literals(case.slot, step.change)
+            step = self._originals.preserve(step, case.record, case.claim, is_ours=case.decision not in CONFLICTS)
         if step:
             self.steps.append(step)
 

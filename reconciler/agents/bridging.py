@@ -76,6 +76,7 @@ class Bridging:
             if secrets:
                 raise NeedsBridge(f"{next(iter(secrets))} is a secret")
             self._check_batch_file(server, team)
+            self._check_quoting(server)
             own = Written(write(server), server)
             if not reason:
                 return own
@@ -91,6 +92,17 @@ class Bridging:
 
         if isinstance(server.transport, Stdio) and is_batch_file(str(server.transport.command)):
             raise NeedsBridge(f"on Windows it cannot start {server.transport.command}, a batch file")
+
+    @property
+    def splits_arguments(self) -> bool:
+        return self._spec.entries.splits_arguments_on_windows and self._machine.os == "windows"
+
+    def _check_quoting(self, server: Server) -> None:
+        if self.splits_arguments and isinstance(server.transport, Stdio):
+            from reconciler.core.batch_files import needs_quoting
+
+            if needs_quoting(str(server.transport.command), list(map(str, server.transport.args))):
+                raise NeedsBridge("on Windows it does not quote arguments")
 
     def _bridged(
         self,
@@ -170,7 +182,7 @@ class Bridging:
         for name in self._own_needs(recipe):
             env.setdefault(name, self._forwarded(name, is_required=False))
         program = PROGRAM if team else self._machine.program
-        return Stdio(escape(program), (BRIDGE, recipe.text), env)
+        return Stdio(escape(program), (BRIDGE, recipe.word if self.splits_arguments else recipe.text), env)
 
     def _forwarded(self, name: str, *, is_required: bool) -> str:
         entries = self._spec.entries

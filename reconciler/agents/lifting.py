@@ -5,7 +5,7 @@ from typing import NamedTuple
 from reconciler.agents.own_forms import from_own_keys
 from reconciler.agents.spec import EntryFormat
 from reconciler.core.problems import Failure
-from reconciler.core.recipes import ALIAS_PREFIX, BRIDGE, Recipe
+from reconciler.core.recipes import ALIAS_PREFIX, BRIDGE, Recipe, text_in
 from reconciler.core.references import refs_in, resolve
 from reconciler.core.servers import Fields, Js, Server, Stdio, Value
 from reconciler.core.tools import shown_switches
@@ -49,7 +49,7 @@ def _bridged(server: Server) -> Bridged | None:
     if not str(stdio.command).removesuffix(".exe").endswith("skillmcp"):
         return None
     try:
-        return Bridged(Recipe.from_text(resolve(str(stdio.args[1]), {})), stdio)
+        return Bridged(Recipe.from_text(text_in(resolve(str(stdio.args[1]), {}))), stdio)
     except Failure:
         return None
 

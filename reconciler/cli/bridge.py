@@ -15,7 +15,7 @@ from reconciler.bridge.resolution import resolved
 from reconciler.cli.machine import this_machine
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Failure, Problem, system_problem
-from reconciler.core.recipes import Recipe
+from reconciler.core.recipes import Recipe, text_in
 from reconciler.core.servers import Http, Server, Stdio
 from reconciler.core.tools import simplified
 
@@ -24,11 +24,11 @@ class _Stopped(BaseException):
     """A signal came before the server had started. Its argument is the signal's number."""
 
 
-def run_bridge(text: str) -> NoReturn:
-    """Run the server of the recipe with this text, and end as it does."""
+def run_bridge(argument: str) -> NoReturn:
+    """Run the server of the recipe in this argument, and end as it does."""
     on_stop_signals(_stop)
     try:
-        status = _status_of(text)
+        status = _status_of(text_in(argument))
     except _Stopped as stopped:
         status = -stopped.args[0]
     if status < 0:

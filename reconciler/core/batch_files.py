@@ -63,6 +63,15 @@ def _quoted(word: str) -> str:
     return '"' + with_doubled_backslashes.replace('"', '""') + '"'
 
 
+def needs_quoting(command: str, args: Sequence[str]) -> bool:
+    """Whether cmd.exe would split these or act on them, were they just joined with spaces.
+
+    A word in quotes, or a whole line as the command, was written for that.
+    """
+    is_line = " " in command and not ntpath.dirname(command.partition(" ")[0])
+    return not all(re.fullmatch(r'[^\s"&|<>^]+|"[^"]*"', word) for word in (args if is_line else [command, *args]))
+
+
 def without_cmd(words: Sequence[str]) -> list[str]:
     """The same command for every system: `cmd /c npx x` and `npx.cmd x` are `npx x`. One that needs cmd.exe keeps it."""
     program, *arguments = _run_by_cmd(words) or words

@@ -3,6 +3,7 @@
 So the bridge runs what was applied, and an entry works without any manifest. A recipe holds references, never values.
 """
 
+import base64
 import json
 import os
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ from reconciler.core.problems import Code, Failure
 from reconciler.core.servers import Server, Stdio
 
 BRIDGE = "bridge"
-"""The command, which takes a recipe's `text` as its only argument."""
+"""The command, which takes a recipe's `text` or `word` as its only argument."""
 ALIAS_PREFIX = "SKILLMCP_VALUE_"
 """Before a variable's name, for an agent that will not hand it over under its own."""
 _VERSION = 1
@@ -61,6 +62,11 @@ class Recipe(NamedTuple):
         }
         return json.dumps({key: value for key, value in data.items() if value}).replace("$", "\\u0024")
 
+    @property
+    def word(self) -> str:
+        """`text` in base64, which no shell splits or acts on."""
+        return base64.urlsafe_b64encode(self.text.encode()).decode()
+
     @staticmethod
     def from_text(text: str) -> "Recipe":
         try:
@@ -76,6 +82,14 @@ class Recipe(NamedTuple):
             pass
         hint = "Apply the manifest again, to rewrite the entry."
         raise Failure(Code.INVALID_SERVER, "the bridge's argument is not one that skillmcp wrote", hint=hint)
+
+
+def text_in(argument: str) -> str:
+    """The `text` of the recipe in the bridge's argument."""
+    try:
+        return base64.b64decode(argument, altchars=b"-_", validate=True).decode()
+    except ValueError:
+        return argument
 
 
 def _secret(field: Mapping[str, list[str]] | str) -> Secret:

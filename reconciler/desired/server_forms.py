@@ -44,18 +44,14 @@ class ServerForms:
         written = self._written(rule, server, project, self._clashes[rule.name])
         for caveat in self.maps.dialect.caveats(rule.name, written.server, self.maps.variables.values()):
             self.claims.warn(Kind.SERVER, rule.name, caveat)
-        if on and self.maps.spec.entries.splits_arguments_on_windows and self._inputs.machine.os == "windows":
-            self._warn_of_split_arguments(rule, written)
+        if on and written.recipe and self.maps.bridging.splits_arguments and " " in self._inputs.machine.program:
+            self._warn_of_split_program(rule)
         return written
 
-    def _warn_of_split_arguments(self, rule: Rule, written: Written) -> None:
-        words = (str(text) for field, text in written.server.texts() if field.startswith(("command", "args")))
-        if any(re.search(r'[\s"&|<>^]', word) for word in words):
-            whose = "the bridge for server" if written.recipe else "server"
-            message = f"on Windows {self.maps.spec.title} quotes no arguments, so {whose} {rule.name} gets others"
-            hint = f"Keep this entry from {self.maps.name} with `agents`."
-            problem = self._inputs.manifest.problem(Code.UNSUPPORTED, rule, message, hint)
-            self.claims.warn(Kind.SERVER, rule.name, problem)
+    def _warn_of_split_program(self, rule: Rule) -> None:
+        message = f"{self.maps.spec.title} cannot start the bridge for server {rule.name}: skillmcp's path has a space"
+        hint = "Install skillmcp in a folder whose path has none."
+        self.claims.warn(Kind.SERVER, rule.name, self._inputs.manifest.problem(Code.UNSUPPORTED, rule, message, hint))
 
     def bridged(self, rule: Rule, project: Project | None, reason: str) -> Written:
         """The entry that every agent would write alike: it starts the bridge, and relies on no other setting."""

@@ -51,9 +51,9 @@ def processes_in(home):
 class Bridge:
     """The bridge's process, and the agent's side of the talk. On leaving, it checks that no process is left."""
 
-    def __init__(self, home, recipe):
+    def __init__(self, home, recipe=None, *, process=None):
         self.home = home
-        self.process = home.spawn("bridge", recipe.text, stdin=subprocess.PIPE, text=False)
+        self.process = process or home.spawn("bridge", recipe.text, stdin=subprocess.PIPE, text=False)
         self._inbox, self._count = queue.SimpleQueue(), 0
         threading.Thread(target=self._read, daemon=True).start()
 

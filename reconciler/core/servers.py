@@ -148,6 +148,11 @@ class Server(NamedTuple):
     def url(self) -> Value | None:
         return self.transport.url if isinstance(self.transport, Http) else None
 
+    @property
+    def sends_authorization(self) -> bool:
+        """Whether it has that header, which signing in would replace."""
+        return isinstance(self.transport, Http) and "authorization" in map(str.lower, self.transport.headers)
+
 
 def _that_are_set(values: Mapping[str, object]) -> dict[str, object]:
     return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items() if value}

@@ -60,7 +60,7 @@ def _sign_in_faults(name: str, server: Server) -> Iterator[Fault]:
         return
     if not isinstance(server.transport, Http):
         yield Fault(("oauth",), f"`oauth` goes with `url`, but server {name} has `command`", "Remove it.")
-    elif "authorization" in map(str.lower, server.transport.headers):
+    elif server.sends_authorization:
         yield Fault(("oauth",), f"server {name} has both `oauth` and an Authorization header", "Keep one of them.")
     if oauth.client_secret and not oauth.client_id:
         yield Fault(("oauth",), f"server {name} has a client_secret and no client_id", "Add the client's id.")

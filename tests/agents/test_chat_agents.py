@@ -299,3 +299,16 @@ def test_with_every_agent_one_edit_ends_the_refusal_of_a_projects_switch(home):
     for agent in AGENT_NAMES:
         wanted = {"github": "off" if agent in able else "on"} | ({} if agent == "cline" else {"db": "on"})
         assert states(home, "--project", "api", "--agent", agent) == wanted
+
+
+@pytest.mark.parametrize("agents", ["cline, copilot", "copilot, cline"])
+def test_one_agents_sign_in_and_anothers_header_are_imported_as_variants(home, agents):
+    url, header = "https://example.com/mcp", {"Authorization": "Bearer ${TOKEN}"}
+    signed_in = {"type": "streamableHttp", "url": url, "oauth": {"tokens": {"access_token": "abc"}}}
+    home.write(".cline/data/settings/cline_mcp_settings.json", json.dumps({"mcpServers": {"docs": signed_in}}))
+    with_header = {"type": "http", "url": url, "headers": header}
+    home.write(".copilot/mcp-config.json", json.dumps({"mcpServers": {"docs": with_header}}))
+    home.manifest(f"agents: [{agents}]\n")
+    home.ok("import", "--yes")
+    assert "per_agent" in home.read("dotfiles/skillmcp.yaml")
+    assert home.changes() == []

@@ -11,7 +11,7 @@ from reconciler.agents.servers import AgentServers, FoundServer
 from reconciler.core.layers import GLOBAL, LayerId, LayerKind
 from reconciler.core.problems import Failure, Problem
 from reconciler.core.recipes import Secret
-from reconciler.core.servers import Http, OAuth, Server
+from reconciler.core.servers import OAuth, Server
 from reconciler.core.slots import Slot
 from reconciler.core.tools import is_on, layered
 from reconciler.manifest.paths import project_layer
@@ -138,8 +138,7 @@ def _has_users_denials(servers: AgentServers, found: FoundServer) -> bool:
 
 def _signs_in(servers: AgentServers, found: FoundServer) -> bool:
     """Its entry need not say so, but the agent has a token for it."""
-    way = found.server.transport
-    is_open = isinstance(way, Http) and "authorization" not in map(str.lower, way.headers)
+    is_open = found.server.url is not None and not found.server.sends_authorization
     return is_open and bool(servers.is_signed_in(found.name))
 
 

@@ -168,7 +168,7 @@ class ServerImport:
 
 
 def _differences(known: Server, server: Server) -> list[str]:
-    if known.oauth is None and server.oauth == OAuth():
+    if known.oauth is None and server.oauth == OAuth() and not known.sends_authorization:
         known = known._replace(oauth=server.oauth)
     return list(differing(*(one._replace(extra={}, enabled=True).fields() for one in (known, server))))
 

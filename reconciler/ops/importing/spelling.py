@@ -106,7 +106,8 @@ class Spelling:
         if found.agent and found.agent in self._reading.manifest.agents and spec_of(found.agent).entries.timeout_key:
             timeout = server.timeout
         # An agent that signs in by itself needs no key for that.
-        oauth = known.oauth if server.url and server.oauth is None and known.oauth == OAuth() else server.oauth
+        may_sign_in = server.url and server.oauth is None and not server.sends_authorization
+        oauth = known.oauth if may_sign_in and known.oauth == OAuth() else server.oauth
         return server._replace(
             timeout=timeout,
             enabled=server.enabled and (known.enabled or not found.managed),

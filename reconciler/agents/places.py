@@ -243,8 +243,10 @@ def is_anothers(switch: SwitchSlot, label: Label, spec: AgentSpec, ownership: Ow
     """Whether another manifest set this switch, as a member may against the team's. It then stands, with a warning."""
     owner = ownership.other_owner(switch.slot)
     if owner:
-        claims.warn(
-            *label.subject,
-            Problem(Code.OTHER_MANIFEST, f"another manifest keeps {label.name} from {spec.title}", owner),
-        )
+        warn_of_other_manifest(claims, label, spec, owner)
     return owner is not None
+
+
+def warn_of_other_manifest(claims: Claims, label: Label, spec: AgentSpec, owner: str) -> None:
+    message = f"another manifest keeps {label.name} from {spec.title}"
+    claims.warn(*label.subject, Problem(Code.OTHER_MANIFEST, message, owner))

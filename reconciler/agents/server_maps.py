@@ -84,14 +84,17 @@ class ServerMaps(AgentServers):
 
     def ranked_maps(self, folders: Sequence[str] = ()) -> dict[Slot, str | None]:
         """The global maps and those of these folders, strongest first, each with its folder."""
-        above_projects, above_user = map(dict.fromkeys, self._maps_above)
+        above_projects = dict.fromkeys(self.maps_above_projects)
+        above_user = dict.fromkeys(self._global_maps(*self.support.above_user))
         in_folders = {one: folder for folder in folders for one in self.maps(folder)}
         # In a project that is the home folder, the project's map is the user's.
         return above_projects | in_folders | above_user | dict.fromkeys(self.maps(None))
 
-    @property
-    def _maps_above(self) -> tuple[list[Slot], list[Slot]]:
-        return self._global_maps(*self.support.above_projects), self._global_maps(*self.support.above_user)
+    @cached_property
+    def maps_above_projects(self) -> list[Slot]:
+        """The global maps that beat a project's. One that a variable makes the user's own keeps that rank."""
+        users = self._global_maps(self.support.user)
+        return [one for one in self._global_maps(*self.support.above_projects) if one not in users]
 
     def borrowed_map(self, project: str) -> Slot | None:
         """Another agent's map that it reads in this project."""
@@ -344,7 +347,7 @@ class ServerMaps(AgentServers):
         if not switches:
             raise _no_switch_for_a_project()
         switch = next((one for one in switches if not self.places.is_shared(one, project.path)), None)
-        if switch:
+        if switch and not self.inputs.ownership.other_owner(switch.slot):  # the member's own manifest decides
             self._set(claims, switch, OFF, label, project)
         return switch is not None
 
@@ -363,6 +366,9 @@ class ServerMaps(AgentServers):
                 raise _off_globally()
 
     def _set(self, claims: Claims, switch: SwitchSlot, state: Flags, label: Label, project: Project | None) -> None:
+        top = self.inputs.disk.repository(project.path) if project and self.support.switches_only_at_the_top else None
+        if project and top not in (None, project.path):
+            raise cannot("it switches servers only at the top of a git repository", f"Name {top} as the project")
         self.claim(claims, switch.slot, Claim(label, switch.values[state], Role.SWITCH, str(state)), project)
 
     # Refusing

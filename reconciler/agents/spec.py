@@ -268,6 +268,8 @@ class ServerPlaces(NamedTuple):
     folder_trust: FolderTrust | None = None
     team_file_covers_subfolders: bool = False
     """It finds a team's file from any folder below it, even outside git."""
+    switches_only_at_the_top: bool = False
+    """In a git repository it reads the project's `switches` at the top, wherever it starts."""
     global_wins_in_subfolders: bool = False
     """Started below the top of a project, it runs a global entry in place of the project's of that name."""
     opened_projects: Place | None = None

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from reconciler.agents.bridging import Written
 from reconciler.agents.entries import Entry, cannot
+from reconciler.agents.places import warn_of_other_manifest
 from reconciler.agents.server_maps import ServerMaps
 from reconciler.agents.servers import FoundServer
 from reconciler.agents.spec import EntryMerging
@@ -162,9 +163,19 @@ class SwitchedEntries(ServerMaps):
         is_off = is_off or any(self.is_disabled(self.inputs.snapshot.find(part)) for part in parts)
         if on and not is_off:
             return
-        if self.inputs.ownership.other_owner(slot):  # to that manifest, the switch would be an edit by hand
+        owner = self.inputs.ownership.other_owner(slot)
+        if owner and self._only_switches_off(slot):
+            if on:
+                warn_of_other_manifest(claims, label, self.spec, owner)
+            return
+        if owner:  # to that manifest, the switch would be an edit by hand
             raise cannot("its switch lies inside another manifest's entry", "Switch it in that manifest")
         self.claim(claims, switch, Claim(label, self._value(on), Role.SWITCH, str(on_or_off(on))), project)
+
+    def _only_switches_off(self, slot: Slot) -> bool:
+        """Whether the slot holds a project's switch for a wider server, and no server of its own."""
+        entry = self.inputs.snapshot.find(slot)
+        return self.is_a_switch(entry) and self.is_disabled(entry)
 
     def switch_off_privately(self, claims: Claims, label: Label, project: Project) -> bool:
         personal = self.support.personal and self.places.slot(self.support.personal, project.path)

@@ -1,5 +1,7 @@
 """What a file of servers that is written for one agent does to the others that read it."""
 
+from contextlib import suppress
+
 from reconciler.agents.entries import cannot
 from reconciler.agents.registry import AGENT_NAMES, Agents
 from reconciler.agents.server_maps import ServerMaps
@@ -80,7 +82,8 @@ def warn_of_ignored_maps(agents: Agents, shared: SharedFiles, claims: Claims) ->
             continue
         for project in inputs.projects.present:
             if maps.ignores_own_map(project.path, shared.files) and not maps.ignores_own_map(project.path):
-                _warn_of_losses(maps, project.path, claims)
+                with suppress(Failure):  # a broken file has no servers to lose
+                    _warn_of_losses(maps, project.path, claims)
 
 
 def _warn_of_losses(maps: ServerMaps, project: str, claims: Claims) -> None:

@@ -1,7 +1,9 @@
 """The inputs of a plan."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
+from reconciler.core.layers import Kind, LayerKind
 from reconciler.core.paths import within
 from reconciler.core.servers import Server
 from reconciler.core.slots import LeftBehind, Record, Slot
@@ -40,6 +42,21 @@ class Inputs:
         """A team's manifest that writes this file, if ours is personal, and the reverse."""
         owners = sorted(self.ownership.other_writers.get(file, ()))
         return next((owner for owner in owners if self.projects.is_teams(owner, project.path) != project.shared), None)
+
+    def is_switched_by_team(self, agent: str, kind: Kind, name: str, project: str) -> bool:
+        """Whether another manifest, which is this project's team's, has switched the skill or server there."""
+        owners = (owner for one in (name, "*") for owner in self._other_owners.get((agent, kind, one), ()))
+        return any(self.projects.is_teams(owner, project) for owner in owners)
+
+    @cached_property
+    def _other_owners(self) -> dict[tuple[str, Kind, str], set[str]]:
+        """By agent, kind and name, the other manifests that have written something for it in a project."""
+        owners: dict[tuple[str, Kind, str], set[str]] = {}
+        for slot, record in self.ownership.records.items():
+            label = record.label
+            if label.layer.kind is LayerKind.PROJECT and (owner := self.ownership.other_owner(slot)):
+                owners.setdefault((label.agent, label.kind, label.name), set()).add(owner)
+        return owners
 
     def holds_left_behind(self, folder: str) -> bool:
         """Whether `import` left files in this folder. They must stay there, since copies link to them."""

@@ -189,3 +189,12 @@ def test_a_team_that_does_not_name_copilot_cli_warns_of_what_its_file_hides(home
     declare(home, ["claude", "copilot"], {"db": {"command": "mine"}})
     assert "Copilot CLI goes without server db" in home.apply().err
     assert running(home, "claude") == {"db": "mine", "web": "web"}
+
+
+def test_a_broken_file_of_an_agent_that_the_team_does_not_name_stops_nothing(home):
+    declare(home, ["copilot"], {}, everywhere={"web": {"command": "web"}})
+    home.apply()
+    home.write("api/.github/mcp.json", '{ // mine\n"mcpServers": {}}')
+    declare(home, ["claude"], {"db": {"command": "db"}}, team=True)
+    home.apply()
+    assert running(home, "claude") == {"db": "db"}

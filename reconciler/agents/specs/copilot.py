@@ -89,6 +89,7 @@ SPEC = AgentSpec(
         project=ConfigFile("project", ".github/mcp.json").at("mcpServers"),
         borrowed=BorrowedMap(ConfigFile("project", ".mcp.json").at("mcpServers"), replaces_own=True),
         global_wins_in_subfolders=True,
+        switches_only_at_the_top=True,
         switches=Switches(
             user=[_server_switch(_SETTINGS.path)],
             project=[

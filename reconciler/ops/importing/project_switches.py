@@ -51,7 +51,9 @@ def _exceptions(reading: Reading, taken: Sequence[Candidate], folder: str) -> di
             with suppress(Failure):  # the agent cannot read that project's file either
                 for here in _as_switched(servers.found(None, project)):
                     found = everywhere.get(here.slot)
-                    if found and (value := _switched_on(here) if here.slot in off else _held_back(found, here)):
+                    if not found or reading.inputs.is_switched_by_team(agent, Kind.SERVER, here.name, project):
+                        continue
+                    if value := _switched_on(here) if here.slot in off else _held_back(found, here):
                         key = project_layer(reading.manifest, reading.machine, project), here.name
                         exceptions.setdefault(key, {})[agent] = value
     return exceptions

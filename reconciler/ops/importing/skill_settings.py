@@ -59,6 +59,8 @@ class SkillSettings:
         has_denials = any(skills.places.value(place, project) for place in skills.support.denials)
         for found in (one for one in taken if (has_switches or has_denials) and not one.is_denied):
             skill = found.skill
+            if self._reading.inputs.is_switched_by_team(agent.name, Kind.SKILL, skill.name, project):
+                continue
             denial = skills.denied_by(skill, project)
             if denial and not self._reading.disk.tracked(denial):
                 yield skill.name, OFF

@@ -8,7 +8,7 @@ from reconciler.agents.entries import Entry
 from reconciler.agents.places import refusal_of_bom
 from reconciler.core.claims import Claim
 from reconciler.core.layers import Kind, Label
-from reconciler.core.problems import Code
+from reconciler.core.problems import Code, Problem
 from reconciler.core.servers import Server
 from reconciler.core.slots import Slot
 from reconciler.desired.server_forms import ServerForms
@@ -22,12 +22,16 @@ if TYPE_CHECKING:
 
 
 class ServerLayer:
-    """One layer of an agent that keeps its servers in maps. `wider` is the user's map as it will be."""
+    """One layer of an agent that keeps its servers in maps."""
 
-    def __init__(self, forms: ServerForms, shared: SharedFiles, project: Project | None, wider: Entry) -> None:
+    def __init__(
+        self, forms: ServerForms, shared: SharedFiles, project: Project | None, wider: Entry, outer: Entry
+    ) -> None:
+        """`wider` is the user's map as it will be, and `outer` what it will read in the folders around the project."""
         maps = forms.maps
         self.forms, self.maps, self.claims = forms, maps, forms.claims
         self.shared, self.project, self.wider = shared, project, wider
+        self._inherited = wider | outer if outer else wider
         self.inputs, self.manifest = maps.inputs, maps.inputs.manifest
         self.layer = project.layer if project else self.manifest.base
         self.stack = [self.manifest.base.servers, project.layer.servers] if project else [self.layer.servers]
@@ -60,7 +64,7 @@ class ServerLayer:
             self._members_own.claim_list()
         defined = [rule.name for rules in self.stack for rule in rules.all if rule.server]
         names = self.maps.server_names
-        for name in dict.fromkeys([*defined, *map(names.meant_by, (*self.entries, *self.wider))]):
+        for name in dict.fromkeys([*defined, *map(names.meant_by, (*self.entries, *self._inherited))]):
             setting, key = self.setting_of(name), names.of(name)
             blamed = setting.definition if setting.on and setting.definition else setting.switch
             with self.maps.refusing(self.claims, name, blamed):
@@ -84,12 +88,30 @@ class ServerLayer:
             self.forms.claim_denials(label, definition, self.project)
         if definition and self._needs_entry(definition, key, on):
             self.claim_entry(label, key, definition, on)
-        elif key not in self.entries and key not in self.wider:
+        elif key not in self.entries and key not in self._inherited:
             return
         elif self._members_own and self._members_own.has(key):
-            self._members_own.switch(label, setting, self.entries.get(key, self.wider.get(key)))
+            self._members_own.switch(label, setting, self.entries.get(key, self._inherited.get(key)))
         else:
-            self.maps.switch(self.claims, label, on, self.project, self.entries.get(key), self.wider.get(key))
+            self.maps.switch(self.claims, label, on, self.project, self.entries.get(key), self._inherited.get(key))
+        if self.project:
+            self._warn_if_overruled(label, key, on)
+
+    def _warn_if_overruled(self, label: Label, key: str, on: bool) -> None:
+        """Warn of an entry in a global file that beats every project's."""
+        for slot in (servers.child(key) for servers in self.maps.maps_above_projects):
+            entry = self.inputs.snapshot.find(slot)
+            replaces_ours = on and key in self.claimed and self.maps.dialect.read(entry).transport
+            if replaces_ours or (entry and self._stated_switch(slot) == (not on)):
+                message = f"in {self.maps.spec.title}, this file's server {label.name} beats that of {self.layer.id}"
+                problem = Problem(Code.OVERRIDDEN, message, slot.path, hint="Move its entry to the usual global file.")
+                self.claims.warn(Kind.SERVER, label.name, problem)
+
+    def _stated_switch(self, entry: Slot) -> bool | None:
+        """Whether the entry will say that it is on. None if it will say nothing."""
+        off = self.maps.spec.entries.off
+        value = self.inputs.ownership.once_applied(entry.child(off[0]), self.claims) if off else None
+        return value != off[1] if off and value is not None else None
 
     def _needs_entry(self, definition: Rule, key: str, on: bool) -> bool:
         """Whether the definition is written in this layer. If not, a switch is all that it takes."""

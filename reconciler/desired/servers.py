@@ -1,13 +1,15 @@
 """Claims that give each agent, in each layer, the servers that the manifest asks for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
-from reconciler.agents.entries import cannot
+from reconciler.agents.entries import Entry, cannot
 from reconciler.agents.registry import Agents
 from reconciler.agents.server_maps import ServerMaps
+from reconciler.agents.spec import Ascent
 from reconciler.core.claims import Claims
 from reconciler.core.layers import Kind, is_glob
-from reconciler.core.problems import Code, Fix, Problem, Remedy, did_you_mean
+from reconciler.core.problems import Code, Failure, Fix, Problem, Remedy, did_you_mean
 from reconciler.desired.keeping_out import keep_out_others, warn_of_ignored_maps
 from reconciler.desired.server_forms import ServerForms
 from reconciler.desired.server_layer import ServerLayer
@@ -43,8 +45,10 @@ def claim_servers(agents: Agents, claims: Claims) -> None:
 def _claim_layers(maps: ServerMaps, claims: Claims, shared: SharedFiles) -> list[ServerLayer]:
     """Returns those of the projects."""
     forms, layers = ServerForms(maps, claims), []
-    wider = ServerLayer(forms, shared, None, {}).claim()
-    for project in maps.inputs.projects.present:
+    wider = ServerLayer(forms, shared, None, {}, {}).claim()
+    claimed: dict[str, Entry] = {}
+    projects = maps.inputs.projects.present
+    for project in projects if maps.spec.ascent is Ascent.NONE else sorted(projects, key=lambda one: len(one.path)):
         if not maps.support.project:
             from reconciler.desired.global_only import report_project
 
@@ -52,9 +56,23 @@ def _claim_layers(maps: ServerMaps, claims: Claims, shared: SharedFiles) -> list
         elif maps.maps(project.path)[0] in maps.maps(None):
             _refuse_layer(maps, claims, project)
         elif project.layer.servers.all or wider:
-            layers.append(ServerLayer(forms, shared, project, wider))
-            layers[-1].claim()
+            layers.append(ServerLayer(forms, shared, project, wider, _outer_entries(maps, project, claimed)))
+            claimed[project.path] = layers[-1].claim()
     return layers
+
+
+def _outer_entries(maps: ServerMaps, project: Project, claimed: Mapping[str, Entry]) -> Entry:
+    """The servers that the agent will find in the folders around a project. `claimed` has those of outer projects."""
+    entries: Entry = {}
+    for folder in reversed(maps.places.folders_from(project.path)[1:]) if project.layer.servers.all else ():
+        if folder in claimed:
+            entries |= claimed[folder]
+            continue
+        for servers in reversed(maps.maps(folder)):
+            with suppress(Failure):  # that file is no part of this plan
+                there = maps.inputs.snapshot.children(servers).items()
+                entries |= {name: entry for name, entry in there if not maps.inputs.ownership.mine(servers.child(name))}
+    return {name: entry for name, entry in entries.items() if not maps.is_a_switch(entry)}
 
 
 def _give_one_way_out(claims: Claims) -> None:

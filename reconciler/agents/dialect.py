@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from reconciler.agents.entries import (
     Entry,
@@ -17,7 +18,18 @@ from reconciler.agents.own_forms import own_keys
 from reconciler.agents.spec import AgentSpec
 from reconciler.core.problems import Code, Fix, Problem
 from reconciler.core.references import NAME, Part, Ref, parse, refs_in
-from reconciler.core.servers import TEXT_FIELDS, TRANSPORT_FIELDS, Fields, Http, Js, Server, Stdio, Value, map_texts
+from reconciler.core.servers import (
+    TEXT_FIELDS,
+    TRANSPORT_FIELDS,
+    Fields,
+    Http,
+    Js,
+    Server,
+    Stdio,
+    Transport,
+    Value,
+    map_texts,
+)
 from reconciler.core.slots import MEANING, KeyPath
 
 _USUAL_KEYS = frozenset((*TRANSPORT_FIELDS, "type", "transport", "timeout", "enabled", "disabled"))
@@ -108,13 +120,26 @@ class Dialect:
             entry = _with_default(entry, path, old)
         return entry
 
+    @property
+    def _token_key(self) -> str | None:
+        """The key under which the agent saves a server's tokens, if it keeps them in the entry."""
+        sign_in, servers = self.format.sign_in, self.spec.servers
+        if sign_in and servers and sign_in.token_in_record and sign_in.token_file == servers.user.file:
+            return sign_in.token_in_record[0]
+        return None
+
     def _that_suit(self, paths: list[KeyPath], entry: object, old: object) -> list[KeyPath]:
-        """Some agents refuse the keys of an address beside a command. A token is only for the server that gave it."""
+        """Those of the `old` entry's keys that the new one may have.
+
+        Some agents refuse the keys of an address beside a command. A token is only for the origin that gave it.
+        """
         sign_in = self.format.sign_in
-        transport, earlier = (type(self.server_in(one)[0].transport) for one in (entry, old))
-        if transport is not earlier:
-            approvals = set(self.format.approvals).difference(sign_in.token_in_record[:1] if sign_in else ())
-            return [path for path in paths if path[0] in approvals]
+        transport, earlier = (self.server_in(one)[0].transport for one in (entry, old))
+        tokens = [path for path in paths if path[0] == self._token_key]
+        if tokens and _origin(transport) != _origin(earlier):
+            paths = [path for path in paths if path not in tokens]
+        if type(transport) is not type(earlier):
+            return [path for path in paths if path[0] in self.format.approvals]
         if type(self.read(entry).transport) is type(self.read(old).transport):  # both or neither start the bridge
             return paths
         for_an_address = {*self.format.remote_keys, *(sign_in.keys if sign_in else ())}
@@ -207,6 +232,19 @@ class Dialect:
             if re.search(r"\$[\w{]", variables.get(ref.name, "")):
                 message = f"{title} will damage the value of {ref.name} for server {name}: it holds a `$`"
                 yield Problem(Code.UNSUPPORTED, message, remedies=(Fix.SET_SECRET.of(ref.name),))
+
+
+def _origin(transport: Transport | None) -> object:
+    """The scheme, host and port of an address, or its whole text where a reference hides them."""
+    if not isinstance(transport, Http):
+        return None
+    from urllib.parse import urlsplit
+
+    with suppress(ValueError):
+        address = urlsplit(str(transport.url))
+        if address.hostname and "$" not in address.netloc:
+            return address.scheme, address.hostname, address.port or {"http": 80, "https": 443}.get(address.scheme)
+    return transport.url
 
 
 def _literal_texts(parts: Sequence[Part]) -> Iterator[str]:

@@ -116,7 +116,8 @@ def _absence_note(slot: Slot, label: Label) -> Problem:
 
 def _forget_the_rest(planner: Planner, absent: Container[Slot]) -> None:
     path, originals = planner.manifest.path, planner.originals
-    for slot, copy in {**originals.removed, **originals.originals}.items():
+    last_removed = {slot: copies[-1] for slot, copies in originals.removed.items()}
+    for slot, copy in {**last_removed, **originals.originals}.items():
         is_ours = copy.owner == path or planner.ownership.mine(slot)
         if is_ours and slot not in absent and slot not in planner.slots.records:
             originals.forget(slot)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from reconciler.agents.servers import Mutex
+from reconciler.core.digests import Digest
 from reconciler.core.layers import Label
 from reconciler.core.slots import KeyPath, LeftBehind, Record, Slot
 from reconciler.formats.tree import Notes
@@ -27,6 +28,14 @@ class SavedCopy(NamedTuple):
     """The switches that we had set inside it by then: each one's selector, and what it held before."""
     remains: tuple[str, ...] = ()
     """For a skill, later entries of the journal that hold files which had stayed behind in its folder."""
+    keys: frozenset[Digest] | None = None
+    """Of the keys in an entry that the agent may save, those that go back. None where that was not recorded.
+
+    In an original they are those that the manifest has ever set, and otherwise those that we took out.
+    """
+
+
+Removed = Mapping[Slot, tuple[SavedCopy, ...]]
 
 
 class Ledger(NamedTuple):
@@ -35,8 +44,8 @@ class Ledger(NamedTuple):
     records: Mapping[Slot, Record] = {}
     originals: Mapping[Slot, SavedCopy] = {}
     """What was in a slot before skillmcp. It outlives the record, which goes while a thing is off."""
-    removed: Mapping[Slot, SavedCopy] = {}
-    """Entries that we removed or rewrote without the agent's own keys. The keys return with the entry."""
+    removed: Removed = {}
+    """Entries that we removed or rewrote without the agent's own keys, oldest first. The keys return with the server."""
     applied: Mapping[str, str] = {}
     """By manifest, the digest of the content that was last applied."""
     notes: Mapping[str, Notes] = {}
@@ -54,13 +63,13 @@ class Ledger(NamedTuple):
     def with_backup(self, name: str) -> "Ledger":
         """The ledger with this entry in place of `THIS_APPLY`."""
 
-        def named(copies: Mapping[Slot, SavedCopy]) -> dict[Slot, SavedCopy]:
-            return {
-                slot: copy._replace(backup=copy.backup or name, remains=tuple(one or name for one in copy.remains))
-                for slot, copy in copies.items()
-            }
+        def named(copy: SavedCopy) -> SavedCopy:
+            return copy._replace(backup=copy.backup or name, remains=tuple(one or name for one in copy.remains))
 
-        return self._replace(originals=named(self.originals), removed=named(self.removed))
+        return self._replace(
+            originals={slot: named(copy) for slot, copy in self.originals.items()},
+            removed={slot: tuple(map(named, copies)) for slot, copies in self.removed.items()},
+        )
 
     def differing_from(self, other: "Ledger") -> "Ledger":
         """The part of this ledger that the other lacks, or has differently."""
@@ -75,6 +84,11 @@ class Ledger(NamedTuple):
         """Those that have been applied here, or own anything."""
         owners = (one.owner for things in (self.records, self.originals) for one in things.values())
         return {*self.applied, *owners}
+
+
+def all_removed(older: Removed, newer: Removed) -> dict[Slot, tuple[SavedCopy, ...]]:
+    """The copies that either has."""
+    return {slot: tuple(dict.fromkeys((*older.get(slot, ()), *newer.get(slot, ())))) for slot in {**older, **newer}}
 
 
 MAP_SECTIONS = ("records", "originals", "removed", "applied", "notes", "left_behind")

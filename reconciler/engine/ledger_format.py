@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from functools import lru_cache
 from typing import Any
 
@@ -65,7 +65,7 @@ def ledger_data(ledger: Ledger) -> Row:
         "version": VERSION,
         "records": records,
         "originals": [_copy_row(slot, ledger.originals[slot]) for slot in sorted(ledger.originals)],
-        "removed": [_copy_row(slot, ledger.removed[slot]) for slot in sorted(ledger.removed)],
+        "removed": [_copy_row(slot, copy) for slot in sorted(ledger.removed) for copy in ledger.removed[slot]],
         "applied": dict(sorted(ledger.applied.items())),
         "notes": {path: dict(sorted(notes.items())) for path, notes in sorted(ledger.notes.items())},
         "left_behind": dict(sorted(ledger.left_behind.items())),
@@ -113,6 +113,8 @@ def _copy_row(slot: Slot, copy: SavedCopy) -> Row:
         row["switches"] = copy.switches
     if copy.remains:
         row["remains"] = copy.remains
+    if copy.keys is not None:
+        row["keys"] = sorted(copy.keys)
     return row
 
 
@@ -129,24 +131,27 @@ def ledger_from(data: Row, disk: Disk, replaced: Container[str] = ()) -> Ledger:
         for row in rows:
             records[addresses.slot(row)] = _record(row, owner, addresses.label(row))
 
-    def copies(rows: Iterable[Row]) -> dict[Slot, SavedCopy]:
-        return {
-            addresses.slot(row): SavedCopy(
-                disk.real(row["owner"]),
-                addresses.label(row),
-                row["backup"],
-                row["from"],
-                displaced=row["displaced"],
-                switches=tuple((tuple(selector), previous) for selector, previous in row.get("switches", ())),
-                remains=tuple(row.get("remains", ())),
-            )
-            for row in rows
-        }
+    def saved_copy(row: Row) -> SavedCopy:
+        return SavedCopy(
+            disk.real(row["owner"]),
+            addresses.label(row),
+            row["backup"],
+            row["from"],
+            displaced=row["displaced"],
+            switches=tuple((tuple(selector), previous) for selector, previous in row.get("switches", ())),
+            remains=tuple(row.get("remains", ())),
+            keys=frozenset(row["keys"]) if "keys" in row else None,
+        )
+
+    removed: dict[Slot, tuple[SavedCopy, ...]] = {}
+    for row in data["removed"]:
+        slot = addresses.slot(row)
+        removed[slot] = (*removed.get(slot, ()), saved_copy(row))
 
     return Ledger(
         records,
-        originals=copies(data["originals"]),
-        removed=copies(data["removed"]),
+        originals={addresses.slot(row): saved_copy(row) for row in data["originals"]},
+        removed=removed,
         applied={disk.real(manifest): content for manifest, content in data["applied"].items()},
         notes={disk.real(file): dict(notes) for file, notes in data["notes"].items()},
         left_behind={folder: dict(paths) for folder, paths in data["left_behind"].items()},

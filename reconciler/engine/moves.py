@@ -69,21 +69,21 @@ class _Move(NamedTuple):
     def slot(self, slot: Slot) -> Slot:
         return slot._replace(path=self.path(slot.path))
 
-    def copies(self, copies: Mapping[Slot, SavedCopy], owner: str) -> dict[Slot, SavedCopy]:
-        moved = {}
-        for slot, copy in copies.items():
-            if within(slot.path, self.old):
-                copy = copy._replace(owner=owner, label=copy.label._replace(layer=self.layer))
-            moved[self.slot(slot)] = copy
-        return moved
+    def copy(self, slot: Slot, copy: SavedCopy, owner: str) -> SavedCopy:
+        if not within(slot.path, self.old):
+            return copy
+        return copy._replace(owner=owner, label=copy.label._replace(layer=self.layer))
 
     def applied_to(self, ledger: Ledger, left: Mapping[Slot, Record], owner: str) -> Ledger:
         records = {self.slot(slot): record._replace(owner=owner) for slot, record in left.items()}
         records |= {slot: record for slot, record in ledger.records.items() if slot not in left}
         return ledger._replace(
             records=records,
-            originals=self.copies(ledger.originals, owner),
-            removed=self.copies(ledger.removed, owner),
+            originals={self.slot(slot): self.copy(slot, copy, owner) for slot, copy in ledger.originals.items()},
+            removed={
+                self.slot(slot): tuple(self.copy(slot, copy, owner) for copy in copies)
+                for slot, copies in ledger.removed.items()
+            },
             notes={self.path(path): notes for path, notes in ledger.notes.items()},
             folders=tuple(map(self.path, ledger.folders)),
         )

@@ -1,16 +1,18 @@
 """What we take out of a slot that was not ours: when it is kept for good, and how it finds its way back."""
 
+from collections.abc import Iterable
+
 from reconciler.core.changes import Change
 from reconciler.core.claims import Claim
 from reconciler.core.problems import located
 from reconciler.core.skills import SKILL_FILE
 from reconciler.core.slots import FOLDER, Content, FolderState, KeyPath, Record, Role, Slot, State, Tree
 from reconciler.disk.reading import read_text
+from reconciler.engine.agents_keys import AgentsKeys, Earlier, key_digests
 from reconciler.engine.guards import replaced_literals
 from reconciler.engine.journal import Journal
 from reconciler.engine.ledger import THIS_APPLY, Ledger, SavedCopy
 from reconciler.engine.step import Step
-from reconciler.engine.stores.document import value_state
 from reconciler.engine.stores.folder import saved_content
 from reconciler.formats.documents import Document
 from reconciler.observed.inputs import Inputs
@@ -66,8 +68,9 @@ class Originals:
                 self.originals[slot] = self.originals[slot]._replace(displaced=True)
         if slot.format == FOLDER:
             return step._replace(precious=precious)
-        old = self._snapshot.find(slot)
-        return self._with_agents_keys(step._replace(precious=precious), old, self._removed_entry(step))
+        keys = AgentsKeys(self._snapshot.document(slot), step)
+        removed = keys.take_back(self._removed_entries(slot, keys))
+        return self._with_agents_keys(step._replace(precious=precious), keys, removed)
 
     def restored(self, step: Step, record: Record | None, copy: str | None) -> Step:
         """The same for a step that puts back the value in `copy`. `record` is the slot's own."""
@@ -78,15 +81,24 @@ class Originals:
         step = step._replace(precious=step.role is Role.ENTRY and found is not None and not is_generated)
         if slot.format == FOLDER:
             return step
-        document, value = self._snapshot.document(slot), step.value
-        present = document.find(slot.selector)
-        if value is not None:
-            earlier = self.saved_document(slot, copy).find(slot.selector) if copy else None
-            # An entry of another transport, such as the bridge's for an address, may lack some of this one's keys.
-            for source in (present,) if _are_alike(present, value) and slot not in self.removed else (present, earlier):
-                value = document.with_agents_keys(slot.selector, value, source, step.seen.own_keys)
-        step = step._replace(value=value, spelled_like=copy)
-        return self._saying_what_goes(step, present) if self._loses_others_keys(step, present) else step
+        keys = AgentsKeys(self._snapshot.document(slot), step)
+        entries = self._removed_entries(slot, keys)
+        removed = keys.take_back(entries)
+        if copy:
+            earlier = self.saved_document(slot, copy).find(slot.selector)
+            for one in reversed(entries):  # its own keys, even if we took them out once it had another address
+                keys.take_from(one.entry, one.keys & keys.keys_of(earlier))
+            keys.take_from(earlier, self._keys_to_restore(step, record, copy, keys))
+        return self._with_agents_keys(step._replace(spelled_like=copy), keys, removed)
+
+    def _keys_to_restore(self, step: Step, record: Record | None, copy: str, keys: AgentsKeys) -> frozenset[KeyPath]:
+        """The keys that go back from `copy` itself. Any other is in the entry, is in `removed`, or was revoked."""
+        slot, original = step.slot, self.originals.get(step.slot)
+        earlier = self.saved_document(slot, copy).find(slot.selector)
+        was_deleted_by_hand = record is not None and step.seen.found is None
+        if original and copy == self.copy_of_original(slot) and not was_deleted_by_hand:
+            return keys.earlier(original, earlier).keys
+        return keys.that_cannot_have_stayed(earlier)
 
     def note_displaced(self, step: Step) -> None:
         """What the step takes away is the slot's original from now on."""
@@ -104,10 +116,14 @@ class Originals:
             self.originals[slot] = known._replace(owner=self._owner, remains=(*known.remains, THIS_APPLY))
             return
         displaced = self._displaces(step, claim) or bool(known and known.displaced)
-        if known and not is_original:
-            self.originals[slot] = known._replace(owner=self._owner, displaced=displaced)
-        else:
-            self.originals[slot] = SavedCopy(self._owner, step.change.label, THIS_APPLY, slot.path, displaced)
+        original = known._replace(owner=self._owner) if known and not is_original else self._saved_now(step)
+        if original.keys is not None:
+            original = original._replace(keys=original.keys | key_digests(step.seen.own_keys))
+        self.originals[slot] = original._replace(displaced=displaced)
+
+    def _saved_now(self, step: Step, keys: Iterable[KeyPath] = ()) -> SavedCopy:
+        digests = None if step.slot.format == FOLDER else key_digests(keys)
+        return SavedCopy(self._owner, step.change.label, THIS_APPLY, step.slot.path, keys=digests)
 
     def _displaces(self, step: Step, claim: Claim | None) -> bool:
         """Whether the step does more to what is there than update it."""
@@ -119,54 +135,33 @@ class Originals:
         is_respelled = bool(replaced_literals(step.change)) or _gains_bridge(step.change)
         return is_taken_over or is_respelled or step.value is None or changes_form or bool(claim and claim.holds_back)
 
-    def _removed_entry(self, step: Step) -> object:
-        """The entry whose keys we once took out of this slot, if it was for the server that now returns."""
-        slot = step.slot
-        copy = self._journal.copy_of_saved(self.removed.get(slot))
-        if not copy:
-            self.removed.pop(slot, None)
-            return None
-        document = self.saved_document(slot, copy)
-        entry = document.find(slot.selector)
-        was = value_state(document, slot, document.own_part(slot.selector, entry, step.seen.own_keys))
-        if was != step.seen.wanted:
-            return None
-        del self.removed[slot]
-        return entry
+    def _removed_entries(self, slot: Slot, keys: AgentsKeys) -> list[Earlier]:
+        """The entries of this slot that we have taken keys out of, and that the journal still has."""
+        files = ((saved, self._journal.copy_of_saved(saved)) for saved in self.removed.get(slot, ()))
+        return [
+            keys.earlier(saved, self.saved_document(slot, file).find(slot.selector)) for saved, file in files if file
+        ]
 
-    def _with_agents_keys(self, step: Step, old: object, returning: object) -> Step:
-        slot, document = step.slot, self._snapshot.document(step.slot)
-        for source in (old, returning):
-            if source is not None and step.value is not None:
-                value = document.with_agents_keys(slot.selector, step.value, source, step.seen.own_keys)
-                step = step._replace(value=value)
-        if old is None or not self._loses_others_keys(step, old):
-            return step
-        self.removed[slot] = SavedCopy(self._owner, step.change.label, THIS_APPLY, slot.path)
-        return self._saying_what_goes(step, old)
-
-    def _lost_keys(self, step: Step, old: object) -> set[KeyPath]:
-        document, selector = self._snapshot.document(step.slot), step.slot.selector
-        theirs = set(document.free_keys(selector, old)).difference(step.seen.own_keys)
-        return theirs.difference(document.free_keys(selector, step.value))
-
-    def _loses_others_keys(self, step: Step, old: object) -> bool:
-        document = self._snapshot.document(step.slot)
-        return bool(self._lost_keys(step, old)) or (
-            step.value is None and document.beyond_meaning(step.slot.selector, old)
-        )
-
-    def _saying_what_goes(self, step: Step, old: object) -> Step:
-        from reconciler.core.masking import mask_key
-
-        keys = sorted({f"`{mask_key(path[0])}`" for path in self._lost_keys(step, old)})
-        remark = f"the agent's own {', '.join(keys)} will be only in the backup" if keys else ""
-        detail = "; ".join(filter(None, (step.change.detail, remark)))
-        return step._replace(change=step.change._replace(detail=detail), precious=True)
+    def _with_agents_keys(self, step: Step, keys: AgentsKeys, removed: tuple[SavedCopy, ...]) -> Step:
+        """The step with its final value. What it takes out joins the copies that are still `removed`."""
+        step = step._replace(value=keys.value)
+        if keys.loses_something:
+            removed += (self._saved_now(step, keys.lost),)
+            step = _saying_what_goes(step, keys.lost)
+        if removed:
+            self.removed[step.slot] = removed
+        else:
+            self.removed.pop(step.slot, None)
+        return step
 
 
-def _are_alike(first: object, second: object) -> bool:
-    return isinstance(first, dict) and isinstance(second, dict) and ("command" in first) == ("command" in second)
+def _saying_what_goes(step: Step, lost: Iterable[KeyPath]) -> Step:
+    from reconciler.core.masking import mask_key
+
+    keys = sorted({f"`{mask_key(path[0])}`" for path in lost})
+    remark = f"the agent's own {', '.join(keys)} will be only in the backup" if keys else ""
+    detail = "; ".join(filter(None, (step.change.detail, remark)))
+    return step._replace(change=step.change._replace(detail=detail), precious=True)
 
 
 def _is_part_of(found: State | None, recorded: State) -> bool:

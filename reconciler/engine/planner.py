@@ -12,6 +12,7 @@ from reconciler.disk import trail
 from reconciler.disk.reading import missing_folders
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.baseline import Baseline
+from reconciler.engine.ledger import all_removed
 from reconciler.engine.moves import follow_moves
 from reconciler.engine.originals import Originals
 from reconciler.engine.plan import Ledgers, Plan
@@ -131,7 +132,7 @@ class Planner:
         during = after._replace(
             records=self._records_during(writing),
             originals={**self.ledger.originals, **after.originals},
-            removed={**self.ledger.removed, **after.removed},
+            removed=all_removed(self.ledger.removed, after.removed),
             applied=before.applied,
             notes={path: {**self.ledger.notes.get(path, {}), **noted} for path, noted in notes.items()},
             folders=made,

@@ -1,20 +1,16 @@
 """The plan that drops entries of the journal. It is the only way in which the user's own bytes ever go."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from reconciler.core.changes import Report
-from reconciler.core.slots import Slot
 from reconciler.engine.baseline import Baseline
-from reconciler.engine.ledger import SavedCopy
 from reconciler.engine.plan import Ledgers, Plan
 
 
 def plan_purge(baseline: Baseline, names: Collection[str]) -> Plan:
     ledger = baseline.ledger
-
-    def kept(copies: Mapping[Slot, SavedCopy]) -> dict[Slot, SavedCopy]:
-        return {slot: copy for slot, copy in copies.items() if copy.backup not in names}
-
-    after = ledger._replace(originals=kept(ledger.originals), removed=kept(ledger.removed))
+    originals = {slot: copy for slot, copy in ledger.originals.items() if copy.backup not in names}
+    removed = {slot: tuple(one for one in copies if one.backup not in names) for slot, copies in ledger.removed.items()}
+    after = ledger._replace(originals=originals, removed={slot: copies for slot, copies in removed.items() if copies})
     ledgers = Ledgers(baseline.ledger_bytes, ledger, ledger, after)
     return Plan(baseline.machine, baseline.empty_manifest, Report([]), ledgers, purges=list(names))

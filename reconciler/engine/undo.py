@@ -38,7 +38,7 @@ def plan_undo(baseline: Baseline, entry: JournalEntry, overwrite: Sequence[str])
     for step in entry.steps:
         if step.action in WRITING:
             reversal.reverse(step)
-    reverse_ledger(planner, _without(entry, reversal.moot))
+    reverse_ledger(planner, _without(entry, reversal.moot), untouched=reversal.whole_files())
     keep_new_originals(planner, entry)
     plan = planner.finish(reversal.whole_files())
     if own.manifest.digest and not plan.report.conflicts:

@@ -1,10 +1,12 @@
 """Reverses what one entry of the journal did to the ledger."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping
 from typing import TypeVar
 
 from reconciler.core.changes import WRITING, Action, Change
+from reconciler.core.slots import Slot
 from reconciler.engine.journal import JournalEntry
+from reconciler.engine.ledger import SavedCopy, all_removed
 from reconciler.engine.planner import Planner
 from reconciler.engine.step import Step
 
@@ -28,8 +30,11 @@ def _reversed(
     return result
 
 
-def reverse_ledger(planner: Planner, entry: JournalEntry) -> None:
-    """A slot that changes hands with no write gets a step, so that the user sees it."""
+def reverse_ledger(planner: Planner, entry: JournalEntry, untouched: Container[str]) -> None:
+    """Take the entry out of the ledger. `untouched` are the files that are still as it left them.
+
+    A slot that changes hands with no write gets a step, so that the user sees it.
+    """
     before, after, now = entry.ledger_before, entry.ledger_after, planner.ledger
     written = {step.slot for step in entry.steps if step.action in WRITING}
     kept = {slot: record for slot, record in planner.slots.records.items() if slot not in written}
@@ -42,12 +47,26 @@ def reverse_ledger(planner: Planner, entry: JournalEntry) -> None:
             action, detail = (Action.ADOPT, "") if new else (Action.FORGET, "left as it stands")
             planner.slots.steps.append(Step(step.slot, Change(action, step.label, step.slot.path, detail), step.role))
     planner.slots.records, planner.originals.originals = records, originals
-    planner.originals.removed = _reversed(now.removed, before.removed, after.removed, forced=written)
+    planner.originals.removed = _removed_afterwards(planner, entry, written, untouched)
     planner.ledger = now._replace(
         applied=_reversed(now.applied, before.applied, after.applied),
         left_behind=_reversed(now.left_behind, before.left_behind, after.left_behind),
         notes={**before.notes, **now.notes},
         folders=tuple(sorted({*now.folders, *before.folders})),
+    )
+
+
+def _removed_afterwards(
+    planner: Planner, entry: JournalEntry, written: Collection[Slot], untouched: Container[str]
+) -> dict[Slot, tuple[SavedCopy, ...]]:
+    """In a file that has been written since, keys may have been saved or revoked, so the undo's own steps decide."""
+    now = planner.ledger
+    then = _reversed(now.removed, entry.ledger_before.removed, entry.ledger_after.removed, forced=written)
+    changed = {slot for slot in written if slot.path not in untouched}
+    still_known = {slot for slot in changed if slot in now.records or slot in now.removed}  # `destroy` forgets them
+    return all_removed(
+        {slot: copies for slot, copies in then.items() if slot not in still_known},
+        {slot: copies for slot, copies in planner.originals.removed.items() if slot in changed},
     )
 
 

@@ -102,6 +102,18 @@ class Document(ABC):
         """The value, with the agent's keys of the `old` one that it replaces."""
         return value
 
+    def is_same_server(self, selector: KeyPath, value: object, other: object) -> bool:
+        """Whether two values have the same address or command line, with or without the bridge."""
+
+        def identity(one: object) -> object:
+            fields = self.server_fields(selector, one)
+            if fields is None:
+                return self.meaning(selector, one)
+            shown = self.shown(fields)
+            return shown.get("url"), shown.get("command"), shown.get("args")
+
+        return other is not None and identity(value) == identity(other)
+
     def beyond_meaning(self, selector: KeyPath, value: object) -> bool:
         """Whether the value holds something of someone else's that its meaning leaves out, beside such keys."""
         return False

@@ -58,7 +58,9 @@ class AgentsKeys:
         """Add these keys of another entry, where they suit the value and it has none of its own."""
         if self.value is not None and entry is not None:
             others = [path for path in self.keys_of(entry) if path not in keys]
-            self.value = self._document.with_agents_keys(self._selector, self.value, entry, [*self._own_keys, *others])
+            merged = self._document.with_agents_keys(self._selector, self.value, entry, [*self._own_keys, *others])
+            # In some formats the keys that are added last win.
+            self.value = self._document.with_agents_keys(self._selector, merged, self.value, self._own_keys)
 
     def take_back(self, removed: Sequence[Earlier]) -> tuple[SavedCopy, ...]:
         """Add the keys that we once took out of this very server. Returns the copies that still have some to give."""

@@ -61,13 +61,16 @@ def _show_text(report: Report, lines: list[str], *, says_no_changes: bool) -> No
     terminal.say(lines)
 
 
-def preview(request: Request, repeat_as: str | None = None) -> Proposal:
-    """`repeat_as` is how to type the command again, if it has no arguments to leave out."""
+def preview(request: Request, repeat_as: str | None = None, *, argument: str | None = None) -> Proposal:
+    """What the request would do. `argument` is the manifest, if the command takes it as one.
+
+    `repeat_as` is how to type the command again, if it has no arguments to leave out.
+    """
     terminal = current_terminal()
     overwritten = click.get_current_context().params.get("overwrite", ())
     again = [*repeat_as.split(), *(f"--overwrite={name}" for name in overwritten)] if repeat_as else _typed_again()
     terminal.command = Invocation(" ".join(map(as_argument, again)) or None)
-    workspace = current_workspace()
+    workspace = current_workspace(argument=argument)
     try:
         proposal = ops.preview(workspace, request)
     except Failure as failure:

@@ -14,11 +14,12 @@ def named_manifest(context: click.Context) -> str | None:
     return named
 
 
-def current_workspace(context: click.Context | None = None) -> Workspace:
+def current_workspace(context: click.Context | None = None, *, argument: str | None = None) -> Workspace:
+    """The workspace of this command. If an `argument` names its manifest, none has to be found."""
     context = context or click.get_current_context()
     named = named_manifest(context)
     if terminal := context.find_object(Terminal):
         chosen = (option for option in ("project", "session", "profile") if context.params.get(option))
         layer = next(((f"--{option}", context.params[option]) for option in chosen), ())
         terminal.command = terminal.command._replace(manifest=named, layer=layer)
-    return ops.open_workspace(this_machine(), named, fetching)
+    return ops.open_workspace(this_machine(), named or argument, fetching)

@@ -81,21 +81,23 @@ class OwnFileReversal:
         path = file.path
         before, after, now = self._versions(path)
         is_lockfile = path == look.realpath(lockfile_path(self._baseline.path))
-        with located(path):
-            texts = [None if data is None else decode(data) for data in (before, after, now)]
-            text = texts[0] if now in (before, after) else self._merged(path, is_lockfile, *texts)
-        if text == texts[2]:
+        data = before  # it need not be text, since the entry may have repaired the file
+        if now not in (before, after):
+            with located(path):
+                text = self._merged(path, is_lockfile, *(_text_of(path, one) for one in (before, after, now)))
+            data = None if text is None else text.encode()
+        if data == now:
             return
-        write = own_file_write(path, now, None if text is None else text.encode())
+        write = own_file_write(path, now, data)
         if path == self._baseline.path:
-            self._manifest_text = text
+            self._manifest_text = _text_of(path, data)
         elif is_lockfile:
-            self.changes += pin_changes(self._baseline.pins, load_pins(text, path), path)
+            self.changes += pin_changes(self._baseline.pins, load_pins(_text_of(path, data), path), path)
             write = write._replace(precious=False)  # we generated it
         is_secret = credentials.is_secret_file(name_of(path))
         mode = file.mode if now is None else None
         if is_secret:
-            mode = file.mode if text == texts[0] else 0o600
+            mode = file.mode if data == before else 0o600
         self.writes.append(write._replace(edit=write.edit._replace(private=is_secret), mode=mode))
 
     def _keep_ignored(self, path: str) -> None:
@@ -178,6 +180,11 @@ class OwnFileReversal:
         message = f"{what} has changed since apply {self._entry.number}"
         problem = Problem(Code.EDITED, message, path, remedies=(Fix.OVERWRITE.of(label.name),))
         self.changes.append(Change(Action.CONFLICT, label, path, problem=problem, show_path=True))
+
+
+def _text_of(path: str, data: bytes | None) -> str | None:
+    with located(path):
+        return None if data is None else decode(data)
 
 
 def _agents_in(text: str) -> object:

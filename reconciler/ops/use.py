@@ -16,7 +16,7 @@ from reconciler.engine.writes import FileWrite, FolderWrite, own_file_write
 from reconciler.manifest.model import MANIFEST
 from reconciler.ops.reading import Reading
 from reconciler.ops.request import Proposal, Request
-from reconciler.ops.workspace import Workspace, default_manifest, personal_path, pointer_path
+from reconciler.ops.workspace import Workspace, personal_path, pointer_path, readable_default
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Use(Request):
         reading.require_manifest()
         planner = Planner(reading, reading.manifest, Claims())
         personal = reading.disk.real_parent(personal_path(reading.machine))
-        if default_manifest(reading.machine) != reading.path:
+        if readable_default(reading.machine) != reading.path:
             self._require_room(personal)
             if links_available(reading.machine):
                 planner.own_folders.append(_link(reading, personal))
@@ -80,7 +80,7 @@ def is_link_to_manifest(label: Label) -> bool:
 
 
 def _what_to_know(reading: Reading, personal: str) -> list[Problem]:
-    machine, earlier = reading.machine, default_manifest(reading.machine)
+    machine, earlier = reading.machine, readable_default(reading.machine)
     notes = []
     named = machine.env.get("SKILLMCP_MANIFEST")
     if named and reading.workspace.naming(named).manifest != reading.path:

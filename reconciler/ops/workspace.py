@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reconciler.agents import registry
 from reconciler.core.layers import GLOBAL
 from reconciler.core.machine import Machine
-from reconciler.core.problems import Code, Failure, Fix, Problem, located
+from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.disk import look
 from reconciler.disk.reading import read_text
 from reconciler.disk.view import Disk
@@ -34,8 +34,9 @@ class Workspace(NamedTuple):
     @property
     def may_be_a_strangers(self) -> bool:
         """Whether the manifest was merely found, and so may have come with a clone."""
-        default = default_manifest(self.machine) or look.realpath(personal_path(self.machine))
-        return not self.is_named and self.manifest != default
+        if self.is_named:
+            return False
+        return self.manifest != (readable_default(self.machine) or look.realpath(personal_path(self.machine)))
 
     def naming(self, path: str) -> "Workspace":
         """The same machine, with another manifest."""
@@ -73,9 +74,26 @@ def default_manifest(machine: Machine) -> str | None:
     """The real path of what is at the personal path, or else of what the pointer names."""
     if look.lexists(personal_path(machine)):
         return look.realpath(personal_path(machine))
-    with located(pointer_path(machine)):
-        named = (read_text(pointer_path(machine)) or "").removeprefix("\ufeff").strip()
+    named = _named_by_pointer(pointer_path(machine))
     return look.realpath(machine.path(named, machine.config)) if named else None
+
+
+def _named_by_pointer(pointer: str) -> str:
+    hint = "Delete it, or choose the manifest again with `skillmcp use PATH`."
+    try:
+        named = (read_text(pointer) or "").removeprefix("\ufeff").strip()
+    except Failure as failure:
+        raise Failure(failure.problem.code, failure.problem.message, pointer, hint=hint) from None
+    if "\0" in named:  # as in UTF-16 without a BOM
+        raise Failure(Code.INVALID_SYNTAX, "the file does not hold a path", pointer, hint=hint)
+    return named
+
+
+def readable_default(machine: Machine) -> str | None:
+    """The same as `default_manifest`, for a command that has its manifest already. A broken pointer names none."""
+    with suppress(Failure):
+        return default_manifest(machine)
+    return None
 
 
 def repositorys_manifest(machine: Machine) -> str | None:

@@ -2,6 +2,7 @@
 
 import pytest
 from support.needs import needs
+from support.rows import MANIFEST
 
 PERSONAL = ".config/skillmcp/skillmcp.yaml"
 POINTER = ".config/skillmcp/default-manifest"
@@ -56,3 +57,31 @@ def test_a_link_that_could_not_be_put_back_stays(home):
     (home / PERSONAL).parent.mkdir(parents=True)
     (home / PERSONAL).symlink_to(home.write("other/skillmcp.yaml", "version: 1\n"))
     assert "Remove the link" in home.fails("use", "dotfiles", "--replace")
+
+
+BROKEN_POINTERS = ["~/".encode("utf-16"), "~/".encode("utf-16-le")]
+
+
+@pytest.mark.parametrize("content", BROKEN_POINTERS)
+def test_a_broken_pointer_stops_only_the_commands_that_would_follow_it(home, content):
+    home.write(POINTER, content)
+    assert "`skillmcp use PATH`" in home.fails("add", "two", "--yes", "--", "python")
+    home.ok("validate", MANIFEST)
+    assert home.ok("diff", MANIFEST, MANIFEST).out == "No changes.\n"
+    home.ok("plan", "-f", MANIFEST, "--out", "plan.json")
+    home.ok("apply", "plan.json", "--yes")
+    assert '"one"' in home.read(".claude.json")
+    home.cwd = home / "dotfiles"
+    assert pending(home) == []
+
+
+@pytest.mark.parametrize("content", BROKEN_POINTERS)
+@pytest.mark.parametrize("has_links", [False, pytest.param(True, marks=needs("symlinks"))])
+def test_use_repairs_a_broken_pointer(home, monkeypatch, content, has_links):
+    monkeypatch.setattr("reconciler.ops.use.links_available", lambda _machine: has_links)
+    home.write(POINTER, content)
+    before = home.snapshot()
+    home.ok("use", "dotfiles")
+    assert pending(home) == ["one"]
+    home.ok("undo", "--yes")
+    assert home.snapshot() == before

@@ -4,10 +4,11 @@ import click
 
 from reconciler import ops
 from reconciler.cli import options
+from reconciler.cli.machine import this_machine
 from reconciler.cli.options import Consent
 from reconciler.cli.proposals import confirm_and_carry_out, preview
 from reconciler.cli.terminal import current_terminal
-from reconciler.cli.workspace import current_workspace, named_manifest
+from reconciler.cli.workspace import current_workspace
 from reconciler.ops.apply import Apply
 
 
@@ -28,10 +29,8 @@ def command(planfile: str | None, overwrite: tuple[str, ...], locked: bool, offl
     from reconciler.ops.plan import read_saved_plan
     from reconciler.render.data import report_data
 
-    workspace = current_workspace()
-    saved = read_saved_plan(workspace.machine, planfile)
-    if not named_manifest(click.get_current_context()):
-        workspace = workspace.naming(saved.manifest)
+    saved = read_saved_plan(this_machine(), planfile)
+    workspace = current_workspace(argument=saved.manifest)
     proposal = ops.preview(workspace, Apply((*overwrite, *saved.overwrite), locked, offline))
     saved.check(proposal, report_data(proposal.report)["changes"])
     return confirm_and_carry_out(proposal, consent)

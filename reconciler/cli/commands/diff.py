@@ -1,5 +1,7 @@
 """`skillmcp diff`."""
 
+import os
+
 import click
 
 from reconciler import ops
@@ -24,5 +26,6 @@ def command(old: str, new: str | None, format: str) -> int:
 
     Each is a file, a git revision, or REVISION:PATH. NEW defaults to the manifest as it is now.
     """
-    show_report(ops.ask(current_workspace(), Diff(old, new)), format)
+    workspace = current_workspace(argument=new if new and os.path.isfile(new) else None)
+    show_report(ops.ask(workspace, Diff(old, new)), format)
     return 0

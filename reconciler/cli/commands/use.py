@@ -22,7 +22,7 @@ def command(path: str, replace: bool, format: str) -> int:
 
     This links ~/.config/skillmcp/skillmcp.yaml to PATH, which is a manifest or its folder.
     """
-    terminal, proposal = current_terminal(), preview(Use(path, replace))
+    terminal, proposal = current_terminal(), preview(Use(path, replace), argument=path or ".")
     outcome, manifest = ops.carry_out(proposal), proposal.plan.manifest.path
     if format == "json":
         terminal.say_json({"manifest": manifest, **report_data(proposal.report)})

@@ -26,7 +26,7 @@ def command(paths: tuple[str, ...], changed: bool, format: str) -> int:
     This also checks its lock, its skills, and a team's committed files. It needs no agent and no network.
     """
     terminal = current_terminal()
-    errors, warnings = ops.ask(current_workspace(), Validate(paths, changed))
+    errors, warnings = ops.ask(current_workspace(argument=paths[0] if paths else None), Validate(paths, changed))
     if format == "json":
         terminal.say_json({"valid": not errors, **errors_data(errors), "warnings": list(map(worded, warnings))})
     else:

@@ -32,7 +32,7 @@ class Claim(NamedTuple):
     holds_back: bool = False
     """The value switches the skill or server off, wholly or in part."""
     only_ours: bool = False
-    """Nobody but skillmcp makes such a thing, so one that is found without a record is no original."""
+    """Only skillmcp makes such a thing, so one without a record is no original, unless it can have come through git."""
     guarded_recipe: str | None = None
     """The entry starts the bridge with this recipe, which gets its secrets only once it has been applied."""
 

@@ -8,6 +8,7 @@ from reconciler.core.problems import located
 from reconciler.core.skills import SKILL_FILE
 from reconciler.core.slots import FOLDER, Content, FolderState, KeyPath, Record, Role, Slot, State, Tree
 from reconciler.disk.reading import read_text
+from reconciler.disk.skill_files import content_of
 from reconciler.engine.agents_keys import AgentsKeys, Earlier, key_digests
 from reconciler.engine.guards import replaced_literals
 from reconciler.engine.journal import Journal
@@ -15,6 +16,7 @@ from reconciler.engine.ledger import THIS_APPLY, Ledger, SavedCopy
 from reconciler.engine.step import Step
 from reconciler.engine.stores.folder import saved_content
 from reconciler.formats.documents import Document
+from reconciler.formats.frontmatter import read_metadata
 from reconciler.observed.inputs import Inputs
 
 
@@ -133,7 +135,16 @@ class Originals:
         is_taken_over = step.foreign or self._ownership.other_owner(step.slot) is not None
         # The user's own entry worked with no variable, and without skillmcp.
         is_respelled = bool(replaced_literals(step.change)) or _gains_bridge(step.change)
-        return is_taken_over or is_respelled or step.value is None or changes_form or bool(claim and claim.holds_back)
+        is_switched = bool(claim and claim.holds_back) or _switches_server(step.change) or self._switches_skill(step)
+        return is_taken_over or is_respelled or step.value is None or changes_form or is_switched
+
+    def _switches_skill(self, step: Step) -> bool:
+        """Whether a copy is updated with other flags than it has."""
+        file = step.value.files.get(SKILL_FILE) if isinstance(step.value, Tree) else None
+        present = self._snapshot.disk.skill(step.slot.path) if file else None
+        if not (file and present):
+            return False
+        return read_metadata(content_of(file), present.file, present.name).flags != present.metadata.flags
 
     def _removed_entries(self, slot: Slot, keys: AgentsKeys) -> list[Earlier]:
         """The entries of this slot that we have taken keys out of, and that the journal still has."""
@@ -169,6 +180,12 @@ def _is_part_of(found: State | None, recorded: State) -> bool:
     if isinstance(found, FolderState) and isinstance(recorded, FolderState):
         return found.items() <= recorded.items()
     return found == recorded
+
+
+def _switches_server(change: Change) -> bool:
+    """Whether it switches a server or some of its tools, in either direction."""
+    before, after = (side or {} for side in change.shown or (None, None))
+    return any(before.get(field) != after.get(field) for field in ("enabled", "state", "tools"))
 
 
 def _gains_bridge(change: Change) -> bool:

@@ -1,12 +1,12 @@
 """From a slot's claim, record and present value to the step that it needs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from reconciler.agents.registry import Agents
 from reconciler.core.changes import WRITING, Action, Change, action_between, compared
-from reconciler.core.claims import Claim, Claims
+from reconciler.core.claims import Claim, Claims, InGit
 from reconciler.core.layers import Kind, Label
 from reconciler.core.problems import Code, Fix, Problem, located
 from reconciler.core.skills import Link
@@ -109,9 +109,15 @@ class StepPlanner:
         self._originals.forget(slot)
         self.steps.append(Step(slot, Change(Action.FORGET, record.label, slot.path, "left as it stands"), record.role))
 
-    def accept(self, slot: Slot, claim: Claim) -> None:
-        """Record what a slot holds as ours, since the manifest has taken it in. Nothing is written."""
+    def accept(self, slot: Slot, claim: Claim, linked_files: Collection[str] = ()) -> None:
+        """Record what a slot holds as ours, since the manifest has taken it in. Nothing is written.
+
+        Where a folder is to give way to a link, only the `linked_files` that the link will lead to become ours.
+        """
         case = self._case(slot, claim, self._ownership.records.get(slot))
+        if linked_files and isinstance(case.seen.found, FolderState):
+            probe = case.probe._replace(names={*case.probe.names, *linked_files}, strays=False)
+            case = case._replace(seen=case.seen._replace(found=probe.state(self._inputs.disk, slot.path)))
         if case.seen.found is None:
             return
         is_respelled = case.record.is_respelled if case.record else case.seen.found != case.seen.wanted
@@ -175,10 +181,16 @@ class StepPlanner:
             previous = record.previous if record else self._remember(slot)
         if own_keys:
             own_keys = self._snapshot.document(slot).free_keys(slot.selector, claim.value)
-        was_there = record.adopted if record else case.seen.found is not None and not claim.only_ours
+        was_there = record.adopted if record else case.seen.found is not None and not self._is_leftover(slot, claim)
         adopted = claim.role is Role.ENTRY and (was_there or self._originals.has(slot))
         owner = self._ownership.manifest
         return Record(owner, claim.label, state, claim.role, claim.source, adopted, previous, own_keys=own_keys)
+
+    def _is_leftover(self, slot: Slot, claim: Claim) -> bool:
+        """Whether what a slot holds without a record was left by us. What a project shares may be a teammate's."""
+        if not claim.only_ours or claim.in_git is InGit.SHAREABLE:
+            return False
+        return not (claim.label.kind is Kind.SKILL and self._inputs.disk.tracked(slot.path))
 
     def _remember(self, slot: Slot) -> object:
         with located(slot.path):

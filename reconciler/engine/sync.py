@@ -8,10 +8,13 @@ from reconciler.core.changes import Action, Change
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label, Patterns
 from reconciler.core.problems import Code, Failure, Fix
+from reconciler.core.skills import Link
 from reconciler.core.slots import LeftBehind, Slot
 from reconciler.desired.claims import make_claims
 from reconciler.disk import look, trail
+from reconciler.disk.reading import is_real_folder
 from reconciler.disk.secret_store import SecretStore
+from reconciler.disk.skill_files import NOT_PART_OF_A_SKILL, walk
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.difference import AS_WRITTEN, AsApplied, plan_difference, saved_claims
 from reconciler.engine.plan import Plan
@@ -144,11 +147,20 @@ def _accept(planner: Planner, imported: Collection[Slot]) -> None:
     for slot in imported:
         claim = planner.claims.by_slot.get(slot)
         if claim and claim.value is not None and not planner.ownership.other_owner(slot):
-            planner.slots.accept(slot, claim)
+            planner.slots.accept(slot, claim, _linked_files(planner, slot, claim))
     for slot, part in planner.claims.supported:
         claim = planner.claims.by_slot.get(part)
         if claim and claim.value is None and slot in imported:  # the rest of an entry that lay in two files
             planner.slots.accept(part, claim)
+
+
+def _linked_files(planner: Planner, slot: Slot, claim: Claim) -> set[str]:
+    """For a folder that a link is to replace, the names of the files that the link will lead to."""
+    if not (isinstance(claim.value, Link) and is_real_folder(slot.path)):
+        return set()
+    target = claim.value.target
+    written = {name for write in planner.own_folders if write.path == target for name in write.files}
+    return written.union(file.name for file in walk(target, NOT_PART_OF_A_SKILL))
 
 
 def plan_secrets(baseline: Baseline, values: Mapping[str, str | None]) -> Plan:

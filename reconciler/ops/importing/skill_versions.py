@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from reconciler.agents.agent import Agent
+from reconciler.core.digests import Digest
 from reconciler.core.layers import GLOBAL, LayerId
 from reconciler.core.paths import name_of, within
 from reconciler.core.problems import Code, Failure, Problem, raise_all
-from reconciler.core.skills import OFF, ON, Flags, Skill, is_folder_name, plain_name
+from reconciler.core.skills import OFF, ON, File, Flags, Skill, is_folder_name, plain_name
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.desired.skills.twins import contents_of, has_files_of
 from reconciler.disk import look
@@ -52,13 +53,23 @@ class SkillVersion:
         return self.seen[0].skill
 
     def add(self, found: FoundSkill, parts: SkillParts, *, has_only_lf: bool) -> None:
-        """Of copies that differ in line ends, one without CRLF gives the files: only its scripts run on Linux."""
+        """Take in a further copy, and keep of each what makes its scripts run on Linux: LF, and the executable bit."""
         self.seen.append(found)
+        executable = {name for one in (self.parts, parts) for name, file in one.files.items() if file.executable}
         if has_only_lf and contents_of(parts.files) != contents_of(self.parts.files):
             self.parts = parts
+        files = {name: _executable(file) if name in executable else file for name, file in self.parts.files.items()}
+        self.parts = self.parts._replace(files=files)
 
     def has_any(self, found: Iterable[FoundSkill]) -> bool:
         return any(one in self.seen for one in found)
+
+
+def _executable(file: File) -> File:
+    """The same file, which whoever may read it may also run."""
+    if file.executable:
+        return file
+    return file._replace(digest=Digest(file.digest + "x"), mode=file.mode | (file.mode & 0o444) >> 2)
 
 
 class VersionSorter:

@@ -2,18 +2,21 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from reconciler.agents.places import Places
-from reconciler.agents.spec import Place, ServerPlaces
+from reconciler.agents.places import Places, is_a_projects
+from reconciler.agents.spec import Place, ServerFilter, ServerPlaces
+from reconciler.agents.wildcards import matches
+from reconciler.core.claims import Claims
+from reconciler.core.layers import is_glob
 from reconciler.core.paths import within
 from reconciler.core.servers import Server, Stdio
 from reconciler.core.slots import Slot
 from reconciler.core.tools import ToolSwitches, deny_list, layered, simplified
 from reconciler.formats.tree import ITEM
-from reconciler.observed.snapshot import Snapshot
+from reconciler.observed.inputs import Inputs
 
 if TYPE_CHECKING:
     from reconciler.agents.rule_maps import RuleMaps
@@ -23,10 +26,15 @@ DENYING = (False, "deny")
 
 
 class Restrictions:
-    """Reads one agent's `ServerFilter`s and `ToolDenials`. `project` None leaves out the files of projects."""
+    """One agent's `ServerFilter`s and `ToolDenials`, as read. `project` None leaves out the files of projects."""
 
-    def __init__(self, support: ServerPlaces, places: Places, snapshot: Snapshot) -> None:
-        self._support, self._places, self._snapshot = support, places, snapshot
+    def __init__(self, support: ServerPlaces, places: Places, inputs: Inputs) -> None:
+        self._support, self._places, self._snapshot, self._ownership = (
+            support,
+            places,
+            inputs.snapshot,
+            inputs.ownership,
+        )
         self._lists: dict[tuple[Place, str | None], Sequence[object] | None] = {}
 
     def _list(self, place: Place, project: str | None) -> Sequence[object] | None:
@@ -35,17 +43,35 @@ class Restrictions:
             self._lists[place, project] = items if isinstance(items, list) else None
         return self._lists[place, project]
 
-    def cause(self, name: str, server: Server, project: str | None, *, is_teams: bool) -> str | None:
-        """The setting that keeps this server from running, if one does."""
+    def cause(
+        self, name: str, server: Server, project: str | None, *, is_teams: bool, claims: Claims | None = None
+    ) -> str | None:
+        """The setting that keeps this server from running, if one does: now, or once the `claims` are applied."""
+        allowing: dict[ServerFilter, Sequence[object]] = {}
         for one in self._support.filters:
-            items = self._list(one.place, project)
-            if not items or (one.only_for_teams_file and not is_teams):
+            items = self._planned(one.place, project, claims) if one.allows else self._list(one.place, project)
+            if items is None or (one.only_for_teams_file and not is_teams):
                 continue
-            if any(_is_about(item, name, server) for item in items) != one.allows:
-                file = self._snapshot.machine.short(self._places.file_path(one.place.file, project))
-                key = one.place.keys[-1] if len(one.place.keys) > 2 else ".".join(one.place.keys)
-                return f"{key} in {file} {'leaves it out' if one.allows else 'names it'}"
-        return None
+            if one.allows:
+                allowing[one] = items
+            elif _lists(one, items, name, server):
+                return f"{self._named(one.place, project)} {'has a glob for it' if one.only_globs else 'names it'}"
+        lacking = _leaving_out(allowing, name, server) if allowing else None
+        return f"{self._named(lacking.place, project)} leaves it out" if lacking else None
+
+    def _planned(self, place: Place, project: str | None, claims: Claims | None) -> Sequence[object] | None:
+        """A team's list may be about to come, change or go."""
+        if claims and project and is_a_projects(place):
+            slot = self._places.slot(place, project)
+            if claim := claims.by_slot.get(slot):
+                return claim.value if isinstance(claim.value, list) else None
+            if self._ownership.mine(slot):
+                return None
+        return self._list(place, project)
+
+    def _named(self, place: Place, project: str | None) -> str:
+        key = place.keys[-1] if len(place.keys) > 2 else ".".join(place.keys)
+        return f"{key} in {self._snapshot.machine.short(self._places.file_path(place.file, project))}"
 
     def distrust(self, folder: str) -> str | None:
         """The setting that keeps every server from running in this folder, if one does."""
@@ -122,6 +148,23 @@ def tools_in(items: Sequence[object], prefix: str) -> Iterator[str]:
             yield item.removeprefix(prefix)
         elif item == prefix.rstrip("_") or (item.endswith("*") and fnmatchcase(prefix, item)):
             yield "*"
+
+
+def _leaving_out(allowing: Mapping[ServerFilter, Sequence[object]], name: str, server: Server) -> ServerFilter | None:
+    """Of the lists that allow, one for which the server does not run. See `ServerFilter.adds_up`."""
+    lacking = [one for one, items in allowing.items() if not _lists(one, items, name, server)]
+    if not lacking:
+        return None
+    if lacking[0].adds_up:
+        return lacking[0] if len(lacking) == len(allowing) else None
+    on_all = set.intersection(*({str(item).lower() for item in items} for items in allowing.values()))
+    return lacking[0] if on_all else None
+
+
+def _lists(one: ServerFilter, items: Sequence[object], name: str, server: Server) -> bool:
+    if not one.has_globs:
+        return any(_is_about(item, name, server) for item in items)
+    return any(matches(name, item) for item in map(str, items) if is_glob(item) or not one.only_globs)
 
 
 def _is_about(item: object, name: str, server: Server) -> bool:

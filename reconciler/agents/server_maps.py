@@ -62,7 +62,7 @@ class ServerMaps(AgentServers):
 
     @cached_property
     def restrictions(self) -> Restrictions:
-        return Restrictions(self.support, self.places, self.inputs.snapshot)
+        return Restrictions(self.support, self.places, self.inputs)
 
     # Where they are
 

@@ -188,6 +188,15 @@ class ServerFilter(NamedTuple):
     allows: bool = False
     """If the list is there, only the servers on it run."""
     only_for_teams_file: bool = False
+    has_globs: bool = False
+    """`*` and `?` are wildcards in its names."""
+    only_globs: bool = False
+    """A plain name on it is one of the agent's `switches`, which we can lift."""
+    adds_up: bool = False
+    """Of lists that allow: a server on any of them runs, and an empty one lets none run.
+
+    Otherwise a server must be on all of them, and if no name is, there is no limit.
+    """
 
 
 class FolderTrust(NamedTuple):

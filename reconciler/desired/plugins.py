@@ -1,4 +1,4 @@
-"""Applies a manifest's rules to the skills and servers of plugins, and points out what it would install twice."""
+"""The claims for the skills and servers of plugins, and warnings of what a manifest would install twice."""
 
 import os
 from functools import cached_property
@@ -14,7 +14,7 @@ from reconciler.core.servers import Server
 from reconciler.core.skills import OFF, ON, OVERLAY_PREFIX, Flags, on_or_off, plain_name
 from reconciler.core.slots import FOLDER, Role, Slot
 from reconciler.desired.skills.content import stub
-from reconciler.manifest.inheritance import Setting, inherit
+from reconciler.manifest.inheritance import Setting, inherit, only_globs_reach
 from reconciler.manifest.model import Rule
 from reconciler.observed.projects import Project
 
@@ -71,12 +71,9 @@ class PluginLayer:
 
     def _switch_off(self, one: Provided, label: Label) -> None:
         switches, can_hide = self._switches(one), self._project or not one.plugin.beats_global
-        if (
-            self._project
-            and self._project.shared
-            and not any(one.key in layer.rules(one.kind).exact for layer in self._stack)
-        ):
-            # A glob has reached it, and the team's files must not tell which plugins a member has.
+        stack = (layer.rules(one.kind) for layer in self._stack)
+        if self._project and self._project.shared and only_globs_reach(stack, one.key):
+            # The team's files must not tell which plugins a member has.
             switches = [
                 switch for switch in switches if not self._agent.skills.places.is_shared(switch, self._project.path)
             ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from reconciler.agents.entries import Entry
 from reconciler.agents.places import refusal_of_bom
 from reconciler.core.claims import Claim
-from reconciler.core.layers import Kind, Label
+from reconciler.core.layers import Kind, Label, is_glob
 from reconciler.core.problems import Code
 from reconciler.core.servers import Server
 from reconciler.core.slots import Slot
@@ -43,7 +43,7 @@ class ServerLayer:
         if project and project.shared and project.layer.servers.globs:
             from reconciler.desired import members_servers
 
-            self._members_own = members_servers.MembersServers(maps, self.claims, project)
+            self._members_own = members_servers.MembersServers(maps, self.claims, project, self.setting_of)
         self.entries: Entry = {
             name: entry
             for one in reversed(all_maps)
@@ -90,6 +90,9 @@ class ServerLayer:
             self._members_own.switch(label, setting, self.entries.get(key, self.wider.get(key)))
         else:
             self.maps.switch(self.claims, label, on, self.project, self.entries.get(key), self.wider.get(key))
+            if on and setting.switch and not is_glob(setting.switch.name):
+                server = self.maps.dialect.read(self.entries.get(key, self.wider.get(key)))
+                self._warn_if_filtered(setting.switch, key, server)
 
     def _needs_entry(self, definition: Rule, key: str, on: bool) -> bool:
         """Whether the definition is written in this layer. If not, a switch is all that it takes."""
@@ -150,17 +153,13 @@ class ServerLayer:
             if other != slot and other not in leaving and not self.inputs.ownership.mine(other):
                 self.maps.check_beside(self.inputs.snapshot.find(other), entry)
 
-    def _warn_if_filtered(self, definition: Rule, key: str, server: Server) -> None:
-        if self._members_own and self._members_own.has_list:
-            return
+    def _warn_if_filtered(self, rule: Rule, key: str, server: Server) -> None:
         project, is_teams = self.project.path if self.project else None, bool(self.project and self.project.shared)
-        if cause := self.maps.restrictions.cause(key, server, project, is_teams=is_teams):
-            message = f"server {definition.name} stays off in {self.maps.spec.title}: {cause}"
-            self.claims.warn(
-                Kind.SERVER,
-                definition.name,
-                self.manifest.problem(Code.OVERRIDDEN, definition, message, "Change that list."),
-            )
+        is_teams = is_teams and key in self.entries  # a project may also switch a global server
+        if cause := self.maps.restrictions.cause(key, server, project, is_teams=is_teams, claims=self.claims):
+            message = f"server {rule.name} stays off in {self.maps.spec.title}: {cause}"
+            problem = self.manifest.problem(Code.OVERRIDDEN, rule, message, "Change that list.")
+            self.claims.warn(Kind.SERVER, rule.name, problem)
 
     def _as_it_will_stand(self, slot: Slot, entry: object) -> object:
         """An entry that is there and means the same is not rewritten."""

@@ -198,6 +198,11 @@ def _strongest(matching: list[Rule], agent: str, machine: Machine) -> tuple[Rule
     return winner, None
 
 
+def only_globs_reach(stack: Iterable[Rules], *names: str) -> bool:
+    """Whether no rule of these layers spells out any of a thing's names."""
+    return not any(name in rules.exact for rules in stack for name in names)
+
+
 def defined_in(stack: Iterable[Rules]) -> list[str]:
     """The names of the servers that any of these layers defines."""
     return list(dict.fromkeys(rule.name for rules in stack for rule in rules.all if rule.server))

@@ -29,11 +29,12 @@ from reconciler.formats.tree import ITEM
 _HOME = "${QWEN_HOME:-~/.qwen}"
 _USER = ConfigFile("settings", f"{_HOME}/settings.json")
 _PROJECT = ConfigFile("settings", ".qwen/settings.json")
+_FILES = (_USER, _PROJECT)
 _DENIALS = (("permissions", "deny"), ("tools", "exclude"))
 
 
 def _lists(*keys: str) -> Switches:
-    return Switches(*([Switch(file.at(*keys, ITEM, THE_NAME), LISTED)] for file in (_USER, _PROJECT)))
+    return Switches(*([Switch(file.at(*keys, ITEM, THE_NAME), LISTED)] for file in _FILES))
 
 
 def _listing() -> object:
@@ -121,10 +122,13 @@ SPEC = AgentSpec(
             _ENTRIES._replace(references=References(), shape=Shape(untyped_url_is_sse=True, http_url_key="httpUrl")),
         ),
         switches=_lists("mcp", "excluded"),
-        filters=[ServerFilter(file.at("mcp", "allowed"), allows=True) for file in (_USER, _PROJECT)],
+        filters=[
+            *(ServerFilter(file.at("mcp", "excluded"), has_globs=True, only_globs=True) for file in _FILES),
+            *(ServerFilter(file.at("mcp", "allowed"), allows=True, has_globs=True, adds_up=True) for file in _FILES),
+        ],
         tool_denials=ToolDenials(
             item="mcp__{server}__{tool}",
-            places=[file.at(*keys) for file in (_USER, _PROJECT) for keys in _DENIALS],
+            places=[file.at(*keys) for file in _FILES for keys in _DENIALS],
             still_offered=True,
         ),
         team_paths=TeamPaths(project="."),  # it reads a project's file only when it works in that very folder

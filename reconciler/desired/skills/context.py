@@ -11,7 +11,7 @@ from reconciler.core.skills import OFF, Flags, Skill
 from reconciler.desired.skills.choice import Chooser
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
 from reconciler.desired.skills.site import Site, Visible, VisibleSkill
-from reconciler.manifest.inheritance import Setting, inherit
+from reconciler.manifest.inheritance import Setting, inherit, only_globs_reach
 from reconciler.manifest.model import Rules
 from reconciler.sources.available import Available
 
@@ -74,7 +74,7 @@ class Task:
             return False
         is_teams = within(visible.skill.file, site.project.path) and site.inputs.disk.tracked(visible.skill.file)
         names = (self.name, site.agent_skills.alias_of(visible.skill))
-        return not is_teams and not any(name in rules.exact for rules in site.stack for name in names)
+        return not is_teams and only_globs_reach(site.stack, *names)
 
     def warn(self, code: Code, setting: Setting, message: str, hint: str | None = None) -> None:
         rule = setting.model or setting.user or setting.switch

@@ -15,6 +15,7 @@ from reconciler.agents.spec import (
     Ascent,
     ConfigFile,
     Place,
+    RuleWords,
     Switch,
     Switches,
 )
@@ -67,7 +68,7 @@ def allowed_by(switches: Iterable[SwitchSlot], state_of: Callable[[SwitchSlot], 
 
 
 class Places:
-    """Fills in one agent's templates. `project` is a real folder, or None for the global layer."""
+    """One agent's templates, filled in. `project` is a real folder, or None for the global layer."""
 
     def __init__(
         self, agent: str, snapshot: Snapshot, project_formats: Mapping[str, str] = {}, ascent: Ascent = Ascent.NONE
@@ -134,7 +135,7 @@ class Places:
             self._slots[place, project] = tuple(dict.fromkeys(self.slot(one, project) for one in named))
         return list(self._slots[place, project])
 
-    def rule_maps(self, places: Sequence[Place], project: str | None) -> "RuleMaps":
+    def rule_maps(self, places: Sequence[Place], words: RuleWords, project: str | None) -> "RuleMaps":
         """`places` are weakest first."""
         key = tuple(places), project
         if key not in self._rule_maps:
@@ -143,7 +144,7 @@ class Places:
             folders: list[str | None] = [*reversed(self.folders_from(project))] if project else []
             located = ((place, one) for place in places for one in (folders if is_a_projects(place) else [None]))
             maps = [slot for place, folder in located for slot in reversed(self.slots(place, folder))]
-            self._rule_maps[key] = RuleMaps(maps, self._snapshot)
+            self._rule_maps[key] = RuleMaps(maps, words, self._snapshot)
         return self._rule_maps[key]
 
     def _project_key(self, place: Place, repository: str) -> str:
@@ -194,7 +195,7 @@ class Places:
                 continue
             values = {state: _filled_in(value, filled) for state, value in switch.values.items()}
             slot = self.slot(switch.place, project, filled)
-            rules = self.rule_maps(switch.merged_from, project) if switch.merged_from else None
+            rules = self.rule_maps(switch.merged_from, switch.words, project) if switch.merged_from else None
             slot = rules.slot_for(name, slot.parent) if rules else slot
             found.append(SwitchSlot(slot, values, switch.overrides_wider, switch.personal, name, rules))
         return found

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
+from reconciler.agents.denials import is_for_some_calls, item_for, spelled, switched_by, tools_in
 from reconciler.agents.places import Places, is_a_projects
 from reconciler.agents.spec import Place, ServerFilter, ServerPlaces
 from reconciler.agents.wildcards import matches
@@ -14,15 +14,9 @@ from reconciler.core.layers import is_glob
 from reconciler.core.paths import within
 from reconciler.core.servers import Server, Stdio
 from reconciler.core.slots import Slot
-from reconciler.core.tools import ToolSwitches, deny_list, layered, simplified
+from reconciler.core.tools import ToolSwitches, deny_list
 from reconciler.formats.tree import ITEM
 from reconciler.observed.inputs import Inputs
-
-if TYPE_CHECKING:
-    from reconciler.agents.rule_maps import RuleMaps
-
-DENYING = (False, "deny")
-"""The values by which a map denies a tool."""
 
 
 class Restrictions:
@@ -93,28 +87,22 @@ class Restrictions:
         denials = self._support.tool_denials
         if not denials:
             return {}
-        if denials.are_maps:
-            return self.switched_in(self._places.rule_maps(denials.places, project), name, self._snapshot.find)
-        items = [item for place in denials.places for item in self._list(place, project) or ()]
-        return dict.fromkeys(tools_in(items, self.item(name, "")), False)
+        if denials.words:
+            rules = self._places.rule_maps(denials.places, denials.words, project)
+            return switched_by(denials, name, rules.merged(self._snapshot.find).items())
+        items = (str(item) for place in denials.places for item in self._list(place, project) or ())
+        return {tool: False for item in items for tool in tools_in(denials, name, item)}
 
-    def switched_in(
-        self, rules: "RuleMaps", name: str, value_of: Callable[[Slot], object], new: Iterable[Slot] = ()
-    ) -> dict[str, bool]:
-        """What these maps do to a server's tools. See `RuleMaps.merged`."""
-        from reconciler.agents.rule_maps import name_in
-
-        prefix, tools = self.item(name, ""), dict[str, bool]()
-        for key, slot in rules.merged(value_of, new).items():
-            if key != prefix.rstrip("_"):  # that is one of the agent's own tools
-                named = tools_in([name_in(key)], prefix)
-                tools = layered(tools, dict.fromkeys(named, value_of(slot) not in DENYING))
-        return simplified(tools)
-
-    def item(self, name: str, tool: str) -> str:
-        """How the denials name a server's tool."""
-        assert self._support.tool_denials
-        return self._support.tool_denials.item.format(server=_spelled(name), tool=tool)
+    def denying_some_calls(self, name: str, project: str | None) -> list[str]:
+        """The files that deny a tool of this server only for certain arguments."""
+        denials = self._support.tool_denials
+        if not denials:
+            return []
+        return [
+            self._places.file_path(place.file, project)
+            for place in denials.places
+            if any(is_for_some_calls(denials, name, str(item)) for item in self._list(place, project) or ())
+        ]
 
     @property
     def writes_denials(self) -> bool:
@@ -122,32 +110,19 @@ class Restrictions:
 
     def can_deny(self, name: str, tools: ToolSwitches) -> bool:
         """Whether the user's list can say all that these switches do. They are `simplified`."""
-        denied = deny_list(tools) if self.writes_denials and _spelled(name) == name else None
+        denied = deny_list(tools) if self.writes_denials and spelled(name) == name else None
         return denied is not None and all(re.fullmatch(r"[A-Za-z0-9_*-]+", tool) for tool in denied)
 
     @staticmethod
     def denies_others_too(name: str, servers: Iterable[str]) -> bool:
         """Whether an item for this server could also match a tool of another, as `a_b` does for `a.b`."""
-        return any(f"{_spelled(other)}__".startswith(f"{name}__") for other in servers if other != name)
+        return any(f"{spelled(other)}__".startswith(f"{name}__") for other in servers if other != name)
 
     def denial(self, name: str, tool: str) -> Slot:
         """One item of the user's list."""
         denials = self._support.tool_denials
         assert denials
-        return self._places.slot(denials.user, None).child(ITEM).child(self.item(name, tool))
-
-
-def _spelled(name: str) -> str:
-    """As a server's name stands in the names of its tools."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
-
-
-def tools_in(items: Sequence[object], prefix: str) -> Iterator[str]:
-    for item in map(str, items):
-        if item.startswith(prefix) and "(" not in item:
-            yield item.removeprefix(prefix)
-        elif item == prefix.rstrip("_") or (item.endswith("*") and fnmatchcase(prefix, item)):
-            yield "*"
+        return self._places.slot(denials.user, None).child(ITEM).child(item_for(denials, name, tool))
 
 
 def _leaving_out(allowing: Mapping[ServerFilter, Sequence[object]], name: str, server: Server) -> ServerFilter | None:

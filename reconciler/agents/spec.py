@@ -20,6 +20,7 @@ from reconciler.agents.spec_files import (
     Ascent,
     ConfigFile,
     Place,
+    RuleWords,
     Switch,
     Switches,
 )
@@ -31,6 +32,7 @@ from reconciler.formats.documents import Syntax
 
 __all__ = ["LISTED", "THE_LOWERCASE_NAME", "THE_NAME", "THE_PLUGIN", "THE_REPOSITORY", "THE_SKILL_FILE", "Ascent"]
 __all__ += ["ConfigFile", "Place", "PluginSupport", "SameName", "SkillRoots", "SkillSupport", "Switch", "Switches"]
+__all__ += ["RuleWords"]
 
 
 class References(NamedTuple):
@@ -212,14 +214,16 @@ class FolderTrust(NamedTuple):
 
 
 class ToolDenials(NamedTuple):
-    """Lists, outside the entries, of the tools that an agent keeps from the model. `*` is a wildcard in them."""
+    """Lists, outside the entries, of the tools that an agent keeps from the model."""
 
     item: str
     """One item, with `{server}` and `{tool}`."""
     places: Sequence[Place]
     """Of lists, the first is the user's own."""
-    are_maps: bool = False
-    """They map items to false or `deny`, as `RuleMaps` does, and are given weakest first. A subagent can undo them."""
+    wildcards: str = r"\*"
+    """Matches each `*` and `?` of an item that it takes for a wildcard."""
+    words: RuleWords | None = None
+    """Given if they are maps, weakest first. A project or a subagent can undo those, so we never rely on them."""
     still_offered: bool = False
     """The model is told of a denied tool, and only the call fails."""
 
@@ -230,7 +234,7 @@ class ToolDenials(NamedTuple):
     @property
     def are_written(self) -> bool:
         """Whether we deny tools there. Any of them we read, and lift."""
-        return not (self.are_maps or self.still_offered)
+        return not (self.words or self.still_offered)
 
 
 class BorrowedMap(NamedTuple):

@@ -58,6 +58,21 @@ class Place(NamedTuple):
         return [self, Place(self.file._replace(preferred_path=None), self.keys)] if self.file.reads_both else [self]
 
 
+class RuleWords(NamedTuple):
+    """The words of an agent's maps from names and globs to rules. See `RuleMaps`."""
+
+    optional_ending: str = ""
+    """A key with this ending also matches without it. So a name has a second key, which can go behind a glob."""
+    denials: Sequence[tuple[object, object]] = ()
+    """Each value that denies a tool, with the one by which we lift that."""
+
+    def denies(self, value: object) -> bool:
+        return self.lifted(value) is not None
+
+    def lifted(self, value: object) -> object:
+        return next((lifted for denying, lifted in self.denials if value == denying), None)
+
+
 class Switch(NamedTuple):
     """An agent's own setting for turning one skill or server on and off."""
 
@@ -70,6 +85,8 @@ class Switch(NamedTuple):
     """Its file is not for a team to commit."""
     merged_from: Sequence[Place] = ()
     """Given if its map is one of these, weakest first, which the agent takes as `RuleMaps` does."""
+    words: RuleWords = RuleWords()
+    """Those of these maps."""
 
 
 LISTED = {ON: False, OFF: True}

@@ -4,7 +4,6 @@ import os
 import re
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from reconciler.agents.bridging import TeamFile, Written
 from reconciler.agents.server_maps import ServerMaps
@@ -16,19 +15,16 @@ from reconciler.core.references import variables_of
 from reconciler.core.servers import Server
 from reconciler.core.slots import Role, Slot
 from reconciler.core.tools import ToolSwitches, deny_list, simplified
-from reconciler.manifest.inheritance import inherit
+from reconciler.manifest.inheritance import inherit, own_tools
 from reconciler.manifest.model import Rule
 from reconciler.observed.projects import Project
-
-if TYPE_CHECKING:
-    from reconciler.desired.tool_denials import UsersDenials
 
 _Definitions = list[tuple[Rule, Project | None]]
 """The definitions of one name, the global one first."""
 
 
 class ServerForms:
-    """Writes one agent's entries. A name that several layers define is looked at in all of them together."""
+    """One agent's entries. A name that several layers define is looked at in all of them together."""
 
     def __init__(self, maps: ServerMaps, claims: Claims) -> None:
         self.maps, self.claims, self._inputs = maps, claims, maps.inputs
@@ -60,8 +56,6 @@ class ServerForms:
     def _written(self, rule: Rule, server: Server, project: Project | None, reason: str | None = None) -> Written:
         if server.tools and simplified(server.tools) == self._denied_globally(rule.name):
             server = server._replace(tools={})
-        if server.tools and self.maps.support.tool_denials and self.maps.support.tool_denials.are_maps:
-            server = server._replace(tools=self._users_denials(rule.name, project).left_to_the_entry(server.tools))
         return self._whole(rule, server, project, reason or self._breaking_value(server, project))
 
     def _breaking_value(self, server: Server, project: Project | None) -> str | None:
@@ -146,20 +140,21 @@ class ServerForms:
         key = self.maps.server_names.of(name)
         return [self.maps.restrictions.denial(key, tool) for tool in self._denied_globally(name)]
 
-    def claim_denials(self, label: Label, rule: Rule, project: Project | None) -> None:
-        """For a layer's own definition. A denial of the user's is lifted only for a tool that a layer names and wants."""
-        assert rule.server
-        if not (rule.server.tools and self.maps.support.tool_denials):
+    def claim_denials(self, label: Label, project: Project | None) -> None:
+        """For a server of the manifest's. A denial of the user's is lifted only for a tool that the layer itself names."""
+        rules = (project.layer if project else self._inputs.manifest.base).servers
+        own = own_tools(rules, self.maps.name, self._inputs.machine, label.name)
+        if not (own and self.maps.support.tool_denials):
             return
-        key, denied = self.maps.server_names.of(rule.name), self._denied_globally(rule.name)
+        key, denied = self.maps.server_names.of(label.name), self._denied_globally(label.name)
         for tool in () if project else denied:
             claim = Claim(label, True, Role.SWITCH, f"tools off: {', '.join(denied)}")
             self.claims.add(self.maps.restrictions.denial(key, tool), claim)
-        narrower = [] if project else [one.server for one, _ in self._in_projects.get(rule.name, ()) if one.server]
-        if wanted := [name for server in (rule.server, *narrower) for name, on in server.tools.items() if on]:
-            self._users_denials(rule.name, project).lift(label, rule.server.tools, wanted, ours=denied)
+        # What is off globally and on in a project must leave the global list, which no project can undo.
+        narrower = (
+            [] if project else [one.server.tools for one, _ in self._in_projects.get(label.name, ()) if one.server]
+        )
+        if wanted := [name for tools in (own, *narrower) for name, on in tools.items() if on]:
+            from reconciler.desired.tool_denials import users_denials
 
-    def _users_denials(self, name: str, project: Project | None) -> "UsersDenials":
-        from reconciler.desired.tool_denials import UsersDenials
-
-        return UsersDenials(self.maps, self.claims, name, project)
+            users_denials(self.maps, self.claims, label, project).lift(own, list(dict.fromkeys(wanted)), ours=denied)

@@ -80,8 +80,8 @@ class ServerLayer:
     def _claim_server(self, label: Label, key: str, setting: Setting) -> None:
         """`key` is the agent's name for it."""
         on, definition = bool(setting.on), setting.definition
-        if definition and definition.layer == self.layer.id:
-            self.forms.claim_denials(label, definition, self.project)
+        if definition:
+            self.forms.claim_denials(label, self.project)
         if definition and self._needs_entry(definition, key, on):
             self.claim_entry(label, key, definition, on)
         elif key not in self.entries and key not in self.wider:

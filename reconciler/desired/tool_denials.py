@@ -1,13 +1,16 @@
 """The user's own denials of a server's tools, which lie in an agent's settings and outside the entry."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Sequence
+from functools import cached_property
 
+from reconciler.agents.denials import item_for, switched_by, tools_in
 from reconciler.agents.places import is_a_projects
-from reconciler.agents.restrictions import DENYING, tools_in
 from reconciler.agents.rule_maps import RuleMaps
 from reconciler.agents.server_maps import ServerMaps
+from reconciler.agents.spec import RuleWords
 from reconciler.core.claims import Claim, Claims
-from reconciler.core.layers import Kind, Label, is_glob
+from reconciler.core.layers import Kind, Label
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Problem
 from reconciler.core.slots import Role, Slot
@@ -16,14 +19,27 @@ from reconciler.formats.tree import ITEM
 from reconciler.observed.projects import Project
 
 
-class UsersDenials:
-    """Those of one server in one layer. A team's manifest neither lifts a member's denials nor relies on them."""
+def users_denials(maps: ServerMaps, claims: Claims, label: Label, project: Project | None) -> "UsersDenials":
+    assert maps.support.tool_denials
+    return (_InMaps if maps.support.tool_denials.words else _InLists)(maps, claims, label, project)
 
-    def __init__(self, maps: ServerMaps, claims: Claims, name: str, project: Project | None) -> None:
+
+class UsersDenials(ABC):
+    """The denials of one server in one layer. A team's manifest does not lift a member's."""
+
+    def __init__(self, maps: ServerMaps, claims: Claims, label: Label, project: Project | None) -> None:
         assert maps.support.tool_denials
         self._maps, self._claims, self._project, self._denials = maps, claims, project, maps.support.tool_denials
-        self._key, self._folder = maps.server_names.of(name), project.path if project else None
-        self._is_teams = bool(project and project.shared)
+        self._label, self._key = label, maps.server_names.of(label.name)
+        self._folder, self._is_teams = project.path if project else None, bool(project and project.shared)
+
+    @abstractmethod
+    def switches(self) -> ToolSwitches:
+        """What they do to the tools, but for what the claims so far have lifted."""
+
+    @abstractmethod
+    def lift(self, own: ToolSwitches, wanted: Sequence[str], ours: Container[str]) -> None:
+        """Make way for the `wanted` tools. `own` are the layer's own switches, and `ours` the denials that we write."""
 
     def _value(self, slot: Slot) -> object:
         return self._maps.inputs.ownership.once_applied(slot, self._claims)
@@ -38,71 +54,82 @@ class UsersDenials:
     def _own_file(self) -> Slot:
         return self._maps.maps(self._folder, shared=self._is_teams)[0]
 
-    def _set(self, slot: Slot, value: object, label: Label, tool: str) -> None:
+    def _set(self, slot: Slot, value: object, tool: str) -> None:
         detail = f"{tool} is no longer denied{'' if self._project else ' everywhere'}"
-        self._maps.claim(self._claims, slot, Claim(label, value, Role.SWITCH, detail), self._project)
+        self._maps.claim(self._claims, slot, Claim(self._label, value, Role.SWITCH, detail), self._project)
+        if self._maps.inputs.snapshot.find(slot) != value:
+            # A plan has one row for a server, which does not show the switches beside its entry.
+            name, where = self._label.name, f" in {self._label.layer.key}" if self._project else ""
+            message = f"the manifest lifts {self._maps.spec.title}'s own denial of tool {tool} of server {name}{where}"
+            self._claims.notes.append(Problem(Code.EXPLANATION, message, slot.path).concerning(Kind.SERVER, name))
 
-    def lift(self, label: Label, tools: ToolSwitches, wanted: Sequence[str], ours: Container[str]) -> None:
-        """Make way for the `wanted` tools, which a layer names. `ours` are the denials that this plan writes."""
-        if self._denials.are_maps:
-            self._lift_in_maps(label, [tool for tool, on in tools.items() if on])
-            return
-        for slot, tool, is_only_this_servers in self._listed():
-            blocked = [name for name in wanted if not is_on({tool: False}, name)]
-            if tool in ours or not (blocked and self._value(slot)):
+    def _warn(self, denial: Slot, tool: str) -> None:
+        name = self._label.name
+        message = f"tool {tool} of server {name} stays off in {self._maps.spec.title}: this file denies it"
+        self._claims.warn(Kind.SERVER, name, Problem(Code.OVERRIDDEN, message, denial.path, hint="Change it there."))
+
+
+class _InLists(UsersDenials):
+    """Denials that are items of lists. They have no exceptions, so one is lifted by taking it out."""
+
+    def switches(self) -> ToolSwitches:
+        return {tool: False for slot, tools in self._listed() if self._value(slot) for tool in tools}
+
+    def lift(self, own: ToolSwitches, wanted: Sequence[str], ours: Container[str]) -> None:
+        prefix = item_for(self._denials, self._key, "")
+        for slot, tools in self._listed():
+            denied = {tool: False for tool in tools if tool not in ours}
+            blocked = [name for name in wanted if not is_on(denied, name)]
+            if not (blocked and self._value(slot)):
                 continue
-            # Only if the manifest says what becomes of all that the item denies.
-            if tool in tools and is_only_this_servers and self._may_write(slot):
-                self._set(slot, False, label, tool)
-            else:
-                self._warn(label, slot, list(filter(tools.get, blocked)))
+            # Only if this layer says what becomes of all that the item denies.
+            is_only_this_servers = f"{slot.selector[-1]}__".startswith(prefix)
+            if is_only_this_servers and tools[0] in own and self._may_write(slot):
+                self._set(slot, False, tools[0])
+                continue
+            for tool in filter(own.get, blocked):
+                self._warn(slot, tool)
 
-    def _warn(self, label: Label, denial: Slot, staying_off: Sequence[str]) -> None:
-        for tool in staying_off:
-            message = f"tool {tool} of server {label.name} stays off in {self._maps.spec.title}: this file denies it"
-            problem = Problem(Code.OVERRIDDEN, message, denial.path, hint="Change that list.")
-            self._claims.warn(Kind.SERVER, label.name, problem)
-
-    def _listed(self) -> Iterator[tuple[Slot, str, bool]]:
-        """The items that are there or that we took out, each with its tools, and whether it is about no other server."""
-        places, prefix = self._maps.places, self._maps.restrictions.item(self._key, "")
+    def _listed(self) -> Iterator[tuple[Slot, list[str]]]:
+        """The items that are there or that we took out, each with its tools."""
+        places = self._maps.places
         for place in (one for one in self._denials.places if self._folder or not is_a_projects(one)):
             listed, items = places.slot(place, self._folder).child(ITEM), places.value(place, self._folder)
             owned = (slot for slot in self._maps.inputs.ownership.owned if slot.path == listed.path)
             taken_out = [slot.selector[-1] for slot in owned if slot.parent == listed]
             for item in dict.fromkeys([*map(str, items), *taken_out]) if isinstance(items, list) else ():
-                for tool in tools_in([item], prefix):
-                    yield listed.child(item), tool, f"{item}__".startswith(prefix)
+                if tools := tools_in(self._denials, self._key, item):
+                    yield listed.child(item), tools
 
-    # Maps
+
+class _InMaps(UsersDenials):
+    """Denials that are rules in maps. One is lifted by a rule for the tool that comes after it."""
 
     @property
+    def _words(self) -> RuleWords:
+        assert self._denials.words
+        return self._denials.words
+
+    @cached_property
     def _rules(self) -> RuleMaps:
         team = self._maps.support.project
         places = [one for one in self._denials.places if not self._is_teams or (team and one.file == team.file)]
-        return self._maps.places.rule_maps(places, self._folder)
+        return self._maps.places.rule_maps(places, self._words, self._folder)
 
-    def _lift_in_maps(self, label: Label, wanted: Sequence[str]) -> None:
-        rules = self._rules
-        for tool in wanted:
-            item = self._maps.restrictions.item(self._key, tool)
-            denial = rules.deciding(item, self._value)
-            if denial and self._value(denial) in DENYING:
-                own = denial if self._may_write(denial) else self._own_file._replace(selector=denial.selector)
-                lifted = True if self._value(denial) is False else "ask"  # consent to a call is the user's to give
-                self._set(rules.slot_for(item, own.parent), lifted, label, tool)
+    def switches(self) -> ToolSwitches:
+        return switched_by(self._denials, self._key, self._rules.merged(self._value).items())
 
-    def left_to_the_entry(self, tools: ToolSwitches) -> ToolSwitches:
-        """Without the switches that the maps have already. The bridge would hold those against a subagent too."""
-        theirs = self._maps.restrictions.switched_in(self._rules, self._key, self._value, self._claims.by_slot)
-        if not theirs or _globs_in_both(theirs, tools) != _globs_in_both(tools, theirs):
-            return tools
-        opened = (key for key, on in theirs.items() if on)
-        unwanted = [key for key in opened if not (tools.get(key) if is_glob(key) else is_on(tools, key))]
-        rest = {key: on for key, on in tools.items() if on or theirs.get(key) is not False}
-        return dict.fromkeys(unwanted, False) | rest
-
-
-def _globs_in_both(first: ToolSwitches, second: ToolSwitches) -> list[str]:
-    """In the order of the first, which counts among globs."""
-    return [key for key in first if is_glob(key) and key in second]
+    def lift(self, own: ToolSwitches, wanted: Sequence[str], ours: Container[str]) -> None:
+        for tool in filter(own.get, own):
+            item = item_for(self._denials, self._key, tool)
+            denial = self._rules.deciding(item, self._value)
+            if not (denial and self._words.denies(self._value(denial))):
+                continue
+            rules = self._rules.map_of(denial)
+            if not self._may_write(denial):
+                rules = self._own_file._replace(selector=rules.selector)
+            slot = self._rules.slot_for(item, rules)
+            if self._rules.would_decide(slot, item, self._value):
+                self._set(slot, self._words.lifted(self._value(denial)), tool)
+            else:
+                self._warn(denial, tool)

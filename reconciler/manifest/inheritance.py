@@ -6,7 +6,7 @@ from typing import NamedTuple
 from reconciler.core.layers import is_glob
 from reconciler.core.machine import Machine
 from reconciler.core.skills import OFF, ON, Flags
-from reconciler.core.tools import layered
+from reconciler.core.tools import ToolSwitches, layered
 from reconciler.manifest.model import Layer, Rule, Rules
 
 
@@ -198,7 +198,13 @@ def _strongest(matching: list[Rule], agent: str, machine: Machine) -> tuple[Rule
     return winner, None
 
 
-def only_globs_reach(stack: Iterable[Rules], *names: str) -> bool:
+def own_tools(rules: Rules, agent: str, machine: Machine, name: str) -> ToolSwitches:
+    """The switches that one layer has for a server's tools, without those that it inherits."""
+    rule = _tools_after(None, rules, agent, machine, name) if rules.with_tools else None
+    return rule.tools if rule else {}
+
+
+def only_globs_reach(stack: Iterable[Rules], *names: str | None) -> bool:
     """Whether no rule of these layers spells out any of a thing's names."""
     return not any(name in rules.exact for rules in stack for name in names)
 

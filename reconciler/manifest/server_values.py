@@ -1,6 +1,6 @@
 """The switches in a server's value, those under `per_agent` included, as commands carry them over and change them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from reconciler.core.layers import Kind, is_glob
 from reconciler.core.tools import layered, simplified
@@ -122,13 +122,17 @@ def switched_per_agent(definition: object, agents: Sequence[str], on: bool) -> o
     return _with_variants(definition, variants)
 
 
-def with_tools_per_agent(definition: object, agents: Sequence[str], tools: Sequence[str], on: bool) -> object:
+def with_tools_per_agent(
+    definition: object, agents: Sequence[str], tools: Sequence[str], on: bool, denied: Container[tuple[str, str]]
+) -> object:
+    """An `on` that changes nothing is left out, unless the agent's own settings have that tool `denied`."""
     for agent in agents:
         own = _with_tools({}, tools_of(definition, agent))
         for tool in tools:
             own = with_tool(own, tool, on)
         usual, switches = tools_of(definition), tools_of(own)
         needless = [tool for tool in tools if on and not usual.get(tool) and _changes_nothing(switches, tool)]
+        needless = [tool for tool in needless if (agent, tool) not in denied]
         definition = _with_tools(definition, {key: one for key, one in switches.items() if key not in needless}, agent)
     return definition
 

@@ -21,6 +21,7 @@ from reconciler.manifest.paths import project_layer
 from reconciler.ops.editing import EditRequest
 from reconciler.ops.importing.agent_contents import AgentContents
 from reconciler.ops.importing.candidates import Candidate
+from reconciler.ops.importing.denials import of_denials
 from reconciler.ops.importing.drafted import Drafted
 from reconciler.ops.importing.found_skills import FoundSkill, plugins_left_out
 from reconciler.ops.importing.group_exceptions import InUse, keep_on
@@ -151,6 +152,7 @@ class _Importing:
             switches, left_out = take_project_switches(self.reading, self.draft, taken, self.folder)
             written += switches
             self.warnings += left_out
+        self.warnings += of_denials(self.reading, self.servers.taken, written, self.folder)
         running = [one for one in self.servers.taken if one.agent in managed and not one.managed]
         running += self.contents.servers(self.joined)
         in_use = [InUse(one.layer, Kind.SERVER, one.name, str(one.agent)) for one in running if one.server.enabled]

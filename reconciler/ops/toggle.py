@@ -21,6 +21,7 @@ from reconciler.ops.names import Names
 from reconciler.ops.reading import Reading, skill_in_profile
 from reconciler.ops.request import Proposal
 from reconciler.ops.toggle_agents import AgentSwitch
+from reconciler.ops.toggle_denials import left_by_globs
 from reconciler.ops.toggle_glob import GlobSwitch
 from reconciler.ops.wish import Wish
 from reconciler.ops.workspace import AGENT_NAMES
@@ -55,6 +56,7 @@ class Toggle(EditRequest):
         self._check_agents(reading, usual)
         notes: list[Problem] = []
         groups: dict[str, LayerId] = {}
+        servers: list[tuple[LayerId, str]] = []
         for name in self.names:
             for kind, key in self._targets(names, name, chosen):
                 if kind is Kind.GROUP:
@@ -62,11 +64,14 @@ class Toggle(EditRequest):
                 else:
                     layer = chosen or self._own_layer(names, key, kind)
                 notes += self._switch(names, draft, layer, kind, key)
+                servers += [(layer, one) for one in names.matched(kind, key)] if self.tools and self.on else []
         if self._wish == Wish(on=True) and not self.agents and draft.text == reading.text:
             notes += _kept_from_agents(names, self.names, usual)
         plan = self._plan(names, draft, groups)
         for name, layer in groups.items():
             notes += held_back(names, plan.manifest, name, layer, self.agents, on=self.on)
+        for layer, name in servers:
+            notes += left_by_globs(reading, plan.manifest, layer, name, self.tools, self.agents)
         notes += _short_of_subfolders(reading, plan) if self.tools else ()
         return Proposal(self, reading.workspace, plan).saying(notes=notes)
 

@@ -13,14 +13,17 @@ from reconciler.core.layers import GLOBAL, Kind, LayerId, is_glob
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.skills import on_or_off
 from reconciler.core.slots import Role
+from reconciler.core.tools import is_on
 from reconciler.core.wording import some_of
 from reconciler.manifest.draft import Draft
+from reconciler.manifest.inheritance import own_tools
 from reconciler.manifest.model import Manifest
 from reconciler.manifest.server_values import switched_per_agent, variants_of, with_tools_per_agent
 from reconciler.manifest.values import agents_of, defines_server, flags_value, for_agents, is_only_a_switch, on_outright
 from reconciler.ops.editing import manifest_of
 from reconciler.ops.names import Names
 from reconciler.ops.standing import Standing, State
+from reconciler.ops.toggle_denials import own_denials
 from reconciler.ops.wish import Wish
 
 _Edit = tuple[str, object]
@@ -109,7 +112,19 @@ class AgentSwitch:
             for agent in self._agents
             for name in names
             if not self._wish.is_met(self._state(self._before, agent, name), self._state(manifest, agent, name))
+            or self._leaves_a_denial(manifest, agent, name)
         }
+
+    def _denied(self, agent: str, name: str) -> list[str]:
+        """The tools that are wished on, and that the agent's own settings deny."""
+        if not (self._wish.on and self._wish.tools and self._has(agent, name)):
+            return []
+        denials = own_denials(self._names.reading, self._layer, agent, name)
+        return [tool for tool in self._wish.tools if not is_on(denials, tool)]
+
+    def _leaves_a_denial(self, manifest: Manifest, agent: str, name: str) -> bool:
+        rules, machine = manifest.layer(self._layer).servers, self._names.reading.machine
+        return not all(own_tools(rules, agent, machine, name).get(tool) for tool in self._denied(agent, name))
 
     def _changes_others(self, manifest: Manifest, names: Sequence[str]) -> bool:
         layers = [one.id for one in manifest.layers] if self._layer == GLOBAL else [self._layer]
@@ -164,7 +179,8 @@ class AgentSwitch:
     def _per_agent(self, key: str) -> object:
         """A server's definition, with the wish under `per_agent`."""
         if self._wish.tools:
-            return with_tools_per_agent(self._value(key), self._agents, self._wish.tools, self._wish.on)
+            denied = {(agent, tool) for agent in self._agents for tool in self._denied(agent, key)}
+            return with_tools_per_agent(self._value(key), self._agents, self._wish.tools, self._wish.on, denied)
         return switched_per_agent(self._value(key), self._agents, self._wish.on)
 
     def _with_variants(self, key: str) -> Iterator[object]:

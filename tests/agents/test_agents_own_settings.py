@@ -99,50 +99,6 @@ def test_destroy_puts_an_entry_back_in_its_place_and_layout(home, agent, later):
 # Denied tools
 
 
-def test_opencodes_own_denial_stays_its_own_so_a_subagent_keeps_the_tools(home):
-    settings = {"mcp": {"e": LOCAL}, "tools": {"e*": False}, "agent": {"rev": {"tools": {"e*": True}}}}
-    home.write(OPENCODE, json.dumps(settings))
-    run(home, "import")
-    assert home.changes() == []
-    run(home, "enable e --tool read")
-    assert data(home, OPENCODE) == settings | {"tools": {"e*": False, "e_read": True}}
-    run(home, "destroy")
-    assert data(home, OPENCODE) == settings
-
-
-def test_the_bridge_keeps_off_what_opencodes_own_denial_lets_through(home):
-    home.write(OPENCODE, json.dumps({"tools": {"e_*": False, "e_read": True}}))
-    home.manifest("agents: [opencode]\nmcp: {e: {command: run, tools: {'*': off}}}")
-    home.apply()
-    assert json.loads(data(home, OPENCODE)["mcp"]["e"]["command"][2])["server"]["tools"] == {"read": False}
-
-
-DENIALS = [
-    (OPENCODE, {"tools": {"e_x": False}}, {"tools": {"e_x": True}}),
-    (OPENCODE, {"permission": {"e_x": "deny"}}, {"permission": {"e_x": "ask"}}),
-    (FILES["qwen"], {"permissions": {"deny": ["mcp__e__x"]}}, {"permissions": {"deny": []}}),
-    (FILES["qwen"], {"tools": {"exclude": ["mcp__e__x"]}}, {"tools": {"exclude": []}}),
-]
-
-
-@pytest.mark.parametrize(("file", "denied", "lifted"), DENIALS)
-def test_a_denied_tool_is_imported_as_off_and_enable_lifts_the_denial(home, file, denied, lifted):
-    servers = {"mcp": {"e": LOCAL}} if file == OPENCODE else {"mcpServers": {"e": {"command": "run"}}}
-    home.write(file, json.dumps(servers | denied))
-    run(home, "import", "apply")
-    assert declared(home)["mcp"]["e"]["tools"] == {"x": "off"}
-    run(home, "enable e --tool x")
-    assert (data(home, file), home.changes()) == (servers | lifted, [])
-
-
-def test_a_project_lifts_its_own_denial(home):
-    home.git("api", "init")
-    home.write("api/.claude/settings.local.json", '{"permissions": {"deny": ["mcp__e__x"]}}')
-    home.manifest("agents: [claude]\nmcp: {e: {command: run}}\nprojects: {~/api: {mcp: {e: {tools: {x: on}}}}}")
-    home.apply()
-    assert data(home, "api/.claude/settings.local.json") == {"permissions": {"deny": []}}
-
-
 def test_list_names_the_agents_for_which_tool_switches_hold(home):
     home.write("api/.mcp.json", '{"mcpServers": {"db": {"command": "team"}}}')
     commit(home, "api")

@@ -9,6 +9,7 @@ from reconciler.agents.spec import (
     EntryMerging,
     Environment,
     References,
+    RuleWords,
     ServerPlaces,
     Shape,
     SignIn,
@@ -30,6 +31,8 @@ _USER, _IN_HOME, _IN_FURTHER_FOLDER, _TEAM, _PERSONAL = (
 )
 _OLD, _FURTHER = ConfigFile("config", f"{_HOME}/config.json"), ConfigFile("config", "${OPENCODE_CONFIG}")
 _WEAKEST_FIRST = (_OLD, _USER, _FURTHER, _TEAM, _PERSONAL, _IN_HOME, _IN_FURTHER_FOLDER)
+# A permission becomes `ask`, since consent to a call is the user's to give.
+_WORDS = RuleWords(optional_ending=" *", denials=[(False, True), ("deny", "ask"), ({"*": "deny"}, "ask")])
 _NO_OTHERS = ("OPENCODE_DISABLE_EXTERNAL_SKILLS",)
 _NO_CLAUDE = (*_NO_OTHERS, "OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS")
 
@@ -42,7 +45,7 @@ def _roots(own: str, base: str, stronger: tuple[str, ...] = ()) -> SkillRoots:
 def _skill_switch(file: ConfigFile) -> list[Switch]:
     place, values = file.at("permission", "skill", THE_NAME), {ON: "allow", OFF: "deny"}
     maps = [one.at("permission", "skill") for one in _WEAKEST_FIRST]
-    return [Switch(place, values, overrides_wider=True, personal=True, merged_from=maps)]
+    return [Switch(place, values, overrides_wider=True, personal=True, merged_from=maps, words=_WORDS)]
 
 
 def _listing() -> object:
@@ -90,7 +93,8 @@ SPEC = AgentSpec(
         tool_denials=ToolDenials(
             item="{server}_{tool}",
             places=[file.at(key) for key in ("tools", "permission") for file in _WEAKEST_FIRST],
-            are_maps=True,
+            wildcards=r"[*?]",
+            words=_WORDS,
         ),
     ),
     entries=EntryFormat(

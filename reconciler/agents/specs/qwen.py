@@ -129,6 +129,7 @@ SPEC = AgentSpec(
         tool_denials=ToolDenials(
             item="mcp__{server}__{tool}",
             places=[file.at(*keys) for file in _FILES for keys in _DENIALS],
+            wildcards=r"\*$",
             still_offered=True,
         ),
         team_paths=TeamPaths(project="."),  # it reads a project's file only when it works in that very folder

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from reconciler.agents.denials import tools_in
 from reconciler.agents.entries import Entry, TimeoutKey, read_entry, value_reader
 from reconciler.agents.lifting import lifted
 from reconciler.agents.other_tools import maps_in
 from reconciler.agents.own_forms import from_own_keys
 from reconciler.agents.registry import AGENT_NAMES, spec_of
-from reconciler.agents.spec import References
+from reconciler.agents.spec import References, ToolDenials
 from reconciler.core.problems import Code, Failure
 from reconciler.core.recipes import Secret
 from reconciler.core.references import NAME
@@ -86,24 +86,20 @@ def _take_tools(entry: Entry) -> dict[str, bool]:
 
 
 def _denied_beside(settings: Entry, server: str) -> Iterator[str]:
-    """The server's tools that the settings around it deny: in some agent's list, or as `SERVER_TOOL` in a map."""
-    denied = list(_in_agents_lists(settings, server))
-    for switches in (settings.get("tools"), settings.get("permission")):
-        if isinstance(switches, dict):
-            denied += [(key, f"{server}_") for key, value in switches.items() if value in (False, "deny")]
-    for item, prefix in denied:
-        if item.startswith(prefix):
-            yield item.removeprefix(prefix)
-        elif item == prefix.rstrip("_") or fnmatchcase(prefix, item):
-            yield "*"
-
-
-def _in_agents_lists(settings: Entry, server: str) -> Iterator[tuple[str, str]]:
-    """Each item of a list of denied tools, with the prefix that this server's tools have there."""
+    """The server's tools that the settings around it deny, in any agent's way."""
     for places in (spec_of(name).servers for name in AGENT_NAMES):
-        denials = places.tool_denials if places else None
-        if denials and not denials.are_maps and isinstance(listed := peek(settings, denials.user.keys), list):
-            yield from ((str(item), denials.item.format(server=server, tool="")) for item in listed)
+        if places and (denials := places.tool_denials):
+            for keys in dict.fromkeys(place.keys for place in denials.places):
+                for item in _denying(denials, peek(settings, keys)):
+                    yield from tools_in(denials, server, str(item))
+
+
+def _denying(denials: ToolDenials, found: object) -> list[object]:
+    """The items of a list, or the keys of a map that deny."""
+    if not denials.words:
+        return found if isinstance(found, list) else []
+    rules = found if isinstance(found, dict) else {"*": found}
+    return [key for key, value in rules.items() if denials.words.denies(value)]
 
 
 def _named_maps(settings: Entry) -> Iterator[tuple[str | None, Entry]]:

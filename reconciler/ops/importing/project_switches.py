@@ -7,6 +7,7 @@ from reconciler.agents.servers import FoundServer
 from reconciler.core.layers import GLOBAL, Kind
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.slots import Slot
+from reconciler.core.tools import is_on, layered
 from reconciler.formats.yaml_emit import Inline
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.paths import project_layer
@@ -68,10 +69,14 @@ def _switched_on(here: FoundServer) -> Inline | None:
 
 
 def _held_back(everywhere: Candidate, here: FoundServer) -> Inline | None:
-    """The rule's value, if the project has less of the server."""
+    """The rule's value, if the project has the server off, or has other tools of it."""
     if here.shadowed or not everywhere.server.enabled:
         return None
     if not here.on:
         return Inline(enabled=switch_value(False))
-    off = {tool: switch_value(on) for tool, on in here.server.tools.items() if on != everywhere.server.tools.get(tool)}
-    return Inline(tools=Inline(off)) if off else None
+    wider, tools = everywhere.server.tools, here.server.tools
+    reopened = {tool: True for tool, on in wider.items() if not on and is_on(tools, tool)}
+    own = reopened | {tool: on for tool, on in tools.items() if on != wider.get(tool)}
+    # A glob of the project's decides all that it covers, so the exceptions to it are repeated.
+    own |= {tool: on for tool, on in tools.items() if is_on(layered(wider, own), tool) != on}
+    return Inline(tools=Inline({tool: switch_value(on) for tool, on in own.items()})) if own else None

@@ -128,11 +128,12 @@ def test_enable_for_one_agent_lifts_that_agents_denial(home, denied_in, is_impor
     assert home.changes() == []
 
 
-def test_enable_for_one_agent_lifts_its_denial_in_a_project(home):
+@pytest.mark.parametrize("verbs", [["enable"], ["disable", "enable"]])
+def test_enable_for_one_agent_lifts_its_denial_in_a_project(home, verbs):
     home.git("api", "init")
     home.write(CLAUDES_PROJECT, json.dumps(denying("drop")))
     home.manifest("agents: [claude, qwen]\nmcp: {e: {command: run}}")
-    run(home, "apply", *(f"{verb} e --tool drop --agent claude --project api" for verb in ("disable", "enable")))
+    run(home, "apply", *(f"{verb} e --tool drop --agent claude --project api" for verb in verbs))
     assert off(home, "claude", "--project", "api") == set()
 
 

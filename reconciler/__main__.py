@@ -10,7 +10,7 @@ def start() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.set_threshold(200_000)  # imports and plans make many small objects, and almost no cycles
     match sys.argv[1:]:
-        case ["bridge", recipe] if recipe.startswith("{") and sys.stdin and sys.stdout:
+        case ["bridge", recipe] if not recipe.startswith("-") and sys.stdin and sys.stdout:
             from reconciler.cli.bridge import run_bridge  # an agent is waiting, so click stays out
 
             run_bridge(recipe)

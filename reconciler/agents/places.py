@@ -78,6 +78,7 @@ class Places:
         self._files: dict[tuple[ConfigFile, str | None], Slot] = {}
         self._repositories: dict[str, str] = {}
         self._slots: dict[tuple[Place, str | None], tuple[Slot, ...]] = {}
+        self._one_word: dict[tuple[Place, str | None], bool] = {}
         self._ascent = ascent
         self._rule_maps: dict[tuple[tuple[Place, ...], str | None], RuleMaps] = {}
 
@@ -202,10 +203,13 @@ class Places:
 
     def _is_one_word(self, switch: Switch, project: str | None) -> bool:
         """Whether the user has one word for everything, which a map in this switch's place would replace."""
-        file, keys = switch.place
-        on_the_way = [file.at(*keys[:depth]) for depth in range(1, len(keys))]
-        rivals = [one for place in switch.merged_from for one in place.in_each_file]
-        return any(isinstance(self.value(place, project), str) for place in (*on_the_way, *rivals))
+        if (switch.place, project) not in self._one_word:
+            file, keys = switch.place
+            on_the_way = [file.at(*keys[:depth]) for depth in range(1, len(keys))]
+            rivals = [one for place in switch.merged_from for one in place.in_each_file]
+            values = (self.value(place, project) for place in (*on_the_way, *rivals))
+            self._one_word[switch.place, project] = any(isinstance(value, str) for value in values)
+        return self._one_word[switch.place, project]
 
     def state_of(self, switch: SwitchSlot) -> Flags | None:
         """What a switch says now."""

@@ -25,7 +25,9 @@ class TeamSpelling:
     def portable(self, rule: Rule, local: Server) -> Server | None:
         """`local` is the rule's server with this machine's paths. None if the agent cannot spell one of them."""
         spellings = self._spellings(rule, local)
-        return None if None in spellings.values() else local.map(lambda field, value: spellings.get(field) or value)
+        if None in spellings.values():
+            return None
+        return local.map(lambda field, value: spellings.get(field) or value) if spellings else local
 
     def localized(self, name: str, found: Server) -> Server:
         """Undoes `portable` for an entry that was read back, so that it compares with the manifest's."""
@@ -36,7 +38,7 @@ class TeamSpelling:
         local = localized(rule.server, self._manifest.folder, self._machine, self._project.path)
         here = dict(local.texts())
         paths: dict[Value | None, Value] = {text: here[field] for field, text in self._spellings(rule, local).items()}
-        return found.map(lambda _, value: paths.get(value, value))
+        return found.map(lambda _, value: paths.get(value, value)) if paths else found
 
     def _spellings(self, rule: Rule, local: Server) -> dict[str, str | None]:
         """For each field of `local` that holds a path of this machine, its portable spelling, if it has one."""

@@ -29,6 +29,7 @@ if [ ! -e "$agentsync/installed" ]; then
   touch "$agentsync/installed"
 fi
 # Not an editable install: this is what users run.
+"$tools/skillmcp/bin/pip" install --quiet pip==26.3.1  # older ones write a launcher that starts more slowly
 "$tools/skillmcp/bin/pip" install --quiet --constraint "$here/../constraints.txt" "$here/..[test]"
 PATH=$tools/skillmcp/bin:$tools/node_modules/.bin:$tools/apm/bin:$agentsync/node_modules/.bin:$PATH
 

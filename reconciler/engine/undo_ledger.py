@@ -78,7 +78,9 @@ def keep_new_originals(planner: Planner, entry: JournalEntry) -> None:
         if record:
             then = entry.ledger_after.records.get(step.slot) or entry.ledger_before.records.get(step.slot)
             was_adopted_since = record.adopted and not (then and then.adopted)
-            is_original = was_adopted_since and step.slot not in planner.ledger.originals
+            has_changed = step.seen.found != step.seen.recorded
+            was_put_back_since = record.adopted and has_changed and not originals.has(step.slot)
+            is_original = (was_adopted_since or was_put_back_since) and step.slot not in planner.ledger.originals
         else:
             was_purged = originals.has(step.slot) and not originals.copy_of_original(step.slot)
             is_original = was_purged or step.seen.found != step.seen.recorded

@@ -1,5 +1,6 @@
 """`undo` when other applies, other manifests or the user have changed things since."""
 
+import json
 import shutil
 
 import pytest
@@ -203,3 +204,19 @@ def test_undoing_an_update_that_only_added_a_file_is_an_update(home):
     assert "to delete" not in shown and "- more.md" in shown
     assert sorted(path.name for path in (home / ".dsh/skills/a").iterdir()) == ["SKILL.md"]
     assert not home.ok("history", "--format", "json").json["applies"][0]["kept"]
+
+
+def test_an_original_that_one_undo_put_back_and_another_took_away_returns_on_destroy(home):
+    original = '{"mcpServers": {"db": {"command": "mine"}}}'
+    home.write(".claude.json", original)
+    home.manifest("agents: [claude]\nmcp: {db: {command: mine}}\n")
+    home.apply()
+    home.manifest("agents: [claude]\n")
+    home.apply()
+    home.manifest("agents: [claude]\nmcp: {db: {command: other}}\n")
+    home.apply()
+    for number in (2, 3):
+        home.ok("undo", number, "--yes", "--overwrite", "db")
+    assert "mine" not in home.read(".claude.json")
+    home.ok("destroy", "--yes")
+    assert json.loads(home.read(".claude.json")) == json.loads(original)

@@ -9,7 +9,7 @@ from support.lived_in import SECOND_NAME, SKILL_ROOTS
 from support.readers import read_skill
 from support.snapshots import is_within
 
-_FLAGS = ("disable-model-invocation", "user-invocable")
+_FLAGS = ("disable-model-invocation", "user-invocable", "disabled")
 _SCOPE_ROW = "skillmcp_scope"
 _CONFIG = re.compile(
     r"(cordis\.patch\.yml|config\.toml|(claude|mcp|mcp-config|opencode|settings|settings\.local|enablement)\.json)$"

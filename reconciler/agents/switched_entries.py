@@ -192,7 +192,8 @@ class SwitchedEntries(ServerMaps):
 
     def _is_on_for_user(self, claims: Claims, name: str, entry: Entry) -> bool:
         switch = next(iter(self._present(name, None)), self.maps(None)[0].child(name)).child(self._key)
-        if switch in claims.by_slot or switch in self.inputs.ownership.records:
+        is_rewritten = switch.parent in claims.by_slot  # an earlier switch then goes with the entry that held it
+        if switch in claims.by_slot or (switch in self.inputs.ownership.records and not is_rewritten):
             return self.inputs.ownership.once_applied(switch, claims) is not self._value(False)
         return not self.is_disabled(entry)
 

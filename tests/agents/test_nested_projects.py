@@ -57,3 +57,13 @@ def test_a_further_folder_that_is_the_usual_one_does_not_beat_a_project(home):
     home.manifest("agents: [opencode]\nmcp: {db: {command: db, enabled: off}}\nprojects: {~/api: {mcp: {db: on}}}\n")
     assert not home.apply().err
     assert states(home, "opencode", "api") == {"db": "on"}
+
+
+def test_a_switch_in_an_entry_that_is_rewritten_does_not_count_for_a_project(home):
+    (home / "api").mkdir()
+    home.write(".config/opencode/opencode.json", '{"mcp": {"a": {"type": "local", "command": ["a"]}}}')
+    home.manifest("agents: [opencode]\nmcp: {a: off}\n")
+    home.apply()
+    home.manifest("agents: [opencode]\nmcp: {a: {command: b, enabled: off}}\nprojects: {~/api: {mcp: {a: off}}}\n")
+    home.apply("--overwrite", "a")
+    assert not (home / "api/.opencode").exists()

@@ -39,10 +39,11 @@ class Planner:
         *,
         ways_out: Sequence[Fix] = USUAL_WAYS_OUT,
         left_behind: Mapping[str, LeftBehind] = {},
+        follows_moves: bool = True,
     ) -> None:
         self.baseline, self.manifest, self.claims = baseline, manifest, claims
         self.agents = baseline.agents_for(manifest, baseline.ledger)
-        self.ledger = follow_moves(baseline.ledger, self.agents.inputs)
+        self.ledger = follow_moves(baseline.ledger, self.agents.inputs) if follows_moves else baseline.ledger
         """The ledger to build on. An operation may replace it, to change a part that no step changes, such as trust."""
         if left_behind:
             self.ledger = self.ledger._replace(left_behind={**self.ledger.left_behind, **left_behind})

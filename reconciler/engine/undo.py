@@ -31,7 +31,8 @@ def plan_undo(baseline: Baseline, entry: JournalEntry, overwrite: Sequence[str])
     _require_folders(baseline, entry)
     claims = Claims(Patterns(overwrite))
     own = OwnFileReversal(baseline, entry, claims)
-    planner = Planner(baseline, own.manifest, claims, ways_out=())
+    # A project that an undo brings back would pass for the new folder of one that is away.
+    planner = Planner(baseline, own.manifest, claims, ways_out=(), follows_moves=False)
     planner.own_files += own.writes
     planner.other_changes += own.changes
     reversal = _SlotReversal(planner, entry)

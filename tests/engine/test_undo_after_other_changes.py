@@ -220,3 +220,19 @@ def test_an_original_that_one_undo_put_back_and_another_took_away_returns_on_des
     assert "mine" not in home.read(".claude.json")
     home.ok("destroy", "--yes")
     assert json.loads(home.read(".claude.json")) == json.loads(original)
+
+
+def test_undoing_a_forget_does_not_take_the_records_of_a_project_that_is_away(home):
+    rule = "{mcp: {db: {command: db}}}"
+    for folder in (".gemini", "site"):
+        (home / folder).mkdir()
+    team = home.write("api/skillmcp.yaml", f"agents: [gemini]\nprojects: {{.: {rule}}}\n")
+    home.ok("apply", "--yes", "-f", team)
+    home.manifest(f"agents: [gemini]\nprojects: {{~/site: {rule}}}\n")
+    home.apply()
+    (home / "api").rename(home / "away")
+    home.ok("forget", "db", "--yes")
+    home.ok("undo", "--yes")
+    (home / "away").rename(home / "api")
+    home.ok("destroy", "--yes", "-f", team)
+    assert not (home / "api/.gemini").exists()

@@ -11,6 +11,7 @@ from reconciler.agents.servers import Mutex
 from reconciler.core.digests import sha256
 from reconciler.core.problems import Code, Failure
 from reconciler.disk.reading import read
+from reconciler.engine import files
 
 PATIENCE = 60
 STALE_AFTER = 10
@@ -117,25 +118,25 @@ def _pid_file(path: str) -> Iterator[None]:
             takeover = f"{path}.takeover-{sha256(holder or b'')[:16]}"
             if abandoned(holder) and (create(takeover) or abandoned(read(takeover))):
                 if read(path) == holder:
-                    os.unlink(path)
-                os.unlink(takeover)
+                    files.unlink(path)
+                files.unlink(takeover)
             return False
         return True
 
     with suppress(FileNotFoundError):
-        os.unlink(draft)
+        files.unlink(draft)
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
             file.write(f"{os.getpid()}\n")
         _wait_for(path, attempt)
     finally:
         with suppress(FileNotFoundError):
-            os.unlink(draft)
+            files.unlink(draft)
     try:
         yield
     finally:
         with suppress(FileNotFoundError):
-            os.unlink(path)
+            files.unlink(path)
 
 
 @contextmanager

@@ -120,7 +120,7 @@ def write_like_the_agents(home, stop):
         (home / CLAUDE_LOCK).rmdir()
         wait_for(lambda: hold_dsh_lock(home, os.getpid()))
         rewrite(PATCH, lambda text, count=count: text + f"- {{id: other-{count}, disabled: true}}\n")
-        (home / DSH_LOCK).unlink()
+        files.unlink(str(home / DSH_LOCK))
     return count
 
 

@@ -39,9 +39,10 @@ def plan_undo(baseline: Baseline, entry: JournalEntry, overwrite: Sequence[str])
     for step in entry.steps:
         if step.action in WRITING:
             reversal.reverse(step)
-    reverse_ledger(planner, _without(entry, reversal.moot), untouched=reversal.whole_files())
+    whole_files = reversal.whole_files()
+    reverse_ledger(planner, _without(entry, reversal.moot), untouched=whole_files)
     keep_new_originals(planner, entry)
-    plan = planner.finish(reversal.whole_files())
+    plan = planner.finish(whole_files)
     if own.manifest.digest and not plan.report.conflicts:
         is_latest = entry.name == baseline.journal.names()[-1]
         if stranded := check_undo(baseline, plan, is_latest=is_latest):

@@ -23,12 +23,8 @@ class Restrictions:
     """One agent's `ServerFilter`s and `ToolDenials`, as read. `project` None leaves out the files of projects."""
 
     def __init__(self, support: ServerPlaces, places: Places, inputs: Inputs) -> None:
-        self._support, self._places, self._snapshot, self._ownership = (
-            support,
-            places,
-            inputs.snapshot,
-            inputs.ownership,
-        )
+        self._support, self._places = support, places
+        self._snapshot, self._ownership = inputs.snapshot, inputs.ownership
         self._lists: dict[tuple[Place, str | None], Sequence[object] | None] = {}
 
     def _list(self, place: Place, project: str | None) -> Sequence[object] | None:

@@ -1,7 +1,7 @@
 """The servers of an agent that keeps them in maps, as its `ServerPlaces` describe."""
 
 import os
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -103,7 +103,11 @@ class ServerMaps(AgentServers):
 
     def _top_instead_of(self, project: str) -> str | None:
         """The repository around a project, if the agent reads only the files at the top of that."""
-        top = self.inputs.disk.repository(project) if self.spec.reads_only_the_top else None
+        return self._top_above(project) if self.spec.reads_only_the_top else None
+
+    def _top_above(self, project: str) -> str | None:
+        """The repository around a project that is not at its top."""
+        top = self.inputs.disk.repository(project)
         return top if top != project else None
 
     def ignores_own_map(self, project: str, arriving: Container[str] = ()) -> bool:
@@ -177,6 +181,11 @@ class ServerMaps(AgentServers):
         """The entries of these maps, which are strongest first, as the agent takes each."""
         return {servers: self.inputs.snapshot.children(servers) for servers in maps}
 
+    def others_entries(self, servers: Slot) -> Entry:
+        """The entries of a map that this manifest does not own."""
+        entries = self.inputs.snapshot.children(servers).items()
+        return {name: entry for name, entry in entries if not self.inputs.ownership.mine(servers.child(name))}
+
     def _ignored(self, servers: Slot, project: str, running: Container[str]) -> Iterator[FoundServer]:
         cause = f"{self.spec.title} ignores this file, since the project has {name_of(self.maps(project)[0].path)}"
         for name, entry in self.inputs.snapshot.children(servers).items():
@@ -221,7 +230,7 @@ class ServerMaps(AgentServers):
             server = server._replace(tools=_narrowed(server.tools, denied))
         is_teams = bool(layer and self.support.project and servers == self.places.slot(self.support.project, layer))
         cause = self.restrictions.cause(name, server, project, is_teams=is_teams)
-        on = server.enabled and not cause and not self._is_off(name, project)
+        on = server.enabled and not cause and not self.is_switched_off(name, project, self.inputs.snapshot.find)
         found = FoundServer(name, server, servers.child(name), project=layer, on=on, bridged=bridged, cause=cause)
         return found._replace(
             problem=self._problem_of(found, entry), borrowed=is_borrowed, is_a_switch=self.is_a_switch(entry)
@@ -244,9 +253,10 @@ class ServerMaps(AgentServers):
             server = TeamSpelling(self.spec, self.inputs, ours).localized(self.server_names.meant_by(name), server)
         return _with_folder(server, self.support.team_paths.project, project)
 
-    def _is_off(self, name: str, project: str | None) -> bool:
+    def is_switched_off(self, name: str, project: str | None, value_of: Callable[[Slot], object]) -> bool:
+        """Whether a switch of this layer or the global one is off, given what each slot holds."""
         switches = [switch for layer in {None, project} for switch in self.switches(name, layer)]
-        return any(self.inputs.snapshot.find(switch.slot) == switch.values[OFF] for switch in switches)
+        return any(value_of(switch.slot) == switch.values[OFF] for switch in switches)
 
     def in_file(self, path: str, text: str) -> list[tuple[str, Server]]:
         syntax = self.spec.formats[self.support.user.file.format]._replace(comments=True, trailing_commas=True)
@@ -366,8 +376,7 @@ class ServerMaps(AgentServers):
                 raise _off_globally()
 
     def _set(self, claims: Claims, switch: SwitchSlot, state: Flags, label: Label, project: Project | None) -> None:
-        top = self.inputs.disk.repository(project.path) if project and self.support.switches_only_at_the_top else None
-        if project and top not in (None, project.path):
+        if project and self.support.switches_only_at_the_top and (top := self._top_above(project.path)):
             raise cannot("it switches servers only at the top of a git repository", f"Name {top} as the project")
         self.claim(claims, switch.slot, Claim(label, switch.values[state], Role.SWITCH, str(state)), project)
 

@@ -139,8 +139,7 @@ class SwitchedEntries(ServerMaps):
         self, claims: Claims, label: Label, on: bool, project: Project | None, here: object, wider: object
     ) -> None:
         name = self.server_names.of(label.name)
-        usual = self.maps(project.path, shared=project.shared) if project else self.maps(None)
-        slot = next(iter(self._present(name, project)), usual[0].child(name))
+        slot = self._entry_to_switch(name, project)
         if isinstance(self.inputs.snapshot.find(slot), dict) and not self.inputs.ownership.mine(slot):
             self._switch_in_place(claims, slot, label, on, project, wider)
             return
@@ -153,6 +152,11 @@ class SwitchedEntries(ServerMaps):
         if is_on != on:
             entry = self.mere_switch(claims, name, on, project, switched)
             self.claim(claims, slot, Claim(label, entry, detail=str(on_or_off(on))), project)
+
+    def _entry_to_switch(self, name: str, project: Project | None) -> Slot:
+        """The layer's strongest entry of this name, or else the place of a new one."""
+        usual = self.maps(project.path, shared=project.shared) if project else self.maps(None)
+        return next(iter(self._present(name, project)), usual[0].child(name))
 
     def _switch_in_place(
         self, claims: Claims, slot: Slot, label: Label, on: bool, project: Project | None, wider: object
@@ -191,7 +195,7 @@ class SwitchedEntries(ServerMaps):
         return {self._key: self._value(on)}
 
     def _is_on_for_user(self, claims: Claims, name: str, entry: Entry) -> bool:
-        switch = next(iter(self._present(name, None)), self.maps(None)[0].child(name)).child(self._key)
+        switch = self._entry_to_switch(name, None).child(self._key)
         is_rewritten = switch.parent in claims.by_slot  # an earlier switch then goes with the entry that held it
         if switch in claims.by_slot or (switch in self.inputs.ownership.records and not is_rewritten):
             return self.inputs.ownership.once_applied(switch, claims) is not self._value(False)

@@ -88,9 +88,8 @@ def warn_of_ignored_maps(agents: Agents, shared: SharedFiles, claims: Claims) ->
 
 def _warn_of_losses(maps: ServerMaps, project: str, claims: Claims) -> None:
     inputs, (own, *_, borrowed) = maps.inputs, maps.maps(project)
-    for name in inputs.snapshot.children(own):
-        if not inputs.ownership.mine(own.child(name)):
-            message = f"{maps.spec.title} will lose server {name}, once {inputs.machine.short(borrowed.path)} exists"
-            owner = inputs.ownership.other_owner(own.child(name))
-            hint = "To keep it, declare it here, or globally." if owner else "Move its entry there, or import it."
-            claims.warn(Kind.SERVER, name, Problem(Code.OVERRIDDEN, message, own.path, hint=hint))
+    for name in maps.others_entries(own):
+        message = f"{maps.spec.title} will lose server {name}, once {inputs.machine.short(borrowed.path)} exists"
+        owner = inputs.ownership.other_owner(own.child(name))
+        hint = "To keep it, declare it here, or globally." if owner else "Move its entry there, or import it."
+        claims.warn(Kind.SERVER, name, Problem(Code.OVERRIDDEN, message, own.path, hint=hint))

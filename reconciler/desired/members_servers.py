@@ -1,7 +1,7 @@
 """A member's own servers, which a glob in a team's manifest reaches. Their names stay out of the team's files."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 from reconciler.agents.server_maps import ServerMaps
 from reconciler.agents.spec import ServerFilter
@@ -9,7 +9,6 @@ from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Kind, Label, is_glob
 from reconciler.core.problems import Code
 from reconciler.core.servers import Server
-from reconciler.core.skills import OFF
 from reconciler.core.slots import Slot
 from reconciler.manifest.inheritance import Setting, only_globs_reach
 from reconciler.observed.projects import Project
@@ -55,8 +54,7 @@ class MembersServers:
         folder, once_applied = self._project.path, self._inputs.ownership.once_applied
         if self._maps.restrictions.cause(key, server, folder, is_teams=False, claims=self._claims):
             return False
-        switches = (switch for layer in (None, folder) for switch in self._maps.switches(key, layer))
-        return all(once_applied(switch.slot, self._claims) != switch.values[OFF] for switch in switches)
+        return not self._maps.is_switched_off(key, folder, partial(once_applied, claims=self._claims))
 
     def _why_it_runs(self) -> tuple[str, str]:
         """The reason, and the way out."""

@@ -49,10 +49,7 @@ class ServerLayer:
 
             self._members_own = members_servers.MembersServers(maps, self.claims, project, self.setting_of)
         self.entries: Entry = {
-            name: entry
-            for one in reversed(all_maps)
-            for name, entry in self.inputs.snapshot.children(one).items()
-            if not self.inputs.ownership.mine(one.child(name))
+            name: entry for one in reversed(all_maps) for name, entry in maps.others_entries(one).items()
         }
         """The layer's entries by name: at first those of others, and in the end all."""
 

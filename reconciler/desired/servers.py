@@ -70,8 +70,7 @@ def _outer_entries(maps: ServerMaps, project: Project, claimed: Mapping[str, Ent
             continue
         for servers in reversed(maps.maps(folder)):
             with suppress(Failure):  # that file is no part of this plan
-                there = maps.inputs.snapshot.children(servers).items()
-                entries |= {name: entry for name, entry in there if not maps.inputs.ownership.mine(servers.child(name))}
+                entries |= maps.others_entries(servers)
     return {name: entry for name, entry in entries.items() if not maps.is_a_switch(entry)}
 
 

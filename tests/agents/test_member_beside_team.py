@@ -17,10 +17,12 @@ def apply_teams(home, agent):
     home.ok("plan", "--check", "-f", team)
 
 
-def own(agent, switch):
-    return json.dumps(
-        {"agents": [agent], "mcp": {"a": {"command": "a"}}, "projects": {"~/api": {"mcp": {"a": switch}}}}
-    )
+def apply_own_and_then_teams(home, agent, switch):
+    home.git("api", "init")
+    projects = {"~/api": {"mcp": {"a": switch}}}
+    home.manifest(json.dumps({"agents": [agent], "mcp": {"a": {"command": "a"}}, "projects": projects}))
+    home.apply()
+    apply_teams(home, agent)
 
 
 def state_in_project(home, agent):
@@ -30,20 +32,14 @@ def state_in_project(home, agent):
 
 @pytest.mark.parametrize("agent", HOMES)
 def test_an_on_that_the_team_overrules_is_only_a_warning(home, agent):
-    home.git("api", "init")
-    home.manifest(own(agent, "on"))
-    home.apply()
-    apply_teams(home, agent)
+    apply_own_and_then_teams(home, agent, "on")
     assert "another manifest keeps a from" in home.apply().err
     assert state_in_project(home, agent) == "off"
 
 
 @pytest.mark.parametrize("agent", HOMES)
 def test_the_teams_glob_leaves_a_members_own_off_alone(home, agent):
-    home.git("api", "init")
-    home.manifest(own(agent, "off"))
-    home.apply()
-    apply_teams(home, agent)
+    apply_own_and_then_teams(home, agent, "off")
     assert home.changes() == []
     assert state_in_project(home, agent) == "off"
 

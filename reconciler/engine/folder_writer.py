@@ -104,6 +104,7 @@ class FolderWriter:
         if look.lexists(write.path):
             # File by file, which an open agent notices, and SKILL.md last.
             self._remove_files(write)
+            folder.clear_other_spellings(self._staged_names[write.path])
             for name in self._staged_names[write.path]:
                 folder.put(name, os.path.join(self._staged(write), name))
         else:

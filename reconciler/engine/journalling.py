@@ -13,6 +13,7 @@ from reconciler.engine.folder_writer import leaves_files
 from reconciler.engine.journal import JournalEntry, JournalledFile, JournalledStep, NewEntry
 from reconciler.engine.ledger import Ledger
 from reconciler.engine.plan import Plan
+from reconciler.engine.slot_folder import SlotFolder
 from reconciler.engine.step import Step
 from reconciler.engine.stores.folder import names_of, state_of
 from reconciler.engine.writes import FileWrite, FolderWrite
@@ -91,7 +92,7 @@ def _save_folder(entry: NewEntry, write: FolderWrite) -> JournalledStep:
     if write.precious:  # so that the copy is the whole of what was there
         touched |= names_of(write.found)
     occupants = write.occupants(touched)
-    _save_some_files(entry, write.path, occupants)
+    _save_some_files(entry, write.path, set(SlotFolder(write.path).as_spelled(occupants).values()))
     entry.holds_users_bytes |= _takes_others_things(write, occupants)
     written = (
         FolderState({name: digest for name, digest in after.items() if name in touched})

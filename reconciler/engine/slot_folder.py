@@ -5,9 +5,11 @@ machine. Nothing here follows a link: a link on the way to a file is itself the 
 """
 
 import os
+from collections.abc import Iterable
+from functools import cache
 
 from reconciler.disk import look
-from reconciler.disk.reading import is_real_folder
+from reconciler.disk.reading import is_real_folder, list_folder
 from reconciler.engine import files
 
 
@@ -32,6 +34,30 @@ class SlotFolder:
             if not is_real_folder(self.path_of(above)):
                 return above if look.lexists(self.path_of(above)) else None
         return name if look.lexists(self.path_of(name)) else None
+
+    def as_spelled(self, names: Iterable[str]) -> dict[str, str]:
+        """How the disk spells each name. Windows and macOS also find a file under another case."""
+        if not look.IGNORES_CASE:
+            return {name: name for name in names}
+        from reconciler.core.file_names import folded
+
+        @cache
+        def spellings(folder: str) -> dict[str, str]:
+            there = [entry.name for entry in list_folder(self.path_of(folder))]
+            return {folded(name): name for name in there} | {name: name for name in there}
+
+        def spelled(name: str) -> str:
+            folder, slash, step = name.rpartition("/")
+            known = spellings(folder)
+            return (folder and spelled(folder)) + slash + (known.get(step) or known.get(folded(step), step))
+
+        return {name: spelled(name) if look.lexists(self.path_of(name)) else name for name in names}
+
+    def clear_other_spellings(self, names: Iterable[str]) -> None:
+        """Remove each empty folder that these files would go into, but that is spelled in another case."""
+        folders = {name[:end] for name in names for end, letter in enumerate(name) if letter == "/"}
+        spellings = self.as_spelled(folders)
+        files.remove_empty(self.path_of(spelled) for folder, spelled in spellings.items() if spelled != folder)
 
     def remove(self, name: str) -> None:
         if occupant := self.occupant(name):

@@ -146,16 +146,22 @@ def test_a_lock_and_a_ledger_that_count_finders_file_still_hold(home, server):
     assert not (home / ".dsh/skills/one").exists()
 
 
-def test_an_update_that_changes_only_the_case_of_a_name(home, server):
-    repository = server.repository("a/b", {"one/SKILL.md": skill("one"), "one/readme.md": "Text."})
+@pytest.mark.parametrize("text", ["Text.", "New text."], ids=["same text", "new text"])
+@pytest.mark.parametrize("name", ["one/{}.md", "one/{}/guide.md", "one/{0}/{0}/{0}.md"], ids=["file", "folder", "both"])
+def test_an_update_that_changes_the_case_of_names(home, server, name, text):
+    """Of several names, so that no order of a set lets it pass by chance."""
+    old, new = ([name.format(letter) for letter in letters] for letters in ("abcdefghij", "ABCDEFGHIJ"))
+    repository = server.repository("a/b", {"one/SKILL.md": skill("one"), **dict.fromkeys(old, "Text.")})
     declare(home, "a/b")
     home.apply()
-    repository.commit({"one/readme.md": None, "one/README.md": "Text."})
+    before = installed(home)
+    repository.commit(dict.fromkeys(old) | dict.fromkeys(new, text))
     home.ok("update", "--yes")
-    assert sorted(installed(home)) == ["one/README.md", "one/SKILL.md"]
+    assert set(installed(home)) == {"one/SKILL.md", *new}
     assert home.changes() == []
     home.ok("undo", "--yes")
-    assert sorted(installed(home)) == ["one/SKILL.md", "one/readme.md"]
+    assert installed(home) == before
+    assert home.changes() == []
 
 
 def test_a_file_that_answers_to_two_unicode_forms_is_found_under_its_own(home, monkeypatch):

@@ -15,7 +15,7 @@ from reconciler.core.skills import OFF, ON, SKILL_FILE, File, Flags, LoadCheck, 
 from reconciler.core.slots import FLAGS, Slot
 from reconciler.disk import look
 from reconciler.disk.skill_files import content_of
-from reconciler.formats.frontmatter import with_keys
+from reconciler.formats.frontmatter import is_set, with_keys
 from reconciler.formats.text import decode
 from reconciler.observed.inputs import Inputs
 
@@ -254,7 +254,7 @@ class AgentSkills:
             text = decode(content_of(files[SKILL_FILE]))
             files[SKILL_FILE] = File.of_text(text.removeprefix("\ufeff"), like=files[SKILL_FILE])
         key = self.support.off_key
-        if key and re.search(rf"(?mi)^{key}: +true\b", text := decode(content_of(files[SKILL_FILE]))):
+        if key and is_set(text := decode(content_of(files[SKILL_FILE])), key):
             files[SKILL_FILE] = File.of_text(with_keys(text, {key: None}), like=files[SKILL_FILE])
         return files
 

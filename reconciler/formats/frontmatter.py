@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.skills import OFF, SKILL_NAME, Flags, LoadCheck, SkillMetadata, plain_name
-from reconciler.formats.text import decode
+from reconciler.formats.text import decode, line_end_hint
 from reconciler.formats.yaml_read import Yaml
 
 MODEL_KEY, USER_KEY = "disable-model-invocation", "user-invocable"
@@ -52,7 +52,7 @@ class Frontmatter:
             raise _invalid("its frontmatter never ends", 1, "End it with a line that is exactly `---`.")
         if not fences:
             hint = "Make `---` the whole first line, followed by name, description and another `---`."
-            raise _invalid(NO_FRONTMATTER, 1, hint)
+            raise _invalid(NO_FRONTMATTER, 1, line_end_hint(text[:8]) or hint)
         self._before, self._inside, self._after = text[: fences.start(1)], fences[1], text[fences.end(1) :]
         self.body = self._after.partition("\n")[2]
         with _below_the_fence():
@@ -174,10 +174,21 @@ def _invalid_metadata(data: bytes, problem: Problem, folder_name: str) -> SkillM
 
 def with_keys(text: str, values: Mapping[str, object]) -> str:
     """For a copy of a skill: its Markdown with these keys set, and mended first if it is only nearly valid."""
+    return _mended(text).rewrite(values)
+
+
+def is_set(text: str, key: str) -> bool:
+    """Whether a skill's Markdown has this key as `true`, in frontmatter that is at least nearly valid."""
     try:
-        document = Frontmatter(text)
+        return key in text and _mended(text).data.get(key) is True
+    except Failure:
+        return False
+
+
+def _mended(text: str) -> Frontmatter:
+    try:
+        return Frontmatter(text)
     except Failure:
         from reconciler.formats.loose_frontmatter import repaired
 
-        document = Frontmatter(repaired(text))
-    return document.rewrite(values)
+        return Frontmatter(repaired(text))

@@ -43,6 +43,11 @@ def unsafe_edit(shape: str, line: int | None = None) -> Failure:
     return Failure(Code.UNSAFE_EDIT, f"cannot be edited safely because of {shape}", line=line, hint=hint)
 
 
+def line_end_hint(text: str) -> str | None:
+    """For text with the line ends of the classic Mac, which few programs take for line ends."""
+    return "Its lines end in a bare CR. Save it with LF or CRLF." if re.search("\r[^\r\n]", text) else None
+
+
 def repeated_key(key: str, line: int) -> Failure:
     message = f"the key '{shown_key(key)}' is repeated"
     return Failure(Code.INVALID_SYNTAX, message, line=line, hint="Keep one of the two.")
@@ -116,7 +121,7 @@ class Text:
         if "\xa0" in near:
             line = self.line(above + near.index("\xa0"))
             return f"Line {line} holds a no-break space: type an ordinary one."
-        return usual
+        return line_end_hint(near) or usual
 
     def skip(self, pattern: re.Pattern[str], offset: int) -> int:
         return skip(pattern, self.body, offset)

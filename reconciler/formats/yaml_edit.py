@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from reconciler.core.problems import Failure
+from reconciler.core.problems import Code, Failure
 from reconciler.formats.brackets import BracketEditor, Member, Span, alike, compare
-from reconciler.formats.text import Splice, unsafe_edit
+from reconciler.formats.text import Splice, line_end_hint, unsafe_edit
 from reconciler.formats.tree import GONE, Notes, is_empty, settled
 from reconciler.formats.yaml_emit import block, inline, pair, wants_block
 from reconciler.formats.yaml_read import Node, Yaml
@@ -43,6 +43,8 @@ def _holding(text: str, data: object, *, as_typed: bool = False, any_tag: bool =
 def _refusal(document: Yaml, splices: list[Splice]) -> Failure:
     """The likeliest reason why the splices did not give the wanted data."""
     text = document.text
+    if hint := line_end_hint(text.body):
+        return Failure(Code.UNSAFE_EDIT, "cannot be edited safely because of its line ends", line=1, hint=hint)
     for alias, target in document.aliases:
         if any(start <= text.line_end(target.end) and end >= target.start for start, end, _ in splices):
             return unsafe_edit("an anchor that an alias shares", text.line(alias.start))

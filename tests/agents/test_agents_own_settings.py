@@ -136,6 +136,15 @@ def test_clines_own_key_switches_a_skill_of_the_users(home, keys, rule):
     assert file.read_bytes() == original
 
 
+@pytest.mark.parametrize("key", ["disabled: true", '"disabled": true', "disabled:\ttrue", "disabled :\n  True"])
+def test_a_copy_for_cline_is_on_however_its_source_spells_the_key(home, key):
+    home.skill("dotfiles/skills/x", f"{key}\n")
+    home.manifest("agents: [cline]\nsources: {mine: ./skills}\nskills: {mine/x: on}")
+    home.apply()
+    assert "disabled" not in home.read(".cline/skills/x/SKILL.md")
+    assert (states(home), home.changes()) == ({"x": "on"}, [])
+
+
 @pytest.mark.parametrize(
     ("folder", "keys"),
     [(".cline", "disabled: true\n"), (".claude", "disable-model-invocation: true\nuser-invocable: false\n")],

@@ -7,6 +7,7 @@ import pytest
 
 from reconciler.core.problems import Code, Failure
 from reconciler.formats import yaml_edit
+from reconciler.formats.frontmatter import Frontmatter
 from reconciler.formats.json_edit import Json
 from reconciler.formats.text import shown_key
 from reconciler.formats.toml_edit import Toml
@@ -131,3 +132,16 @@ def test_the_command_line_shows_only_the_name(home, keys):
 )
 def test_a_refusal_of_valid_syntax_has_its_own_code(action, text, code):
     assert refusal(action, text).code == code
+
+
+@pytest.mark.parametrize(
+    ("use", "text"),
+    [
+        (Toml, '# Mine\rmodel = "x"\r'),
+        (Frontmatter, "---\rname: x\rdescription: Y\r---\r"),
+        (lambda text: yaml_edit.rewrite(Yaml(text), [{"id": "a"}, {"id": "b"}], {}), "# Mine\r- id: a\r"),
+    ],
+    ids=["toml", "frontmatter", "yaml"],
+)
+def test_bare_carriage_returns_are_named_as_the_cause(use, text):
+    assert "bare CR" in refusal(use, text).hint

@@ -67,11 +67,14 @@ def test_an_edit_that_writes_a_pending_copy_hides_it_too(home, project_skill):
     assert taken_by_git(home, "api") == []
 
 
-def test_an_adopted_skill_that_gained_a_secret_stays_hidden_after_destroy(home, project_skill):
+@pytest.mark.parametrize("is_purged", [False, True])
+def test_an_adopted_skill_that_gained_a_secret_stays_hidden_after_destroy(home, project_skill, is_purged):
     home.skill("api/.cursor/skills/a")
     home.apply()
     home.write("library/a/.env", f"TOKEN={TOKEN}\n")
     home.apply()
+    if is_purged:
+        home.ok("history", "--purge", "--yes")
     home.ok("destroy", "--yes")
     assert (home / "api/.cursor/skills/a/.env").exists()
     assert taken_by_git(home, "api") == []

@@ -85,3 +85,21 @@ def test_a_twin_that_its_own_agent_replaces_serves_no_other(home, reader):
     home.manifest(f"agents: [claude, {reader}]\nsources: {sources}\nprojects: {{~/api: {{skills: {rules}}}}}")
     home.apply("--overwrite", "a")
     assert home.read("api/.claude/skills/a/SKILL.md") == home.read("other/a/SKILL.md")
+
+
+@needs("symlinks")
+def test_an_imported_folder_of_links_keeps_the_flag_in_the_file_behind_it(home):
+    file = home.skill("stow/b")
+    original = file.read_bytes()
+    (home / ".dsh/skills/b").mkdir(parents=True)
+    (home / ".dsh/skills/b/SKILL.md").symlink_to(file)
+    home.manifest("skills: {b: {model: off}}")
+    home.apply()
+    home.ok("import", "b", "--yes")
+    home.apply()
+    assert "disable-model-invocation: true" in home.read(".dsh/skills/b/SKILL.md")
+    home.ok("enable", "b", "--yes")
+    home.apply()
+    assert (home / ".dsh/skills/b/SKILL.md").read_bytes() == original
+    home.ok("destroy", "--yes")
+    assert file.read_bytes() == original

@@ -25,7 +25,7 @@ class SwitchedEntries(ServerMaps):
     """Claims entries and switches so that what the agent makes of all layers is what the manifest says."""
 
     harmless_keys: Sequence[str] = ()
-    """Beside the switch, those that a project's entry may take over from a wider one."""
+    """Beside the switch and the timeout, those that a project's entry may take over from a wider one."""
 
     @property
     def _key(self) -> str:
@@ -219,10 +219,11 @@ class SwitchedEntries(ServerMaps):
             return
         if self._only_adjusts(entry) or self.is_disabled(entry) or have_other_transports(settings, entry):
             return
+        harmless = (self._key, self.spec.entries.timeout_key, *self.harmless_keys)
         for key, value in settings.items():
             own = entry.get(key)
             adds_to_map = isinstance(value, dict) and isinstance(own, dict) and value.keys() - own.keys()
-            if adds_to_map or (key not in entry and key not in (self._key, *self.harmless_keys)):
+            if adds_to_map or (key not in entry and key not in harmless):
                 raise cannot(f"it would merge {whose} `{key}` into the project's entry", RENAME)
 
 

@@ -215,13 +215,18 @@ def test_a_layer_that_an_agent_cannot_honour_is_refused(home, agent, layers, rea
     [
         ("env: {A: a}", "env"),
         ("cwd: /srv", "cwd"),
-        ("timeout: 5", "tool_timeout_sec"),
         ("extra: {codex: {enabled_tools: [a]}}", "enabled_tools"),
     ],
 )
 def test_a_project_entry_that_codex_would_add_to_is_refused(home, field, key):
     home.manifest(f"agents: [codex]\nmcp: {{s: {{command: a, {field}}}}}\n" + in_api("{s: {command: b}}"))
     assert f"would merge the user's `{key}`" in home.fails("plan")
+
+
+@pytest.mark.parametrize("agent", ["codex", "opencode"])
+def test_a_global_timeout_does_not_stand_in_the_way_of_a_projects_entry(home, agent):
+    home.manifest(f"agents: [{agent}]\nmcp: {{s: {{command: a, timeout: 5}}}}\n" + in_api("{s: {command: b}}"))
+    assert "Applied: 2 created" in home.apply().out
 
 
 def test_a_teams_own_adjustment_of_a_codex_server_is_left_to_merge(home):

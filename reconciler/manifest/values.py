@@ -193,6 +193,19 @@ def without_flags(old: object, flags: Sequence[str]) -> object:
     return _value_of(options, old, on=True)
 
 
+def is_flag_for_some(value: object) -> bool:
+    """Whether a skill's value sets a flag for only some agents."""
+    return bool(agents_of(value)) and not _options_of(value, on=False).keys().isdisjoint(_FLAGS)
+
+
+def without_grants(value: object) -> object:
+    """A value without the flags and tools that it switches on."""
+    options = _options_of(without_flags(value, [flag for flag in _FLAGS if not has_flags_off(value, [flag])]), on=False)
+    if isinstance(tools := options.get("tools"), dict):
+        options["tools"] = Inline({tool: switch for tool, switch in tools.items() if not boolean(switch)})
+    return _value_of({key: one for key, one in options.items() if one != {}}, value, on=True)
+
+
 def with_tool(old: object, tool: str, on: bool) -> object:
     """A server's value, with one of its tools switched. A glob takes the place of the names that it covers."""
     options = dict(old) if isinstance(old, dict) else Inline({} if old is None else {"enabled": old})
@@ -214,8 +227,7 @@ def with_flags_from(value: object, other: object) -> object:
     """A skill's value that is on, with the flags that only another value sets."""
     own, theirs = _options_of(value, on=False), _options_of(other, on=False)
     flags = {flag: theirs[flag] for flag in _FLAGS if flag in theirs and flag not in own}
-    is_off = boolean(own.get("enabled", value)) is False
-    return _value_of(own | flags, value, on=True) if flags and not is_off else value
+    return _value_of(own | flags, value, on=True) if flags and not is_off(value) else value
 
 
 def has_flags_off(value: object, flags: Sequence[str]) -> bool:
@@ -225,6 +237,10 @@ def has_flags_off(value: object, flags: Sequence[str]) -> bool:
 def suspended(old: object) -> object:
     """A value that is off in a way that tells it from a plain `off`, so that a glob can switch it back on."""
     return _value_of(_options_of(old, on=False) | {"enabled": switch_value(False)}, old, on=False)
+
+
+def is_off(value: object) -> bool:
+    return boolean(value.get("enabled") if isinstance(value, dict) else value) is False
 
 
 def is_suspended(value: object) -> bool:

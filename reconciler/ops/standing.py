@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
+from reconciler.agents.server_maps import ServerMaps
 from reconciler.core.layers import Kind, LayerId
 from reconciler.core.servers import Server
 from reconciler.core.skills import OFF
@@ -49,6 +50,7 @@ class Standing:
 
     def __init__(self, names: Names, kind: Kind) -> None:
         self._names, self._kind, self._machine = names, kind, names.reading.machine
+        self._off_anyway: dict[LayerId, set[tuple[str, str]]] = {}
 
     def setting(self, manifest: Manifest, layer: LayerId, agent: str, name: str) -> Setting | None:
         """None if the agent would have no such thing there, even switched off."""
@@ -68,6 +70,27 @@ class Standing:
 
     def state(self, manifest: Manifest, layer: LayerId, agent: str, name: str) -> State:
         return State.of(self.setting(manifest, layer, agent, name))
+
+    def off_anyway(self, layer: LayerId) -> set[tuple[str, str]]:
+        """By agent and name, what is off now, and not by anything that this manifest has written in the layer."""
+        if layer not in self._off_anyway:
+            ownership, snapshot = self._names.reading.inputs.ownership, self._names.reading.snapshot
+            written = {
+                (record.label.agent, record.label.name)
+                for slot, record in ownership.owned.items()
+                if record.label.layer == layer and record.label.kind is self._kind
+                if record.role is Role.ENTRY or snapshot.find(slot) != ownership.without_our_switch(slot)
+            }
+            off = (item for item in self._names.present if item.kind is self._kind and item.state == OFF)
+            switchable = (item for item in off if self._has_own_switches(item.agent, layer))
+            self._off_anyway[layer] = {(item.agent, name) for item in switchable for name in item.names} - written
+        return self._off_anyway[layer]
+
+    def _has_own_switches(self, agent: str, layer: LayerId) -> bool:
+        """An agent that keeps no maps of servers has no switch for one in a project."""
+        reading = self._names.reading
+        is_a_projects_server = self._kind is Kind.SERVER and reading.inputs.projects.of_layer(layer)
+        return not is_a_projects_server or isinstance(reading.agents[agent].servers, ServerMaps)
 
     @cached_property
     def _there_anyway(self) -> set[tuple[str, str]]:

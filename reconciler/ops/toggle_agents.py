@@ -19,7 +19,17 @@ from reconciler.manifest.draft import Draft
 from reconciler.manifest.inheritance import own_tools
 from reconciler.manifest.model import Manifest
 from reconciler.manifest.server_values import switched_per_agent, variants_of, with_tools_per_agent
-from reconciler.manifest.values import agents_of, defines_server, flags_value, for_agents, is_only_a_switch, on_outright
+from reconciler.manifest.values import (
+    agents_of,
+    defines_server,
+    flags_value,
+    for_agents,
+    is_flag_for_some,
+    is_off,
+    is_only_a_switch,
+    on_outright,
+    without_grants,
+)
 from reconciler.ops.editing import manifest_of
 from reconciler.ops.names import Names
 from reconciler.ops.standing import Standing, State
@@ -91,6 +101,12 @@ class AgentSwitch:
 
         if not lacking(self._now):
             return
+        if edits := self._in_place(name, source):
+            manifest = self._after(edits)
+            if not lacking(manifest):
+                for edit in edits:
+                    self._make(edit, manifest)
+                return
         for edit, manifest in self._harmless(self._keys(name), self._installing_keys(name, source), [name]):
             if not lacking(manifest):
                 self._make(edit, manifest)
@@ -113,7 +129,15 @@ class AgentSwitch:
             for name in names
             if not self._wish.is_met(self._state(self._before, agent, name), self._state(manifest, agent, name))
             or self._leaves_a_denial(manifest, agent, name)
+            or self._leaves_its_own_off(manifest, agent, name)
         }
+
+    def _leaves_its_own_off(self, manifest: Manifest, agent: str, name: str) -> bool:
+        """Only an `on` in the same layer lifts the agent's own switch. Taking back our `off` is not enough."""
+        if self._wish != Wish(on=True) or (agent, name) not in self._standing.off_anyway(self._layer):
+            return False
+        setting = self._standing.setting(manifest, self._layer, agent, name)
+        return not (setting and setting.switch and setting.switch.layer == self._layer)
 
     def _denied(self, agent: str, name: str) -> list[str]:
         """The tools that are wished on, and that the agent's own settings deny."""
@@ -153,11 +177,30 @@ class AgentSwitch:
     ) -> Iterator[tuple[_Edit, Manifest]]:
         """Each edit of these keys that leaves the other agents alone, with the manifest that it leads to."""
         for edit in self._edits(keys, installing, names[0]):
-            trial = Draft(self._draft.text, self._draft.path)
-            self._write(trial, edit)
-            manifest = manifest_of(trial)
+            manifest = self._after([edit])
             if not self._changes_others(manifest, names):
                 yield edit, manifest
+
+    def _after(self, edits: Sequence[_Edit]) -> Manifest:
+        trial = Draft(self._draft.text, self._draft.path)
+        for edit in edits:
+            self._write(trial, edit)
+        return manifest_of(trial)
+
+    def _in_place(self, name: str, source: str | None) -> list[_Edit]:
+        """For all agents, where some have flags of their own: each of the name's rules is switched, and keeps its list."""
+        keys = [key for key in self._keys(name) if self._value(key) is not None]
+        if not (self._is_plainly_for_all and any(is_flag_for_some(self._value(key)) for key in keys)):
+            return []
+        if self._wish.on:
+            keys = [key for key in keys if is_off(self._value(key))]
+        elif not any("/" in key for key in keys) and self._names.sources_of(name):
+            keys += self._installing_keys(name, source)
+        return [(key, self._wish.written(self._value(key), self._kind)) for key in keys]
+
+    @property
+    def _is_plainly_for_all(self) -> bool:
+        return not (self._are_named or self._wish.flags or self._wish.tools)
 
     def _edits(self, keys: Sequence[str], installing: Sequence[str], name: str) -> Iterator[_Edit]:
         there = [key for key in keys if self._value(key) is not None]
@@ -226,6 +269,8 @@ class AgentSwitch:
         listed = agents_of(value) or []
         if set(agents) == set(listed):
             return value
+        if listed and self._is_plainly_for_all and is_only_a_switch(value):
+            value = without_grants(value)  # they were not meant for the agents that the rule now reaches
         if set(agents) == set(self._everyone):
             return for_agents(value, self._kind, None)
         in_order = [*(agent for agent in self._everyone if agent in agents), *agents]

@@ -62,10 +62,12 @@ def _place_our_own(
 def _take_over_if_it_was_only_off(
     task: Task, offered: Skill, placed: VisibleSkill, visible: list[VisibleSkill]
 ) -> None:
-    """`import` leaves alone a skill that its frontmatter switches off. It equals the source, so nothing of it is lost."""
+    """`import` leaves alone a skill that is off. But for its flags it equals the source, so nothing of it is lost."""
     site, slot = task.site, Slot(FOLDER, placed.skill.path)
-    own = next((one for one in visible if one.skill.path == slot.path and one.flags == OFF), None)
-    if not own or site.is_managed(own) or not has_files_of(own.skill, offered, task.plan.frontmatter):
+    own = next((one for one in visible if one.skill.path == slot.path), None)
+    if not own or not (own.flags == OFF or own.skill.file in site.inputs.ownership.flagged_files):
+        return
+    if site.is_managed(own) or not has_files_of(own.skill, offered, task.plan.frontmatter):
         return
     if site.inputs.holds_left_behind(slot.path) or set(names_in(slot.path)) <= files_of(offered).keys():
         task.plan.claims.agreed.add(slot)

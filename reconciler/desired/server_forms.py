@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
 
@@ -114,16 +115,29 @@ class ServerForms:
     # Tools that the agent's own settings deny
 
     @cached_property
+    def _others_entries(self) -> dict[str, set[str | None]]:
+        """By name, the known projects that have a server which is not ours. None is the global layer."""
+        maps, found = self.maps, defaultdict(set)
+        for project in (None, *(project.path for project in self._inputs.projects.present), *maps.known_projects()):
+            for servers in maps.maps(project):
+                with suppress(Failure):  # where the file matters to us, that is reported already
+                    for name, entry in maps.others_entries(servers).items():
+                        if not maps.is_a_switch(entry):
+                            found[name].add(project)
+        return dict(found)
+
+    @cached_property
     def _all_names(self) -> set[str]:
         """The agent's names of the servers that it will have, in any project that is known."""
-        maps, inputs = self.maps, self._inputs
-        projects = [*(project.path for project in inputs.projects.present), *maps.known_projects()]
-        slots: list[Slot] = []
-        for servers in (one for project in (None, *projects) for one in maps.maps(project)):
-            with suppress(Failure):  # where the file matters to us, that is reported already
-                slots += map(servers.child, inputs.snapshot.children(servers))
-        defined = (maps.server_names.of(rule.name) for rule in inputs.manifest.rules(Kind.SERVER) if rule.server)
-        return {*defined, *(slot.selector[-1] for slot in slots if not inputs.ownership.mine(slot))}
+        rules = self._inputs.manifest.rules(Kind.SERVER)
+        return {*(self.maps.server_names.of(rule.name) for rule in rules if rule.server), *self._others_entries}
+
+    def _beside(self, name: str, project: Project | None) -> set[str]:
+        """The servers that a layer's switches for this one say nothing about. One may have the same name, in a project."""
+        key = self.maps.server_names.of(name)
+        defined_in = {None, *(one.path for _, one in self._in_projects.get(name, ()) if one)}
+        has_namesake = not project and self._others_entries.get(key, set()) - defined_in
+        return self._all_names if has_namesake else self._all_names - {key}
 
     def _denied_globally(self, name: str) -> ToolSwitches:
         """The global layer's switches, if the agent's list of denied tools takes them. No project can undo that list."""
@@ -157,4 +171,5 @@ class ServerForms:
         if wanted := [name for tools in (own, *narrower) for name, on in tools.items() if on]:
             from reconciler.desired.tool_denials import users_denials
 
-            users_denials(self.maps, self.claims, label, project).lift(own, list(dict.fromkeys(wanted)), ours=denied)
+            denials = users_denials(self.maps, self.claims, label, project)
+            denials.lift(own, list(dict.fromkeys(wanted)), ours=denied, others=self._beside(label.name, project))

@@ -1,16 +1,18 @@
 """The user's own denials of a server's tools, which lie in an agent's settings and outside the entry."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from reconciler.agents.denials import item_for, switched_by, tools_in
 from reconciler.agents.places import is_a_projects
 from reconciler.agents.rule_maps import RuleMaps
 from reconciler.agents.server_maps import ServerMaps
 from reconciler.agents.spec import RuleWords
+from reconciler.agents.wildcards import matches, may_overlap
 from reconciler.core.claims import Claim, Claims
-from reconciler.core.layers import Kind, Label
+from reconciler.core.layers import Kind, Label, is_glob
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Problem
 from reconciler.core.slots import Role, Slot
@@ -38,8 +40,16 @@ class UsersDenials(ABC):
         """What they do to the tools, but for what the claims so far have lifted."""
 
     @abstractmethod
-    def lift(self, own: ToolSwitches, wanted: Sequence[str], ours: Container[str]) -> None:
-        """Make way for the `wanted` tools. `own` are the layer's own switches, and `ours` the denials that we write."""
+    def lift(self, own: ToolSwitches, wanted: Sequence[str], ours: Container[str], others: Collection[str]) -> None:
+        """Make way for the `wanted` tools. `own` are the layer's own switches, and `ours` the denials that we write.
+
+        `others` are the agent's names of the servers that those switches say nothing about.
+        """
+
+    def _covers_any(self, servers: Collection[str], tool: str) -> bool:
+        """Whether the item for a glob of tools is about one of these servers too."""
+        item = item_for(self._denials, self._key, tool)
+        return is_glob(tool) and any(tools_in(self._denials, server, item) for server in servers)
 
     def _value(self, slot: Slot) -> object:
         return self._maps.inputs.ownership.once_applied(slot, self._claims)
@@ -75,7 +85,7 @@ class _InLists(UsersDenials):
     def switches(self) -> ToolSwitches:
         return {tool: False for slot, tools in self._listed() if self._value(slot) for tool in tools}
 
-    def lift(self, own: ToolSwitches, wanted: Sequence[str], ours: Container[str]) -> None:
+    def lift(self, own: ToolSwitches, wanted: Sequence[str], ours: Container[str], others: Collection[str]) -> None:
         prefix = item_for(self._denials, self._key, "")
         for slot, tools in self._listed():
             denied = {tool: False for tool in tools if tool not in ours}
@@ -83,7 +93,9 @@ class _InLists(UsersDenials):
             if not (blocked and self._value(slot)):
                 continue
             # Only if this layer says what becomes of all that the item denies.
-            is_only_this_servers = f"{slot.selector[-1]}__".startswith(prefix)
+            is_only_this_servers = f"{slot.selector[-1]}__".startswith(prefix) and not self._covers_any(
+                others, tools[0]
+            )
             if is_only_this_servers and tools[0] in own and self._may_write(slot):
                 self._set(slot, False, tools[0])
                 continue
@@ -119,7 +131,7 @@ class _InMaps(UsersDenials):
     def switches(self) -> ToolSwitches:
         return switched_by(self._denials, self._key, self._rules.merged(self._value).items())
 
-    def lift(self, own: ToolSwitches, wanted: Sequence[str], ours: Container[str]) -> None:
+    def lift(self, own: ToolSwitches, wanted: Sequence[str], ours: Container[str], others: Collection[str]) -> None:
         for tool in filter(own.get, own):
             item = item_for(self._denials, self._key, tool)
             denial = self._rules.deciding(item, self._value)
@@ -129,7 +141,17 @@ class _InMaps(UsersDenials):
             if not self._may_write(denial):
                 rules = self._own_file._replace(selector=rules.selector)
             slot = self._rules.slot_for(item, rules)
-            if self._rules.would_decide(slot, item, self._value):
+            lifts_more = is_glob(tool) and (self._covers_any(others, tool) or self._reopens_a_tool(slot, tool, own))
+            if not lifts_more and self._rules.would_decide(slot, item, self._value):
                 self._set(slot, self._words.lifted(self._value(denial)), tool)
             else:
                 self._warn(denial, tool)
+
+    def _reopens_a_tool(self, slot: Slot, glob: str, own: ToolSwitches) -> bool:
+        """Whether a rule for this glob would also overrule a narrower denial, of a tool that the layer does not name."""
+        if self._is_teams:
+            return True  # any member may have one
+        earlier = takewhile(lambda rule: rule[0] != slot.selector[-1], self._rules.merged(self._value).items())
+        denying = (tools_in(self._denials, self._key, key) for key, value in earlier if self._words.denies(value))
+        narrower = (tools for tools in denying if not any(matches(glob, tool) for tool in tools))
+        return any(may_overlap(glob, tool) for tools in narrower for tool in tools if tool not in own)

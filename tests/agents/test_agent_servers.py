@@ -212,11 +212,7 @@ def test_a_layer_that_an_agent_cannot_honour_is_refused(home, agent, layers, rea
 
 @pytest.mark.parametrize(
     ("field", "key"),
-    [
-        ("env: {A: a}", "env"),
-        ("cwd: /srv", "cwd"),
-        ("extra: {codex: {enabled_tools: [a]}}", "enabled_tools"),
-    ],
+    [("env: {A: a}", "env"), ("cwd: /srv", "cwd"), ("extra: {codex: {enabled_tools: [a]}}", "enabled_tools")],
 )
 def test_a_project_entry_that_codex_would_add_to_is_refused(home, field, key):
     home.manifest(f"agents: [codex]\nmcp: {{s: {{command: a, {field}}}}}\n" + in_api("{s: {command: b}}"))

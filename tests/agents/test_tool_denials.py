@@ -155,6 +155,55 @@ def test_a_denial_that_cannot_be_lifted_stays_with_a_warning(home, agent, file, 
     assert "drop" in off(home, agent)
 
 
+@pytest.mark.parametrize(
+    ("permission", "glob", "staying"),
+    [
+        ({"e_drop": "deny", "e_*": "deny"}, "*", set(TOOLS)),
+        ({"*": "deny", "e_drop": "deny"}, "d*", set(TOOLS)),
+        ({"*": "deny", "*_drop": "deny"}, "*", set(TOOLS)),
+        ({"e_*": "deny", "e_drop": "deny"}, "*", {"drop"}),
+        ({"*": "deny", "e_drop": "deny"}, "r*", set(TOOLS) - {"read"}),
+        ({"*": "deny", "f_drop": "deny"}, "*", set()),
+    ],
+)
+def test_a_glob_overrules_no_narrower_denial_of_opencodes(home, permission, glob, staying):
+    give(home, "opencode", {"permission": permission})
+    home.manifest(f"agents: [opencode]\nmcp: {{e: {{command: run, tools: {{'{glob}': on}}}}}}")
+    home.apply()
+    assert off(home, "opencode") == staying
+
+
+def test_a_glob_opens_no_tool_of_a_server_with_a_longer_name(home):
+    home.write(OPENCODE, json.dumps({"mcp": {"e_admin": LOCAL}, "permission": {"*": "deny"}}))
+    home.manifest("agents: [opencode]\nmcp: {e: {command: run, tools: {'*': on, read: on}}}")
+    assert "tool * of server e stays off" in home.apply().err
+    assert data(home, OPENCODE)["permission"] == {"*": "deny", "e_read": "ask"}
+
+
+def test_a_teams_glob_overrules_no_members_denial(home):
+    home.git("api", "init")
+    home.write("api/opencode.json", json.dumps({"permission": {"*": "deny"}}))
+    home.env["SKILLMCP_MANIFEST"] = str(
+        home.write(
+            "api/skillmcp.yaml", "agents: [opencode]\nprojects: {.: {mcp: {e: {command: run, tools: {'*': on}}}}}"
+        )
+    )
+    home.git("api", "add", ".")
+    home.cwd = home / "api"
+    assert "tool * of server e stays off" in home.apply().err
+    assert data(home, "api/opencode.json")["permission"] == {"*": "deny"}
+
+
+def test_a_denial_stays_that_also_covers_a_projects_own_server_of_that_name(home):
+    (home / "api").mkdir()
+    theirs = {(home / "api").as_posix(): {"mcpServers": {"e": {"command": "other"}}}}
+    home.write(".claude.json", json.dumps({"projects": theirs}))
+    home.write(CLAUDE, json.dumps(denying("*")))
+    home.manifest("agents: [claude]\nmcp: {e: {command: run, tools: {'*': off, read: on}}}")
+    assert "tool read of server e stays off" in home.apply().err
+    assert off(home, "claude", "--project", "api") == set(TOOLS)
+
+
 def test_a_project_lifts_opencodes_one_global_word_in_its_own_file(home):
     home.git("api", "init")
     give(home, "opencode", {"permission": "deny"})

@@ -131,13 +131,13 @@ class Dialect:
     def _that_suit(self, paths: list[KeyPath], entry: object, old: object) -> list[KeyPath]:
         """Those of the `old` entry's keys that the new one may have.
 
-        Some agents refuse the keys of an address beside a command. A token is only for the origin that gave it.
+        Some agents refuse the keys of an address beside a command. A token, or a way to sign in, is only for its origin.
         """
         sign_in = self.format.sign_in
         transport, earlier = (self.server_in(one)[0].transport for one in (entry, old))
-        tokens = [path for path in paths if path[0] == self._token_key]
-        if tokens and _origin(transport) != _origin(earlier):
-            paths = [path for path in paths if path not in tokens]
+        sign_ins = [path for path in paths if path[0] in (self._token_key, *self.format.remote_keys)]
+        if sign_ins and _origin(transport) != _origin(earlier):
+            paths = [path for path in paths if path not in sign_ins]
         if type(transport) is not type(earlier):
             return [path for path in paths if path[0] in self.format.approvals]
         if type(self.read(entry).transport) is type(self.read(old).transport):  # both or neither start the bridge

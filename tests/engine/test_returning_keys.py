@@ -136,6 +136,16 @@ def test_a_token_is_only_for_its_origin(home, before, after, url, stays):
     assert ("the agent's own `oauth` will be only in the backup" in shown) != stays
 
 
+def test_a_way_to_sign_in_does_not_follow_a_server_to_another_host(home):
+    googles = {"authProviderType": "service_account_impersonation", "targetAudience": "a"}
+    apply(home, "gemini")
+    save(home, GEMINI, **googles)
+    apply(home, "gemini", url="https://b.example.org/mcp")
+    assert entry(home, GEMINI).keys().isdisjoint(googles)
+    apply(home, "gemini")
+    assert entry(home, GEMINI).items() >= googles.items()
+
+
 @pytest.mark.parametrize("way_back", ["apply", "undo", "destroy"])
 def test_each_origin_gets_its_own_token_back(home, way_back):
     home.write(CLINE, json.dumps({"mcpServers": {"web": {"type": "streamableHttp", "url": URL, "oauth": TOKENS}}}))

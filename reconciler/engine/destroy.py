@@ -1,19 +1,21 @@
 """The plan that takes back all that a manifest wrote, and puts back what it displaced."""
 
 from collections.abc import Container, Sequence
+from contextlib import suppress
 
 from reconciler.core import credentials
 from reconciler.core.claims import Claim, Claims
 from reconciler.core.layers import Label, Patterns
 from reconciler.core.paths import parent_of
-from reconciler.core.problems import Code, Fix, Problem
+from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.slots import FOLDER, FolderState, Record, Role, Slot
 from reconciler.desired.claims import claim_for_released
 from reconciler.disk import look
 from reconciler.disk.skill_files import content_of, files_of, private_names
 from reconciler.engine.baseline import Baseline
 from reconciler.engine.buried_switches import skill_without_switches, text_without_switches
-from reconciler.engine.ledger import SavedCopy
+from reconciler.engine.ledger import Ledger, SavedCopy
+from reconciler.engine.moves import follow_moves
 from reconciler.engine.plan import Plan
 from reconciler.engine.planner import Planner
 from reconciler.engine.reach import absent_folder
@@ -22,9 +24,9 @@ from reconciler.engine.stores.folder import state_of
 
 
 def plan_destroy(baseline: Baseline, overwrite: Sequence[str]) -> Plan:
-    """The manifest is not read, and may be gone."""
+    """The manifest may be gone or broken. It only tells where a project has moved to."""
     claims = Claims(Patterns(overwrite))
-    planner = Planner(baseline, baseline.empty_manifest, claims, ways_out=[Fix.FORGET])
+    planner = Planner(baseline, baseline.empty_manifest, claims, ways_out=[Fix.FORGET], ledger=_after_moves(baseline))
     owned = planner.ownership.owned
     made = set(planner.ledger.folders)
     absent = {slot for slot in owned if absent_folder(slot.path, made)}
@@ -45,6 +47,13 @@ def plan_destroy(baseline: Baseline, overwrite: Sequence[str]) -> Plan:
     _forget_the_rest(planner, absent)
     _note_vanished_manifests(planner)
     return planner.finish()
+
+
+def _after_moves(baseline: Baseline) -> Ledger:
+    if any(record.label.layer.project for record in baseline.ledger.records.values()):
+        with suppress(Failure):
+            return follow_moves(baseline.ledger, baseline.inputs)
+    return baseline.ledger
 
 
 def _has_gained_secrets(planner: Planner, slot: Slot) -> bool:

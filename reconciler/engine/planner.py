@@ -12,7 +12,7 @@ from reconciler.disk import trail
 from reconciler.disk.reading import missing_folders
 from reconciler.disk.secret_store import SecretStore
 from reconciler.engine.baseline import Baseline
-from reconciler.engine.ledger import all_removed
+from reconciler.engine.ledger import Ledger, all_removed
 from reconciler.engine.moves import follow_moves
 from reconciler.engine.originals import Originals
 from reconciler.engine.plan import Ledgers, Plan
@@ -39,11 +39,12 @@ class Planner:
         *,
         ways_out: Sequence[Fix] = USUAL_WAYS_OUT,
         left_behind: Mapping[str, LeftBehind] = {},
-        follows_moves: bool = True,
+        ledger: Ledger | None = None,
     ) -> None:
+        """Without a `ledger`, it takes the stored one, and follows the projects of this manifest that have moved."""
         self.baseline, self.manifest, self.claims = baseline, manifest, claims
         self.agents = baseline.agents_for(manifest, baseline.ledger)
-        self.ledger = follow_moves(baseline.ledger, self.agents.inputs) if follows_moves else baseline.ledger
+        self.ledger = follow_moves(baseline.ledger, self.agents.inputs) if ledger is None else ledger
         """The ledger to build on. An operation may replace it, to change a part that no step changes, such as trust."""
         if left_behind:
             self.ledger = self.ledger._replace(left_behind={**self.ledger.left_behind, **left_behind})

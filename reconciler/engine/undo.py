@@ -32,7 +32,7 @@ def plan_undo(baseline: Baseline, entry: JournalEntry, overwrite: Sequence[str])
     claims = Claims(Patterns(overwrite))
     own = OwnFileReversal(baseline, entry, claims)
     # A project that an undo brings back would pass for the new folder of one that is away.
-    planner = Planner(baseline, own.manifest, claims, ways_out=(), follows_moves=False)
+    planner = Planner(baseline, own.manifest, claims, ways_out=(), ledger=baseline.ledger)
     planner.own_files += own.writes
     planner.other_changes += own.changes
     reversal = _SlotReversal(planner, entry)

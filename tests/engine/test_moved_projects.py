@@ -1,11 +1,13 @@
 """What we wrote in a project is still ours after its folder has moved."""
 
+import pytest
 from support.needs import needs
 
 PROJECT = "{skills: {s/a: on, noisy: off}, mcp: {db: {command: x}}}"
 
 
-def test_a_renamed_project_is_still_taken_back(home):
+@pytest.mark.parametrize("commands", [["apply"], []])
+def test_a_renamed_project_is_still_taken_back(home, commands):
     home.skill("dotfiles/skills/a")
     home.skill(".dsh/skills/noisy")
     home.git("api2", "init")
@@ -17,7 +19,8 @@ def test_a_renamed_project_is_still_taken_back(home):
     home.apply()
     (home / "api").rename(home / "api2")
     home.manifest(manifest)
-    home.apply()
+    for command in commands:
+        home.ok(command, "--yes")
     home.ok("destroy", "--yes")
     assert home.snapshot() == before
 

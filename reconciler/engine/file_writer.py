@@ -79,11 +79,20 @@ class FileWriter:
 
     def _with_maps_of(self, earlier: str | None, text: str, restored: Sequence[Step]) -> str:
         """Where the agent has changed other settings since, only the maps of these entries can be as they were."""
-        open_document = self._agents.inputs.snapshot.open_document
+        open_document, slot = self._agents.inputs.snapshot.open_document, restored[0].slot
+        without_restored = dict.fromkeys(step.slot.selector for step in restored)
+
+        def other_comments(one: str) -> Counter[str]:
+            return _comments(open_document(slot.format, slot.path, one).splice(without_restored, {}))
+
         for entries in dict.fromkeys(step.slot.parent for step in restored):
             document, like = (open_document(entries.format, entries.path, one) for one in (text, earlier))
             respelled = document.respelled(entries.selector, like)
-            if respelled and _comments(text) <= _comments(respelled):
+            if (
+                respelled
+                and _comments(text) <= _comments(respelled)
+                and other_comments(respelled) == other_comments(text)
+            ):
                 text = respelled
         return text
 

@@ -129,3 +129,16 @@ def copied_skill(home):
     home.write("dotfiles/skills/a/ref.md", "old\n")
     home.write(MANIFEST, "sources: {mine: ./skills}\nskills: {mine/a: {model: off}}\n")
     home.apply()
+
+
+def test_a_comment_that_the_user_deleted_stays_deleted(home):
+    path, comment = ".gemini/settings.json", "    // ask before you use this\n"
+    entries = f'    "gh": {json.dumps(LITERAL)},\n{comment}    "db": {{"command": "db"}}\n'
+    home.write(path, f'{{\n  "mcpServers": {{\n{entries}  }}\n}}\n')
+    original = home.read(path)
+    home.manifest("agents: [gemini]\nmcp: {gh: {command: other}}")
+    home.apply("--overwrite", "gh")
+    home.write(path, home.read(path).replace(comment, ""))
+    home.ok("destroy", "--yes")
+    assert comment not in home.read(path)
+    assert claudes_servers(home, path) == json.loads(original.replace(comment, ""))["mcpServers"]

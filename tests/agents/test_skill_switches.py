@@ -363,3 +363,14 @@ def test_a_skill_that_dsh_drops_is_reported_and_the_others_proceed(home, key, fi
     warning = home.apply().err
     assert "bad/SKILL.md:3" in warning and fix in warning.lower()
     assert os.listdir(home / ".dsh/skills") == ["good"]
+
+
+@needs("links to folders")
+def test_two_agents_whose_roots_are_one_folder_share_a_skill_without_a_warning(home):
+    home.skill("dotfiles/skills/one")
+    (home / ".claude/skills").mkdir(parents=True)
+    (home / ".copilot").mkdir()
+    (home / ".copilot/skills").symlink_to(home / ".claude/skills", target_is_directory=True)
+    home.manifest("agents: [claude, copilot]\nsources: {mine: ./skills}\nskills: {mine/one: on}\n")
+    assert home.apply().err == ""
+    assert os.listdir(home / ".claude/skills") == ["one"]

@@ -50,6 +50,7 @@ def _place_our_own(
 ) -> list[VisibleSkill]:
     opened = task.site.agent_skills.opened_to_model(choice.skill) if choice.setting.opens_to_model else None
     placed = place(task, opened or choice.skill, goal, name=folder, copied=bool(opened))
+    task.account_for(placed)  # another agent, whose root is a link to this one, may place it too
     for rival in visible:
         _displace(task, choice.setting, rival, placed)
     allowed = set_switches(task, placed, ON, for_model=bool(choice.setting.model))
@@ -139,9 +140,9 @@ def _use_as_it_is(
     is_seen_twice = len({one.skill.path for one in same}) > 1 and any(one.is_planned for one in same)
     if is_seen_twice and not site.agent_skills.support.hides_by_stub:
         message = f"{site.agent.title} reads other agents' folders too, and may list skills twice"
-        task.plan.claims.warn(
-            *task.label.subject, Problem(Code.CLASH, message, hint="Turn that off in its settings, if it can.")
-        )
+        roots = " and ".join(sorted({site.inputs.machine.short(one.root) for one in same}))
+        hint = f"They are in {roots}. If its settings can stop it from reading other agents' folders, use that."
+        task.plan.claims.warn(*task.label.subject, Problem(Code.CLASH, message, hint=hint))
     is_users_file = site.holds_already(choice.skill) and not serving.is_planned
     if site.agent_skills.support.off_key and serving.skill.file != choice.skill.file:  # a twin is the user's too
         is_users_file = not site.is_managed(serving)

@@ -14,6 +14,10 @@ def start() -> None:
             from reconciler.cli.bridge import run_bridge  # an agent is waiting, so click stays out
 
             run_bridge(recipe)
+        case [command, *words] if command in ("login", "logout", "serve") or (command == "check" and "--live" in words):
+            from reconciler.cli.lean_imports import import_less
+
+            import_less()
     may_be_idle = os.name == "posix" and ("plan" in sys.argv or "apply" in sys.argv) and bool(sys.stdout and sys.stderr)
     if may_be_idle:
         from reconciler.cli.replay import replay

@@ -97,8 +97,8 @@ def _become(launch: Launch) -> NoReturn:
 
 
 def _relay_remote(recipe: Recipe, server: Server, machine: Machine, agent: AgentPipe) -> int:
-    from reconciler.bridge.lean_imports import import_less
     from reconciler.bridge.tokens import TokenFile
+    from reconciler.cli.lean_imports import import_less
 
     assert isinstance(server.transport, Http)
     sign_in = TokenFile.of(recipe, server, machine)

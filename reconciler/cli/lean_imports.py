@@ -1,4 +1,4 @@
-"""Less of the SDK, for a process that only relays. This changes the whole process, so only the bridge's own may ask."""
+"""Less of the MCP SDK, which takes most of a second to import. It changes the whole process, so only its start may ask."""
 
 import sys
 from importlib.util import find_spec, module_from_spec
@@ -8,7 +8,7 @@ def import_less() -> None:
     """Call it before anything imports the SDK."""
     from pydantic import BaseModel
 
-    BaseModel.model_config["defer_build"] = True  # a relay validates five of the protocol's hundreds of types
+    BaseModel.model_config["defer_build"] = True  # we validate a few of the protocol's hundreds of types
     for package in ("mcp", "mcp.client"):
         _put_off(package)
 

@@ -1,6 +1,6 @@
 """Times skillmcp beside its peers, and each of its commands. Run it through `make bench`.
 
-bench.py [peers] [commands] [scale] [launch] [git] [agentsync]
+bench.py [peers] [commands] [services] [scale] [launch] [git] [agentsync]
 
 With no part named, it runs all but `agentsync`, which is `peers` with the fastest peer alone.
 """
@@ -15,6 +15,7 @@ from commands import commands
 from launch import launch
 from peers import agentsync, peers
 from scale import scale
+from services import services
 
 
 def git(_scratch: Path) -> None:
@@ -24,7 +25,7 @@ def git(_scratch: Path) -> None:
     git_sources.main()
 
 
-USUAL = {part.__name__: part for part in (peers, commands, scale, launch, git)}
+USUAL = {part.__name__: part for part in (peers, commands, services, scale, launch, git)}
 PARTS = USUAL | {"agentsync": agentsync}
 
 if __name__ == "__main__":

@@ -48,15 +48,16 @@ class Search(Query[Hits]):
         catalogs = {Kind.SKILL: skills_sh.search, Kind.SERVER: registry.search}
         results: list[Result] = []
         errors: list[Problem] = []
-        with ThreadPoolExecutor() as pool:
-            for future in [pool.submit(catalogs[kind], self.text, self.limit, reading.machine) for kind in self.kinds]:
-                try:
-                    results += future.result()
-                except Failure as failure:
-                    errors += failure.problems
         here = _Installed()
-        with suppress(Failure):  # a search should work on a machine that needs repair
-            here = _installed(reading)
+        with ThreadPoolExecutor() as pool:
+            answers = [pool.submit(catalogs[kind], self.text, self.limit, reading.machine) for kind in self.kinds]
+            with suppress(Failure):  # a search should work on a machine that needs repair
+                here = _installed(reading)
+        for answer in answers:
+            try:
+                results += answer.result()
+            except Failure as failure:
+                errors += failure.problems
         return Hits([Hit(result, here.has(result)) for result in results], errors)
 
 

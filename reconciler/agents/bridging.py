@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reconciler.agents.entries import Entry, NeedsBridge, cannot
 from reconciler.agents.lifting import HANDED_PREFIX
+from reconciler.agents.own_forms import idle_keys
 from reconciler.agents.spec import AgentSpec
 from reconciler.core import credentials
 from reconciler.core.machine import PROGRAM, Machine
@@ -121,13 +122,23 @@ class Bridging:
         recipe = Recipe(name, inner._replace(timeout=None, enabled=True, extra={}), secrets, team and team.manifest)
         if not team and (secrets or server.oauth is not None):
             recipe = recipe._replace(state=self._unusual_state())
-        launcher = Server(self._launcher(recipe, handed, team), server.timeout, server.enabled, server.extra)
+        launcher = Server(self._launcher(recipe, handed, team), server.timeout, server.enabled, self._extra(server))
         try:
             return Written(write(launcher), launcher, recipe, reason)
         except NeedsBridge as shortfall:
             raise cannot(f"{reason}, and it cannot start the bridge either: {shortfall}", "Change that") from None
         except Failure as failure:
             raise Failure(*failure.problem.prefixed(f"{reason}, so its entry would start the bridge")) from None
+
+    def _extra(self, server: Server) -> Mapping[str, Mapping[str, object]]:
+        """For the entry that starts the bridge."""
+        own = server.extra.get(self._spec.name, {})
+        idle = idle_keys(self._spec.entries, own) if server.url else {}
+        return (
+            {**server.extra, self._spec.name: {key: own[key] for key in own if key not in idle}}
+            if idle
+            else server.extra
+        )
 
     def _secrets_of(self, server: Server) -> dict[str, Secret]:
         declared = self._manifest.secrets

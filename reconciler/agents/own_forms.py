@@ -83,6 +83,17 @@ def _take(entry: Entry, keys: KeyPath) -> None:
         entry[keys[0]] = {key: value for key, value in inner.items() if key != keys[1]}
 
 
+def idle_keys(format: EntryFormat, extra: Mapping[str, object]) -> dict[str, object]:
+    """Those keys of an address that ask for nothing, such as `oauth: false`. The bridge does the same without them."""
+    switch = format.sign_in.switch if format.sign_in else None
+    switched_off = switch[0] if switch and peek(extra, switch) is False else None
+    return {
+        key: value
+        for key, value in extra.items()
+        if key in format.remote_keys and (key == switched_off or value in (False, {}, format.remote_defaults.get(key)))
+    }
+
+
 def from_own_keys(format: EntryFormat, server: Server, agent: str) -> Server:
     """The inverse of `own_keys`, for a server that was read with those keys in its `extra`."""
     if agent not in server.extra:

@@ -130,6 +130,8 @@ class EntryFormat(NamedTuple):
     """With `allowed_tools_key`, for lists of exact names."""
     remote_keys: Collection[str] = ()
     """Further keys that only an entry with an address may have."""
+    remote_defaults: Mapping[str, object] = {}
+    """For some of those, the value that means the same as none."""
     url_needs_type: bool = False
     """It skips an entry that has a `url` and no `type`."""
     keys: Mapping[str, str] = {}

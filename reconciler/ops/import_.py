@@ -30,7 +30,7 @@ from reconciler.ops.importing.new_skills import NewSkills
 from reconciler.ops.importing.origins import SkillsCli
 from reconciler.ops.importing.plugin_records import PluginRecords
 from reconciler.ops.importing.project_switches import take_project_switches
-from reconciler.ops.importing.refusals import drop_refusing_agents
+from reconciler.ops.importing.refusals import Refusals, drop_refusing_agents
 from reconciler.ops.importing.servers import ServerImport
 from reconciler.ops.importing.sharing import Sharing
 from reconciler.ops.importing.skill_edit import EditedCopy, SkillEdit
@@ -80,13 +80,18 @@ class Import(EditRequest):
     def propose(self, reading: Reading) -> Proposal:
         if reading.text is None:  # an import decides for itself which further agents a new manifest gets
             reading.manifest = reading.empty_manifest
-        return _Importing(self, reading).proposal()
+        refused = Refusals()
+        while True:  # a fresh start leaves no rule and no secret of a server that is left out
+            importing = _Importing(self, reading, refused)
+            if not (further := importing.take_servers()):
+                return importing.proposal()
+            refused |= further
 
 
 class _Importing:
     """One import under way: it gathers the edits, and then plans them."""
 
-    def __init__(self, request: Import, saved: Reading) -> None:
+    def __init__(self, request: Import, saved: Reading, refused: Refusals) -> None:
         self.request, self.saved = request, saved
         self.layer, self.folder = saved.chosen_layer(request.layer), saved.folder(request.layer.project)
         self.teams_layers = [project.layer.id for project in saved.inputs.projects.present if project.shared]
@@ -100,7 +105,7 @@ class _Importing:
         self.joined = [agent for agent in self.reading.manifest.agents if agent not in saved.manifest.agents]
         self.edit = ManifestEdit(self.draft)
         self.secrets = SecretsTakenOut(self.reading.agents, cautious=True, literal=request.literal)
-        self.servers = ServerImport(self.reading, self.secrets)
+        self.servers = ServerImport(self.reading, self.secrets, refused)
         self.targets = self._targets()
         self.records = {name: PluginRecords(self.reading, self.reading.agents[name]) for name in self.targets.agents}
         self.warnings: list[Problem] = []
@@ -133,7 +138,8 @@ class _Importing:
 
     # Servers
 
-    def _take_servers(self) -> None:
+    def take_servers(self) -> Refusals:
+        """Returns those that could not be written back to the agents that they were found in."""
         found, managed = [*self._servers_of_agents(), *self.targets.pasted], self.reading.manifest.agents
         for one in chain(found, *self.targets.named_servers.values()):
             self.secrets.note_references(one.name, one.server)
@@ -143,9 +149,12 @@ class _Importing:
             self.servers.take(one, replace=self._may_replace(one))
         for name, candidates in self.targets.named_servers.items():
             self._take_named_server(name, candidates)
-        self._write_servers()
+        refusals = self._write_servers()
+        self.warnings += refusals.values()
+        taken = {(one.agent, (one.layer, one.name)) for one in self.servers.taken}
+        return {key: problem for key, problem in refusals.items() if key in taken}
 
-    def _write_servers(self) -> None:
+    def _write_servers(self) -> Refusals:
         written, managed = self.servers.write(self.draft), self.reading.manifest.agents
         if not (self.layer or self.is_for_a_team):
             taken = [one for one in self.servers.taken if (one.layer, one.name) in written]
@@ -157,7 +166,9 @@ class _Importing:
         running += self.contents.servers(self.joined)
         in_use = [InUse(one.layer, Kind.SERVER, one.name, str(one.agent)) for one in running if one.server.enabled]
         self.warnings += keep_on(self.saved, self.draft, in_use)
-        self.warnings += drop_refusing_agents(self.reading, self.draft, set(written))
+        if not self.request.save_secrets:
+            self.secrets.declare_in(self.draft)  # a secret takes the bridge, which not every server can
+        return drop_refusing_agents(self.reading, self.draft, set(written))
 
     def _may_replace(self, found: Candidate) -> bool:
         is_taken_again = found.managed or found.agent not in self.reading.manifest.agents
@@ -291,7 +302,7 @@ class _Importing:
     # The plan
 
     def proposal(self) -> Proposal:
-        self._take_servers()
+        """Once the servers have been taken."""
         self._take_skills()
         if self.request.share:
             names = None if self.request.is_everything else set(self.targets.names)

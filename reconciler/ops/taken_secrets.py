@@ -34,6 +34,7 @@ from reconciler.engine.git_ignore import ignoring
 from reconciler.engine.sync import ManifestEdit
 from reconciler.engine.writes import FileWrite, secret_writes
 from reconciler.formats import dotenv
+from reconciler.manifest.draft import Draft
 from reconciler.manifest.server_paths import without_tilde_escape
 from reconciler.manifest.values import secret_value
 from reconciler.ops.reading import Reading
@@ -80,10 +81,14 @@ class SecretsTakenOut:
 
     def store_in(self, edit: ManifestEdit) -> ManifestEdit:
         """The edit, with the values in the private store, so that their servers work at once in every agent."""
+        return edit._replace(secrets={**edit.secrets, **self.declare_in(edit.draft)})
+
+    def declare_in(self, draft: Draft) -> dict[str, str]:
+        """Name under `secrets` the values that are for the private store. Returns those."""
         values = {name: value for name, value in self.to_save.items() if not self._has_another_source(name)}
         for name in values:
-            edit.draft.set_if_absent(GLOBAL, Kind.SECRET, name, secret_value(Secret()))
-        return edit._replace(secrets={**edit.secrets, **values})
+            draft.set_if_absent(GLOBAL, Kind.SECRET, name, secret_value(Secret()))
+        return values
 
     def _has_another_source(self, variable: str) -> bool:
         if variable in self._declared:

@@ -120,6 +120,7 @@ SPEC = AgentSpec(
         allowed_tools_key="includeTools",
         denied_tools_key="excludeTools",
         remote_keys=("oauth", "authProviderType", "targetAudience", "targetServiceAccount"),
+        remote_defaults={"authProviderType": "dynamic_discovery"},
         aliases={"httpUrl": "url"},
         timeout_key="timeout",
         dropped_env=r"(?i)(?:LD|DYLD)_\w+|(?:BASH_)?ENV|CLASSPATH|_?JAVA(?:_TOOL)?_OPTIONS|PYTHON(?:PATH|STARTUP)"

@@ -95,6 +95,7 @@ _ENTRIES = EntryFormat(
     allowed_tools_key="includeTools",
     denied_tools_key="excludeTools",
     remote_keys=("oauth", "authProviderType", "targetAudience", "targetServiceAccount"),
+    remote_defaults={"authProviderType": "dynamic_discovery"},
     timeout_key="timeout",
     settings=("includeTools", "excludeTools", "tcp"),
 )

@@ -40,6 +40,7 @@ class Candidate(NamedTuple):
     beside: tuple[str, ...] = ()
     secrets: Mapping[str, Secret] = {}
     """For an entry that starts the bridge, where its secrets come from."""
+    is_bridged: bool = False
     problem: str | None = None
     """Why its agent does not run it."""
     is_filtered: bool = False
@@ -84,6 +85,7 @@ def _is_this_agents_to_give(reading: Reading, agent: str, found: FoundServer) ->
 def _candidate(reading: Reading, agent: str, found: FoundServer) -> Candidate:
     slot, ownership, servers = found.slot, reading.inputs.ownership, reading.agents[agent].servers
     candidate = Candidate(found.name, found.server, slot.path, agent, project=found.project, agent=agent, slot=slot)
+    candidate = candidate._replace(is_bridged=bool(found.bridged))
     if ownership.mine(slot):
         label = ownership.records[slot].label
         return candidate._replace(

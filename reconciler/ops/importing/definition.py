@@ -40,9 +40,10 @@ def is_confined(server: Server) -> bool:
 
 def _confines(key: str, value: object) -> bool:
     default = key == "enabled"
-    if value is None or value is default:
+    formats = [spec_of(name).entries for name in AGENT_NAMES]
+    if value is None or value is default or any(value == one.remote_defaults.get(key) for one in formats):
         return False
-    needed = (pattern for name in AGENT_NAMES for pattern in spec_of(name).entries.needed_keys)
+    needed = (pattern for one in formats for pattern in one.needed_keys)
     return any(re.fullmatch(pattern, key) for pattern in (_LIMITING_KEYS, *needed))
 
 

@@ -8,7 +8,7 @@ from reconciler.agents.denials import tools_in
 from reconciler.agents.entries import Entry, TimeoutKey, read_entry, value_reader
 from reconciler.agents.lifting import lifted
 from reconciler.agents.other_tools import maps_in
-from reconciler.agents.own_forms import from_own_keys
+from reconciler.agents.own_forms import from_own_keys, idle_keys
 from reconciler.agents.registry import AGENT_NAMES, spec_of
 from reconciler.agents.spec import References, ToolDenials
 from reconciler.core.problems import Code, Failure
@@ -61,12 +61,15 @@ def _read(entry: object) -> Server:
         entry = in_usual_shape(entry)
         tools = _take_tools(entry)
     server = read_entry(entry, PASTED, read_pasted_value, TimeoutKey("timeout"))
-    for name in AGENT_NAMES:
-        server = from_own_keys(spec_of(name).entries._replace(references=_REFERENCES), server, PASTED)
     extra = dict(server.extra.get(PASTED, {}))
-    if extra.get("oauth") in (True, False, {}) and extra.pop("oauth") is not False and server.url:
-        server = server._replace(oauth=server.oauth or OAuth())
-    return server._replace(tools=tools, extra={PASTED: extra} if extra else {})
+    if extra.get("oauth") in (True, {}) and (extra.pop("oauth") or not server.sends_authorization) and server.url:
+        server = server._replace(oauth=OAuth())
+    formats = [spec_of(name).entries._replace(references=_REFERENCES) for name in AGENT_NAMES]
+    idle = {key for one in formats for key in idle_keys(one, extra)}
+    server = server._replace(extra={PASTED: {key: value for key, value in extra.items() if key not in idle}})
+    for one in formats:
+        server = from_own_keys(one, server, PASTED)
+    return server._replace(tools=tools)
 
 
 def _take_tools(entry: Entry) -> dict[str, bool]:

@@ -13,13 +13,16 @@ from reconciler.ops.importing.drafted import Drafted, RuleKey
 from reconciler.ops.importing.rule_agents import RuleAgents
 from reconciler.ops.reading import Reading
 
+Refusals = dict[tuple[str | None, RuleKey], Problem]
+"""By agent and rule, why the agent cannot have that server."""
 
-def drop_refusing_agents(reading: Reading, draft: Draft, keys: Collection[RuleKey]) -> list[Problem]:
+
+def drop_refusing_agents(reading: Reading, draft: Draft, keys: Collection[RuleKey]) -> Refusals:
     """Take each agent out of those of these servers' rules that it cannot follow. Returns the reasons."""
     if not keys:
-        return []
+        return {}
     drafted = Drafted(reading, draft)
-    manifest, reasons = drafted.manifest, []
+    manifest, reasons = drafted.manifest, Refusals()
     for agent in manifest.agents:
         for (layer, name), problem in _refused_by(drafted, agent).items():
             value = draft.section(layer, Kind.SERVER)[name]
@@ -28,7 +31,7 @@ def drop_refusing_agents(reading: Reading, draft: Draft, keys: Collection[RuleKe
             if (layer, name) in keys and agent in getting:
                 others = [one for one in getting if one != agent]
                 RuleAgents(manifest, draft).set(layer, Kind.SERVER, name, _without_variant(value, agent), others)
-                reasons.append(Problem(problem.code, problem.message))
+                reasons[agent, (layer, name)] = Problem(problem.code, problem.message)
     return reasons
 
 

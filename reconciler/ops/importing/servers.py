@@ -15,6 +15,7 @@ from reconciler.manifest.values import defines_server, secret_value
 from reconciler.ops.importing.candidates import Candidate
 from reconciler.ops.importing.definition import Conversion
 from reconciler.ops.importing.drafted import RuleKey
+from reconciler.ops.importing.refusals import Refusals
 from reconciler.ops.importing.rule_agents import RuleAgents
 from reconciler.ops.importing.server_rule import ServerRule
 from reconciler.ops.importing.spelling import Spelling
@@ -29,8 +30,9 @@ def _definitions(manifest: Manifest, layer: LayerId, name: str) -> list[Rule]:
 class ServerImport:
     """Takes candidates one by one, and then writes those that are news."""
 
-    def __init__(self, reading: Reading, secrets: SecretsTakenOut) -> None:
-        self._reading, self._manifest, self._secrets = reading, reading.manifest, secrets
+    def __init__(self, reading: Reading, secrets: SecretsTakenOut, refused: Refusals = {}) -> None:
+        """`refused` are those to leave out, since their own agents could not be given them back."""
+        self._reading, self._manifest, self._secrets, self._refused = reading, reading.manifest, secrets, refused
         self._rules: dict[RuleKey, ServerRule] = {}
         self.left_out: list[Problem] = []
         self.notes: list[Problem] = []
@@ -100,6 +102,9 @@ class ServerImport:
         return has_agents and found.agent in self._manifest.agents and not rule.is_for(str(found.agent))
 
     def _take(self, rule: ServerRule, found: Candidate, replace: bool) -> None:
+        if refusal := self._refused.get((found.agent, (found.layer, found.name))):
+            reason = refusal.message.removeprefix(f"server {found.name} ")
+            raise Failure(Code.LEFT_OUT, reason if reason == refusal.message else f"it {reason}")
         conversion = Conversion(found, self._manifest.agents)
         spelling, variant = Spelling(self._reading, self._secrets, found), rule.variant_of(found.agent)
         own = server = spelling.portable(conversion.definition())

@@ -43,7 +43,7 @@ class Sharing:
         for layer in self._layers if self._names is None else ():
             for group in layer.groups.values():
                 self._share_group(layer, group)
-        return drop_refusing_agents(self._reading, self._draft, self._changed_servers)
+        return list(drop_refusing_agents(self._reading, self._draft, self._changed_servers).values())
 
     def _share_rule(self, layer: Layer, kind: Kind, rule: Rule) -> None:
         values = {name: self._rules.value_for(kind, rule, name) for name in self._names_under(layer, rule)}

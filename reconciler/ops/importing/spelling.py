@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
+from reconciler.agents.own_forms import idle_keys
 from reconciler.agents.registry import spec_of
 from reconciler.core.machine import Machine
 from reconciler.core.paths import within
@@ -120,6 +121,8 @@ class Spelling:
         dialect = self._found.dialect
         extra = {agent: dict(keys) for agent, keys in known.extra.items() if agent != dialect}
         extra |= {agent: dict(keys) for agent, keys in server.extra.items()}
+        if self._found.is_bridged and server.url:  # its entry could not hold these
+            extra[dialect] = idle_keys(spec_of(dialect).entries, known.extra.get(dialect, {})) | extra.get(dialect, {})
         # The condition that layers give an entry of ours is no part of its definition.
         condition = spec_of(dialect).entries.condition_key if self._found.managed else None
         if condition and condition not in known.extra.get(dialect, {}):

@@ -1,0 +1,100 @@
+"""`import` of what people really have in OpenCode, Copilot CLI, Qwen Code, Kimi Code and Cline."""
+
+import json
+import subprocess
+
+import pytest
+from support.bridging import Bridge
+from support.remote import remote_server
+from support.rows import declared, stored
+from support.whole_machine import dump, take_over
+
+URL = "https://a.test/mcp"
+TOKEN = "canary-aB3dE5fG7hJ9kL1mN3pQ"
+HEADERS = {"Authorization": f"Bearer {TOKEN}"}
+FILES = {
+    "claude": ".claude.json",
+    "cline": ".cline/data/settings/cline_mcp_settings.json",
+    "copilot": ".copilot/mcp-config.json",
+    "gemini": ".gemini/settings.json",
+    "kimi": ".kimi-code/mcp.json",
+    "opencode": ".config/opencode/opencode.json",
+    "qwen": ".qwen/settings.json",
+}
+
+
+def give(home, agent, servers, **settings):
+    dump(home, FILES[agent], **{"mcp" if agent == "opencode" else "mcpServers": servers}, **settings)
+
+
+def entries(home, agent):
+    return json.loads(home.read(FILES[agent])).get("mcp" if agent == "opencode" else "mcpServers", {})
+
+
+def remote(agent, url=URL, **keys):
+    if agent in ("qwen", "gemini"):
+        return {"httpUrl": url, **keys}
+    return {"type": {"opencode": "remote", "cline": "streamableHttp"}.get(agent, "http"), "url": url, **keys}
+
+
+NO_SIGN_IN = [
+    ("opencode", {"oauth": False}),
+    ("opencode", {"oauth": {}}),
+    ("claude", {"oauth": {}}),
+    ("qwen", {"oauth": {"enabled": False}}),
+    ("qwen", {"oauth": {"enabled": False, "clientId": "abc"}}),
+    ("qwen", {"authProviderType": "dynamic_discovery"}),
+    ("gemini", {"authProviderType": "dynamic_discovery"}),
+]
+
+
+@pytest.mark.parametrize(("agent", "keys"), NO_SIGN_IN)
+def test_a_server_with_a_token_and_no_sign_in_comes_in_and_works(home, agent, keys):
+    with remote_server() as server:
+        give(home, agent, {"gh": remote(agent, f"{server.url}/mcp", headers=HEADERS, **keys)})
+        take_over(home)
+        entry = entries(home, agent)["gh"]
+        assert entry.keys() <= {"type", "command", "args", "env"}
+        word = entry.get("args", entry["command"])[-1]
+        with Bridge(home, process=home.spawn("bridge", word, stdin=subprocess.PIPE, text=False)) as bridge:
+            assert bridge.open().call("echo", text="hi") == "hi"
+        assert server.sent("tools/call")[0].headers["authorization"] == f"Bearer {TOKEN}"
+
+
+@pytest.mark.parametrize(("agent", "keys"), NO_SIGN_IN)
+def test_keys_that_ask_for_no_sign_in_leave_for_the_bridge_and_come_back(home, agent, keys):
+    home.env["KEY"] = "value"
+    entry = remote(agent, headers={"X-Key": "{env:KEY}" if agent == "opencode" else "${KEY}"}, **keys)
+    give(home, agent, {"gh": entry})
+    take_over(home)
+    home.ok("disable", "gh", "--tool", "a*b*", "--yes")
+    home.ok("enable", "gh", "--tool", "a*b*", "--yes")
+    assert entries(home, agent)["gh"].items() >= keys.items()
+    home.ok("secret", "set", "KEY", "--yes", stdin="value")
+    assert "command" in entries(home, agent)["gh"]
+    home.write(FILES[agent], home.read(FILES[agent]).replace("a.test", "b.test"))
+    home.ok("import", "gh", "--yes")
+    assert declared(home)["mcp"]["gh"]["extra"][agent].keys() == keys.keys()
+
+
+@pytest.mark.parametrize("keys", [keys for _, keys in NO_SIGN_IN])
+def test_a_pasted_server_needs_none_of_those_keys(home, keys):
+    home.ok("import", "-", "--yes", stdin=json.dumps({"gh": {"url": URL, "headers": HEADERS, **keys}}))
+    assert declared(home)["mcp"]["gh"] == {"url": URL, "headers": {"Authorization": "Bearer ${GH_TOKEN}"}}
+
+
+@pytest.mark.parametrize(
+    ("agent", "keys"), [("qwen", {"authProviderType": "google_credentials"}), ("claude", {"headersHelper": "get"})]
+)
+@pytest.mark.parametrize("namesake", [False, True])
+def test_a_server_that_cannot_be_written_back_is_left_out_alone(home, agent, keys, namesake):
+    entry = remote(agent, headers={"X-Api-Key": TOKEN}, **keys)
+    give(home, agent, {"gh": entry, "ok": {"command": "x"}})
+    give(home, "kimi", {"gh" if namesake else "other": {"command": "y"}})
+    assert "left out server gh: it cannot go to" in take_over(home).err
+    assert declared(home)["mcp"] == {
+        "ok": {"command": "x", "agents": [agent]},
+        "gh" if namesake else "other": {"command": "y", "agents": ["kimi"]},
+    }
+    assert ("secrets" in declared(home), stored(home), entries(home, agent)["gh"]) == (False, {}, entry)
+    assert "left out server gh" in home.fails("import", "gh", "--yes")

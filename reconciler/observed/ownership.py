@@ -74,6 +74,10 @@ class Ownership:
         record = self.records.get(slot)
         return record is not None and holds(self._snapshot.document(slot), slot, record)
 
+    def set_by_hand(self, slot: Slot) -> object:
+        """What a slot holds, unless a manifest has put that there."""
+        return None if self.still_set(slot) else self._snapshot.find(slot)
+
     def without_our_switch(self, slot: Slot) -> object:
         """The value that a slot would have if this manifest had set no switch in it."""
         record = self.records.get(slot)

@@ -1,7 +1,7 @@
 """import: fill the manifest from what is on the machine. No agent's file changes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -25,6 +25,7 @@ from reconciler.ops.importing.denials import of_denials
 from reconciler.ops.importing.drafted import Drafted
 from reconciler.ops.importing.found_skills import FoundSkill, plugins_left_out
 from reconciler.ops.importing.group_exceptions import InUse, keep_on
+from reconciler.ops.importing.hand_switches import HandSwitches
 from reconciler.ops.importing.installed_agents import with_agents
 from reconciler.ops.importing.new_skills import NewSkills
 from reconciler.ops.importing.origins import SkillsCli
@@ -106,6 +107,7 @@ class _Importing:
         self.edit = ManifestEdit(self.draft)
         self.secrets = SecretsTakenOut(self.reading.agents, cautious=True, literal=request.literal)
         self.servers = ServerImport(self.reading, self.secrets, refused)
+        self.switches = HandSwitches(self.reading, self.draft, self.layer)
         self.targets = self._targets()
         self.records = {name: PluginRecords(self.reading, self.reading.agents[name]) for name in self.targets.agents}
         self.warnings: list[Problem] = []
@@ -156,6 +158,8 @@ class _Importing:
 
     def _write_servers(self) -> Refusals:
         written, managed = self.servers.write(self.draft), self.reading.manifest.agents
+        for one in self._named_servers_of_ours():
+            self.switches.of_server(one, has_other_edit=not one.as_applied and self.servers.is_news(one))
         if not (self.layer or self.is_for_a_team):
             taken = [one for one in self.servers.taken if (one.layer, one.name) in written]
             switches, left_out = take_project_switches(self.reading, self.draft, taken, self.folder)
@@ -169,6 +173,12 @@ class _Importing:
         if not self.request.save_secrets:
             self.secrets.declare_in(self.draft)  # a secret takes the bridge, which not every server can
         return drop_refusing_agents(self.reading, self.draft, set(written))
+
+    def _named_servers_of_ours(self) -> Iterator[Candidate]:
+        managed = self.reading.manifest.agents
+        for candidates in self.targets.named_servers.values():
+            in_layer = [one for one in candidates if one.layer == self.layer]
+            yield from (one for one in in_layer or candidates if one.managed and one.agent in managed)
 
     def _may_replace(self, found: Candidate) -> bool:
         is_taken_again = found.managed or found.agent not in self.reading.manifest.agents

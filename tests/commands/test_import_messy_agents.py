@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support.bridging import Bridge
 from support.remote import remote_server
-from support.rows import declared, stored
+from support.rows import MANIFEST, PATCH, declared, states, stored
 from support.whole_machine import dump, take_over
 
 URL = "https://a.test/mcp"
@@ -98,3 +98,79 @@ def test_a_server_that_cannot_be_written_back_is_left_out_alone(home, agent, key
     }
     assert ("secrets" in declared(home), stored(home), entries(home, agent)["gh"]) == (False, {}, entry)
     assert "left out server gh" in home.fails("import", "gh", "--yes")
+
+
+def change(home, path, change):
+    data = json.loads(home.read(path))
+    change(data)
+    dump(home, path, **data)
+
+
+def state_in(home, agent, name="x"):
+    return states(home, "--agent", agent).get(name, "off")
+
+
+def switch_off_by_hand(home, agent):
+    if agent == "codex":
+        home.write(".codex/config.toml", home.read(".codex/config.toml") + "enabled = false\n")
+    elif agent == "dsh":
+        home.write(PATCH, home.read(PATCH).replace("      config:", "      disabled: true\n      config:"))
+    elif agent == "qwen":
+        change(home, FILES[agent], lambda data: data.update(mcp={"excluded": ["x"]}))
+    elif agent == "copilot":
+        dump(home, ".copilot/settings.json", disabledMcpServers=["x"])
+    else:
+        off = {"disabled": True} if agent == "cline" else {"enabled": False}
+        change(home, FILES[agent], lambda data: data.get("mcp", data.get("mcpServers"))["x"].update(off))
+
+
+@pytest.mark.parametrize("agent", ["cline", "kimi", "opencode", "codex", "dsh", "qwen", "copilot"])
+def test_a_server_that_is_switched_off_in_one_agent_is_off_for_that_one(home, agent):
+    home.manifest(f"agents: [claude, {agent}]\nmcp:\n  x: {{command: srv}}\n")
+    home.apply()
+    switch_off_by_hand(home, agent)
+    home.ok("import", "x", "--yes")
+    assert declared(home)["mcp"]["x"] == {"command": "srv", "per_agent": {agent: {"enabled": "off"}}}
+    home.apply()
+    assert (state_in(home, "claude"), state_in(home, agent)) == ("on", "off")
+    home.ok("enable", "x", "--agent", agent, "--yes")
+    assert state_in(home, agent) == "on"
+
+
+def test_an_edit_goes_to_all_and_each_switch_to_its_agent(home):
+    home.manifest("agents: [claude, cline, kimi]\nmcp:\n  x: {command: srv}\n")
+    home.apply()
+    switch_off_by_hand(home, "cline")
+    switch_off_by_hand(home, "kimi")
+    home.write(FILES["cline"], home.read(FILES["cline"]).replace("srv", "new"))
+    home.ok("import", "x", "--yes")
+    off = {"enabled": "off"}
+    assert declared(home)["mcp"]["x"] == {"command": "new", "per_agent": {"cline": off, "kimi": off}}
+
+
+def test_a_server_that_only_one_agent_has_is_simply_off(home):
+    home.manifest("agents: [claude, cline]\nmcp:\n  x: {command: srv, agents: [cline]}\n")
+    home.apply()
+    switch_off_by_hand(home, "cline")
+    home.ok("import", "x", "--yes")
+    assert declared(home)["mcp"]["x"] == {"command": "srv", "agents": ["cline"], "enabled": "off"}
+    assert home.changes() == []
+
+
+@pytest.mark.parametrize("off", ["enabled: off", "per_agent: {cline: {enabled: off}, claude: {enabled: off}}"])
+def test_a_server_that_is_switched_on_in_one_agent_is_on_for_that_one(home, off):
+    home.manifest(f"agents: [claude, cline]\nmcp:\n  x: {{command: srv, {off}}}\n")
+    home.apply()
+    change(home, FILES["cline"], lambda data: data["mcpServers"]["x"].update(disabled=False))
+    home.ok("import", "x", "--yes")
+    assert (home.changes(), state_in(home, "claude"), state_in(home, "cline")) == ([], "off", "on")
+
+
+@pytest.mark.parametrize(("applied", "pending"), [("on", "off"), ("off", "on")])
+def test_a_switch_that_waits_in_the_manifest_is_not_taken_back(home, applied, pending):
+    text = "agents: [cline, qwen]\nmcp:\n  x: {command: srv, enabled: %s}\n"
+    home.manifest(text % applied)
+    home.apply()
+    home.manifest(text % pending)
+    home.ok("import", "x", "--yes")
+    assert home.read(MANIFEST) == text % pending

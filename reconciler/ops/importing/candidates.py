@@ -45,6 +45,8 @@ class Candidate(NamedTuple):
     """Why its agent does not run it."""
     is_filtered: bool = False
     """It is off by a list in its agent's settings, which we never write."""
+    is_switched_off: bool = False
+    """It is managed, and the user has switched it off in the agent's settings."""
     has_users_denials: bool = False
     """It is managed, and the user has denied some of its tools in the agent's settings."""
 
@@ -93,6 +95,7 @@ def _candidate(reading: Reading, agent: str, found: FoundServer) -> Candidate:
             layer=label.layer,
             managed=True,
             as_applied=ownership.still_set(slot) and not found.overridden,
+            is_switched_off=_is_switched_off(servers, found),
             has_users_denials=_has_users_denials(servers, found),
         )
     layer = LayerId(LayerKind.PROFILE, found.profile) if found.profile else GLOBAL
@@ -127,6 +130,11 @@ def _as_its_owner_reads(reading: Reading, agent: str, found: FoundServer) -> Ser
         return found.server
     server, own = theirs[0].server, found.server
     return server._replace(tools=own.tools, enabled=own.enabled, sse=server.sse or own.sse, extra={})
+
+
+def _is_switched_off(servers: AgentServers, found: FoundServer) -> bool:
+    value_of = servers.inputs.ownership.set_by_hand
+    return isinstance(servers, ServerMaps) and servers.is_switched_off(found.name, found.project, value_of)
 
 
 def _has_users_denials(servers: AgentServers, found: FoundServer) -> bool:

@@ -68,7 +68,7 @@ class ServerImport:
         edits = sorted(filter(self._may_be_edit, ours), key=lambda one: (one.as_applied, not one.managed))
         if not edits:
             return []
-        chosen, earlier = next(filter(self._is_news, edits), edits[0]), len(self.left_out)
+        chosen, earlier = next(filter(self.is_news, edits), edits[0]), len(self.left_out)
         self.take(chosen, replace=not self._is_further_agent(self._rule_for(chosen), chosen))
         refusals = self.left_out[earlier:]
         for other in edits:
@@ -82,7 +82,8 @@ class ServerImport:
         is_as_declared = found.as_applied and is_mentioned and not found.has_users_denials
         return not is_as_declared or self._secrets.has_literal(found.name)
 
-    def _is_news(self, found: Candidate) -> bool:
+    def is_news(self, found: Candidate) -> bool:
+        """Whether its definition is not the manifest's."""
         trial = ServerImport(self._reading, SecretsTakenOut(self._reading.agents, cautious=True))
         trial.take(found, replace=True)
         return bool(trial._rule_for(found).changed or trial.left_out)

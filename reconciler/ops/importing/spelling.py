@@ -111,7 +111,7 @@ class Spelling:
         oauth = known.oauth if may_sign_in and known.oauth == OAuth() else server.oauth
         return server._replace(
             timeout=timeout,
-            enabled=server.enabled and (known.enabled or not found.managed),
+            enabled=known.enabled if found.managed else server.enabled,  # see `hand_switches`
             extra=self._extra_of_both(known, server),
             oauth=oauth,
             tools=known.tools if simplified(known.tools) == simplified(server.tools) else server.tools,

@@ -31,9 +31,9 @@ class ServerForms:
         self.maps, self.claims, self._inputs = maps, claims, maps.inputs
         self._clashes: dict[str, str | None] = {}
 
-    def written(self, rule: Rule, project: Project | None, *, on: bool) -> Written:
+    def written(self, rule: Rule, project: Project | None, *, on: bool, by_switch: bool = False) -> Written:
         """The entry for a definition, in this project's map or else the user's."""
-        server = self._inputs.localized(rule)._replace(enabled=on)
+        server = self._inputs.localized(rule)._replace(enabled=on or by_switch)
         if on:
             self.maps.variables.report_unset(self.claims, rule, server, "cannot configure")
         if rule.name not in self._clashes:

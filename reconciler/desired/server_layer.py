@@ -85,6 +85,9 @@ class ServerLayer:
             self.forms.claim_denials(label, self.project)
         if definition and self._needs_entry(definition, key, on):
             self.claim_entry(label, key, definition, on)
+        elif definition and definition.layer == self.layer.id and not on and self._is_off_by_users_switch(key):
+            self.claim_entry(label, key, definition, on, by_switch=True)
+            self.maps.switch(self.claims, label, on, self.project, self.entries.get(key), self._inherited.get(key))
         elif key not in self.entries and key not in self._inherited:
             return
         elif self._members_own and self._members_own.has(key):
@@ -124,10 +127,22 @@ class ServerLayer:
         is_off_already = self.maps.is_off_by_its_key(self.inputs.snapshot.find(self.map.child(key)))
         return on or is_off_already or (self.maps.spec.entries.keeps_disabled and not replaces_wider)
 
-    def claim_entry(self, label: Label, key: str, definition: Rule, on: bool) -> None:
+    def _is_off_by_users_switch(self, key: str) -> bool:
+        """Whether it has an entry that the user keeps off. A team's file must not depend on a member's switches."""
+        slot, ownership = self.map.child(key), self.inputs.ownership
+        if (self.project and self.project.shared) or self.inputs.snapshot.find(slot) is None:
+            return False
+        is_tracked = self.project and self.inputs.disk.tracked(slot.path)
+        is_off = self.maps.is_switched_off(
+            key, self.project.path if self.project else None, ownership.without_our_switch
+        )
+        return is_off and not (is_tracked or ownership.other_owner(slot))
+
+    def claim_entry(self, label: Label, key: str, definition: Rule, on: bool, *, by_switch: bool = False) -> None:
+        """With `by_switch`, a switch elsewhere keeps it off, so the entry does not say so."""
         slot, written = (
             self.maps.slot_for(key, self.map, self.project),
-            self.forms.written(definition, self.project, on=on),
+            self.forms.written(definition, self.project, on=on, by_switch=by_switch),
         )
         entry = self.maps.in_project(written.entry) if self.project else written.entry
         if self._is_teams_borrowed_map(slot.parent) and self.inputs.snapshot.find(slot) is None:
@@ -140,7 +155,9 @@ class ServerLayer:
         entry, detail = written.entry, written.remarks(label.name, runs_as=key)
         self.claimed.add(key)
         self._check_beside_others(slot, entry, leaving=self.maps.claim_parts(self.claims, slot, label, self.project))
-        claim = Claim(label, entry, detail=detail, holds_back=not on, guarded_recipe=written.guarded_recipe)
+        claim = Claim(
+            label, entry, detail=detail, holds_back=not (on or by_switch), guarded_recipe=written.guarded_recipe
+        )
         self.maps.claim(self.claims, slot, claim, self.project)
         if definition.server and definition.server.tools:
             self.claims.supported += [(slot, denial) for denial in self.forms.denials(label.name)]

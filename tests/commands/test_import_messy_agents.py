@@ -174,3 +174,38 @@ def test_a_switch_that_waits_in_the_manifest_is_not_taken_back(home, applied, pe
     home.manifest(text % pending)
     home.ok("import", "x", "--yes")
     assert home.read(MANIFEST) == text % pending
+
+
+def give_switched_off(home, agent, entry):
+    give(home, agent, {"x": entry})
+    if agent == "gemini":
+        dump(home, ".gemini/mcp-server-enablement.json", x={"enabled": False})
+    else:
+        switch_off_by_hand(home, agent)
+
+
+@pytest.mark.parametrize("agent", ["qwen", "copilot", "gemini"])
+@pytest.mark.parametrize("on_elsewhere", [False, True])
+def test_a_server_that_a_switch_keeps_off_is_adopted_and_stays_off(home, agent, on_elsewhere):
+    entry = {"command": "srv", "env": {"API_TOKEN": TOKEN}}
+    give_switched_off(home, agent, entry)
+    give(home, "kimi", {"x": entry} if on_elsewhere else {})
+    take_over(home)
+    assert TOKEN not in home.read(FILES[agent])
+    adopted = entries(home, agent)["x"]
+    assert (state_in(home, agent), "disabled" in adopted) == ("off", False)
+    home.ok("enable", "x", *(["--agent", agent] if on_elsewhere else []), "--yes")
+    assert (state_in(home, agent), entries(home, agent)["x"], home.changes()) == ("on", adopted, [])
+    home.ok("disable", "x", "--yes")
+    assert (state_in(home, agent), entries(home, agent)["x"], home.changes()) == ("off", adopted, [])
+
+
+def test_a_projects_server_that_a_switch_keeps_off_is_adopted_too(home):
+    (home / "app").mkdir()
+    own = {"mcpServers": {"x": {"command": "srv", "env": {"API_TOKEN": TOKEN}}}, "disabledMcpServers": ["x"]}
+    dump(home, FILES["claude"], projects={str(home / "app"): own})
+    take_over(home)
+    assert TOKEN not in home.read(FILES["claude"])
+    assert states(home, "--project", "app") == {"x": "off"}
+    home.ok("enable", "x", "--project", "app", "--yes")
+    assert states(home, "--project", "app") == {"x": "on"}

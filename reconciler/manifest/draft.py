@@ -117,6 +117,13 @@ class Draft:
             self._flush()
         self.set(layer, kind, key, value)
 
+    def move_last(self, layer: LayerId, kind: Kind, key: str) -> None:
+        """Move a rule behind the others, so that it beats those which name the same thing."""
+        value = self.section(layer, kind)[key]
+        self.remove(layer, kind, key)
+        self._flush()
+        self.set(layer, kind, key, value)
+
     def switch(self, layer: LayerId, kind: Kind, key: str, on: bool) -> None:
         value = switched(self.section(layer, kind).get(key), kind, on)
         self.set_last(layer, kind, key, value)

@@ -238,6 +238,8 @@ class _Importing:
             raise skill_in_profile()
         takes_none = is_in_profile or self.is_for_a_team or self.request.kind is Kind.SERVER
         agents = [] if takes_none else targets.agents
+        for layer, found in targets.named_copies:
+            self.switches.of_skill(layer, found)
         if agents or targets.skills:
             self._take_new_skills(agents)
         for name in agents:

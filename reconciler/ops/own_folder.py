@@ -12,7 +12,7 @@ from reconciler.engine.writes import FolderWrite, own_folder_write
 from reconciler.formats.yaml_emit import Inline
 from reconciler.manifest.draft import Draft
 from reconciler.manifest.model import Layer
-from reconciler.manifest.values import left_out, switch_value
+from reconciler.manifest.values import agents_of, left_out, switch_value
 from reconciler.ops.membership import replace_member
 from reconciler.ops.reading import Reading
 from reconciler.sources.kinds.folder import is_folder_address
@@ -95,6 +95,10 @@ def _replace(draft: Draft, layer: Layer, name: str, theirs: str, key: str) -> bo
     rules = layer.skills.written.matching(name, theirs.rpartition("/")[0])
     if values.get(theirs) == left_out() or not any(rule.source for rule in rules):
         return is_member
+    # A switch for some agents must go on beating the new rule, and cannot stand in for it.
+    is_for_some = agents_of(values.get(name)) is not None
+    stays_ahead = is_for_some and (theirs not in values or list(values).index(theirs) < list(values).index(name))
+    rules = [rule for rule in rules if not (is_for_some and rule.key == name)]
     if theirs in values:
         draft.move(Kind.SKILL, (layer.id, theirs), (layer.id, key))
     if rules[0].key != theirs:  # the new rule comes last, so it must say what the strongest one says
@@ -105,4 +109,6 @@ def _replace(draft: Draft, layer: Layer, name: str, theirs: str, key: str) -> bo
         draft.set(layer.id, Kind.SKILL, key, options if options or layer.skills.has_groups else switch_value(True))
     if any(rule.source and is_glob(rule.name) for rule in rules):
         draft.set(layer.id, Kind.SKILL, theirs, left_out())
+    if stays_ahead:
+        draft.move_last(layer.id, Kind.SKILL, name)
     return True

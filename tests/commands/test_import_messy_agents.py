@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support.bridging import Bridge
 from support.remote import remote_server
-from support.rows import MANIFEST, PATCH, declared, states, stored
+from support.rows import MANIFEST, PATCH, declared, repository, states, stored
 from support.whole_machine import dump, take_over
 
 URL = "https://a.test/mcp"
@@ -209,3 +209,95 @@ def test_a_projects_server_that_a_switch_keeps_off_is_adopted_too(home):
     assert states(home, "--project", "app") == {"x": "off"}
     home.ok("enable", "x", "--project", "app", "--yes")
     assert states(home, "--project", "app") == {"x": "on"}
+
+
+SKILL = "dotfiles/skills/x/SKILL.md"
+
+
+def switch_skill_off(home, agent):
+    if agent == "cline":
+        path = ".cline/skills/x/SKILL.md"
+        home.write(path, home.read(path).replace("\n---", "\ndisabled: true\n---"))
+    elif agent == "opencode":
+        dump(home, FILES[agent], permission={"skill": {"x": "deny"}})
+    elif agent == "copilot":
+        dump(home, ".copilot/settings.json", disabledSkills=["x"])
+    elif agent == "kimi":
+        home.write(".kimi-code/config.toml", '[[skills.config]]\nname = "x"\nenabled = false\n')
+    else:
+        dump(home, FILES[agent], skills={"disabled": ["x"]})
+
+
+@pytest.mark.parametrize("agent", ["qwen", "gemini", "copilot", "kimi", "opencode", "cline"])
+@pytest.mark.parametrize("key", ["mine/x", "mine/*"])
+def test_a_skill_that_is_switched_off_in_one_agent_is_off_for_that_one(home, agent, key):
+    home.skill("dotfiles/skills/x")
+    home.manifest(f"agents: [codex, {agent}]\nsources: {{mine: ./skills}}\nskills: {{{key}: on}}\n")
+    home.apply()
+    switch_skill_off(home, agent)
+    home.ok("import", "x", "--yes")
+    assert declared(home)["skills"] == {key: "on", "x": {"enabled": "off", "agents": [agent]}}
+    home.apply()
+    assert (state_in(home, "codex"), state_in(home, agent)) == ("on", "off")
+    home.ok("enable", "x", "--yes")
+    assert (state_in(home, agent), home.changes()) == ("on", [])
+
+
+@pytest.fixture(params=["adopted", "alone", "git"])
+def shut_copy(request, home):
+    """Cline has a folder that the manifest manages, and has written its key into that."""
+    if request.param == "git":
+        home.manifest(f"agents: [cline, qwen]\nsources: {{r: {repository(home, 'x')}}}\nskills: {{r/x: on}}\n")
+    else:
+        for agent in ("cline", "qwen") if request.param == "adopted" else ("cline",):
+            home.skill(f".{agent}/skills/x")
+        home.ok("import", "--yes")
+    home.apply()
+    switch_skill_off(home, "cline")
+    return home
+
+
+@pytest.mark.parametrize("edited", [False, True])
+@pytest.mark.parametrize("applied", [False, True])
+def test_clines_key_in_a_copy_is_a_switch_and_no_part_of_the_skill(shut_copy, edited, applied):
+    home, path = shut_copy, ".cline/skills/x/SKILL.md"
+    if edited:
+        home.write(path, home.read(path) + "More.\n")
+    home.ok("import", "x", "--yes")
+    if edited:
+        assert home.read(SKILL) == "---\nname: x\ndescription: About x.\n---\nBody.\nMore.\n"
+    elif "r" in declared(home)["sources"]:
+        assert not (home / SKILL).exists()
+    else:
+        assert "disabled" not in home.read(SKILL)
+    if applied:
+        home.apply()
+    assert state_in(home, "cline") == "off"
+    assert "qwen" not in declared(home)["agents"] or state_in(home, "qwen") == "on"
+    home.ok("enable", "x", "--yes")
+    if edited:  # an edit of the source waits for an apply
+        home.apply()
+    assert state_in(home, "cline") == "on"
+
+
+@pytest.mark.parametrize("key", ["r/x", "r/*"])
+def test_a_later_edit_keeps_the_switch_to_its_agent(home, key):
+    home.manifest(f"agents: [cline, qwen]\nsources: {{r: {repository(home, 'x')}}}\nskills: {{{key}: on}}\n")
+    home.apply()
+    switch_skill_off(home, "cline")
+    home.ok("import", "x", "--yes")
+    home.apply()
+    home.write(".qwen/skills/x/SKILL.md", home.read(".qwen/skills/x/SKILL.md") + "More.\n")
+    home.ok("import", "x", "--yes")
+    home.apply()
+    assert (state_in(home, "cline"), state_in(home, "qwen")) == ("off", "on")
+
+
+def test_enable_lifts_clines_key_in_a_copy(shut_copy):
+    shut_copy.ok("enable", "x", "--yes")
+    assert (state_in(shut_copy, "cline"), shut_copy.changes()) == ("on", [])
+
+
+def test_a_copy_with_clines_key_and_another_edit_is_still_a_conflict(shut_copy):
+    shut_copy.write(".cline/skills/x/SKILL.md", shut_copy.read(".cline/skills/x/SKILL.md") + "More.\n")
+    assert [change[0] for change in shut_copy.changes()] == ["conflict"]

@@ -30,6 +30,7 @@ from reconciler.desired.skills.report import (
     rules_reaching_everywhere,
     unwanted_skills,
 )
+from reconciler.desired.skills.shut_copies import take_over_shut_copies
 from reconciler.desired.skills.site import Site, VisibleSkill
 from reconciler.desired.skills.visibility import visible_at
 from reconciler.observed.projects import Project
@@ -56,6 +57,7 @@ def claim_skills(agents: Agents, available: Available, claims: Claims) -> None:
     for site in unusable:
         claims.errors += rules_reaching_everywhere(site)
     for site in sites:
+        take_over_shut_copies(site, plan)
         claims.warnings += [*faults_in_roots(site, plan), *unwanted_skills(site, plan), *rules_out_of_sight(site)]
     claims.notes += idle_skill_rules([*global_sites, *in_projects], plan)
 

@@ -12,6 +12,7 @@ from reconciler.core.skills import MODEL_ONLY, OFF, ON, SKILL_FILE, USER_ONLY, F
 from reconciler.core.slots import FOLDER, FolderState, LeftBehind, Slot, Tree
 from reconciler.desired.skills.content import copy_of
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
+from reconciler.desired.skills.shut_copies import is_only_shut
 from reconciler.desired.skills.twins import has_files_of
 from reconciler.disk import look
 from reconciler.disk.reading import read_text
@@ -104,7 +105,15 @@ class SkillEdit:
         """Whether the dotfiles' skill of this name is installed too, while our copy is from another source."""
         return bool(self._record and self._record.source and self._own.installs(self.copy.layer, self.name))
 
+    @property
+    def _is_only_switched(self) -> bool:
+        """Then there is nothing to copy. See `hand_switches`."""
+        key = self._reading.agents[self.copy.agent].spec.skills.off_key if self.copy.agent else None
+        return bool(key and self._origin and is_only_shut(self._reading.inputs, self._skill, key, self._origin))
+
     def added_to(self, edit: ManifestEdit, layer: LayerId, *, overwrite: bool) -> ManifestEdit:
+        if self._is_only_switched:
+            return edit
         if look.isfile(self._path):
             hint = f"Copy {self._skill.file} over it."
             raise Failure(Code.ALREADY_EXISTS, "this skill is a single file", self._path, hint=hint)
@@ -196,11 +205,12 @@ class SkillEdit:
 
 
 def as_authored(reading: Reading, skill: Skill, files: dict[str, File], origin: Skill | None = None) -> dict[str, File]:
-    """Flags that a manifest has set are no part of the skill. `origin` is the source's, if this is our copy."""
+    """Flags, and an agent's own switch in our copy, are no part of the skill. `origin` is the source's, if this is our copy."""
     if not origin:
         return FrontmatterFlags(reading.inputs).as_authored(skill, files)
     theirs = Frontmatter(decode(content_of(files_of(origin)[SKILL_FILE])))
-    keys = {key: theirs.data.get(key) for key in FLAG_KEYS}
+    off_keys = (agent.spec.skills.off_key for agent in reading.agents.managed if agent.skills.is_shut(skill))
+    keys = {key: theirs.data.get(key) for key in (*FLAG_KEYS, *filter(None, off_keys))}
     text = Frontmatter(decode(content_of(files[SKILL_FILE]))).rewrite(keys)
     return files | {SKILL_FILE: File.of_text(text, like=files[SKILL_FILE])}
 

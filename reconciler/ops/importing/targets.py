@@ -38,6 +38,8 @@ class Targets:
         self.skills: dict[LayerId, list[FoundSkill]] = {}
         """By the layer in which they were found."""
         self.edits: dict[str, EditedCopy] = {}
+        self.named_copies: list[tuple[LayerId, FoundSkill]] = []
+        """Every agent's copy of each skill that was asked for by name or glob."""
         self.exact: set[str] = set()
         """The names that were typed in full, so that it is an error if they cannot come in."""
         self.warnings: list[Problem] = []
@@ -88,6 +90,7 @@ class Targets:
         """A hand edit comes first, and then the first layer that has a skill of the user's own."""
         reading = self._reading
         copies = [(layer, one) for layer, one in copies if layer == self._layer] or copies
+        self.named_copies += copies
         edits = [(layer, one) for layer, one in copies if is_edited(reading, one.skill)]
         if is_exact:
             self.exact.add(name)

@@ -30,7 +30,7 @@ def _definitions(manifest: Manifest, layer: LayerId, name: str) -> list[Rule]:
 class ServerImport:
     """Takes candidates one by one, and then writes those that are news."""
 
-    def __init__(self, reading: Reading, secrets: SecretsTakenOut, refused: Refusals = {}) -> None:
+    def __init__(self, reading: Reading, secrets: SecretsTakenOut, refused: Refusals) -> None:
         """`refused` are those to leave out, since their own agents could not be given them back."""
         self._reading, self._manifest, self._secrets, self._refused = reading, reading.manifest, secrets, refused
         self._rules: dict[RuleKey, ServerRule] = {}
@@ -84,7 +84,7 @@ class ServerImport:
 
     def is_news(self, found: Candidate) -> bool:
         """Whether its definition is not the manifest's."""
-        trial = ServerImport(self._reading, SecretsTakenOut(self._reading.agents, cautious=True))
+        trial = ServerImport(self._reading, SecretsTakenOut(self._reading.agents, cautious=True), refused={})
         trial.take(found, replace=True)
         return bool(trial._rule_for(found).changed or trial.left_out)
 

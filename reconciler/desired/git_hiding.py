@@ -26,6 +26,21 @@ def keep_out_of_git(inputs: Inputs, claims: Claims) -> None:
             if line and (slot.format == FOLDER or line in inputs.ownership.records or not look.exists(path)):
                 claims.by_slot.setdefault(line, Claim(claim.label, True, Role.SUPPORT))
                 claims.supported.append((slot, line))
+    _check_team_files(inputs, claims)
+
+
+def _check_team_files(inputs: Inputs, claims: Claims) -> None:
+    files: dict[str, Slot] = {}
+    for slot, claim in claims.by_slot.items():
+        is_shareable = claim.in_git is InGit.SHAREABLE and claim.value is not None
+        project = inputs.projects.of_layer(claim.label.layer) if is_shareable else None
+        if project and project.shared:
+            files.setdefault(slot.path, slot)
+    for slot in files.values():
+        if not inputs.disk.tracked(slot.path):
+            from reconciler.desired.team_files import check_untracked
+
+            check_untracked(inputs, claims, slot)
 
 
 class _ExcludeLines:

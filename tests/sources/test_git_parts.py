@@ -11,10 +11,10 @@ from support.parts import assert_has
 from support.web import machine_of
 
 from reconciler.core.problems import Failure
+from reconciler.formats.git_config import read_config, submodule_url
 from reconciler.net import retries
 from reconciler.sources.git import limits
 from reconciler.sources.git.address import Address
-from reconciler.sources.git.config import read_config, submodule_url
 from reconciler.sources.git.referrals import referred_address
 
 home, server = git_sources.home, git_sources.server

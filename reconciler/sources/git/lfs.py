@@ -12,6 +12,7 @@ from reconciler.core.digests import sha256
 from reconciler.core.machine import Machine
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.disk.reading import MAX_FILE_BYTES, read
+from reconciler.formats.git_config import read_config
 from reconciler.net.client import Answer, HttpClient, Request
 from reconciler.net.failures import refused
 from reconciler.net.routes import basic_authorization, is_http_address
@@ -19,7 +20,6 @@ from reconciler.sources.git import ssh
 from reconciler.sources.git.address import Address, fetched_url
 from reconciler.sources.git.cache import Pointer
 from reconciler.sources.git.commit import Fetcher
-from reconciler.sources.git.config import read_config
 from reconciler.sources.git.http import login_for
 from reconciler.sources.git.limits import FILE_TOO_LARGE
 from reconciler.sources.git.referrals import over_https, referred_address, refuse_this_machine

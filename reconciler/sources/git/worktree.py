@@ -76,7 +76,7 @@ class Worktree:
         """Put their files in their place. One that cannot be fetched leaves nothing there."""
         if not paths:
             return
-        from reconciler.sources.git.config import read_config
+        from reconciler.formats.git_config import read_config
 
         roots = {self.root_of(path) for path in paths if self.fetcher.may_fetch(self.label + path)}
         self.fetch(path for root in roots if (path := self._path_in(root, ".gitmodules")))
@@ -99,7 +99,7 @@ class Worktree:
         self._index()
 
     def _address_of(self, path: str, config: dict[str, dict[str, str]]) -> Address:
-        from reconciler.sources.git.config import submodule_url
+        from reconciler.formats.git_config import submodule_url
         from reconciler.sources.git.referrals import referred_address
 
         if sum(path.startswith(f"{root}/") for root in self.commits) >= MAX_NESTED_SUBMODULES:

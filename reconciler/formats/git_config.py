@@ -1,4 +1,4 @@
-"""Files in git's config format, as a repository holds them: `.gitmodules` and `.lfsconfig`.
+"""Files in git's config format, such as `.gitmodules` and `.lfsconfig`.
 
 dulwich has a reader, but importing it takes longer than a plan.
 """

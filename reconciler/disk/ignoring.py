@@ -1,0 +1,64 @@
+"""Whether git ignores a file, by the ignore files that it reads."""
+
+import os
+from collections.abc import Container, Iterator
+from fnmatch import fnmatchcase
+
+from reconciler.core.machine import Machine
+from reconciler.core.slots import LINES, Slot
+from reconciler.disk.reading import read
+from reconciler.disk.repositories import common_git_folder
+from reconciler.disk.view import Disk
+from reconciler.formats.git_config import read_config
+
+
+def ignored_by(machine: Machine, disk: Disk, path: str, passed_over: Container[Slot]) -> str | None:
+    """The ignore file that keeps an untracked file out of git. The lines that are `passed_over` do not count."""
+    repository = disk.repository(os.path.dirname(path))
+    if not repository:
+        return None
+    exclude_file = disk.real(os.path.join(common_git_folder(repository), "info", "exclude"))
+    files = {_users_file(machine, repository): 0, exclude_file: 0}
+    steps = os.path.relpath(path, repository).split(os.sep)
+    for end in range(1, len(steps) + 1):  # nothing in an ignored folder can be brought back
+        files[os.path.join(repository, *steps[: end - 1], ".gitignore")] = end - 1
+        rules = [
+            (file, line) for file in files for line in _lines(file) if Slot(LINES, file, (line,)) not in passed_over
+        ]
+        for file, line in reversed(rules):
+            if _matches(line, steps[files[file] : end], is_folder=end < len(steps)):
+                if not line.startswith("!"):
+                    return file
+                break
+    return None
+
+
+def _users_file(machine: Machine, repository: str) -> str:
+    folder = os.path.join(machine.env.get("XDG_CONFIG_HOME") or os.path.join(machine.home, ".config"), "git")
+    own = os.path.join(common_git_folder(repository), "config")
+    for config in (own, os.path.join(machine.home, ".gitconfig"), os.path.join(folder, "config")):
+        if named := read_config(read(config) or b"").get("core", {}).get("excludesfile"):
+            return machine.path(named, repository)
+    return os.path.join(folder, "ignore")
+
+
+def _lines(file: str) -> Iterator[str]:
+    lines = map(str.rstrip, (read(file) or b"").decode("utf-8-sig", errors="replace").splitlines())
+    return (line for line in lines if line and not line.startswith("#"))
+
+
+def _matches(line: str, steps: list[str], *, is_folder: bool) -> bool:
+    """`steps` lead from the folder for which the line holds. dulwich has this too, but takes long to import."""
+    pattern = line.removeprefix("!")
+    if pattern.endswith("/") and not is_folder:
+        return False
+    parts = pattern.removesuffix("/").split("/")
+    return _match(parts[1:] if not parts[0] else parts if len(parts) > 1 else ["**", *parts], steps)
+
+
+def _match(parts: list[str], steps: list[str]) -> bool:
+    if not (parts and steps):
+        return not (parts or steps)
+    if parts[0] == "**":
+        return len(parts) == 1 or any(_match(parts[1:], steps[start:]) for start in range(len(steps)))
+    return fnmatchcase(steps[0], parts[0]) and _match(parts[1:], steps[1:])

@@ -319,7 +319,9 @@ class _Importing:
         if self.request.share:
             names = None if self.request.is_everything else set(self.targets.names)
             readable = list(filter(self.contents.is_readable, self.reading.manifest.agents))
-            self.warnings += Sharing(self.reading, self.draft, names, readable).share()
+            sharing = Sharing(self.reading, self.draft, names, readable)
+            self.warnings += sharing.share()
+            self.notes += sharing.notes
         imported = [*self.edit.imported, *self.servers.slots, *self._entries_like_pasted()]
         edit = self.edit._replace(imported=imported, unreadable=self.contents.unreadable)
         secrets_file, saved = str(self.secrets.keeper.variables.secrets_file), list[str]()

@@ -301,3 +301,59 @@ def test_enable_lifts_clines_key_in_a_copy(shut_copy):
 def test_a_copy_with_clines_key_and_another_edit_is_still_a_conflict(shut_copy):
     shut_copy.write(".cline/skills/x/SKILL.md", shut_copy.read(".cline/skills/x/SKILL.md") + "More.\n")
     assert [change[0] for change in shut_copy.changes()] == ["conflict"]
+
+
+@pytest.mark.parametrize("agent", ["cline", "kimi"])
+@pytest.mark.parametrize("is_set", [False, True])
+def test_an_editors_variable_becomes_a_reference_only_if_it_is_set(home, agent, is_set):
+    home.env |= {"KEY": "value"} if is_set else {}
+    local = {"command": "srv", "args": ["${input:key}"], "env": {"API_KEY": "${env:KEY}"}}
+    give(home, agent, {"x": local, "y": remote(agent, headers={"Authorization": "Bearer ${env:KEY}"})})
+    original, notes = home.read(FILES[agent]), take_over(home).text
+    servers, text = declared(home)["mcp"], "${KEY}" if is_set else "${env:KEY}"
+    assert (servers["x"]["env"]["API_KEY"], servers["y"]["headers"]["Authorization"]) == (text, f"Bearer {text}")
+    assert ("env.API_KEY keeps ${env:KEY} as text, since KEY is not set" in notes) != is_set
+    assert ((home.read(FILES[agent]) == original) != is_set, stored(home)) == (True, {})
+
+
+def test_a_saved_token_is_not_called_an_approval(home):
+    give(home, "cline", {"x": remote("cline", oauth={"tokens": {"access_token": TOKEN}})})
+    notes = take_over(home).text
+    assert "what Cline has saved in its `oauth` stays on this machine" in notes
+    assert "approval" not in notes.replace(str(home.path), "")
+
+
+def test_sharing_says_what_it_chooses(home):
+    home.skill("dotfiles/skills/doc")
+    home.skill("dotfiles/other/doc", body="Other.\n")
+    home.manifest("""
+        agents: [claude, qwen, kimi]
+        sources: {mine: ./skills, other: ./other}
+        skills:
+          mine/doc: {agents: [claude]}
+          other/doc: {agents: [qwen]}
+        mcp:
+          plain: {command: srv, agents: [claude]}
+          own: {command: srv, agents: [claude]}
+          helped: {url: "https://a.test", extra: {claude: {headersHelper: get}}, agents: [claude]}
+          varied: {command: srv, agents: [claude, qwen], per_agent: {qwen: {args: [a]}}}
+          idle: {command: srv, enabled: off, agents: [claude]}
+          db-1: {command: srv, agents: [claude]}
+        projects:
+          ~/app:
+            mcp:
+              plain: {enabled: off, agents: [claude]}
+              db-*: {enabled: off, agents: [claude]}
+        """)
+    (home / "app").mkdir()
+    home.apply()
+    give(home, "kimi", {"own": {"command": "./relative"}})  # which import leaves out
+    notes = home.ok("import", "--share", "--yes").text
+    assert [line.removeprefix("note: ") for line in notes.splitlines() if line.startswith("note:")] == [
+        "not shared with an agent that has something of that name, or of a member's: own (kimi)",
+        "not shared, since only its own agent can run it: helped",
+        "the agents' versions differ, and the new agents get this one: doc (as in qwen), varied (as in claude)",
+        "off for the new agents too: idle, plain in project:~/app",
+        "a switch by glob is not extended, so it does not hold for the new agents: db-1 (db-* in project:~/app)",
+    ]
+    assert declared(home)["skills"]["other/doc"] == {"agents": ["qwen", "kimi"]}

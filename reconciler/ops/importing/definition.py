@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from reconciler.agents.entries import Entry
@@ -50,9 +50,12 @@ def _confines(key: str, value: object) -> bool:
 class Conversion:
     """One candidate on its way into a manifest. `said` collects each thing that changes about it."""
 
-    def __init__(self, found: Candidate, managed: Sequence[str]) -> None:
-        """`managed` are the manifest's agents. If one of them has the server, it must go on getting just the same."""
-        self._found, self._managed = found, managed
+    def __init__(self, found: Candidate, managed: Sequence[str], is_set: Callable[[str], bool]) -> None:
+        """`managed` are the manifest's agents. If one of them has the server, it must go on getting just the same.
+
+        `is_set` says whether that agent has a value for a variable.
+        """
+        self._found, self._managed, self._is_set = found, managed, is_set
         self._stays = found.agent in managed
         self._format = EntryFormat() if found.dialect == PASTED else spec_of(found.dialect).entries
         self.said: list[str] = []
@@ -151,7 +154,9 @@ class Conversion:
 
     def _with_extra(self, server: Server, extra: Entry) -> Server:
         for key in extra.keys() & set(self._format.approvals):
-            self.said.append(f"the approvals in its `{key}` stay on this machine")
+            self.said.append(
+                f"what {spec_of(self._found.dialect).title} has saved in its `{key}` stays on this machine"
+            )
             del extra[key]
         if server.oauth and server.oauth.client_secret:
             for key in extra.keys() & set(self._format.remote_keys):
@@ -205,7 +210,7 @@ class Conversion:
     def _editor_variable(self, field: str, match: re.Match[str]) -> str:
         group, name, builtin = match.groups()
         if group:
-            return f"${{{name if group == 'env' else variable_name(name)}}}"
+            return self._reference(field, match[0], name if group == "env" else variable_name(name))
         if builtin == "userHome":
             return (
                 "~" if match.string.startswith((match[0] + "/", match[0] + "\\")) and not match.start() else "${HOME}"
@@ -219,6 +224,15 @@ class Conversion:
         if not self._found.project:
             raise _left_out(f"{field} uses ${{{builtin}}}", Fix.CHOOSE_PROJECT)
         return escape(self._found.project)
+
+    def _reference(self, field: str, text: str, variable: str) -> str:
+        """No plan would put a variable that is not set in place of the text that an agent passes on now."""
+        if self._stays and not self._is_set(variable):
+            self.said.append(
+                f"{field} keeps {text} as text, since {variable} is not set; once it is, write ${{{variable}}} there"
+            )
+            return text
+        return f"${{{variable}}}"
 
     def _anchored(self, server: Server) -> Server:
         """An agent starts a relative path from the project; a manifest would start it from its own folder."""

@@ -1,8 +1,10 @@
 """Merges the servers that were found into a draft of the manifest."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 from reconciler.core.changes import differing
+from reconciler.core.claims import Claims
 from reconciler.core.layers import GLOBAL, Kind, LayerId
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.references import required_variables
@@ -106,7 +108,7 @@ class ServerImport:
         if refusal := self._refused.get((found.agent, (found.layer, found.name))):
             reason = refusal.message.removeprefix(f"server {found.name} ")
             raise Failure(Code.LEFT_OUT, reason if reason == refusal.message else f"it {reason}")
-        conversion = Conversion(found, self._manifest.agents)
+        conversion = Conversion(found, self._manifest.agents, partial(self._is_set, str(found.agent)))
         spelling, variant = Spelling(self._reading, self._secrets, found), rule.variant_of(found.agent)
         own = server = spelling.portable(conversion.definition())
         known, is_further_agent = rule.definitions.get(variant), self._is_further_agent(rule, found)
@@ -128,6 +130,9 @@ class ServerImport:
                 Problem(Code.REWORDED, f"server {found.name}: {one}", found.where) for one in conversion.said
             ]
         rule.give_to(self._agents_to_get(rule, found, conversion.only_for))
+
+    def _is_set(self, agent: str, variable: str) -> bool:
+        return self._reading.agents[agent].variables.can_resolve(variable, Claims())
 
     def _agents_to_get(self, rule: ServerRule, found: Candidate, only_for: str | None) -> Sequence[str]:
         """The agent that has it now. If that is none of the manifest's, it is for all of those."""

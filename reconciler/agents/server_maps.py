@@ -22,7 +22,7 @@ from reconciler.core.references import escape
 from reconciler.core.servers import Server
 from reconciler.core.skills import OFF, ON, Flags
 from reconciler.core.slots import Role, Slot
-from reconciler.core.tools import ToolSwitches, is_on, layered
+from reconciler.core.tools import narrowed
 from reconciler.formats.documents import Settings
 from reconciler.formats.tree import dig, peek
 from reconciler.manifest.model import Rule
@@ -44,12 +44,6 @@ def _no_switch_for_a_project() -> Failure:
 def _off_globally() -> Failure:
     reason = "the agent's global settings switch it off, which a project cannot undo"
     return cannot(reason, "Define it in this project under another name")
-
-
-def _narrowed(own: ToolSwitches, denied: ToolSwitches) -> dict[str, bool]:
-    """An entry's switches together with the agent's denials. Neither undoes an `off` of the other."""
-    both = layered(own, {tool: on for tool, on in denied.items() if not on or is_on(own, tool)})
-    return both | {tool: False for tool, on in own.items() if not on and is_on(both, tool)}
 
 
 class ServerMaps(AgentServers):
@@ -227,7 +221,7 @@ class ServerMaps(AgentServers):
             server = self._localized(name, server, bridged, layer)
         server = _with_folder(server, self.support.team_paths.home, self.inputs.machine.home)
         if denied := self.restrictions.denied_tools(name, folder and self.places.folders_from(folder, project)[0]):
-            server = server._replace(tools=_narrowed(server.tools, denied))
+            server = server._replace(tools=narrowed(server.tools, denied))
         is_teams = bool(layer and self.support.project and servers == self.places.slot(self.support.project, layer))
         cause = self.restrictions.cause(name, server, project, is_teams=is_teams)
         on = server.enabled and not cause and not self.is_switched_off(name, project, self.inputs.snapshot.find)

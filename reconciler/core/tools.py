@@ -21,6 +21,12 @@ def layered(wider: ToolSwitches, narrower: ToolSwitches) -> dict[str, bool]:
     return {key: on for key, on in wider.items() if not is_covered(key, by=narrower)} | dict(narrower)
 
 
+def narrowed(own: ToolSwitches, denied: ToolSwitches) -> dict[str, bool]:
+    """An entry's switches together with the agent's denials. Neither undoes an `off` of the other."""
+    both = layered(own, {tool: on for tool, on in denied.items() if not on or is_on(own, tool)})
+    return both | {tool: False for tool, on in own.items() if not on and is_on(both, tool)}
+
+
 def is_covered(key: str, by: Collection[str]) -> bool:
     """Whether these keys decide every tool that the key does. Of a glob that is known only for itself and `*`."""
     return key in by or "*" in by or (not is_glob(key) and any(fnmatchcase(key, pattern) for pattern in by))

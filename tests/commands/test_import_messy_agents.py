@@ -357,3 +357,30 @@ def test_sharing_says_what_it_chooses(home):
         "a switch by glob is not extended, so it does not hold for the new agents: db-1 (db-* in project:~/app)",
     ]
     assert declared(home)["skills"]["other/doc"] == {"agents": ["qwen", "kimi"]}
+
+
+@pytest.mark.parametrize(
+    ("settings", "tools"),
+    [
+        ({"permission": {"gh_*": "deny", "gh_read": "allow"}}, {"*": "off", "read": "on"}),
+        ({"tools": {"gh_*": False, "gh_read": True}}, {"*": "off", "read": "on"}),
+        ({"tools": {"gh_*": False}, "permission": {"gh_get*": "ask"}}, {"*": "off", "get*": "on"}),
+        ({"permission": {"gh_read": "allow", "gh_*": "deny"}}, {"*": "off"}),
+        ({"permission": {"gh_read": "deny", "*": "allow"}}, None),
+        ({"permission": "deny"}, {"*": "off"}),
+    ],
+)
+def test_a_pasted_config_has_the_tools_that_it_has_on_the_machine(home, settings, tools):
+    give(home, "opencode", {"gh": {"type": "local", "command": ["srv"]}}, **settings)
+    home.ok("import", home.write("pasted.json", home.read(FILES["opencode"])), "--yes")
+    assert declared(home)["mcp"]["gh"].get("tools") == tools
+    home.ok("undo", "--yes")
+    home.ok("import", "--yes")
+    assert declared(home)["mcp"]["gh"].get("tools") == tools
+
+
+def test_an_exception_does_not_undo_the_entrys_own_off(home):
+    entry = {"command": "srv", "disabledTools": ["read"]}
+    pasted = {"mcpServers": {"gh": entry}, "permission": {"gh_r*": "deny", "gh_read": "allow"}}
+    home.ok("import", "-", "--yes", stdin=json.dumps(pasted))
+    assert declared(home)["mcp"]["gh"]["tools"] == {"r*": "off"}

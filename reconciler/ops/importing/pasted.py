@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from reconciler.agents.denials import tools_in
+from reconciler.agents.denials import switched_by, tools_in
 from reconciler.agents.entries import Entry, TimeoutKey, read_entry, value_reader
 from reconciler.agents.lifting import lifted
 from reconciler.agents.other_tools import maps_in
@@ -15,7 +15,7 @@ from reconciler.core.problems import Code, Failure
 from reconciler.core.recipes import Secret
 from reconciler.core.references import NAME
 from reconciler.core.servers import OAuth, Server
-from reconciler.core.tools import layered
+from reconciler.core.tools import ToolSwitches, layered, narrowed
 from reconciler.formats.tree import peek
 from reconciler.ops.importing.client_shapes import TELLING_KEYS, in_usual_shape
 
@@ -49,7 +49,7 @@ def servers_in_data(data: object) -> list[PastedServer]:
     for folder, entries in maps:
         for name, entry in entries.items():
             server, bridged = lifted(_read(entry), PASTED)
-            server = server._replace(tools=layered(server.tools, dict.fromkeys(_denied_beside(settings, name), False)))
+            server = server._replace(tools=_with_denials(server.tools, settings, name))
             found.append(PastedServer(name, server, folder, secrets=bridged.recipe.secrets if bridged else {}))
     return found
 
@@ -88,21 +88,22 @@ def _take_tools(entry: Entry) -> dict[str, bool]:
     return layered(tools, dict.fromkeys(denied, False))
 
 
-def _denied_beside(settings: Entry, server: str) -> Iterator[str]:
-    """The server's tools that the settings around it deny, in any agent's way."""
+def _with_denials(tools: ToolSwitches, settings: Entry, server: str) -> ToolSwitches:
+    """With what the settings around the server deny, in any agent's way."""
     for places in (spec_of(name).servers for name in AGENT_NAMES):
-        if places and (denials := places.tool_denials):
-            for keys in dict.fromkeys(place.keys for place in denials.places):
-                for item in _denying(denials, peek(settings, keys)):
-                    yield from tools_in(denials, server, str(item))
+        if places and places.tool_denials:
+            tools = narrowed(tools, _denying(places.tool_denials, settings, server))
+    return tools
 
 
-def _denying(denials: ToolDenials, found: object) -> list[object]:
-    """The items of a list, or the keys of a map that deny."""
-    if not denials.words:
-        return found if isinstance(found, list) else []
-    rules = found if isinstance(found, dict) else {"*": found}
-    return [key for key, value in rules.items() if denials.words.denies(value)]
+def _denying(denials: ToolDenials, settings: Entry, server: str) -> ToolSwitches:
+    """What one agent's lists or maps do to the server's tools. A map may make exceptions, and may be one word."""
+    found = [peek(settings, keys) for keys in dict.fromkeys(place.keys for place in denials.places)]
+    if denials.words:
+        maps = (one if isinstance(one, dict) else {"*": one} for one in found if one is not None)
+        return switched_by(denials, server, {str(key): value for one in maps for key, value in one.items()}.items())
+    items = (str(item) for one in found if isinstance(one, list) for item in one)
+    return {tool: False for item in items for tool in tools_in(denials, server, item)}
 
 
 def _named_maps(settings: Entry) -> Iterator[tuple[str | None, Entry]]:

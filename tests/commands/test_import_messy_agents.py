@@ -1,6 +1,7 @@
 """`import` of what people really have in OpenCode, Copilot CLI, Qwen Code, Kimi Code and Cline."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -384,3 +385,23 @@ def test_an_exception_does_not_undo_the_entrys_own_off(home):
     pasted = {"mcpServers": {"gh": entry}, "permission": {"gh_r*": "deny", "gh_read": "allow"}}
     home.ok("import", "-", "--yes", stdin=json.dumps(pasted))
     assert declared(home)["mcp"]["gh"]["tools"] == {"r*": "off"}
+
+
+@pytest.mark.parametrize("seed", ["1", "2", "3"])
+def test_messages_have_one_order_in_every_run(home, seed):
+    home.env["PYTHONHASHSEED"] = seed
+    saved = {"oauth": {"a": 1}, "metadata": {"a": 1}, "autoApprove": ["a"], "alwaysAllow": ["a"]}
+    give(home, "cline", {"saved": remote("cline", **saved)})
+    oauth = {"clientId": "abc", "clientSecret": TOKEN, "audiences": ["a"]}
+    give(home, "gemini", {"signed": remote("gemini", oauth=oauth, targetAudience="a", targetServiceAccount="b")})
+    for agent in ("claude", "copilot", "kimi", "qwen"):
+        give(home, agent, {"x": {"command": "srv"}})
+    dump(home, "app/.claude/settings.local.json", permissions={"deny": ["mcp__x__write"]})
+    dump(home, "app/.github/copilot/settings.local.json", disabledMcpServers=["x"])
+    dump(home, "app/.kimi-code/mcp.json", mcpServers={"x": {"enabled": False}})
+    dump(home, "app/.qwen/settings.json", mcp={"excluded": ["x"]})
+    home.cwd = home / "app"
+    said = "".join(home.spawn("import", "--yes").communicate())
+    assert re.findall(r"saved in its `(\w+)`", said) == sorted(saved)
+    assert re.findall(r"the rest of its `(\w+)`", said) == ["oauth", "targetAudience", "targetServiceAccount"]
+    assert re.findall(r"left out how (\w+)", said) == ["Copilot", "Kimi", "Qwen"]

@@ -153,13 +153,13 @@ class Conversion:
         return server._replace(transport=stdio._replace(command=command, args=tuple(args)))
 
     def _with_extra(self, server: Server, extra: Entry) -> Server:
-        for key in extra.keys() & set(self._format.approvals):
+        for key in sorted(extra.keys() & set(self._format.approvals)):
             self.said.append(
                 f"what {spec_of(self._found.dialect).title} has saved in its `{key}` stays on this machine"
             )
             del extra[key]
         if server.oauth and server.oauth.client_secret:
-            for key in extra.keys() & set(self._format.remote_keys):
+            for key in sorted(extra.keys() & set(self._format.remote_keys)):
                 self.said.append(f"the rest of its `{key}` is left out: the bridge finds that out by itself")
                 del extra[key]
         _check_extra(extra)

@@ -33,7 +33,7 @@ def take_project_switches(
             written.append(key)
         elif not reading.manifest.layer(layer).servers.matching(name):
             agents = []
-        for agent in by_agent.keys() - set(agents):
+        for agent in sorted(by_agent.keys() - set(agents)):
             message = f"left out how {reading.agents[agent].title} switches server {name} in {layer.key}"
             left_out.append(Problem(Code.LEFT_OUT, f"{message}: that project has another rule for it"))
     return written, left_out

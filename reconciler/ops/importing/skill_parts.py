@@ -61,7 +61,7 @@ def own_parts(skill: Skill, is_published: Callable[[str], bool] = lambda _path: 
         return SkillParts(files_of(skill), {})
     folder = str(skill.target)
     files = read_files(folder, walk(folder, NOT_PART_OF_A_SKILL.union(_PACKAGE_FOLDERS), follows))
-    for inner in {name[: name.rfind("/") + 1] for name in files}:
+    for inner in sorted({name[: name.rfind("/") + 1] for name in files}):
         packages = (inner + name for name in _PACKAGE_FOLDERS if look.lexists(os.path.join(folder, inner, name)))
         left_behind |= dict.fromkeys(packages, INSTALLED_PACKAGES)
     return SkillParts(files, left_behind)

@@ -24,7 +24,7 @@ from reconciler.core.layers import Label
 from reconciler.core.paths import within
 from reconciler.core.problems import Code, Failure, Problem
 from reconciler.core.references import refs_in, resolve
-from reconciler.core.skills import ON, Flags
+from reconciler.core.skills import ON, Flags, on_or_off
 from reconciler.core.slots import Slot
 from reconciler.disk.repositories import main_checkout
 from reconciler.formats.documents import Settings
@@ -33,7 +33,7 @@ from reconciler.observed.ownership import Ownership
 from reconciler.observed.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from reconciler.agents.rule_maps import RuleMaps
+    from reconciler.agents.rule_maps import NestedRules, RuleMaps
 
 
 class SwitchSlot(NamedTuple):
@@ -44,15 +44,20 @@ class SwitchSlot(NamedTuple):
     overrides_wider: bool
     personal: bool
     name: str = ""
-    rules: "RuleMaps | None" = None
+    rules: "NestedRules | None" = None
     """The maps that decide together with its own."""
+    can_be_set: bool = True
+    """Otherwise a rule of the user's is in the way. `slot` is then the setting that holds all the file's rules."""
+
+    def deciding(self, value_of: Callable[[Slot], object]) -> Slot | None:
+        return self.rules.deciding(self.name, value_of) if self.rules else self.slot
 
     def state(self, value_of: Callable[[Slot], object]) -> Flags | None:
         """What it says, given what each slot holds. A rule that is neither of its values, such as `ask`, is on."""
         if not self.rules:
             return self.state_of(value_of(self.slot))
-        deciding = self.rules.deciding(self.name, value_of)
-        return (self.state_of(value_of(deciding)) or ON) if deciding else None
+        deciding = self.deciding(value_of)
+        return on_or_off(not self.rules.words.denies(value_of(deciding))) if deciding else None
 
     def state_of(self, value: object) -> Flags | None:
         return next((state for state, spelled in self.values.items() if spelled == value), None)
@@ -62,6 +67,8 @@ def allowed_by(switches: Iterable[SwitchSlot], state_of: Callable[[SwitchSlot], 
     """What the first of these switches that decides anything allows. Give the narrowest first."""
     for switch in switches:
         state = state_of(switch)
+        if switch.rules:  # they have the wider layers merged in, where a word may have been replaced
+            return ON if state is None else state
         if state is not None and (state != ON or switch.overrides_wider):
             return state
     return ON
@@ -78,7 +85,7 @@ class Places:
         self._files: dict[tuple[ConfigFile, str | None], Slot] = {}
         self._repositories: dict[str, str] = {}
         self._slots: dict[tuple[Place, str | None], tuple[Slot, ...]] = {}
-        self._one_word: dict[tuple[Place, str | None], bool] = {}
+        self._nested_rules: dict[tuple[Place, str | None], NestedRules] = {}
         self._ascent = ascent
         self._rule_maps: dict[tuple[tuple[Place, ...], str | None], RuleMaps] = {}
 
@@ -192,24 +199,26 @@ class Places:
         for switch in switches.project if project else switches.user:
             if project and THE_SKILL_FILE in switch.place.keys and not within(skill_file, project):
                 continue  # a switch by path would hold in other projects too
-            if switch.merged_from and self._is_one_word(switch, project):
-                continue
             values = {state: _filled_in(value, filled) for state, value in switch.values.items()}
             slot = self.slot(switch.place, project, filled)
-            rules = self.rule_maps(switch.merged_from, switch.words, project) if switch.merged_from else None
-            slot = rules.slot_for(name, slot.parent) if rules else slot
-            found.append(SwitchSlot(slot, values, switch.overrides_wider, switch.personal, name, rules))
+            one = SwitchSlot(slot, values, switch.overrides_wider, switch.personal, name)
+            if switch.merged_from:
+                rules = self._rules_around(switch, switches.user[0], project)
+                free = rules.slot_for(name)
+                one = one._replace(
+                    slot=free or slot._replace(selector=slot.selector[:1]), rules=rules, can_be_set=bool(free)
+                )
+            found.append(one)
         return found
 
-    def _is_one_word(self, switch: Switch, project: str | None) -> bool:
-        """Whether the user has one word for everything, which a map in this switch's place would replace."""
-        if (switch.place, project) not in self._one_word:
-            file, keys = switch.place
-            on_the_way = [file.at(*keys[:depth]) for depth in range(1, len(keys))]
-            rivals = [one for place in switch.merged_from for one in place.in_each_file]
-            values = (self.value(place, project) for place in (*on_the_way, *rivals))
-            self._one_word[switch.place, project] = any(isinstance(value, str) for value in values)
-        return self._one_word[switch.place, project]
+    def _rules_around(self, switch: Switch, users: Switch, project: str | None) -> "NestedRules":
+        if (switch.place, project) not in self._nested_rules:
+            from reconciler.agents.rule_maps import NestedRules
+
+            outer = self.rule_maps(switch.merged_from, switch.words, project)
+            ours = [self.slot(users.place, None).parent, self.slot(switch.place, project).parent]
+            self._nested_rules[switch.place, project] = NestedRules(outer, ours, switch.words, self._snapshot)
+        return self._nested_rules[switch.place, project]
 
     def state_of(self, switch: SwitchSlot) -> Flags | None:
         """What a switch says now."""

@@ -84,7 +84,7 @@ class Switch(NamedTuple):
     personal: bool = False
     """Its file is not for a team to commit."""
     merged_from: Sequence[Place] = ()
-    """Given if its map is one of these, weakest first, which the agent takes as `RuleMaps` does."""
+    """Given if its map lies in one of these, weakest first, which the agent takes as `NestedRules` does."""
     words: RuleWords = RuleWords()
     """Those of these maps."""
 

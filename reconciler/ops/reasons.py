@@ -147,7 +147,7 @@ def _file_of_switch(inventory: Inventory, item: Item) -> str | None:
     for project in (inventory.root, None):
         for switch in inventory.agent.skills.switches(item.name, item.skill.file, project):
             if inventory.agent.skills.places.state_of(switch) not in (None, ON):
-                return switch.slot.path
+                return (switch.deciding(inventory.inputs.snapshot.find) or switch.slot).path
     return None
 
 

@@ -236,9 +236,8 @@ def test_opencodes_own_denials_of_tools_and_skills_show(home):
     assert declared(home)["mcp"]["one"]["tools"] == {"write": "off", "drop": "off"}
 
 
-@pytest.mark.parametrize("permission", ["allow", {"skill": "ask"}])
-def test_one_word_for_opencodes_permissions_is_never_replaced(home, permission):
-    original = home.write(OPENCODE, json.dumps({"permission": permission})).read_bytes()
+def test_one_word_for_opencodes_permissions_is_never_replaced(home):
+    original = home.write(OPENCODE, '{"permission": "allow"}').read_bytes()
     home.skill("dotfiles/skills/x")
     home.manifest("agents: [claude, opencode]\nsources: {mine: ./skills}\nskills: {mine/x: {agents: [claude]}}")
     assert "so it will see skill x, which is not meant for it" in home.apply().err

@@ -31,6 +31,7 @@ _USER, _IN_HOME, _IN_FURTHER_FOLDER, _TEAM, _PERSONAL = (
 )
 _OLD, _FURTHER = ConfigFile("config", f"{_HOME}/config.json"), ConfigFile("config", "${OPENCODE_CONFIG}")
 _WEAKEST_FIRST = (_OLD, _USER, _FURTHER, _TEAM, _PERSONAL, _IN_HOME, _IN_FURTHER_FOLDER)
+_RULES = [file.at(key) for key in ("tools", "permission") for file in _WEAKEST_FIRST]
 # A permission becomes `ask`, since consent to a call is the user's to give.
 _WORDS = RuleWords(optional_ending=" *", denials=[(False, True), ("deny", "ask"), ({"*": "deny"}, "ask")])
 _NO_OTHERS = ("OPENCODE_DISABLE_EXTERNAL_SKILLS",)
@@ -44,8 +45,7 @@ def _roots(own: str, base: str, stronger: tuple[str, ...] = ()) -> SkillRoots:
 
 def _skill_switch(file: ConfigFile) -> list[Switch]:
     place, values = file.at("permission", "skill", THE_NAME), {ON: "allow", OFF: "deny"}
-    maps = [one.at("permission", "skill") for one in _WEAKEST_FIRST]
-    return [Switch(place, values, overrides_wider=True, personal=True, merged_from=maps, words=_WORDS)]
+    return [Switch(place, values, overrides_wider=True, personal=True, merged_from=_RULES, words=_WORDS)]
 
 
 def _listing() -> object:
@@ -90,12 +90,7 @@ SPEC = AgentSpec(
         above_user=[_FURTHER.at("mcp")],
         above_projects=[_IN_FURTHER_FOLDER.at("mcp"), _IN_HOME.at("mcp")],
         merging=EntryMerging.KEY_BY_KEY,
-        tool_denials=ToolDenials(
-            item="{server}_{tool}",
-            places=[file.at(key) for key in ("tools", "permission") for file in _WEAKEST_FIRST],
-            wildcards=r"[*?]",
-            words=_WORDS,
-        ),
+        tool_denials=ToolDenials(item="{server}_{tool}", places=_RULES, wildcards=r"[*?]", words=_WORDS),
     ),
     entries=EntryFormat(
         references=References(

@@ -67,6 +67,8 @@ class _SkillSwitches:
                 self.claim(switch, ON)
 
     def claim(self, switch: SwitchSlot, state: Flags) -> None:
+        if not switch.can_be_set:
+            return
         folder, in_git = self._task.site.folder, InGit.UNRELATED
         if folder and within(switch.slot.path, folder):
             in_git = InGit.HIDDEN if switch.personal else InGit.SHAREABLE

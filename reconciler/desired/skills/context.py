@@ -84,6 +84,15 @@ class Task:
         where = " in one project" if self.site.project else ""
         message = f"{self.site.agent.title} has no way to make skill {self.name} {goal}{where}"
         hint = "Install it only where it should be on, or narrow the entry with `agents`."
+        for switch in self.site.agent_skills.switches(self.name, "", self.site.folder):
+            if not switch.can_be_set:
+                key, file = switch.slot.selector[0], self.site.inputs.machine.short(switch.slot.path)
+                if isinstance(word := self.site.inputs.snapshot.find(switch.slot), str):
+                    message += f", since `{key}` in {file} is one word"
+                    hint = f'Write it as a map, "{key}": {{"*": "{word}"}}, and apply again.'
+                else:
+                    message += f", since a rule in {file} would replace or reorder your own"
+                    hint = f"Add it to `{key}` by hand."
         self.warn(Code.UNSUPPORTED, setting, message, hint)
 
     def goal_for(self, setting: Setting, wish: Flags) -> Flags:

@@ -7,6 +7,7 @@ import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.request import ProxyHandler, Request, build_opener
 
 from support.clients import CODEX, PROGRAMS
 from support.dsh_probe import dsh_environment
@@ -174,14 +175,31 @@ class RealAgents:
             home.write(".cline/data/settings/global-settings.json", '{"telemetryOptOut": true}')
             self.command("cline", "auth", "-p", "openai-compatible", "-k", "unused", "-m", "m", "-b", url)
 
-    def command(self, agent, *arguments, cwd="elsewhere"):
+    def command(self, agent, *arguments, cwd="elsewhere", answer=""):
         """One of the agent's own commands. Returns all that it printed."""
         program = [word for word in _ONE_TURN[agent] if not isinstance(word, str)]
-        return self.run(*program, *arguments, cwd=cwd)
+        return self.run(*program, *arguments, cwd=cwd, answer=answer)
 
-    def run(self, *command, cwd="elsewhere"):
+    def install_in_kimi(self, *folders):
+        """Outside its terminal UI, Kimi Code installs plugins only through its local server."""
+        command = [_NODE, PROGRAMS / "kimi", "web", "--json", "--port", "0"]
+        options = {"cwd": self.home / "elsewhere", "env": self.home.env | self.env, "stdin": subprocess.DEVNULL}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as process:
+            try:
+                server = json.loads(process.stdout.readline())
+                headers = {"Authorization": f"Bearer {server['token']}", "Content-Type": "application/json"}
+                for folder in folders:
+                    body = json.dumps({"source": str(folder)}).encode()
+                    request = Request(f"{server['origin']}/api/v1/plugins", body, headers)
+                    with build_opener(ProxyHandler({})).open(request, timeout=60) as response:
+                        assert json.load(response)["msg"] == "success"
+            finally:
+                process.terminate()
+
+    def run(self, *command, cwd="elsewhere", answer=""):
         """Returns all that it printed."""
-        options = {"cwd": self.home / cwd, "env": dsh_environment(self.home) | self.env, "stdin": subprocess.DEVNULL}
+        options = {"cwd": self.home / cwd, "env": dsh_environment(self.home) | self.env}
+        options |= {"input": answer} if answer else {"stdin": subprocess.DEVNULL}
         done = subprocess.run(command, capture_output=True, text=True, timeout=180, **options)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr

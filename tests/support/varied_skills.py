@@ -61,9 +61,9 @@ _LISTS = {
     ),
     "kimi": (
         r"DISREGARD any earlier skill.*### Skill roots\n(?:- `[^\n]*\n)*",
-        r"(?s)^- ([\w-]+): (.*?)\n(?=- |###|  When to)",
+        r"(?s)^- ([\w:-]+): (.*?)\n(?=- |###|  When to)",
     ),
-    "cline": (r" Available skills: .*", r"([\w-]+)[,.]()"),
+    "cline": (r" Available skills: .*", r"([\w:-]+)[,.]()"),
 }
 """For each agent, patterns for its list, and for a name and a description in it."""
 

@@ -69,6 +69,7 @@ def variables(spec: AgentSpec) -> Row:
     roots, file = spec.skills.user, spec.servers and spec.servers.user.file
     templates = [roots.own, *roots.stronger, *roots.weaker, *(file.moved_to if file else ())]
     templates += [place.file.path for place in spec.servers.above_user] if spec.servers else []
+    templates += spec.plugins.disabled.file.moved_to if spec.plugins and spec.plugins.disabled else []
     moving = _code(ref.name for template in templates for ref in refs_in(template))
     hiding = _code(name for names in roots.unless.values() for name in names)
     return (

@@ -73,13 +73,20 @@ class Agent:
         """The skills and servers that its plugins bring, everywhere or in this real folder."""
         if project not in self._provided:
             self._provided[project] = []
-            odd, support = self._odd_plugins, self.spec.plugins
+            odd = self._odd_plugins
             in_roots = [*(self.skills.plugin_folders(project) if project else ()), *self._in_global_roots]
-            if odd or in_roots or (support and look.isdir(self._places.path(support.folder))):
+            if odd or in_roots or self._may_have_plugins or self.skills.package_folders(project):
                 from reconciler.agents.plugins import PluginReader
 
                 self._provided[project] = PluginReader(self.skills, self.servers, project).provided(odd, in_roots)
         return self._provided[project]
+
+    @cached_property
+    def _may_have_plugins(self) -> bool:
+        support = self.spec.plugins
+        if support and support.local_markets and self._places.value(support.local_markets.place, None):
+            return True
+        return bool(support and look.isdir(self._places.path(support.folder)))
 
     @cached_property
     def _in_global_roots(self) -> list[str]:

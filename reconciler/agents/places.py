@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from reconciler.agents.spec import (
     THE_LOWERCASE_NAME,
     THE_NAME,
-    THE_PLUGIN,
     THE_REPOSITORY,
     THE_SKILL_FILE,
     AgentSpec,
@@ -191,10 +190,15 @@ class Places:
         return None
 
     def switches(
-        self, switches: Switches, project: str | None, name: str, skill_file: str = "", plugin: str = ""
+        self,
+        switches: Switches,
+        project: str | None,
+        name: str,
+        skill_file: str = "",
+        of_plugin: Mapping[str, str] = {},
     ) -> list[SwitchSlot]:
-        """One layer's switches for one skill or server."""
-        filled = {THE_NAME: name, THE_LOWERCASE_NAME: name.lower(), THE_SKILL_FILE: skill_file, THE_PLUGIN: plugin}
+        """One layer's switches for one skill or server. `of_plugin` gives the further placeholders of a plugin's."""
+        filled = {THE_NAME: name, THE_LOWERCASE_NAME: name.lower(), THE_SKILL_FILE: skill_file, **of_plugin}
         found = []
         for switch in switches.project if project else switches.user:
             if project and THE_SKILL_FILE in switch.place.keys and not within(skill_file, project):

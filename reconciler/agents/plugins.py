@@ -1,23 +1,24 @@
 """The skills and servers that an agent's plugins bring, as its `PluginSupport` describes them."""
 
-import json
-import os
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from reconciler.agents.dialect import Dialect
+from reconciler.agents.installed_plugins import InstalledPlugins
 from reconciler.agents.places import SwitchSlot, allowed_by
+from reconciler.agents.plugin_files import as_list, as_map, first_in, inside, is_portable, json_in, manifest_in
+from reconciler.agents.server_maps import ServerMaps
 from reconciler.agents.servers import AgentServers
 from reconciler.agents.skills import AgentSkills, Plugin
-from reconciler.agents.spec import THE_NAME, THE_PLUGIN, PluginSupport
+from reconciler.agents.spec import THE_FULL_NAME, THE_NAME, THE_PLUGIN, THE_SHORT_NAME, EntryFormat, PluginSupport
 from reconciler.core.layers import Kind
-from reconciler.core.paths import within
+from reconciler.core.paths import name_of, within
 from reconciler.core.problems import Failure
 from reconciler.core.servers import Server
-from reconciler.core.skills import ON, Flags, Skill, on_or_off, plain_name
-from reconciler.disk import look
-from reconciler.disk.reading import is_folder, list_folder, read
+from reconciler.core.skills import Flags, Skill, on_or_off, plain_name
+from reconciler.formats.tree import peek
 
 _UNDESCRIBED = PluginSupport("", ())
 
@@ -34,6 +35,10 @@ class Provided(NamedTuple):
     server: Server | None = None
     is_an_entry: bool = False
     """The agent's `servers` find and switch it like any other."""
+    enabled: bool = True
+    """False for a server that its entry, its plugin's record or one of the agent's filters keeps off."""
+    is_told_apart: bool = False
+    """It has its `shared_skill_name`, by which no stub hides it."""
 
     @property
     def kind(self) -> Kind:
@@ -48,13 +53,23 @@ class Provided(NamedTuple):
         """Those of one layer."""
         support = skills.spec.plugins or _UNDESCRIBED
         switches = support.skill_switches if self.skill else support.server_switches
-        return skills.places.switches(switches, project, self.name, self.path, self.plugin.id)
+        full_name = _named(f"{THE_PLUGIN}:{THE_NAME}", self.plugin, {}, self.short_name)
+        of_plugin = {THE_PLUGIN: self.plugin.id, THE_FULL_NAME: full_name, THE_SHORT_NAME: self.short_name}
+        return skills.places.switches(switches, project, self.name, self.path, of_plugin)
+
+    def wins(self, skills: AgentSkills) -> bool:
+        """Whether the agent takes it in place of the user's own of its name."""
+        support = skills.spec.plugins or _UNDESCRIBED
+        return self.plugin.on and (self.plugin.beats_all if self.skill else support.servers_win)
+
+    def own_state(self, skills: AgentSkills) -> Flags:
+        """What it is with its plugin on, and none of the agent's switches set."""
+        return skills.state_by_files(self.skill) if self.skill else on_or_off(self.enabled)
 
     def state(self, skills: AgentSkills, project: str) -> Flags:
         switches = [switch for layer in (project, None) for switch in self.switches(skills, layer)]
         allowed = allowed_by(switches, lambda switch: switch.state_of(skills.inputs.snapshot.find(switch.slot)))
-        own = skills.state_by_files(self.skill) if self.skill else ON
-        return own & allowed & on_or_off(self.plugin.on)
+        return self.own_state(skills) & allowed & on_or_off(self.plugin.on)
 
 
 class PluginReader:
@@ -63,112 +78,98 @@ class PluginReader:
     def __init__(self, skills: AgentSkills, servers: AgentServers, project: str | None) -> None:
         self._skills, self._servers, self._project = skills, servers, project
         self._support, self._inputs = skills.spec.plugins or _UNDESCRIBED, skills.inputs
-        self._folder = skills.places.path(self._support.folder)
+        self._installed = InstalledPlugins(skills, self._support, project)
 
     def provided(self, odd: Sequence[Plugin], in_roots: Sequence[str]) -> list[Provided]:
         """`in_roots` are the folders of the plugins that lie among its skills."""
-        plugins = [Plugin(id, folder, self._is_on(id)) for id, folder in self._installed().items()]
-        provided = list(self._entries_of(odd))
-        for plugin in (*plugins, *self._among_skills(in_roots), *odd):
-            manifest, path = self._manifest_in(plugin.folder)
+        plugins = [*self._installed.all(in_roots), *odd]
+        provided = list(self._entries_of(plugins))
+        for plugin in plugins:
+            manifest, path = manifest_in(self._support, plugin.folder)
+            if plugin.id in self._installed.records:  # it goes by the name in its record
+                manifest = {**manifest, "name": None}
             with suppress(Failure):
                 provided += [*self._skills_of(plugin, manifest), *self._servers_of(plugin, manifest, path)]
+        provided = self._told_apart(provided)
         # A SKILL.md at the top of such a folder is listed as the ordinary skill that it is.
         return [one for one in provided if not (one.skill and one.skill.path in in_roots)]
 
-    # Which plugins there are
+    def _skill_places(self, plugin: Plugin, manifest: Mapping[str, object]) -> list[object]:
+        if is_portable(self._support, manifest):
+            return ["skills"]
+        usual = first_in(plugin.folder, self._support.usual_skills)
+        return self._declared(manifest.get(self._support.skills_key or ""), usual)
 
-    def _installed(self) -> dict[str, str]:
-        """The folder of each, by its id."""
-        if self._support.index_file:
-            return self._indexed(os.path.join(self._folder, self._support.index_file))
-        folders = _subfolders(self._folder) if self._folder else []
-        if self._support.by_market:
-            plugins = (
-                (f"{one.name}@{market.name}", one.path) for market in folders for one in _subfolders(market.path)
-            )
-            return {id: versions[-1].path for id, path in plugins if (versions := _subfolders(path))}
-        real = [self._behind_link(entry.path) for entry in folders]
-        return {str(name): folder for folder in real if (name := self._manifest_in(folder)[0].get("name"))}
+    def _server_places(self, plugin: Plugin, manifest: Mapping[str, object]) -> list[object]:
+        if is_portable(self._support, manifest):
+            return ["mcp.json"]
+        usual = first_in(plugin.folder, self._support.usual_servers)
+        return self._declared(None if usual and self._support.usual_servers_win else manifest.get("mcpServers"), usual)
 
-    def _among_skills(self, folders: Sequence[str]) -> list[Plugin]:
-        names = {folder: self._manifest_in(folder)[0].get("name") for folder in folders}
-        by_id = {f"{name}@{self._support.market_of_skill_roots}": folder for folder, name in names.items() if name}
-        return [Plugin(id, folder, self._setting(id) is not False) for id, folder in by_id.items()]
-
-    def _indexed(self, index: str) -> dict[str, str]:
-        installed = {}
-        for id, records in _as_map(_json_in(index).get("plugins")).items():
-            for record in map(_as_map, _as_list(records)):
-                is_for_here = record.get("projectPath") in (None, self._project)
-                if record.get("installPath") and (is_for_here or id not in installed):
-                    installed[id] = str(record["installPath"])
-        return {id: folder for id, folder in installed.items() if self._setting(id) is not None}
-
-    def _behind_link(self, folder: str) -> str:
-        record = _json_in(os.path.join(folder, self._support.link_file)) if self._support.link_file else {}
-        return str(record.get("source")) if record.get("type") == "link" else folder
-
-    def _manifest_in(self, folder: str) -> tuple[Mapping[str, object], str]:
-        paths = [os.path.join(folder, *name.split("/")) for name in self._support.manifests]
-        return next(((_json_in(path), path) for path in paths if look.isfile(path)), ({}, folder))
-
-    def _is_on(self, id: str) -> bool:
-        support, places = self._support, self._skills.places
-        if support.all_enabled and self._inputs.snapshot.find(places.slot(support.all_enabled, None)) is False:
-            return False
-        if support.folder_rules:
-            rules = _as_map(_json_in(os.path.join(self._folder, support.folder_rules)).get(id)).get("overrides")
-            return _last_match_allows(map(str, _as_list(rules)), self._project or self._inputs.machine.home)
-        return bool(self._setting(id))
-
-    def _setting(self, id: str) -> object:
-        for place in self._support.enabled:
-            is_projects = not place.file.path.startswith(("$", "~"))
-            if self._project or not is_projects:
-                slot = self._skills.places.slot(place, self._project if is_projects else None, {THE_PLUGIN: id})
-                value = self._inputs.snapshot.find(slot)
-                if value is not None:
-                    return value
-        return None
-
-    # What one brings
-
-    def _declared(self, manifest: Mapping[str, object], key: str, usual: str | None) -> list[object]:
-        """The paths, or the definitions themselves, that a plugin has under this key."""
-        declared = _as_list(manifest.get(key))
+    def _declared(self, value: object, usual: str | None) -> list[object]:
+        """The paths, or the definitions themselves, given a value in a plugin's manifest."""
+        declared = as_list(value)
         return [usual, *declared] if self._support.adds_to_usual or not declared else declared
 
     def _skills_of(self, plugin: Plugin, manifest: Mapping[str, object]) -> Iterator[Provided]:
         disk, roots = self._inputs.disk, plugin.skill_roots
         if roots is None:
-            roots = list(filter(None, (_inside(plugin, path) for path in self._declared(manifest, "skills", "skills"))))
+            roots = list(filter(None, (inside(plugin.folder, path) for path in self._skill_places(plugin, manifest))))
         by_file: dict[str, Skill] = {}
         for root in roots:
             one = disk.skill(root)
             by_file |= {skill.file: skill for skill in ([one] if one else self._skills.found_in(disk.real(root)))}
+        template = self._support.skill_name if plugin.skill_roots is None else THE_NAME
+        is_strict = self._support.portable_skills_are_strict and is_portable(self._support, manifest)
         for skill in filter(self._skills.loads, by_file.values()):
             short = self._skills.name_of(skill)
-            yield Provided(plugin, _named(self._support.skill_name, plugin, manifest, short), short, skill.file, skill)
+            if not is_strict or short == name_of(skill.path):
+                yield Provided(plugin, _named(template, plugin, manifest, short), short, skill.file, skill)
 
     def _servers_of(self, plugin: Plugin, manifest: Mapping[str, object], manifest_path: str) -> Iterator[Provided]:
         entries: dict[str, tuple[object, str]] = {}
-        for declared in self._declared(manifest, "mcpServers", self._support.servers_file):
-            path = _inside(plugin, declared)
-            data = _json_in(path) if path else _as_map(declared)
+        for declared in self._server_places(plugin, manifest):
+            path = inside(plugin.folder, declared)
+            data = json_in(path) if path else as_map(declared)
             entries |= {
-                name: (one, path or manifest_path) for name, one in _as_map(data.get("mcpServers", data)).items()
+                name: (one, path or manifest_path) for name, one in as_map(data.get("mcpServers", data)).items()
             }
+        dialect = self._servers.dialect
+        if is_portable(self._support, manifest):
+            dialect = Dialect(self._skills.spec._replace(entries=EntryFormat()))
         for short, (entry, path) in entries.items():
-            server = self._servers.dialect.read(entry)
+            server, name = dialect.read(entry), _named(self._support.server_name, plugin, manifest, short)
             if server.transport:
-                yield Provided(
-                    plugin, _named(self._support.server_name, plugin, manifest, short), short, path, server=server
-                )
+                enabled = self._is_enabled(plugin, short, server) and not self._is_filtered_out(name, server)
+                yield Provided(plugin, name, short, path, server=server, enabled=enabled)
 
-    def _entries_of(self, odd: Sequence[Plugin]) -> Iterator[Provided]:
-        for found in self._servers.found(None, self._project) if odd else ():
-            plugin = next((one for one in odd if within(found.slot.path, self._inputs.disk.real(one.folder))), None)
+    def _is_enabled(self, plugin: Plugin, short: str, server: Server) -> bool:
+        keys = self._support.records and self._support.records.servers_key
+        recorded = peek(self._installed.records.get(plugin.id), (*keys, short, "enabled")) if keys else None
+        return recorded if isinstance(recorded, bool) else server.enabled
+
+    def _is_filtered_out(self, name: str, server: Server) -> bool:
+        if not (self._support.obeys_filters and isinstance(self._servers, ServerMaps)):
+            return False
+        return bool(self._servers.restrictions.cause(name, server, self._project, is_teams=False))
+
+    def _told_apart(self, provided: list[Provided]) -> list[Provided]:
+        template = self._support.shared_skill_name
+        if not template:
+            return provided
+        counts = Counter(one.name for one in provided if one.skill and one.plugin.on)
+        return [
+            one._replace(name=_named(template, one.plugin, {}, one.name), is_told_apart=True)
+            if one.skill and counts[one.name] > 1
+            else one
+            for one in provided
+        ]
+
+    def _entries_of(self, plugins: Sequence[Plugin]) -> Iterator[Provided]:
+        programs, real = [one for one in plugins if one.skill_roots is not None], self._inputs.disk.real
+        for found in self._servers.found(None, self._project) if programs else ():
+            path = real(found.added_by) if found.added_by else found.slot.path
+            plugin = next((one for one in programs if within(path, real(one.folder))), None)
             if plugin and found.bundled:
                 plugin = plugin._replace(on=found.on)
                 yield Provided(plugin, found.name, found.name, found.slot.path, server=found.server, is_an_entry=True)
@@ -177,40 +178,3 @@ class PluginReader:
 def _named(template: str, plugin: Plugin, manifest: Mapping[str, object], short: str) -> str:
     prefix = str(manifest.get("name") or plugin.id.partition("@")[0])
     return template.replace(THE_PLUGIN, prefix).replace(THE_NAME, short)
-
-
-def _inside(plugin: Plugin, relative: object) -> str | None:
-    path = os.path.normpath(os.path.join(plugin.folder, relative)) if isinstance(relative, str) else None
-    return path if path and within(path, os.path.normpath(plugin.folder)) else None
-
-
-def _last_match_allows(rules: Iterable[str], folder: str) -> bool:
-    """A rule is a folder that ends in `/`, with `*` for all under it, and `!` before it for off."""
-    here, allows = "/" + folder.replace(os.sep, "/").strip("/") + "/", True
-    for rule in rules:
-        place = rule.removeprefix("!")
-        if here == place or (place.endswith("*") and here.startswith(place[:-1])):
-            allows = place == rule
-    return allows
-
-
-def _subfolders(folder: str) -> list[os.DirEntry[str]]:
-    """In the order of version numbers."""
-    entries = [entry for entry in list_folder(folder) if is_folder(entry) and not entry.name.startswith(".")]
-    return sorted(entries, key=lambda entry: re.sub(r"\d+", lambda number: number[0].zfill(12), entry.name))
-
-
-def _json_in(path: str) -> Mapping[str, object]:
-    with suppress(Failure, ValueError, RecursionError):
-        return _as_map(json.loads(read(path) or b"{}"))
-    return {}
-
-
-def _as_map(value: object) -> Mapping[str, object]:
-    return value if isinstance(value, dict) else {}
-
-
-def _as_list(value: object) -> list[object]:
-    if isinstance(value, list):
-        return value
-    return [value] if value else []

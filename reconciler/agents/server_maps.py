@@ -226,9 +226,17 @@ class ServerMaps(AgentServers):
         cause = self.restrictions.cause(name, server, project, is_teams=is_teams)
         on = server.enabled and not cause and not self.is_switched_off(name, project, self.inputs.snapshot.find)
         found = FoundServer(name, server, servers.child(name), project=layer, on=on, bridged=bridged, cause=cause)
+        if module := self._module_behind(found.slot, entry):
+            found = found._replace(bundled=True, added_by=module)
         return found._replace(
             problem=self._problem_of(found, entry), borrowed=is_borrowed, is_a_switch=self.is_a_switch(entry)
         )
+
+    def _module_behind(self, slot: Slot, entry: object) -> str | None:
+        """The file of the plugin that has added this entry, unless a manifest has taken the entry over."""
+        packages = self.spec.plugins and self.spec.plugins.packages
+        module = peek(entry, packages.module_in_entry) if packages else None
+        return module if isinstance(module, str) and slot not in self.inputs.ownership.records else None
 
     def _problem_of(self, found: FoundServer, entry: object) -> str | None:
         if not self.server_names.is_taken_as_it_is(found.name):

@@ -42,6 +42,8 @@ class FoundServer(NamedTuple):
     """Why the agent cannot run it."""
     bundled: bool = False
     """It comes with a plugin, and is not the user's to change."""
+    added_by: str | None = None
+    """The file of that plugin, if it has put the entry among the user's."""
     beside: tuple[str, ...] = ()
     """Keys around it that are no part of a definition."""
     overridden: bool = False

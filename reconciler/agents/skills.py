@@ -27,10 +27,12 @@ class Plugin(NamedTuple):
     folder: str
     on: bool = True
     skill_roots: Sequence[str] | None = None
-    """Given where only the agent's own code can tell."""
+    """Given for a plugin that is a program. Its skills go by their own names, and its servers are the agent's entries."""
     profile: str | None = None
     beats_global: bool = False
     """Its skills may win over those in the agent's global roots."""
+    beats_all: bool = False
+    """They do win, and over a project's too."""
 
 
 class AgentSkills:
@@ -99,6 +101,17 @@ class AgentSkills:
         entries = (entry for root in self.real_roots(project) for entry in self.inputs.snapshot.listing(root).values())
         folders = (entry.path for entry in entries if not entry.name.startswith("."))
         return [one for one in folders for name in plugins.manifests if look.exists(f"{one}{os.sep}{name}")]
+
+    def package_folders(self, project: str | None) -> list[str]:
+        """Those of its `Packages` that are there, globally or in this project."""
+        packages = self.spec.plugins and self.spec.plugins.packages
+        if not packages:
+            return []
+        folders = [
+            *([self.places.path(packages.project, project)] if project else ()),
+            *map(self.places.path, packages.user),
+        ]
+        return list(filter(look.isdir, dict.fromkeys(folders)))
 
     def odd_plugins(self) -> list[Plugin]:
         """The plugins that no `PluginSupport` can describe."""

@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 from reconciler.agents.spec_files import (
     LISTED,
+    THE_FULL_NAME,
     THE_LOWERCASE_NAME,
     THE_NAME,
     THE_PLUGIN,
     THE_REPOSITORY,
+    THE_SHORT_NAME,
     THE_SKILL_FILE,
     Ascent,
     ConfigFile,
@@ -24,7 +26,15 @@ from reconciler.agents.spec_files import (
     Switch,
     Switches,
 )
-from reconciler.agents.spec_skills import PluginSupport, SameName, SkillRoots, SkillSupport
+from reconciler.agents.spec_skills import (
+    LocalMarkets,
+    Packages,
+    PluginRecords,
+    PluginSupport,
+    SameName,
+    SkillRoots,
+    SkillSupport,
+)
 from reconciler.core.layers import Kind, LayerKind
 from reconciler.core.servers import Transport
 from reconciler.core.slots import KeyPath
@@ -32,7 +42,7 @@ from reconciler.formats.documents import Syntax
 
 __all__ = ["LISTED", "THE_LOWERCASE_NAME", "THE_NAME", "THE_PLUGIN", "THE_REPOSITORY", "THE_SKILL_FILE", "Ascent"]
 __all__ += ["ConfigFile", "Place", "PluginSupport", "SameName", "SkillRoots", "SkillSupport", "Switch", "Switches"]
-__all__ += ["RuleWords"]
+__all__ += ["THE_FULL_NAME", "THE_SHORT_NAME", "LocalMarkets", "Packages", "PluginRecords", "RuleWords"]
 
 
 class References(NamedTuple):

@@ -10,6 +10,10 @@ from reconciler.core.slots import KeyPath
 # Placeholders, for the keys of a `Place` and the values of a `Switch`.
 THE_NAME = "{name}"
 THE_LOWERCASE_NAME = "{lowercase name}"
+THE_SHORT_NAME = "{short name}"
+"""The name of a plugin's skill or server, without the plugin's."""
+THE_FULL_NAME = "{full name}"
+"""That as `PLUGIN:NAME`, however the agent lists it."""
 THE_SKILL_FILE = "{skill file}"
 THE_PLUGIN = "{plugin}"
 THE_REPOSITORY = "{repository}"

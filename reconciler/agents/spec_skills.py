@@ -74,14 +74,57 @@ class SkillSupport(NamedTuple):
     """A skill in its own root silently hides all others of its name, in any wider layer too."""
 
 
+class PluginRecords(NamedTuple):
+    """A list of the installed plugins. Each record's `enabled` switches its plugin, unless a setting must."""
+
+    place: Place
+    id_key: str
+    folder_key: str
+    market_key: str | None = None
+    """A plugin that has a market is `ID@MARKET`, and only the settings switch it."""
+    servers_key: Sequence[str] = ()
+    """The keys, in a record, of a map that switches each of its servers by `enabled`."""
+
+
+class LocalMarkets(NamedTuple):
+    """The marketplaces in folders of the user's, whose plugins load from where they lie and have no record."""
+
+    place: Place
+    """A map from each marketplace's name to its `source`."""
+    catalogs: Sequence[str]
+    """The files in which one may list its plugins. The first that it has counts."""
+
+
+class Packages(NamedTuple):
+    """Plugins that are programs: npm packages, at any depth in these folders. Their `skills/` beat every root."""
+
+    user: Sequence[str]
+    project: str
+    key: Sequence[str]
+    """Where a `package.json` lists its modules, each as a path or under `paths`."""
+    inner_folder: str
+    """The agent's installer puts the author's package here, inside one of its own."""
+    disabled: Place
+    """A list of the modules that are off."""
+    module_in_entry: Sequence[str]
+    """Where a server's entry names the module that has added it to the user's."""
+
+
 class PluginSupport(NamedTuple):
     """Where an agent keeps its plugins, and how their skills and servers are named and switched."""
 
     folder: str
     manifests: Sequence[str]
     """The files in which a plugin may describe itself. The first that it has counts."""
+    reads_portable: bool = False
+    """Before those it takes an Agent Plugins `plugin.json`, which always goes with `skills/` and `mcp.json`."""
+    portable_skills_are_strict: bool = False
+    """In such a plugin it drops a skill whose name is not its folder's."""
+    records: PluginRecords | None = None
+    local_markets: LocalMarkets | None = None
+    packages: Packages | None = None
     index_file: str | None = None
-    """A file in `folder` that says where each plugin lies. Otherwise each is a subfolder."""
+    """A file in `folder` that says where each plugin lies. With neither that nor `records`, each is a subfolder."""
     market_of_skill_roots: str | None = None
     """With this, a plugin that lies in one of the agent's skill roots loads too, as `NAME@MARKET`, unless it is off."""
     by_market: bool = False
@@ -91,12 +134,27 @@ class PluginSupport(NamedTuple):
     enabled: Sequence[Place] = ()
     """The settings that switch a plugin on, narrowest first. With any, a plugin that none mentions is off."""
     all_enabled: Place | None = None
+    disabled: Place | None = None
+    """A list of the plugins that are off."""
     folder_rules: str | None = None
     """A file in `folder` that switches each plugin by globs on the working folder."""
-    servers_file: str | None = None
+    skills_key: str | None = "skills"
+    """The key under which a manifest may name other places for its skills."""
+    usual_skills: Sequence[str] = ("skills",)
+    """The first of these that a plugin has holds its skills. `.` is for a plugin that is one skill."""
+    usual_servers: Sequence[str] = ()
+    """The same for its file of servers."""
+    usual_servers_win: bool = False
+    """If it has such a file, the servers that its manifest names do not count."""
     adds_to_usual: bool = False
     """The skills and servers that a plugin's manifest names come beside those in the usual places, not instead."""
     skill_name: str = THE_NAME
+    shared_skill_name: str | None = None
+    """In place of `skill_name`, where several plugins that are on have a skill of one name."""
     server_name: str = THE_NAME
+    servers_win: bool = False
+    """A plugin's server runs in place of the user's or a project's of its name."""
     skill_switches: Switches = Switches()
     server_switches: Switches = Switches()
+    obeys_filters: bool = False
+    """The agent's `ServerPlaces.filters` hold for these servers too."""

@@ -34,7 +34,7 @@ class PluginLayer:
             # A rule that defines a server is about that server, and not about a plugin's of the same name.
             if setting.decided_in(self._stack[-1]) and not (one.is_an_entry or setting.definition):
                 self._switch(one, setting)
-            if one.plugin.on and self._allowed(one) != OFF:
+            if one.plugin.on and one.enabled and self._allowed(one) != OFF:
                 self._point_out_namesake(one)
 
     def _setting(self, kind: Kind, name: str) -> Setting:
@@ -55,7 +55,7 @@ class PluginLayer:
 
     def _switch(self, one: Provided, setting: Setting) -> None:
         skills, label = self._agent.skills, Label(self._agent.name, self._stack[-1].id, one.kind, one.key)
-        own = skills.state_by_files(one.skill) if one.skill else ON
+        own = one.own_state(skills)
         goal = skills.nearest_state(setting.flags(own)) if one.skill else on_or_off(setting.on)
         rule = setting.model or setting.user or setting.switch
         assert rule
@@ -70,7 +70,8 @@ class PluginLayer:
             self._warn(one.kind, one.key, Code.OVERRIDDEN, rule, message, "Switch the plugin on there.")
 
     def _switch_off(self, one: Provided, label: Label) -> None:
-        switches, can_hide = self._switches(one), self._project or not one.plugin.beats_global
+        switches = self._switches(one)
+        can_hide = (self._project or not one.plugin.beats_global) and not one.is_told_apart
         stack = (layer.rules(one.kind) for layer in self._stack)
         if self._project and self._project.shared and only_globs_reach(stack, one.key):
             # The team's files must not tell which plugins a member has.
@@ -140,7 +141,8 @@ class PluginLayer:
             name = rule.name if rule else None
         if name:
             message = f"{self._agent.title} has {one.kind.noun} {name} from its plugin {one.plugin.id} too"
-            also = f", as {one.name}" if one.name != name else ""
+            also = ", and uses that one" if one.wins(self._agent.skills) else ""
+            also = f", as {one.name}" if one.name != name else also
             self._warn(
                 one.kind,
                 name,

@@ -210,6 +210,9 @@ class Inventory:
             for index in (index for index in rivals if items[index].path == one.path):
                 items[index] = items[index]._replace(origin=origin, plugin=plugin.id)
             return
+        for index in rivals if one.wins(self.agent.skills) else ():
+            if items[index].status is not Status.BROKEN:
+                items[index] = items[index]._replace(status=Status.SHADOWED)
         is_shadowed = self._is_shadowed(one, [items[index] for index in rivals])
         is_everywhere = any(other.plugin.id == plugin.id for other in self.agent.provided(None))
         layer = GLOBAL if is_everywhere else self.project_layer
@@ -228,7 +231,7 @@ class Inventory:
         items.append(item._replace(skill=one.skill, server=one.server))
 
     def _is_shadowed(self, one: "Provided", rivals: Sequence[Item]) -> bool:
-        """The user's own skill or server of a name wins over a plugin's."""
+        """The user's own skill or server of a name wins over a plugin's, unless that has shadowed it."""
         if one.skill and self.agent.skills.lists_every_copy:
             return False
         return any(item.status in (Status.MANAGED, Status.EXTERNAL) and not item.plugin for item in rivals)

@@ -1,11 +1,15 @@
 """Cline's command line. It expands nothing, and has the same servers in every folder."""
 
 from reconciler.agents.spec import (
+    THE_NAME,
+    THE_PLUGIN,
     AgentSpec,
     ConfigFile,
     EntryFormat,
     EntryMerging,
     Environment,
+    Packages,
+    PluginSupport,
     SameName,
     ServerPlaces,
     Shape,
@@ -18,9 +22,31 @@ from reconciler.core.skills import OFF, ON, LoadCheck
 from reconciler.formats.documents import Syntax
 
 _HOME = "${CLINE_DIR:-~/.cline}"
-_IN_DATA = "settings/cline_mcp_settings.json"
-_SERVERS = ConfigFile(
-    "servers", f"{_HOME}/data/{_IN_DATA}", moved_to=("${CLINE_MCP_SETTINGS_PATH}", f"${{CLINE_DATA_DIR}}/{_IN_DATA}")
+
+
+def _settings(name: str, variable: str) -> ConfigFile:
+    moved_to = (f"${{{variable}}}", f"${{CLINE_DATA_DIR}}/settings/{name}")
+    return ConfigFile("servers", f"{_HOME}/data/settings/{name}", moved_to=moved_to)
+
+
+_SERVERS = _settings("cline_mcp_settings.json", "CLINE_MCP_SETTINGS_PATH")
+_SETTINGS = _settings("global-settings.json", "CLINE_GLOBAL_SETTINGS_PATH")
+_PLUGINS = PluginSupport(
+    "~/.agents/plugins",
+    manifests=(),
+    reads_portable=True,
+    portable_skills_are_strict=True,
+    packages=Packages(
+        user=[f"{_HOME}/plugins", "~/Documents/Cline/Plugins"],
+        project=".cline/plugins",
+        key=("cline", "plugins"),
+        inner_folder="package",
+        disabled=_SETTINGS.at("disabledPlugins"),
+        module_in_entry=("metadata", "pluginPath"),
+    ),
+    disabled=_SETTINGS.at("disabledAgentPlugins"),
+    skill_name=f"{THE_PLUGIN}:{THE_NAME}",
+    server_name=f"{THE_PLUGIN}.{THE_NAME}",
 )
 
 
@@ -51,6 +77,7 @@ SPEC = AgentSpec(
         states=(ON, OFF),
     ),
     servers=ServerPlaces(user=_SERVERS.at("mcpServers"), project=None, merging=EntryMerging.NONE),
+    plugins=_PLUGINS,
     entries=EntryFormat(
         types={Http: "http"},
         shape=Shape(

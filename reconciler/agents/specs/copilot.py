@@ -2,13 +2,19 @@
 
 from reconciler.agents.spec import (
     LISTED,
+    THE_FULL_NAME,
     THE_NAME,
+    THE_PLUGIN,
+    THE_SHORT_NAME,
     AgentSpec,
     Ascent,
     BorrowedMap,
     ConfigFile,
     EntryFormat,
     Environment,
+    LocalMarkets,
+    PluginRecords,
+    PluginSupport,
     References,
     ServerPlaces,
     Shape,
@@ -26,11 +32,43 @@ from reconciler.formats.tree import ITEM
 
 _HOME = "${COPILOT_HOME:-~/.copilot}"
 _SETTINGS = ConfigFile("settings", f"{_HOME}/settings.json")
+_PERSONAL, _TEAM = (ConfigFile("settings", f".github/copilot/{name}.json") for name in ("settings.local", "settings"))
 _LENIENT = Syntax(comments=True, trailing_commas=True)
 
 
-def _server_switch(path: str, *, personal: bool = False) -> Switch:
-    return Switch(ConfigFile("settings", path).at("disabledMcpServers", ITEM, THE_NAME), LISTED, personal=personal)
+def _listed(file: ConfigFile, key: str, name: str = THE_NAME) -> Switch:
+    return Switch(file.at(key, ITEM, name), LISTED, personal=file == _PERSONAL)
+
+
+_SERVER_SWITCHES = Switches(
+    user=[_listed(_SETTINGS, "disabledMcpServers")],
+    project=[_listed(file, "disabledMcpServers") for file in (_PERSONAL, _TEAM)],
+)
+_DESCRIBED_IN = (".plugin/", "", ".github/plugin/", ".claude-plugin/")
+_PLUGINS = PluginSupport(
+    f"{_HOME}/installed-plugins",
+    manifests=[f"{folder}plugin.json" for folder in _DESCRIBED_IN],
+    reads_portable=True,
+    records=PluginRecords(
+        ConfigFile("settings", f"{_HOME}/config.json").at("installedPlugins"),
+        id_key="name",
+        folder_key="cache_path",
+        market_key="marketplace",
+    ),
+    local_markets=LocalMarkets(
+        _SETTINGS.at("extraKnownMarketplaces"), [f"{folder}marketplace.json" for folder in _DESCRIBED_IN]
+    ),
+    enabled=[file.at("enabledPlugins", THE_PLUGIN) for file in (_PERSONAL, _TEAM, _SETTINGS)],
+    usual_skills=["skills", "."],
+    usual_servers=[".mcp.json", ".github/mcp.json"],
+    usual_servers_win=True,
+    shared_skill_name=f"{THE_PLUGIN}:{THE_NAME}",
+    servers_win=True,
+    skill_switches=Switches(
+        user=[_listed(_SETTINGS, "disabledSkills", name) for name in (THE_FULL_NAME, THE_SHORT_NAME)]
+    ),
+    server_switches=_SERVER_SWITCHES,
+)
 
 
 def _listing() -> object:
@@ -81,7 +119,7 @@ SPEC = AgentSpec(
         longest_description=1024,
         load_checks=(LoadCheck.HAS_FRONTMATTER, LoadCheck.STRICT_YAML, LoadCheck.NO_REPEATED_KEY),
         # A project has this list too, but the model is still offered what is on it.
-        switches=Switches(user=[Switch(_SETTINGS.at("disabledSkills", ITEM, THE_NAME), LISTED)]),
+        switches=Switches(user=[_listed(_SETTINGS, "disabledSkills")]),
         hides_by_stub=True,
     ),
     servers=ServerPlaces(
@@ -90,14 +128,9 @@ SPEC = AgentSpec(
         borrowed=BorrowedMap(ConfigFile("project", ".mcp.json").at("mcpServers"), replaces_own=True),
         global_wins_in_subfolders=True,
         switches_only_at_the_top=True,
-        switches=Switches(
-            user=[_server_switch(_SETTINGS.path)],
-            project=[
-                _server_switch(".github/copilot/settings.local.json", personal=True),
-                _server_switch(".github/copilot/settings.json"),
-            ],
-        ),
+        switches=_SERVER_SWITCHES,
     ),
+    plugins=_PLUGINS,
     entries=EntryFormat(
         references=References(
             pattern=rf"\$(?:({NAME})|\{{({NAME})(?::-([^}}]*))?\}})",

@@ -2,6 +2,8 @@
 
 from reconciler.agents.spec import (
     THE_NAME,
+    THE_PLUGIN,
+    THE_SHORT_NAME,
     THE_SKILL_FILE,
     AgentSpec,
     BorrowedMap,
@@ -9,6 +11,8 @@ from reconciler.agents.spec import (
     EntryFormat,
     EntryMerging,
     Environment,
+    PluginRecords,
+    PluginSupport,
     References,
     ServerPlaces,
     Shape,
@@ -24,11 +28,40 @@ from reconciler.formats.documents import TOML, Syntax
 from reconciler.formats.tree import ITEM
 
 _HOME = "${KIMI_CODE_HOME:-~/.kimi-code}"
+_USER, _PROJECT = (ConfigFile("servers", f"{folder}/mcp.json") for folder in (_HOME, ".kimi-code"))
 
 
 def _skill_switch(key: str, placeholder: str) -> Switch:
     values = {state: {key: placeholder, "enabled": state == ON} for state in (ON, OFF)}
     return Switch(ConfigFile("config", f"{_HOME}/config.toml").at("skills", "config", ITEM, placeholder), values)
+
+
+def _server_switch(file: ConfigFile) -> list[Switch]:
+    # For a plugin's server, a project's `true` does not undo the user's `false`.
+    return [Switch(file.at("mcpServers", THE_NAME, "enabled"), {ON: True, OFF: False})]
+
+
+_PLUGINS = PluginSupport(
+    f"{_HOME}/plugins",
+    manifests=["kimi.plugin.json", ".kimi-plugin/plugin.json"],
+    records=PluginRecords(
+        ConfigFile("servers", f"{_HOME}/plugins/installed.json").at("plugins"),
+        id_key="id",
+        folder_key="root",
+        servers_key=("capabilities", "mcpServers"),
+    ),
+    usual_skills=["."],
+    skill_name=f"{THE_PLUGIN}:{THE_NAME}",
+    server_name=f"plugin-{THE_PLUGIN}:{THE_NAME}",
+    skill_switches=Switches(
+        user=[
+            _skill_switch("name", THE_NAME),
+            _skill_switch("name", THE_SHORT_NAME),
+            _skill_switch("path", THE_SKILL_FILE),
+        ]
+    ),
+    server_switches=Switches(_server_switch(_USER), _server_switch(_PROJECT)),
+)
 
 
 def _listing() -> object:
@@ -72,11 +105,12 @@ SPEC = AgentSpec(
         hides_by_stub=True,
     ),
     servers=ServerPlaces(
-        user=ConfigFile("servers", f"{_HOME}/mcp.json").at("mcpServers"),
-        project=ConfigFile("servers", ".kimi-code/mcp.json").at("mcpServers"),
+        user=_USER.at("mcpServers"),
+        project=_PROJECT.at("mcpServers"),
         borrowed=BorrowedMap(ConfigFile("servers", ".mcp.json").at("mcpServers")),
         merging=EntryMerging.SWITCH_ONLY,
     ),
+    plugins=_PLUGINS,
     entries=EntryFormat(
         references=References(bearer_key="bearerTokenEnvVar"),
         types={Http: "http"},

@@ -3,11 +3,14 @@
 from reconciler.agents.spec import (
     LISTED,
     THE_NAME,
+    THE_PLUGIN,
+    THE_SHORT_NAME,
     AgentSpec,
     BorrowedMap,
     ConfigFile,
     EntryFormat,
     Environment,
+    PluginSupport,
     References,
     ServerFilter,
     ServerPlaces,
@@ -33,8 +36,27 @@ _FILES = (_USER, _PROJECT)
 _DENIALS = (("permissions", "deny"), ("tools", "exclude"))
 
 
-def _lists(*keys: str) -> Switches:
-    return Switches(*([Switch(file.at(*keys, ITEM, THE_NAME), LISTED)] for file in _FILES))
+def _lists(*keys: str, names: tuple[str, ...] = (THE_NAME,)) -> Switches:
+    return Switches(*([Switch(file.at(*keys, ITEM, name), LISTED) for name in names] for file in _FILES))
+
+
+_EXCLUDED = _lists("mcp", "excluded")
+_PREFERENCES = ConfigFile("settings", f"{_HOME}/extensions/extension-preferences.json")
+_PLUGINS = PluginSupport(
+    f"{_HOME}/extensions",
+    manifests=["qwen-extension.json"],
+    reads_portable=True,
+    portable_skills_are_strict=True,
+    link_file=".qwen-extension-install.json",
+    folder_rules="extension-enablement.json",
+    skills_key=None,
+    skill_name=f"{THE_PLUGIN}:{THE_NAME}",
+    skill_switches=_lists("skills", "disabled", names=(THE_NAME, THE_SHORT_NAME)),
+    server_switches=_EXCLUDED._replace(
+        user=[*_EXCLUDED.user, Switch(_PREFERENCES.at("disabledMcpServers", THE_PLUGIN, ITEM, THE_NAME), LISTED)]
+    ),
+    obeys_filters=True,
+)
 
 
 def _listing() -> object:
@@ -122,7 +144,7 @@ SPEC = AgentSpec(
             # There it heeds `type`, and expands nothing.
             _ENTRIES._replace(references=References(), shape=Shape(untyped_url_is_sse=True, http_url_key="httpUrl")),
         ),
-        switches=_lists("mcp", "excluded"),
+        switches=_EXCLUDED,
         filters=[
             *(ServerFilter(file.at("mcp", "excluded"), has_globs=True, only_globs=True) for file in _FILES),
             *(ServerFilter(file.at("mcp", "allowed"), allows=True, has_globs=True, adds_up=True) for file in _FILES),
@@ -135,6 +157,7 @@ SPEC = AgentSpec(
         ),
         team_paths=TeamPaths(project="."),  # it reads a project's file only when it works in that very folder
     ),
+    plugins=_PLUGINS,
     entries=_ENTRIES,
     environment=Environment(file=f"{_HOME}/.env", nearest_files=(".qwen/.env", ".env"), passes_all=True),
 )

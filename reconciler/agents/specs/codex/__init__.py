@@ -47,7 +47,7 @@ _PLUGINS = PluginSupport(
     by_market=True,
     enabled=[file.at("plugins", THE_PLUGIN, "enabled") for file in (_PROJECT, _USER)],
     all_enabled=_USER.at("features", "plugins"),
-    servers_file=".mcp.json",
+    usual_servers=[".mcp.json"],
     skill_name=f"{THE_PLUGIN}:{THE_NAME}",
     # By name first, since the path changes with the plugin's version.
     skill_switches=Switches(user=[_skill_switch("name", THE_NAME), _skill_switch("path", THE_SKILL_FILE)]),

@@ -374,7 +374,8 @@ class ServerMaps(AgentServers):
             return
         for switch in self.switches(self.server_names.of(label.name), None):
             is_off = ownership.once_applied(switch.slot, claims) == switch.values[OFF]
-            if is_off and not is_anothers(switch, label, self.spec, ownership, claims):
+            is_ours = switch.slot in claims.by_slot
+            if is_off and (is_ours or not is_anothers(switch, label, self.spec, ownership, claims)):
                 raise _off_globally()
 
     def _set(self, claims: Claims, switch: SwitchSlot, state: Flags, label: Label, project: Project | None) -> None:

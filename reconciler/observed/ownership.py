@@ -85,6 +85,10 @@ class Ownership:
             return settled(self._snapshot.document(slot).recall(record.previous))
         return self._snapshot.find(slot)
 
+    def users_switch(self, slot: Slot) -> object:
+        """The user's own value for a switch. None while another manifest manages it."""
+        return None if self.other_owner(slot) else self.without_our_switch(slot)
+
     def once_applied(self, slot: Slot, claims: Claims) -> object:
         """The value that a switch will have once the claims made so far are applied."""
         claim = claims.by_slot.get(slot)

@@ -405,3 +405,24 @@ def test_messages_have_one_order_in_every_run(home, seed):
     assert re.findall(r"saved in its `(\w+)`", said) == sorted(saved)
     assert re.findall(r"the rest of its `(\w+)`", said) == ["oauth", "targetAudience", "targetServiceAccount"]
     assert re.findall(r"left out how (\w+)", said) == ["Copilot", "Kimi", "Qwen"]
+
+
+def test_another_manifests_switch_is_not_adopted_with_the_server(home):
+    (home / "app").mkdir()
+    give(home, "qwen", {"x": {"command": "srv"}})
+    home.write("other.yaml", "version: 1\nagents: [qwen]\nmcp: {x: off}\n")
+    home.ok("apply", "-f", "other.yaml", "--yes")
+    home.manifest("version: 1\nagents: [qwen]\nprojects:\n  ~/app:\n    mcp: {x: on}\n")
+    home.ok("import", "--yes")
+    home.ok("apply", "--yes")
+    assert home.changes() == []
+    assert json.loads(home.read(FILES["qwen"]))["mcp"]["excluded"] == ["x"]
+
+
+def test_taking_over_a_global_off_does_not_promise_a_project_the_server(home):
+    (home / "app").mkdir()
+    give(home, "qwen", {"x": {"command": "srv"}})
+    home.write("other.yaml", "version: 1\nagents: [qwen]\nmcp: {x: off}\n")
+    home.ok("apply", "-f", "other.yaml", "--yes")
+    home.manifest("version: 1\nagents: [qwen]\nmcp: {x: off}\nprojects:\n  ~/app:\n    mcp: {x: on}\n")
+    assert "which a project cannot undo" in home.fails("apply", "--yes", "--overwrite", "x")

@@ -91,6 +91,13 @@ class BracketEditor(ABC):
     def emptied(self, span: Span, address: Address) -> None:  # noqa: B027
         """Called when a collection loses its last member."""
 
+    def shrunk(self, members: list[Member], address: Address) -> None:  # noqa: B027
+        """Called when a collection loses any of these members."""
+
+    def blanks_after_comma(self, address: Address) -> str:
+        """For members that are added on one line."""
+        return " "
+
     def replace(self, start: int, end: int, text: str) -> None:
         self.splices.append((start, end, text))
 
@@ -100,8 +107,8 @@ class BracketEditor(ABC):
     def delete(self, start: int, end: int) -> None:
         self.replace(start, end, "")
 
-    def on_one_line(self, additions: Additions) -> str:
-        return ", ".join(self.render(key, value, None) for key, value in additions)
+    def on_one_line(self, additions: Additions, blanks: str = " ") -> str:
+        return f",{blanks}".join(self.render(key, value, None) for key, value in additions)
 
     def on_own_lines(self, additions: Additions, indent: str) -> str:
         return ",".join(f"\n{indent}{self.render(key, value, indent)}" for key, value in additions)
@@ -119,11 +126,13 @@ class BracketEditor(ABC):
             self._replace_whole(span, new)
             return
         kept, additions = self._edit_members(span, members, old, new, address)
+        if len(kept) < len(members):
+            self.shrunk(members, address)
         if not members:
             if additions:
                 self.fill(span, additions, address)
         elif additions:
-            self._append(span, members, kept, additions)
+            self._append(span, members, kept, additions, self.blanks_after_comma(address))
         elif kept:
             self._drop_leftover_comma(kept[-1], members[-1])
         else:
@@ -199,7 +208,7 @@ class BracketEditor(ABC):
         ends_in_comment = self.gap.fullmatch(self.body[separator + 1 : offset] + "]")
         return bool(ends_in_comment) and not self.text.starts_line(span.end - 1)
 
-    def _append(self, span: Span, members: list[Member], kept: list[Member], additions: Additions) -> None:
+    def _append(self, span: Span, members: list[Member], kept: list[Member], additions: Additions, blanks: str) -> None:
         """Add after the last member, and in its layout."""
         if kept and self._comma_after(kept[-1]) is None:
             self.insert(kept[-1].value.end, ",")
@@ -212,9 +221,9 @@ class BracketEditor(ABC):
         elif comment_follows:
             text = self.on_own_lines(additions, self.text.indent(last.start) + "  ")
         elif kept:
-            text = " " + self.on_one_line(additions)
+            text = blanks + self.on_one_line(additions, blanks)
         else:
-            text = self.on_one_line(additions)
+            text = self.on_one_line(additions, blanks)
         if self._comma_after(last) is not None:
             text += ","
         self.insert(end, text)

@@ -162,6 +162,11 @@ def _pad_note(address: Address) -> str:
     return "pad " + canonical(address)
 
 
+def _tight_note(address: Address) -> str:
+    """The key of the note that a list has no blanks after its commas, while we have taken items out of it."""
+    return "tight " + canonical(address)
+
+
 class _Editor(BracketEditor):
     """One edit of a JSON document, in the document's own indentation."""
 
@@ -197,7 +202,7 @@ class _Editor(BracketEditor):
         inside = self.body[span.start + 1 : closing]
         pad = self.notes.pop(_pad_note(address), None)
         if pad is not None and not inside:
-            self.insert(closing, pad + self.on_one_line(additions) + pad)
+            self.insert(closing, pad + self.on_one_line(additions, self.blanks_after_comma(address)) + pad)
             return
         if inside.isspace():
             self.notes[_inside_note(address)] = inside
@@ -211,6 +216,17 @@ class _Editor(BracketEditor):
             super().fill(span, additions, address)
         else:
             self.replace(end, closing, self.on_own_lines(additions, outer + self.step) + "\n" + outer)
+
+    def shrunk(self, members: list[Member], address: Address) -> None:
+        is_tight = len(members) > 1 and self.body[members[0].value.end : members[1].start] == ","
+        if is_tight and order_note(address) in self.notes:
+            self.notes[_tight_note(address)] = ""
+
+    def blanks_after_comma(self, address: Address) -> str:
+        blanks: str = self.notes.get(_tight_note(address), " ")
+        if order_note(address) not in self.notes:  # all are back
+            self.notes.pop(_tight_note(address), None)
+        return blanks
 
     def emptied(self, span: Span, address: Address) -> None:
         closing = span.end - 1

@@ -4,13 +4,16 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from reconciler.agents.plugin_files import as_list, as_map, first_json_in, inside, is_absolute, json_in, manifest_in
+from reconciler.agents.plugin_files import as_list, first_json_in, inside, is_absolute, json_in, manifest_in
 from reconciler.agents.skills import AgentSkills, Plugin
-from reconciler.agents.spec import THE_PLUGIN, LocalMarkets, Packages, PluginRecords, PluginSupport
+from reconciler.agents.spec import THE_PLUGIN, InstalledList, LocalMarkets, Packages, PluginSupport
 from reconciler.core.paths import within
 from reconciler.disk import look
 from reconciler.disk.reading import is_folder, is_real_folder, list_folder
-from reconciler.formats.tree import peek
+from reconciler.formats.tree import as_map, peek
+
+_DEEPEST_PACKAGE = 6
+"""In folders. A search without end could meet a whole virtual environment."""
 
 
 class InstalledPlugins:
@@ -21,7 +24,7 @@ class InstalledPlugins:
         self._support, self._project = support, project
         self._folder = self._places.path(support.folder)
         self.records = dict(self._recorded(support.records)) if support.records else {}
-        """By id, for an agent that keeps `PluginRecords`."""
+        """By id, for an agent that keeps an `InstalledList`."""
 
     def all(self, in_roots: Sequence[str]) -> list[Plugin]:
         """`in_roots` are the folders of the plugins that lie among its skills."""
@@ -63,11 +66,11 @@ class InstalledPlugins:
         for id, records in as_map(json_in(index).get("plugins")).items():
             for record in map(as_map, as_list(records)):
                 is_for_here = record.get("projectPath") in (None, self._project)
-                if record.get("installPath") and (is_for_here or id not in installed):
+                if is_absolute(record.get("installPath")) and (is_for_here or id not in installed):
                     installed[id] = str(record["installPath"])
         return {id: folder for id, folder in installed.items() if self._setting(id) is not None}
 
-    def _recorded(self, records: PluginRecords) -> Iterator[tuple[str, Mapping[str, object]]]:
+    def _recorded(self, records: InstalledList) -> Iterator[tuple[str, Mapping[str, object]]]:
         for record in map(as_map, as_list(self._places.value(records.place, None))):
             id, market = record.get(records.id_key), record.get(records.market_key or "")
             if id and is_absolute(record.get(records.folder_key)):
@@ -87,7 +90,9 @@ class InstalledPlugins:
 
     def _behind_link(self, folder: str) -> str:
         record = json_in(os.path.join(folder, self._support.link_file)) if self._support.link_file else {}
-        return str(record.get("source")) if record.get("type") == "link" else folder
+        return (
+            str(record.get("source")) if record.get("type") == "link" and is_absolute(record.get("source")) else folder
+        )
 
     def _is_on(self, id: str) -> bool:
         support, places = self._support, self._places
@@ -113,7 +118,7 @@ class InstalledPlugins:
         return None
 
 
-def _packages_under(top: str, packages: Packages) -> Iterator[tuple[str, str, list[str]]]:
+def _packages_under(top: str, packages: Packages, depth: int = 1) -> Iterator[tuple[str, str, list[str]]]:
     """The folder, the name and the modules of each."""
     for entry in _subfolders(top):
         if entry.name == "node_modules" or not is_real_folder(entry.path):
@@ -123,8 +128,8 @@ def _packages_under(top: str, packages: Packages) -> Iterator[tuple[str, str, li
         paths = (inside(entry.path, path) for one in listed for path in as_list(as_map(one).get("paths", one)))
         if modules := [path for path in paths if path and look.isfile(path)]:
             yield entry.path, str(data.get("name") or entry.name), modules
-        else:
-            yield from _packages_under(entry.path, packages)
+        elif depth < _DEEPEST_PACKAGE:
+            yield from _packages_under(entry.path, packages, depth + 1)
 
 
 def _last_match_allows(rules: Iterable[str], folder: str) -> bool:

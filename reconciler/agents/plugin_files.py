@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from reconciler.agents.spec import PluginSupport
-from reconciler.core.paths import within
+from reconciler.core.paths import can_be_a_path, within
 from reconciler.core.problems import Failure
 from reconciler.core.skills import SKILL_FILE
 from reconciler.disk import look
 from reconciler.disk.reading import read
+from reconciler.formats.tree import as_map
 
 _PORTABLE_SCHEMAS = "https://agent-plugins.org/schemas/"
 
@@ -26,12 +27,14 @@ def is_portable(support: PluginSupport, manifest: Mapping[str, object]) -> bool:
 
 
 def inside(folder: str, relative: object) -> str | None:
-    path = os.path.normpath(os.path.join(folder, relative)) if isinstance(relative, str) else None
-    return path if path and within(path, os.path.normpath(folder)) else None
+    if not (isinstance(relative, str) and can_be_a_path(relative)):
+        return None
+    path = os.path.normpath(os.path.join(folder, relative))
+    return path if within(path, os.path.normpath(folder)) else None
 
 
 def is_absolute(path: object) -> bool:
-    return isinstance(path, str) and os.path.isabs(path)
+    return isinstance(path, str) and os.path.isabs(path) and can_be_a_path(path)
 
 
 def first_in(folder: str, names: Sequence[str]) -> str | None:
@@ -49,10 +52,6 @@ def json_in(path: str) -> Mapping[str, object]:
     with suppress(Failure, ValueError, RecursionError):
         return as_map(json.loads(read(path) or b"{}"))
     return {}
-
-
-def as_map(value: object) -> Mapping[str, object]:
-    return value if isinstance(value, dict) else {}
 
 
 def as_list(value: object) -> list[object]:

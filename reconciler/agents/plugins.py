@@ -8,7 +8,7 @@ from typing import NamedTuple
 from reconciler.agents.dialect import Dialect
 from reconciler.agents.installed_plugins import InstalledPlugins
 from reconciler.agents.places import SwitchSlot, allowed_by
-from reconciler.agents.plugin_files import as_list, as_map, first_in, inside, is_portable, json_in, manifest_in
+from reconciler.agents.plugin_files import as_list, first_in, inside, is_portable, json_in, manifest_in
 from reconciler.agents.server_maps import ServerMaps
 from reconciler.agents.servers import AgentServers
 from reconciler.agents.skills import AgentSkills, Plugin
@@ -18,7 +18,7 @@ from reconciler.core.paths import name_of, within
 from reconciler.core.problems import Failure
 from reconciler.core.servers import Server
 from reconciler.core.skills import Flags, Skill, on_or_off, plain_name
-from reconciler.formats.tree import peek
+from reconciler.formats.tree import as_map, peek
 
 _UNDESCRIBED = PluginSupport("", ())
 
@@ -167,9 +167,11 @@ class PluginReader:
 
     def _entries_of(self, plugins: Sequence[Plugin]) -> Iterator[Provided]:
         programs, real = [one for one in plugins if one.skill_roots is not None], self._inputs.disk.real
-        for found in self._servers.found(None, self._project) if programs else ():
+        for found in self._servers.found(None, self._project) if programs or self._support.packages else ():
             path = real(found.added_by) if found.added_by else found.slot.path
             plugin = next((one for one in programs if within(path, real(one.folder))), None)
+            if found.added_by and not plugin:  # one file, with no package around it
+                plugin = Plugin(name_of(path), path, skill_roots=[])
             if plugin and found.bundled:
                 plugin = plugin._replace(on=found.on)
                 yield Provided(plugin, found.name, found.name, found.slot.path, server=found.server, is_an_entry=True)

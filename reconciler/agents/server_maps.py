@@ -16,13 +16,14 @@ from reconciler.agents.spec import THE_REPOSITORY, Place, ServerPlaces
 from reconciler.agents.team_paths import TeamSpelling
 from reconciler.core.claims import Claim, Claims, InGit
 from reconciler.core.layers import Kind, Label
-from reconciler.core.paths import name_of
+from reconciler.core.paths import can_be_a_path, name_of, within
 from reconciler.core.problems import Code, Failure, Fix, Problem
 from reconciler.core.references import escape
 from reconciler.core.servers import Server
 from reconciler.core.skills import OFF, ON, Flags
 from reconciler.core.slots import Role, Slot
 from reconciler.core.tools import narrowed
+from reconciler.disk import look
 from reconciler.formats.documents import Settings
 from reconciler.formats.tree import dig, peek
 from reconciler.manifest.model import Rule
@@ -233,10 +234,14 @@ class ServerMaps(AgentServers):
         )
 
     def _module_behind(self, slot: Slot, entry: object) -> str | None:
-        """The file of the plugin that has added this entry, unless a manifest has taken the entry over."""
+        """The file of the installed plugin that has added this entry, unless a manifest has taken the entry over."""
         packages = self.spec.plugins and self.spec.plugins.packages
         module = peek(entry, packages.module_in_entry) if packages else None
-        return module if isinstance(module, str) and slot not in self.inputs.ownership.records else None
+        if not (packages and isinstance(module, str) and can_be_a_path(module) and look.isfile(module)):
+            return None
+        real = self.inputs.disk.real
+        is_installed = any(within(real(module), real(self.places.path(folder))) for folder in packages.user)
+        return module if is_installed and slot not in self.inputs.ownership.records else None
 
     def _problem_of(self, found: FoundServer, entry: object) -> str | None:
         if not self.server_names.is_taken_as_it_is(found.name):

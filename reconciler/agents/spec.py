@@ -27,9 +27,9 @@ from reconciler.agents.spec_files import (
     Switches,
 )
 from reconciler.agents.spec_skills import (
+    InstalledList,
     LocalMarkets,
     Packages,
-    PluginRecords,
     PluginSupport,
     SameName,
     SkillRoots,
@@ -42,7 +42,7 @@ from reconciler.formats.documents import Syntax
 
 __all__ = ["LISTED", "THE_LOWERCASE_NAME", "THE_NAME", "THE_PLUGIN", "THE_REPOSITORY", "THE_SKILL_FILE", "Ascent"]
 __all__ += ["ConfigFile", "Place", "PluginSupport", "SameName", "SkillRoots", "SkillSupport", "Switch", "Switches"]
-__all__ += ["THE_FULL_NAME", "THE_SHORT_NAME", "LocalMarkets", "Packages", "PluginRecords", "RuleWords"]
+__all__ += ["THE_FULL_NAME", "THE_SHORT_NAME", "InstalledList", "LocalMarkets", "Packages", "RuleWords"]
 
 
 class References(NamedTuple):

@@ -74,7 +74,7 @@ class SkillSupport(NamedTuple):
     """A skill in its own root silently hides all others of its name, in any wider layer too."""
 
 
-class PluginRecords(NamedTuple):
+class InstalledList(NamedTuple):
     """A list of the installed plugins. Each record's `enabled` switches its plugin, unless a setting must."""
 
     place: Place
@@ -120,7 +120,7 @@ class PluginSupport(NamedTuple):
     """Before those it takes an Agent Plugins `plugin.json`, which always goes with `skills/` and `mcp.json`."""
     portable_skills_are_strict: bool = False
     """In such a plugin it drops a skill whose name is not its folder's."""
-    records: PluginRecords | None = None
+    records: InstalledList | None = None
     local_markets: LocalMarkets | None = None
     packages: Packages | None = None
     index_file: str | None = None

@@ -12,6 +12,11 @@ def within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
+def can_be_a_path(text: str) -> bool:
+    """JSON can spell a NUL or half of a surrogate pair, which no system takes in a path."""
+    return not any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in text)
+
+
 def parent_of(path: str) -> str:
     """`os.path.dirname` for a normalised path. A plan asks thousands of times, and this is several times faster."""
     return path.rpartition(os.sep)[0]

@@ -1,10 +1,13 @@
 """Whether git ignores a file, by the ignore files that it reads."""
 
+import glob
 import os
+import re
 from collections.abc import Container, Iterator
 from fnmatch import fnmatchcase
 
 from reconciler.core.machine import Machine
+from reconciler.core.paths import can_be_a_path
 from reconciler.core.slots import LINES, Slot
 from reconciler.disk.reading import read
 from reconciler.disk.repositories import common_git_folder
@@ -34,10 +37,11 @@ def ignored_by(machine: Machine, disk: Disk, path: str, passed_over: Container[S
 
 
 def _users_file(machine: Machine, repository: str) -> str:
-    folder = os.path.join(machine.env.get("XDG_CONFIG_HOME") or os.path.join(machine.home, ".config"), "git")
+    folder = os.path.join(machine.folder("XDG_CONFIG_HOME", "~/.config"), "git")
     own = os.path.join(common_git_folder(repository), "config")
     for config in (own, os.path.join(machine.home, ".gitconfig"), os.path.join(folder, "config")):
-        if named := read_config(read(config) or b"").get("core", {}).get("excludesfile"):
+        named = read_config(read(config) or b"").get("core", {}).get("excludesfile")
+        if named and can_be_a_path(named):
             return machine.path(named, repository)
     return os.path.join(folder, "ignore")
 
@@ -52,8 +56,14 @@ def _matches(line: str, steps: list[str], *, is_folder: bool) -> bool:
     pattern = line.removeprefix("!")
     if pattern.endswith("/") and not is_folder:
         return False
-    parts = pattern.removesuffix("/").split("/")
+    pattern = re.sub(r"(?<![^/])(?:\*\*/)+", "**/", pattern.removesuffix("/"))
+    parts = re.sub(r"\\(.)|\[\^", _for_fnmatch, pattern).split("/")
     return _match(parts[1:] if not parts[0] else parts if len(parts) > 1 else ["**", *parts], steps)
+
+
+def _for_fnmatch(match: re.Match[str]) -> str:
+    """It has no backslash, and negates a set only by `!`."""
+    return glob.escape(match[1]) if match[1] else "[!"
 
 
 def _match(parts: list[str], steps: list[str]) -> bool:

@@ -191,7 +191,7 @@ class Addresses:
 
 def state_from(data: object) -> State | None:
     if isinstance(data, dict):
-        return FolderState(data)
+        return FolderState({name: Digest(str(digest)) for name, digest in data.items()})
     return None if data is None else Digest(str(data))
 
 
@@ -209,7 +209,7 @@ def _record(row: Row, owner: str, label: Label) -> Record:
 
 def _without_litter(files: dict[str, Digest]) -> FolderState:
     """Earlier releases copied and recorded it."""
-    return FolderState({name: digest for name, digest in files.items() if not is_litter(name)})
+    return FolderState({name: Digest(str(digest)) for name, digest in files.items() if not is_litter(name)})
 
 
 def too_new() -> Failure:

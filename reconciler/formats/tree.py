@@ -31,6 +31,11 @@ class Raw:
         self.value = value
 
 
+def as_map(value: object) -> Mapping[str, object]:
+    """Empty if the value is no map."""
+    return value if isinstance(value, dict) else {}
+
+
 def same(old: object, new: object) -> bool:
     if old is new:
         return True

@@ -11,8 +11,9 @@ from reconciler.core.problems import Failure
 from reconciler.core.skills import SKILL_FILE, File, Files
 from reconciler.core.wording import counted
 from reconciler.disk.skill_files import content_of
+from reconciler.formats.tree import as_map
 from reconciler.formats.yaml_read import Yaml
-from reconciler.sources.plugin_folder import PluginFolder, as_map, plugins_in
+from reconciler.sources.plugin_folder import PluginFolder, plugins_in
 
 _PROGRAM_STARTS = (b"#!", b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _SCRIPT_ENDINGS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".rb", ".pl", ".ps1", ".bat", ".cmd", ".exe")

@@ -3,10 +3,11 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from reconciler.core.skills import Files
 from reconciler.disk.skill_files import content_of
+from reconciler.formats.tree import as_map
 
 _MANIFEST = r"\.[\w-]+-plugin/plugin\.json"
 _USUAL_PLACES = {
@@ -79,7 +80,3 @@ class PluginFolder:
 def plugins_in(files: Files) -> list[PluginFolder]:
     """One for each agent's manifest."""
     return [PluginFolder(files, name) for name in sorted(files) if re.fullmatch(_MANIFEST, name, re.I)]
-
-
-def as_map(value: object) -> Mapping[str, object]:
-    return value if isinstance(value, dict) else {}

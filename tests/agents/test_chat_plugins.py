@@ -140,6 +140,32 @@ def test_a_cline_plugin_that_is_a_program_beats_the_users_skill_and_keeps_its_en
     assert (listed(home)["mine"], listed(home)["coded"]) == (("on", None), ("off", "pack"))
 
 
+@pytest.mark.parametrize("module", ["gone.js", "a\0.js"])
+def test_a_cline_server_whose_plugin_is_gone_is_the_users_own(home, module):
+    write_package(home, ".cline/plugins/pack", "pack")
+    entry = SERVER | {"metadata": {"pluginPath": str(home / ".cline/plugins" / module)}}
+    put(home, CLINE_SERVERS, {"mcpServers": {"left": entry}})
+    home.manifest("agents: [cline]\n")
+    assert listed(home)["left"] == ("on", None)
+    home.ok("import", "left", "--yes")
+    assert "left" in home.read("dotfiles/skillmcp.yaml")
+
+
+def test_a_cline_plugin_may_be_one_file(home):
+    module = home.write(".cline/plugins/one.js", "")
+    put(home, CLINE_SERVERS, {"mcpServers": {"coded": SERVER | {"metadata": {"pluginPath": str(module)}}}})
+    home.manifest("agents: [cline]\n")
+    assert listed(home)["coded"] == ("on", "one.js")
+
+
+@pytest.mark.parametrize("agent", ["copilot", "qwen", "kimi"])
+@pytest.mark.parametrize("path", ["a\0", "\ud800"], ids=["NUL", "surrogate"])
+def test_a_path_that_no_system_takes_leads_nowhere(home, kit, agent, path):
+    (manifest,) = (home / FOLDERS[agent]).glob("*.json")
+    put(home, manifest, {"name": "kit", "skills": [path, "skills"], "mcpServers": path})
+    assert NAMES[agent][0] in listed(home)
+
+
 _ODD = {"name": [], "id": 1, "root": 2, "cache_path": "/\0", "source": [], "enabled": {}}
 _KEYS = ("plugins", "installedPlugins", "kit", "skills", "mcpServers", "disabledAgentPlugins", "disabledPlugins")
 

@@ -94,7 +94,7 @@ def test_one_word_in_the_file_that_would_take_the_switch_stays_and_the_advice_wo
     (home / ".agents/skills").rename(home / ".claude/skills")
     home.manifest("agents: [claude, opencode]\n")
     said = home.ok(command, "one", "--agent", "opencode", "--yes").err
-    assert f"since `permission` in ~/{USER} is one word" in said
+    assert f"since `permission` in ~/{USER} is not a map" in said
     assert (home / USER).read_bytes() == originals[USER]
     write(home, json.loads("{" + re.search(r'"permission": \{.*\}', said)[0] + "}"), {})
     assert home.apply().err == ""

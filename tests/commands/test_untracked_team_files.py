@@ -98,6 +98,10 @@ def test_a_file_that_git_tracks_earns_no_note(home):
         ({"app/.gitignore": "/settings.json\nsettings.json/\n#.qwen\nsub/.qwen"}, False),
         ({"app/.gitignore": "*.json", "app/.qwen/.gitignore": "!/settings.json"}, False),
         ({"app/.qwen/.gitignore": "*"}, True),
+        ({"app/.gitignore": ".qwen/[^s]*"}, False),
+        ({"app/.gitignore": ".qwen/[^a]*.json"}, True),
+        ({"app/.gitignore": "\\.qwen"}, True),
+        ({"app/.gitignore": ".qwen/\\*"}, False),
         ({"app/.git/info/exclude": ".qwen"}, True),
         ({".config/git/ignore": ".qwen"}, True),
         ({".config/git/ignore": ".qwen", "app/.gitignore": "!.qwen"}, False),
@@ -111,3 +115,10 @@ def test_ignore_files_are_read_as_git_reads_them(home, files, ignored):
     assert (IGNORED in home.apply().text) == ignored
     if has("git"):
         assert ("settings.json" not in home.git("app", "status", "--short", "--untracked-files=all")) == ignored
+
+
+def test_odd_ignore_rules_do_not_stop_a_plan(home):
+    team(home, "qwen")
+    home.write(".config/git/config", "[core]\n\texcludesFile = a\0b\n")
+    home.write("app/.gitignore", "**/" * 600 + "settings.json\n")
+    assert IGNORED in home.ok("plan").text

@@ -12,8 +12,8 @@ from reconciler.agents.spec import (
     ConfigFile,
     EntryFormat,
     Environment,
+    InstalledList,
     LocalMarkets,
-    PluginRecords,
     PluginSupport,
     References,
     ServerPlaces,
@@ -49,7 +49,7 @@ _PLUGINS = PluginSupport(
     f"{_HOME}/installed-plugins",
     manifests=[f"{folder}plugin.json" for folder in _DESCRIBED_IN],
     reads_portable=True,
-    records=PluginRecords(
+    records=InstalledList(
         ConfigFile("settings", f"{_HOME}/config.json").at("installedPlugins"),
         id_key="name",
         folder_key="cache_path",

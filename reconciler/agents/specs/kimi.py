@@ -11,7 +11,7 @@ from reconciler.agents.spec import (
     EntryFormat,
     EntryMerging,
     Environment,
-    PluginRecords,
+    InstalledList,
     PluginSupport,
     References,
     ServerPlaces,
@@ -44,7 +44,7 @@ def _server_switch(file: ConfigFile) -> list[Switch]:
 _PLUGINS = PluginSupport(
     f"{_HOME}/plugins",
     manifests=["kimi.plugin.json", ".kimi-plugin/plugin.json"],
-    records=PluginRecords(
+    records=InstalledList(
         ConfigFile("servers", f"{_HOME}/plugins/installed.json").at("plugins"),
         id_key="id",
         folder_key="root",

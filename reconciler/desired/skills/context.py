@@ -1,5 +1,6 @@
 """What the skill planner has decided so far, and the one skill that it is working on."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -87,8 +88,10 @@ class Task:
         for switch in self.site.agent_skills.switches(self.name, "", self.site.folder):
             if not switch.can_be_set:
                 key, file = switch.slot.selector[0], self.site.inputs.machine.short(switch.slot.path)
-                if isinstance(word := self.site.inputs.snapshot.find(switch.slot), str):
-                    message += f", since `{key}` in {file} is one word"
+                rules = self.site.inputs.snapshot.find(switch.slot)
+                if rules is not None and not isinstance(rules, dict):
+                    word = rules if isinstance(rules, str) and re.fullmatch(r"[a-z]{1,8}", rules) else "..."
+                    message += f", since `{key}` in {file} is not a map"
                     hint = f'Write it as a map, "{key}": {{"*": "{word}"}}, and apply again.'
                 else:
                     message += f", since a rule in {file} would replace or reorder your own"

@@ -7,6 +7,7 @@ from reconciler.agents.spec import ToolDenials
 from reconciler.agents.wildcards import endings
 from reconciler.core.layers import is_glob
 from reconciler.core.tools import layered, simplified
+from reconciler.formats.tree import as_map
 
 
 def spelled(name: str) -> str:
@@ -29,10 +30,15 @@ def tools_in(denials: ToolDenials, server: str, item: str) -> list[str]:
     return [] if names_no_tool else endings(prefix, item)
 
 
-def is_for_some_calls(denials: ToolDenials, server: str, item: str) -> bool:
-    """Whether it denies a tool of the server only with the arguments in its brackets, which a manifest cannot say."""
-    tool, bracket, _ = item.partition("(")
-    return bool(bracket and tools_in(denials, server, tool))
+def denies_some_calls(denials: ToolDenials, server: str, rules: object) -> bool:
+    """Whether a list or a map denies a tool of the server only for certain arguments, which a manifest cannot say."""
+    keys: list[str] = []
+    if denials.words and isinstance(rules, dict):
+        denies = denials.words.denies
+        keys = [str(key) for key, one in rules.items() if not denies(one) and any(map(denies, as_map(one).values()))]
+    elif not denials.words and isinstance(rules, list):
+        keys = [str(item).partition("(")[0] for item in rules if "(" in str(item)]
+    return any(tools_in(denials, server, key) for key in keys)
 
 
 def switched_by(denials: ToolDenials, server: str, rules: Iterable[tuple[str, object]]) -> dict[str, bool]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from reconciler.agents.denials import is_for_some_calls, item_for, spelled, switched_by, tools_in
+from reconciler.agents.denials import denies_some_calls, item_for, spelled, switched_by, tools_in
 from reconciler.agents.places import Places, is_a_projects
 from reconciler.agents.spec import Place, ServerFilter, ServerPlaces
 from reconciler.agents.wildcards import matches
@@ -97,7 +97,7 @@ class Restrictions:
         return [
             self._places.file_path(place.file, project)
             for place in denials.places
-            if any(is_for_some_calls(denials, name, str(item)) for item in self._list(place, project) or ())
+            if denies_some_calls(denials, name, self._places.value(place, project))
         ]
 
     @property

@@ -28,7 +28,7 @@ class RuleMaps:
         self._one_word: set[Slot] = set()
         for rules in maps:
             with suppress(Failure):  # a broken file has no rules
-                if _is_a_word(snapshot.find(rules)):
+                if is_a_word(snapshot.find(rules)):
                     self._one_word.add(rules)
                 keys = ["*"] if rules in self._one_word else snapshot.children(rules)
                 self._positions[rules] = {key: index for index, key in enumerate(keys)}
@@ -93,7 +93,7 @@ class NestedRules:
         self._tool = ours[0].selector[-1]
         self._own_keys = (self._tool, self._tool + words.optional_ending)
         self._keys = list(outer.matching(self._tool, snapshot.find))
-        self._words = {slot for key in self._keys for slot in outer.slots_of(key) if _is_a_word(snapshot.find(slot))}
+        self._words = {slot for key in self._keys for slot in outer.slots_of(key) if is_a_word(snapshot.find(slot))}
         self._inner = {key: self._under(key) for key in (*self._keys, *self._own_keys)}
         possible = [slot.parent.child(key) for slot in ours for key in self._own_keys]
         self._to_come = [slot for slot in possible if self._has_room_for(slot) and snapshot.find(slot) is None]
@@ -151,5 +151,6 @@ class NestedRules:
         return [key for key in self._keys_with([slot]) if key in self._keys] == self._keys
 
 
-def _is_a_word(value: object) -> bool:
+def is_a_word(value: object) -> bool:
+    """Whether this is one rule in place of a map."""
     return isinstance(value, str | bool)

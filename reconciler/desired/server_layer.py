@@ -85,10 +85,9 @@ class ServerLayer:
             self.forms.claim_denials(label, self.project)
         if definition and self._needs_entry(definition, key, on):
             self.claim_entry(label, key, definition, on)
-        elif definition and definition.layer == self.layer.id and not on and self._is_kept_off(key):
+        elif definition and definition.layer == self.layer.id and not on and self._is_off_by_users_switch(key):
             self.claim_entry(label, key, definition, on, by_switch=True)
-            if self.maps.is_switched_off(key, self._folder, self.inputs.ownership.users_switch):
-                self.maps.switch(self.claims, label, on, self.project, self.entries.get(key), self._inherited.get(key))
+            self.maps.switch(self.claims, label, on, self.project, self.entries.get(key), self._inherited.get(key))
         elif key not in self.entries and key not in self._inherited:
             return
         elif self._members_own and self._members_own.has(key):
@@ -128,17 +127,15 @@ class ServerLayer:
         is_off_already = self.maps.is_off_by_its_key(self.inputs.snapshot.find(self.map.child(key)))
         return on or is_off_already or (self.maps.spec.entries.keeps_disabled and not replaces_wider)
 
-    @property
-    def _folder(self) -> str | None:
-        return self.project.path if self.project else None
-
-    def _is_kept_off(self, key: str) -> bool:
-        """Whether it has an entry that the user or another manifest keeps off. Never in a team's file."""
+    def _is_off_by_users_switch(self, key: str) -> bool:
+        """Whether it has an entry that the user keeps off. A team's file must not depend on a member's switches."""
         slot, ownership = self.map.child(key), self.inputs.ownership
         if (self.project and self.project.shared) or self.inputs.snapshot.find(slot) is None:
             return False
         is_tracked = self.project and self.inputs.disk.tracked(slot.path)
-        is_off = self.maps.is_switched_off(key, self._folder, ownership.without_our_switch)
+        is_off = self.maps.is_switched_off(
+            key, self.project.path if self.project else None, ownership.without_manifests
+        )
         return is_off and not (is_tracked or ownership.other_owner(slot))
 
     def claim_entry(self, label: Label, key: str, definition: Rule, on: bool, *, by_switch: bool = False) -> None:

@@ -85,8 +85,8 @@ class Ownership:
             return settled(self._snapshot.document(slot).recall(record.previous))
         return self._snapshot.find(slot)
 
-    def users_switch(self, slot: Slot) -> object:
-        """The user's own value for a switch. None while another manifest manages it."""
+    def without_manifests(self, slot: Slot) -> object:
+        """Like `without_our_switch`, but None while another manifest manages the slot."""
         return None if self.other_owner(slot) else self.without_our_switch(slot)
 
     def once_applied(self, slot: Slot, claims: Claims) -> object:

@@ -351,7 +351,7 @@ def test_sharing_says_what_it_chooses(home):
     give(home, "kimi", {"own": {"command": "./relative"}})  # which import leaves out
     notes = home.ok("import", "--share", "--yes").text
     assert [line.removeprefix("note: ") for line in notes.splitlines() if line.startswith("note:")] == [
-        "not shared with an agent that has something of that name, or of a member's: own (kimi)",
+        "not shared with an agent that has something of that name: own (kimi)",
         "not shared, since only its own agent can run it: helped",
         "the agents' versions differ, and the new agents get this one: doc (as in qwen), varied (as in claude)",
         "off for the new agents too: idle, plain in project:~/app",
@@ -407,22 +407,101 @@ def test_messages_have_one_order_in_every_run(home, seed):
     assert re.findall(r"left out how (\w+)", said) == ["Copilot", "Kimi", "Qwen"]
 
 
-def test_another_manifests_switch_is_not_adopted_with_the_server(home):
+@pytest.fixture
+def off_by_another_manifest(home):
     (home / "app").mkdir()
     give(home, "qwen", {"x": {"command": "srv"}})
-    home.write("other.yaml", "version: 1\nagents: [qwen]\nmcp: {x: off}\n")
+    home.write("other.yaml", "agents: [qwen]\nmcp: {x: off}\n")
     home.ok("apply", "-f", "other.yaml", "--yes")
-    home.manifest("version: 1\nagents: [qwen]\nprojects:\n  ~/app:\n    mcp: {x: on}\n")
-    home.ok("import", "--yes")
-    home.ok("apply", "--yes")
-    assert home.changes() == []
-    assert json.loads(home.read(FILES["qwen"]))["mcp"]["excluded"] == ["x"]
 
 
-def test_taking_over_a_global_off_does_not_promise_a_project_the_server(home):
-    (home / "app").mkdir()
-    give(home, "qwen", {"x": {"command": "srv"}})
-    home.write("other.yaml", "version: 1\nagents: [qwen]\nmcp: {x: off}\n")
-    home.ok("apply", "-f", "other.yaml", "--yes")
-    home.manifest("version: 1\nagents: [qwen]\nmcp: {x: off}\nprojects:\n  ~/app:\n    mcp: {x: on}\n")
+def test_a_server_that_is_off_does_not_rely_on_another_manifests_switch(home, off_by_another_manifest):
+    home.manifest("agents: [qwen]\nmcp: {x: {command: srv, enabled: off}}\n")
+    assert "managed by another manifest" in home.fails("apply", "--yes")
+
+
+def test_taking_over_a_global_off_does_not_promise_a_project_the_server(home, off_by_another_manifest):
+    home.manifest("agents: [qwen]\nmcp: {x: off}\nprojects:\n  ~/app:\n    mcp: {x: on}\n")
     assert "which a project cannot undo" in home.fails("apply", "--yes", "--overwrite", "x")
+
+
+@pytest.mark.parametrize("agent", ["qwen", "copilot"])
+@pytest.mark.parametrize("on_elsewhere", [False, True])
+def test_a_server_that_is_taken_off_the_agents_list_by_hand_stays_on(home, agent, on_elsewhere):
+    give_switched_off(home, agent, {"command": "srv"})
+    give(home, "kimi", {"x": {"command": "srv"}} if on_elsewhere else {})
+    take_over(home)
+    if agent == "qwen":
+        change(home, FILES[agent], lambda data: data["mcp"].update(excluded=[]))
+    else:
+        dump(home, ".copilot/settings.json", disabledMcpServers=[])
+    home.ok("import", "x", "--yes")
+    home.apply()
+    assert (state_in(home, agent), home.changes()) == ("on", [])
+
+
+@pytest.mark.parametrize("words", [["x"], ["x*"], ["--share", "x"]])
+def test_a_named_server_comes_in_for_the_agents_that_have_it_on_too(home, words):
+    give(home, "kimi", {"x": {"command": "srv"}})
+    give(home, "cline", {"x": {"command": "srv", "disabled": True}})
+    home.ok("import", *words, "--yes")
+    expected = {"command": "srv", "per_agent": {"cline": {"enabled": "off"}}}
+    assert declared(home)["mcp"]["x"] == expected
+    home.ok("import", *words, "--yes")
+    assert declared(home)["mcp"]["x"] == expected
+
+
+@pytest.mark.parametrize("others", [[], ["kimi-code"]])
+def test_clines_key_does_not_make_another_version_of_a_skill(home, others):
+    for folder in others:
+        home.skill(f".{folder}/skills/x")
+    home.skill(".cline/skills/x", keys="disabled: true\n")
+    take_over(home)
+    assert (list(declared(home)["sources"]), state_in(home, "cline")) == (["mine"], "off")
+    assert "disabled" not in home.read(SKILL)
+    home.ok("enable", "x", "--agent", "cline", "--yes")
+    assert (state_in(home, "cline"), home.changes()) == ("on", [])
+    home.ok("destroy", "--yes")
+    assert "disabled: true" in home.read(".cline/skills/x/SKILL.md")
+
+
+def test_clines_key_does_not_hide_a_flag_that_was_set_by_hand(shut_copy):
+    path = ".cline/skills/x/SKILL.md"
+    shut_copy.write(path, shut_copy.read(path).replace("name: x", "name: x\ndisable-model-invocation: true"))
+    assert [change[0] for change in shut_copy.changes()] == ["conflict"]
+
+
+def paste(home, **settings):
+    text = json.dumps({"mcp": {"db": {"type": "local", "command": ["db"]}}, **settings})
+    return home.ok("import", "-", "--yes", stdin=text)
+
+
+@pytest.mark.parametrize("permission", [["x"], {"db_*": None}, {"db_drop": {"*": "deny", "safe": "allow"}}])
+def test_a_pasted_denial_outlasts_a_rule_that_does_not_allow_the_tool(home, permission):
+    assert "left out" not in paste(home, tools={"db_drop": False}, permission=permission).text
+    assert declared(home)["mcp"]["db"]["tools"] == {"drop": "off"}
+
+
+@pytest.mark.parametrize(
+    "settings", [{"permission": {"db_drop": {"users": "deny"}}}, {"permissions": {"deny": ["mcp__db__drop(t:users)"]}}]
+)
+def test_a_pasted_denial_for_some_arguments_is_reported(home, settings):
+    assert "cannot deny a tool for some arguments only" in paste(home, **settings).err
+
+
+def test_so_is_one_in_opencodes_own_file(home):
+    give(home, "opencode", {"db": {"type": "local", "command": ["db"]}}, permission={"db_drop": {"users": "deny"}})
+    assert "cannot deny a tool for some arguments only" in home.ok("import", "--yes").err
+
+
+@pytest.mark.parametrize("names", ['"x","y"', '"y","x"', '"w","x","y"', '"x", "y"'])
+@pytest.mark.parametrize("lifted", ["x", "x y"])
+def test_destroy_restores_the_blanks_of_a_list(home, names, lifted):
+    servers = '{"x":{"command":"a"},"y":{"command":"b"}}'
+    text = f'{{"mcpServers":{servers},"mcp":{{"excluded":[{names}]}}}}'
+    home.write(FILES["qwen"], text)
+    home.manifest("agents: [qwen]\n")
+    home.ok("enable", *lifted.split(), "--yes")
+    assert state_in(home, "qwen") == "on"
+    home.ok("destroy", "--yes")
+    assert home.read(FILES["qwen"]) == text

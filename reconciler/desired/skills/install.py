@@ -13,6 +13,7 @@ from reconciler.desired.skills.agent_switches import set_switches
 from reconciler.desired.skills.choice import Choice
 from reconciler.desired.skills.context import Task
 from reconciler.desired.skills.placement import has_strays, place
+from reconciler.desired.skills.shut_copies import is_only_shut
 from reconciler.desired.skills.site import Site, VisibleSkill
 from reconciler.desired.skills.twins import has_files_of, serving_twin
 from reconciler.disk.reading import names_in
@@ -68,7 +69,8 @@ def _take_over_if_it_was_only_off(
     own = next((one for one in visible if one.skill.path == slot.path), None)
     if not own or not (own.flags == OFF or own.skill.file in site.inputs.ownership.flagged_files):
         return
-    if site.is_managed(own) or not has_files_of(own.skill, offered, task.plan.frontmatter):
+    is_shut = is_only_shut(site.agent_skills, own.skill, [offered])
+    if site.is_managed(own) or not (is_shut or has_files_of(own.skill, offered, task.plan.frontmatter)):
         return
     if site.inputs.holds_left_behind(slot.path) or set(names_in(slot.path)) <= files_of(offered).keys():
         task.plan.claims.agreed.add(slot)

@@ -47,8 +47,12 @@ class Candidate(NamedTuple):
     """It is off by a list in its agent's settings, which we never write."""
     is_switched_off: bool = False
     """It is managed, and the user has switched it off in the agent's settings."""
+    is_switched_on: bool = False
+    """It is managed, and the user has taken back the manifest's switch that kept it off."""
     has_users_denials: bool = False
     """It is managed, and the user has denied some of its tools in the agent's settings."""
+    denies_some_calls: bool = False
+    """It is pasted, and the text denies one of its tools for certain arguments."""
 
 
 def in_agent(reading: Reading, name: str, folders: Sequence[str], skipped: list[Problem]) -> list[Candidate]:
@@ -96,6 +100,7 @@ def _candidate(reading: Reading, agent: str, found: FoundServer) -> Candidate:
             managed=True,
             as_applied=ownership.still_set(slot) and not found.overridden,
             is_switched_off=_is_switched_off(servers, found),
+            is_switched_on=_is_switched_on(servers, found),
             has_users_denials=_has_users_denials(servers, found),
         )
     layer = LayerId(LayerKind.PROFILE, found.profile) if found.profile else GLOBAL
@@ -137,6 +142,14 @@ def _is_switched_off(servers: AgentServers, found: FoundServer) -> bool:
     return isinstance(servers, ServerMaps) and servers.is_switched_off(found.name, found.project, value_of)
 
 
+def _is_switched_on(servers: AgentServers, found: FoundServer) -> bool:
+    if not (found.on and isinstance(servers, ServerMaps)):
+        return False
+    ownership = servers.inputs.ownership
+    slots = (switch.slot for switch in servers.switches(found.name, found.project))
+    return any(ownership.mine(slot) and not ownership.still_set(slot) for slot in slots)
+
+
 def _has_users_denials(servers: AgentServers, found: FoundServer) -> bool:
     if not isinstance(servers, ServerMaps):
         return False
@@ -164,7 +177,8 @@ def in_text(reading: Reading, text: str, path: str) -> list[Candidate]:
         if seen := in_place.get((one.name, one.folder or around)):
             off = {tool: False for tool in seen.tools if not is_on(seen.tools, tool) and tool not in server.tools}
             server = server._replace(tools=layered(server.tools, off), enabled=server.enabled and seen.enabled)
-        found.append(Candidate(one.name, server, path, one.dialect, layer, one.folder or around, secrets=one.secrets))
+        candidate = Candidate(one.name, server, path, one.dialect, layer, one.folder or around, secrets=one.secrets)
+        found.append(candidate._replace(denies_some_calls=one.denies_some_calls))
     return found
 
 

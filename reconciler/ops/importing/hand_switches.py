@@ -32,9 +32,10 @@ class HandSwitches:
         setting = self._setting(self._reading.manifest, found.layer, agent, found.name)
         if not setting.definition:
             return
+        is_enabled_in_entry = found.server.enabled and not (found.as_applied or has_other_edit)
         if setting.on and (found.is_switched_off or not (found.as_applied or found.server.enabled)):
             self._switch_server_off(layer, agent, found.name)
-        elif not setting.on and found.server.enabled and not (found.as_applied or has_other_edit):
+        elif not setting.on and (found.is_switched_on or is_enabled_in_entry):
             self._switch(layer, Kind.SERVER, agent, found.name, on=True)
 
     def _switch_server_off(self, layer: LayerId, agent: str, name: str) -> None:

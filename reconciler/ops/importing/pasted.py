@@ -4,19 +4,20 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from reconciler.agents.denials import switched_by, tools_in
+from reconciler.agents.denials import denies_some_calls, switched_by, tools_in
 from reconciler.agents.entries import Entry, TimeoutKey, read_entry, value_reader
 from reconciler.agents.lifting import lifted
 from reconciler.agents.other_tools import maps_in
 from reconciler.agents.own_forms import from_own_keys, idle_keys
 from reconciler.agents.registry import AGENT_NAMES, spec_of
-from reconciler.agents.spec import References, ToolDenials
+from reconciler.agents.rule_maps import is_a_word
+from reconciler.agents.spec import References, RuleWords, ToolDenials
 from reconciler.core.problems import Code, Failure
 from reconciler.core.recipes import Secret
 from reconciler.core.references import NAME
 from reconciler.core.servers import OAuth, Server
 from reconciler.core.tools import ToolSwitches, layered, narrowed
-from reconciler.formats.tree import peek
+from reconciler.formats.tree import as_map, peek
 from reconciler.ops.importing.client_shapes import TELLING_KEYS, in_usual_shape
 
 PASTED = "pasted"
@@ -37,6 +38,7 @@ class PastedServer(NamedTuple):
     folder: str | None = None
     dialect: str = PASTED
     secrets: Mapping[str, Secret] = {}
+    denies_some_calls: bool = False
 
 
 def servers_in_data(data: object) -> list[PastedServer]:
@@ -50,7 +52,8 @@ def servers_in_data(data: object) -> list[PastedServer]:
         for name, entry in entries.items():
             server, bridged = lifted(_read(entry), PASTED)
             server = server._replace(tools=_with_denials(server.tools, settings, name))
-            found.append(PastedServer(name, server, folder, secrets=bridged.recipe.secrets if bridged else {}))
+            partly = any(denies_some_calls(one, name, rules) for one, rules in _rules_in(settings))
+            found.append(PastedServer(name, server, folder, PASTED, bridged.recipe.secrets if bridged else {}, partly))
     return found
 
 
@@ -88,22 +91,37 @@ def _take_tools(entry: Entry) -> dict[str, bool]:
     return layered(tools, dict.fromkeys(denied, False))
 
 
-def _with_denials(tools: ToolSwitches, settings: Entry, server: str) -> ToolSwitches:
-    """With what the settings around the server deny, in any agent's way."""
+def _rules_in(settings: Entry) -> Iterator[tuple[ToolDenials, dict[str, object] | list[object]]]:
+    """Each agent's way to deny tools, with what the settings hold in its places, as one map or one list."""
     for places in (spec_of(name).servers for name in AGENT_NAMES):
-        if places and places.tool_denials:
-            tools = narrowed(tools, _denying(places.tool_denials, settings, server))
+        if places and (denials := places.tool_denials):
+            found = [peek(settings, keys) for keys in dict.fromkeys(place.keys for place in denials.places)]
+            if denials.words:
+                yield denials, _merged(found, denials.words)
+            else:
+                yield denials, [item for one in found if isinstance(one, list) for item in one]
+
+
+def _merged(maps: list[object], words: RuleWords) -> dict[str, object]:
+    """One word is the rule for `*`. A tool that is denied but for some arguments counts as denied."""
+    rules: dict[str, object] = {}
+    for one in maps:
+        for key, value in ({"*": one} if is_a_word(one) else as_map(one)).items():
+            usual = as_map(value).get("*")
+            if value is not None:
+                rules[str(key)] = usual if words.denies(usual) else value
+    return rules
+
+
+def _with_denials(tools: ToolSwitches, settings: Entry, server: str) -> ToolSwitches:
+    """With what the settings around the server deny, in any agent's way. A map may make exceptions."""
+    for denials, rules in _rules_in(settings):
+        if isinstance(rules, dict):
+            denied = switched_by(denials, server, rules.items())
+        else:
+            denied = {tool: False for item in rules for tool in tools_in(denials, server, str(item))}
+        tools = narrowed(tools, denied)
     return tools
-
-
-def _denying(denials: ToolDenials, settings: Entry, server: str) -> ToolSwitches:
-    """What one agent's lists or maps do to the server's tools. A map may make exceptions, and may be one word."""
-    found = [peek(settings, keys) for keys in dict.fromkeys(place.keys for place in denials.places)]
-    if denials.words:
-        maps = (one if isinstance(one, dict) else {"*": one} for one in found if one is not None)
-        return switched_by(denials, server, {str(key): value for one in maps for key, value in one.items()}.items())
-    items = (str(item) for one in found if isinstance(one, list) for item in one)
-    return {tool: False for item in items for tool in tools_in(denials, server, item)}
 
 
 def _named_maps(settings: Entry) -> Iterator[tuple[str | None, Entry]]:

@@ -67,7 +67,7 @@ class ServerImport:
         """
         # A leftover in an agent that the manifest does not manage is no edit, and nor is what we wrote ourselves.
         ours = [one for one in candidates if one.agent in self._manifest.agents] or candidates
-        edits = sorted(filter(self._may_be_edit, ours), key=lambda one: (one.as_applied, not one.managed))
+        edits = sorted(filter(self._may_be_edit, ours), key=_precedence)
         if not edits:
             return []
         chosen, earlier = next(filter(self.is_news, edits), edits[0]), len(self.left_out)
@@ -176,6 +176,11 @@ class ServerImport:
                 getting = [agent for agent in agents if rule.agents is None or agent in rule.agents]
                 needs += [(agent, one) for agent in getting for one in variables - manifest.secrets.keys()]
         yield from self._secrets.unset(needs, saved)
+
+
+def _precedence(found: Candidate) -> tuple[bool, ...]:
+    """An edit of a managed entry comes first. Of the user's own, one that is on becomes the usual definition."""
+    return found.as_applied, not found.managed, not (found.managed or found.server.enabled)
 
 
 def _differences(known: Server, server: Server) -> list[str]:

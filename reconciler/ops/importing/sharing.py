@@ -28,7 +28,8 @@ _MOST_NAMED = 8
 class _Choice(StrEnum):
     """What sharing decides by itself, as the start of a note."""
 
-    HAS_ITS_OWN = "not shared with an agent that has something of that name, or of a member's"
+    HAS_ITS_OWN = "not shared with an agent that has something of that name"
+    HAS_A_MEMBER = "a group is not shared with an agent that has something with the name of one of its members"
     CONFINED = "not shared, since only its own agent can run it"
     ONE_VERSION = "the agents' versions differ, and the new agents get this one"
     OFF = "off for the new agents too"
@@ -81,7 +82,7 @@ class Sharing:
         for name, own_value in values.items():
             without = [one for one in self._reached(layer) if self._has_no_rule(one, layer, kind, name, rule)]
             new = [one.name for one in without if not self._has_one(one, layer, kind, name)]
-            self._note_own(name, [one.name for one in without if one.name not in new])
+            self._note(_Choice.HAS_ITS_OWN, name, [one.name for one in without if one.name not in new])
             if new:
                 self._note_what_is_given(layer, kind, rule, name, had)
             self._given.setdefault((layer.id, kind, name), set()).update(new)
@@ -91,8 +92,8 @@ class Sharing:
             for other in self._layers if new else ():
                 self._widen_switches(other, kind, name, rule.source, had, new)
 
-    def _note_own(self, name: str, agents: Sequence[str]) -> None:
-        self._choices[_Choice.HAS_ITS_OWN] += [f"{name} ({', '.join(agents)})"] if agents else []
+    def _note(self, choice: _Choice, name: str, agents: Sequence[str]) -> None:
+        self._choices[choice] += [f"{name} ({', '.join(agents)})"] if agents else []
 
     def _note_what_is_given(self, layer: Layer, kind: Kind, rule: Rule, name: str, had: Sequence[str]) -> None:
         variants = variants_of(self._draft.section(layer.id, kind)[rule.key])
@@ -130,9 +131,8 @@ class Sharing:
             new = [agent.name for agent in self._reached(layer) if not has_a_member(agent)]
             self._widen(layer, Kind.GROUP, group.switch.name, new)
             listed = agents_of(self._draft.section(layer.id, Kind.GROUP)[group.switch.name])
-            self._note_own(
-                group.switch.name, [one.name for one in self._reached(layer) if listed and one.name not in listed]
-            )
+            without = [one.name for one in self._reached(layer) if listed and one.name not in listed]
+            self._note(_Choice.HAS_A_MEMBER, group.switch.name, without)
 
     def _widen(self, layer: Layer, kind: Kind, key: str, new: Sequence[str]) -> None:
         value = self._draft.section(layer.id, kind)[key]

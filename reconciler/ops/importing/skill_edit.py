@@ -108,8 +108,8 @@ class SkillEdit:
     @property
     def _is_only_switched(self) -> bool:
         """Then there is nothing to copy. See `hand_switches`."""
-        key = self._reading.agents[self.copy.agent].spec.skills.off_key if self.copy.agent else None
-        return bool(key and self._origin and is_only_shut(self._reading.inputs, self._skill, key, self._origin))
+        skills = self._reading.agents[self.copy.agent].skills if self.copy.agent else None
+        return bool(skills and self._origin and is_only_shut(skills, self._skill, [self._origin]))
 
     def added_to(self, edit: ManifestEdit, layer: LayerId, *, overwrite: bool) -> ManifestEdit:
         if self._is_only_switched:

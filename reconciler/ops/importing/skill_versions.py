@@ -12,6 +12,7 @@ from reconciler.core.paths import name_of, within
 from reconciler.core.problems import Code, Failure, Problem, raise_all
 from reconciler.core.skills import OFF, ON, File, Flags, Skill, is_folder_name, plain_name
 from reconciler.desired.skills.frontmatter_flags import FrontmatterFlags
+from reconciler.desired.skills.shut_copies import without_off_key
 from reconciler.desired.skills.twins import contents_of, has_files_of
 from reconciler.disk import look
 from reconciler.disk.skill_files import digest_with_lf, walk
@@ -147,7 +148,11 @@ class VersionSorter:
             files = [file.path for file in walk(path, follows=lambda _name: False)] if look.isdir(path) else [path]
             return all(map(disk.tracked, files))
 
-        return own_parts(found.skill, is_in_its_clone)
+        parts, skill, agent = own_parts(found.skill, is_in_its_clone), found.skill, found.agent
+        is_agents_own = agent and found.root == self._own_root(agent) and skill.target == skill.path
+        if agent and is_agents_own and agent.skills.is_shut(skill):  # that is a switch, and no part of the skill
+            return parts._replace(files=without_off_key(agent.skills, parts.files))
+        return parts
 
     def _versions_among(self, name: str, seen: Sequence[FoundSkill]) -> list[SkillVersion]:
         versions: dict[object, SkillVersion] = {}

@@ -14,6 +14,22 @@ from reconciler.disk.repositories import common_git_folder
 from reconciler.disk.view import Disk
 from reconciler.formats.git_config import read_config
 
+# The ranges leave out `/`, which no name holds, and none starts with the `!` that would negate its set.
+_CHARACTER_CLASSES = {
+    "[:alnum:]": "0-9A-Za-z",
+    "[:alpha:]": "A-Za-z",
+    "[:blank:]": " \t",
+    "[:cntrl:]": "\x01-\x1f\x7f",
+    "[:digit:]": "0-9",
+    "[:graph:]": "0-~!-.",
+    "[:lower:]": "a-z",
+    "[:print:]": " -.0-~",
+    "[:punct:]": ":-@!-.[-`{-~",
+    "[:space:]": " \t\n\r",
+    "[:upper:]": "A-Z",
+    "[:xdigit:]": "0-9A-Fa-f",
+}
+
 
 def ignored_by(machine: Machine, disk: Disk, path: str, passed_over: Container[Slot]) -> str | None:
     """The ignore file that keeps an untracked file out of git. The lines that are `passed_over` do not count."""
@@ -57,13 +73,17 @@ def _matches(line: str, steps: list[str], *, is_folder: bool) -> bool:
     if pattern.endswith("/") and not is_folder:
         return False
     pattern = re.sub(r"(?<![^/])(?:\*\*/)+", "**/", pattern.removesuffix("/"))
-    parts = re.sub(r"\\(.)|\[\^", _for_fnmatch, pattern).split("/")
+    parts = re.sub(r"\\(.)|\[\^|\[:[a-z]+:\](?=[^/]*\])", _for_fnmatch, pattern).split("/")
     return _match(parts[1:] if not parts[0] else parts if len(parts) > 1 else ["**", *parts], steps)
 
 
 def _for_fnmatch(match: re.Match[str]) -> str:
-    """It has no backslash, and negates a set only by `!`."""
-    return glob.escape(match[1]) if match[1] else "[!"
+    """It has no backslash and no character classes, and negates a set only by `!`."""
+    if match[1]:
+        return glob.escape(match[1])
+    if match[0] == "[^":
+        return "[!"
+    return _CHARACTER_CLASSES.get(match[0], match[0])
 
 
 def _match(parts: list[str], steps: list[str]) -> bool:

@@ -37,15 +37,18 @@ def ignored_by(machine: Machine, disk: Disk, path: str, passed_over: Container[S
     if not repository:
         return None
     exclude_file = disk.real(os.path.join(common_git_folder(repository), "info", "exclude"))
-    files = {_users_file(machine, repository): 0, exclude_file: 0}
+    rules: list[tuple[str, str, int]] = []  # each line, with its file and the depth of the folder for which it holds
+
+    def take(file: str, depth: int) -> None:
+        rules.extend((line, file, depth) for line in _lines(file) if Slot(LINES, file, (line,)) not in passed_over)
+
+    take(_users_file(machine, repository), 0)
+    take(exclude_file, 0)
     steps = os.path.relpath(path, repository).split(os.sep)
     for end in range(1, len(steps) + 1):  # nothing in an ignored folder can be brought back
-        files[os.path.join(repository, *steps[: end - 1], ".gitignore")] = end - 1
-        rules = [
-            (file, line) for file in files for line in _lines(file) if Slot(LINES, file, (line,)) not in passed_over
-        ]
-        for file, line in reversed(rules):
-            if _matches(line, steps[files[file] : end], is_folder=end < len(steps)):
+        take(os.path.join(repository, *steps[: end - 1], ".gitignore"), end - 1)
+        for line, file, depth in reversed(rules):
+            if _matches(line, steps[depth:end], is_folder=end < len(steps)):
                 if not line.startswith("!"):
                     return file
                 break

@@ -20,6 +20,8 @@ from reconciler.core.tools import ToolSwitches, layered, narrowed
 from reconciler.formats.tree import as_map, peek
 from reconciler.ops.importing.client_shapes import TELLING_KEYS, in_usual_shape
 
+_Denying = tuple[ToolDenials, dict[str, object] | list[object]]
+
 PASTED = "pasted"
 _SERVER_MAPS = r"(?:\w+\.)?mcpServers|(?:mcp[._]|context_)?servers|mcp|extensions"
 _NOT_SERVERS = ("builtin", "platform", "frontend")
@@ -47,12 +49,13 @@ def servers_in_data(data: object) -> list[PastedServer]:
         raise Failure(Code.INVALID_SERVER, "this is no map of servers", hint=hint)
     settings = data or {}
     maps = list(_named_maps(settings)) or [(None, _bare_map(settings))]
+    denying = list(_rules_in(settings))
     found = []
     for folder, entries in maps:
         for name, entry in entries.items():
             server, bridged = lifted(_read(entry), PASTED)
-            server = server._replace(tools=_with_denials(server.tools, settings, name))
-            partly = any(denies_some_calls(one, name, rules) for one, rules in _rules_in(settings))
+            server = server._replace(tools=_with_denials(server.tools, denying, name))
+            partly = any(denies_some_calls(one, name, rules) for one, rules in denying)
             found.append(PastedServer(name, server, folder, PASTED, bridged.recipe.secrets if bridged else {}, partly))
     return found
 
@@ -91,7 +94,7 @@ def _take_tools(entry: Entry) -> dict[str, bool]:
     return layered(tools, dict.fromkeys(denied, False))
 
 
-def _rules_in(settings: Entry) -> Iterator[tuple[ToolDenials, dict[str, object] | list[object]]]:
+def _rules_in(settings: Entry) -> Iterator[_Denying]:
     """Each agent's way to deny tools, with what the settings hold in its places, as one map or one list."""
     for places in (spec_of(name).servers for name in AGENT_NAMES):
         if places and (denials := places.tool_denials):
@@ -113,9 +116,9 @@ def _merged(maps: list[object], words: RuleWords) -> dict[str, object]:
     return rules
 
 
-def _with_denials(tools: ToolSwitches, settings: Entry, server: str) -> ToolSwitches:
+def _with_denials(tools: ToolSwitches, denying: list[_Denying], server: str) -> ToolSwitches:
     """With what the settings around the server deny, in any agent's way. A map may make exceptions."""
-    for denials, rules in _rules_in(settings):
+    for denials, rules in denying:
         if isinstance(rules, dict):
             denied = switched_by(denials, server, rules.items())
         else:

@@ -134,11 +134,9 @@ class Bridging:
         """For the entry that starts the bridge."""
         own = server.extra.get(self._spec.name, {})
         idle = idle_keys(self._spec.entries, own) if server.url else {}
-        return (
-            {**server.extra, self._spec.name: {key: own[key] for key in own if key not in idle}}
-            if idle
-            else server.extra
-        )
+        if not idle:
+            return server.extra
+        return {**server.extra, self._spec.name: {key: own[key] for key in own if key not in idle}}
 
     def _secrets_of(self, server: Server) -> dict[str, Secret]:
         declared = self._manifest.secrets

@@ -27,7 +27,7 @@ from reconciler.core.skills import ON, Flags, on_or_off
 from reconciler.core.slots import Slot
 from reconciler.disk.repositories import main_checkout
 from reconciler.formats.documents import Settings
-from reconciler.formats.tree import peek
+from reconciler.formats.tree import as_map, peek
 from reconciler.observed.ownership import Ownership
 from reconciler.observed.snapshot import Snapshot
 
@@ -166,8 +166,7 @@ class Places:
         return min(alike, key=lambda one: os.sep in one, default=key)
 
     def _projects_in(self, place: Place) -> Mapping[str, object]:
-        projects = self.value(place.file.at(*place.keys[: place.keys.index(THE_REPOSITORY)]), None)
-        return projects if isinstance(projects, dict) else {}
+        return as_map(self.value(place.file.at(*place.keys[: place.keys.index(THE_REPOSITORY)]), None))
 
     def under_other_keys(self, place: Place) -> Iterator[tuple[Slot, str, str]]:
         """The place under each key that is not the one which counts for its project: the slot, that key and this one."""

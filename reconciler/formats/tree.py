@@ -31,7 +31,7 @@ class Raw:
         self.value = value
 
 
-def as_map(value: object) -> Mapping[str, object]:
+def as_map(value: object) -> dict[str, object]:
     """Empty if the value is no map."""
     return value if isinstance(value, dict) else {}
 

@@ -8,6 +8,7 @@ from reconciler.agents.entries import Entry, NeedsBridge, cannot
 from reconciler.agents.switched_entries import transport_key
 from reconciler.core.references import NAME, Ref
 from reconciler.core.servers import Fields, Http, Server, Stdio
+from reconciler.formats.tree import as_map
 
 _STDIO_ONLY = (*Stdio._fields, "env_vars")
 _EXTRA_TYPES: dict[str, tuple[str, tuple[type, ...]]] = {
@@ -49,8 +50,8 @@ class CodexDialect(Dialect):
         server = super().read({_RENAMED.get(key, key): value for key, value in rest.items()})
         if forwarded or by_variable:
             fields = server.fields()
-            fields["env"] = forwarded | _map_of(fields.get("env"))
-            fields["headers"] = _map_of(fields.get("headers")) | by_variable
+            fields["env"] = forwarded | as_map(fields.get("env"))
+            fields["headers"] = as_map(fields.get("headers")) | by_variable
             server = Server.from_fields(fields)
         return server
 
@@ -98,10 +99,6 @@ class CodexDialect(Dialect):
         raise NeedsBridge(f"it cannot expand a variable in {field}")
 
 
-def _map_of(value: object) -> Entry:
-    return value if isinstance(value, dict) else {}
-
-
 def _take_forwarded(entry: Entry) -> Entry:
     """Take `env_vars` out of the entry, as references, if it names only variables of this machine."""
     listed = entry.get("env_vars")
@@ -118,7 +115,7 @@ def _take_header_variables(entry: Entry) -> Entry:
     """Take the headers that come from variables out of the entry, as references."""
     headers: Entry = {}
     if isinstance(entry.get("env_http_headers"), dict):
-        headers = {header: f"${{{name}}}" for header, name in _map_of(entry.pop("env_http_headers")).items()}
+        headers = {header: f"${{{name}}}" for header, name in as_map(entry.pop("env_http_headers")).items()}
     if isinstance(entry.get("bearer_token_env_var"), str) and (token := entry.pop("bearer_token_env_var")):
         headers["Authorization"] = f"Bearer ${{{token}}}"
     return headers

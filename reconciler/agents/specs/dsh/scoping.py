@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from reconciler.agents.entries import Entry
 from reconciler.core.paths import parent_of
+from reconciler.formats.tree import as_map
 
 SCOPE_ID = "skillmcp_scope"
 _LONGEST_WHOLE_LIST = 12
@@ -147,10 +148,10 @@ def combined(parts: Sequence[Scoping], hides: Callable[[str, Scope], bool], more
 
 def read_scoping(config: object) -> Scoping:
     """The inverse of `Scoping.written`. What has another shape counts as nothing."""
-    settings = _map(config)
+    settings = as_map(config)
     tables: dict[str | None, Table] = {None: _read_table(settings)}
-    tables.update({name: _read_table(_map(table)) for name, table in _map(settings.get("profiles")).items()})
-    roots = {path: _map(project).get("skills") for path, project in _map(settings.get("projects")).items()}
+    tables.update({name: _read_table(as_map(table)) for name, table in as_map(settings.get("profiles")).items()})
+    roots = {path: as_map(project).get("skills") for path, project in as_map(settings.get("projects")).items()}
     released = read_scoping(settings["released"]) if settings.get("released") else None
     conversations = str(settings["conversations"]) if settings.get("conversations") else None
     return Scoping(tables, {path: str(root) for path, root in roots.items() if root}, released, conversations)
@@ -158,17 +159,13 @@ def read_scoping(config: object) -> Scoping:
 
 def _read_table(table: Entry) -> Table:
     usual, exceptions = _names(table.get("hide")), {}
-    for path, value in _map(table.get("projects")).items():
-        project = _map(value)
+    for path, value in as_map(table.get("projects")).items():
+        project = as_map(value)
         if "hide" in project:
             exceptions[path] = usual ^ _names(project["hide"])
         else:
             exceptions[path] = _names(project.get("show")) | _names(project.get("alsoHide"))
     return Table(usual, exceptions)
-
-
-def _map(value: object) -> Entry:
-    return value if isinstance(value, dict) else {}
 
 
 def _names(value: object) -> frozenset[str]:
